@@ -1,0 +1,10 @@
+# backstep_library(NAME FOLDER [PUBLIC targets...] [PRIVATE targets...])
+# Makes backstep_NAME from every source under FOLDER.
+function(backstep_library name folder)
+    cmake_parse_arguments(ARG "" "" "PUBLIC;PRIVATE" ${ARGN})
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp ${folder}/*.h)
+    add_library(backstep_${name} STATIC ${sources})
+    set_target_properties(backstep_${name} PROPERTIES LINKER_LANGUAGE CXX)
+    target_include_directories(backstep_${name} PUBLIC ${PROJECT_SOURCE_DIR})
+    target_link_libraries(backstep_${name} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
+endfunction()

@@ -1,0 +1,176 @@
+#include "core/tensor/Tensor.h"
+
+#include "core/base/Error.h"
+#include "core/tensor/Convert.h"
+
+namespace backstep {
+namespace {
+
+template <typename To>
+void copyElements(const Tensor& source, To* target)
+{
+    visitDType(source.dtype(), [&]<typename From>(From) {
+        const From* first = source.data<From>();
+        forEachOffset(source.sizes(), source.strides(), 0,
+                      [&](std::int64_t offset) { *target++ = convertElement<To>(first[offset]); });
+    });
+}
+
+Tensor copyAs(const Tensor& source, DType dtype)
+{
+    Tensor result = Tensor::uninitialized(dtype, source.sizes().vec());
+    visitDType(dtype, [&]<typename To>(To) { copyElements(source, result.writable<To>().data()); });
+    return result;
+}
+
+template <typename From>
+Tensor fromValues(DType dtype, Dims sizes, ArrayRef<From> values)
+{
+    if (elementCount(sizes) != std::ssize(values))
+        fail("{} values do not fill shape {}", values.size(), formatDims(sizes));
+    Tensor result = Tensor::uninitialized(dtype, std::move(sizes));
+    visitDType(dtype, [&]<typename To>(To) {
+        std::ranges::transform(values, result.writable<To>().begin(), convertElement<To, From>);
+    });
+    return result;
+}
+
+} // namespace
+
+Tensor::Tensor(Layout layout, std::shared_ptr<Buffer> buffer, std::int64_t offset)
+    : Tensor(std::make_shared<const Layout>(std::move(layout)), std::move(buffer), offset)
+{
+}
+
+Tensor Tensor::uninitialized(DType dtype, Dims sizes)
+{
+    auto buffer = allocateOnHost(dtype, elementCount(sizes));
+    return {Layout::rowMajor(dtype, std::move(sizes)), std::move(buffer)};
+}
+
+Tensor Tensor::full(DType dtype, Dims sizes, double value)
+{
+    Tensor result = uninitialized(dtype, std::move(sizes));
+    visitDType(dtype, [&]<typename T>(T) { std::ranges::fill(result.writable<T>(), convertElement<T>(value)); });
+    return result;
+}
+
+Tensor Tensor::fromDoubles(DType dtype, Dims sizes, ArrayRef<double> values)
+{
+    return fromValues(dtype, std::move(sizes), values);
+}
+
+Tensor Tensor::fromInts(DType dtype, Dims sizes, DimsRef values)
+{
+    return fromValues(dtype, std::move(sizes), values);
+}
+
+Tensor Tensor::permuted(DimsRef order) const
+{
+    return {m_layout->permuted(order), m_buffer, m_offset};
+}
+
+Tensor Tensor::broadcastTo(DimsRef newSizes) const
+{
+    return {m_layout->broadcastTo(newSizes), m_buffer, m_offset};
+}
+
+Tensor Tensor::sliced(int axis, std::int64_t start, std::int64_t length, std::int64_t step) const
+{
+    axis = normalizeAxis(axis, rank());
+    if (length == 0)
+        return {m_layout->sliced(axis, 0, 1), m_buffer, m_offset};
+    const std::int64_t last = start + (length - 1) * step;
+    if (length < 0 || std::min(start, last) < 0 || std::max(start, last) >= sizes()[axis])
+        fail("index {} is out of range for axis {} of shape {}", start < 0 ? start : last, axis, formatDims(sizes()));
+    return {m_layout->sliced(axis, length, step), m_buffer, m_offset + start * strides()[axis]};
+}
+
+Tensor Tensor::selected(int axis, std::int64_t index) const
+{
+    axis = normalizeAxis(axis, rank());
+    const Tensor slice = sliced(axis, index, 1);
+    Layout dropped = slice.layout();
+    dropped.sizes.erase(dropped.sizes.begin() + axis);
+    dropped.strides.erase(dropped.strides.begin() + axis);
+    return {std::move(dropped), m_buffer, slice.m_offset};
+}
+
+Tensor Tensor::reshaped(DimsRef newSizes) const
+{
+    if (std::optional<Layout> view = m_layout->reshaped(newSizes))
+        return {std::move(*view), m_buffer, m_offset};
+    return contiguous().reshaped(newSizes);
+}
+
+Tensor Tensor::contiguous() const
+{
+    return m_layout->isRowMajor() ? *this : copyAs(*this, dtype());
+}
+
+Tensor Tensor::converted(DType newDType) const
+{
+    return newDType == dtype() ? *this : copyAs(*this, newDType);
+}
+
+double Tensor::at(DimsRef index) const
+{
+    assert(countOf(index) == rank());
+    std::int64_t offset = 0;
+    for (int axis = 0; axis < rank(); ++axis)
+        offset += index[axis] * strides()[axis];
+    return visitDType(dtype(), [&]<typename T>(T) { return static_cast<double>(data<T>()[offset]); });
+}
+
+double Tensor::item() const
+{
+    if (count() != 1)
+        fail("expected one element, but got {}", formatType(dtype(), sizes()));
+    return visitDType(dtype(), [&]<typename T>(T) { return static_cast<double>(*data<T>()); });
+}
+
+std::vector<double> Tensor::toDoubles() const
+{
+    std::vector<double> values(count());
+    copyElements(*this, values.data());
+    return values;
+}
+
+Dims Tensor::toInts() const
+{
+    Dims values(count());
+    copyElements(*this, values.data());
+    return values;
+}
+
+std::span<const std::byte> Tensor::bytes() const
+{
+    assert(isOnHost() && m_layout->isRowMajor());
+    const std::size_t size = elementSize(dtype());
+    return {m_buffer->hostData() + m_offset * size, count() * size};
+}
+
+std::span<std::byte> Tensor::writableBytes()
+{
+    return {m_buffer->hostData() + m_offset * elementSize(dtype()), bytes().size()};
+}
+
+bool sameBits(const Tensor& left, const Tensor& right)
+{
+    if (left.dtype() != right.dtype() || left.sizes() != right.sizes())
+        return false;
+    return std::ranges::equal(left.contiguous().bytes(), right.contiguous().bytes());
+}
+
+std::string formatType(DType dtype, DimsRef sizes)
+{
+    return std::string(shortName(dtype)) + formatDims(sizes);
+}
+
+const Tensor* findTensor(const NamedTensors& tensors, std::string_view name)
+{
+    const auto found = std::ranges::find(tensors, name, &NamedTensor::name);
+    return found == tensors.end() ? nullptr : &found->tensor;
+}
+
+} // namespace backstep

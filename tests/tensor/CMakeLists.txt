@@ -1,0 +1,1 @@
+backstep_suite(tensor backstep_tensor)
