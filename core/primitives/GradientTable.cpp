@@ -1,0 +1,131 @@
+#include "core/primitives/GradientTable.h"
+
+#include <numbers>
+#include <stdexcept>
+
+namespace backstep::prim {
+namespace {
+
+Expr truncated(Expr x)
+{
+    return select(x < 0.0, ceil(x), floor(x));
+}
+
+Expr powerGradient(Expr g, Expr base, Expr exponent, Expr y, bool ofBase)
+{
+    if (ofBase)
+        return select(equal(exponent, 0.0), 0.0, g * (exponent * pow(base, exponent - 1.0)));
+    return g * select(equal(base, 0.0) & (exponent >= 0.0), 0.0, y * log(base));
+}
+
+/// Of one operand of a maximum or minimum, which is not chosen where `loses`.
+Expr choiceGradient(Expr g, Expr a, Expr b, Expr loses)
+{
+    return select(loses, 0.0, select(equal(a, b), g / 2.0, g));
+}
+
+Expr extremeGradient(Expr g, Expr x, Expr y, DimsRef axes)
+{
+    const Expr chosen = cast(equal(x, y), x.dtype());
+    return g / sum(chosen, axes) * chosen;
+}
+
+Expr productGradient(Expr g, Expr x, Expr y, DimsRef axes)
+{
+    const Expr isZero = equal(x, 0.0);
+    const Expr others = reduce(Primitive::ReduceProduct, select(isZero, 1.0, x), axes);
+    const Expr atZero = others * cast(equal(sum(cast(isZero, x.dtype()), axes), 1.0), x.dtype());
+    return g * select(isZero, atZero, y / x);
+}
+
+Expr concatGradient(Expr g, const Instruction& concat, int position)
+{
+    const auto lengthOf = [&](int part) { return g.trace()[concat.operands[part]].sizes[concat.axis()]; };
+    std::int64_t start = 0;
+    for (int part = 0; part < position; ++part)
+        start += lengthOf(part);
+    return slice(g, concat.axis(), start, lengthOf(position));
+}
+
+Expr writeGradient(Expr g, const Instruction& write, bool ofBase)
+{
+    const Expr where(g.trace(), write.operands[1]);
+    const Expr values(g.trace(), write.operands[2]);
+    const bool scatters = write.primitive == Primitive::Scatter;
+    const int axis = write.axis();
+    if (!ofBase)
+        return scatters ? gather(g, axis, where) : slice(g, axis, where, values.size(axis), write.step);
+    if (write.combine == Combine::Add)
+        return g;
+    return scatters ? scatter(g, axis, where, zerosLike(values))
+                    : update(g, axis, where, zerosLike(values), Combine::Replace, write.step);
+}
+
+} // namespace
+
+Dims inverseOrder(DimsRef order)
+{
+    Dims inverse(order.size());
+    for (int axis = 0; axis < countOf(order); ++axis)
+        inverse[order[axis]] = axis;
+    return inverse;
+}
+
+Expr operandGradient(Expr result, int position, Expr gradient)
+{
+    const Instruction& instruction = instructionOf(result);
+    const Expr g = gradient;
+    const Expr y = result;
+    const Expr a(result.trace(), instruction.operands.front());
+    const Expr b(result.trace(), instruction.operands.back());
+    const bool ofA = position == 0;
+
+    switch (instruction.primitive) {
+    case Primitive::Cast: return cast(g, a.dtype());
+    case Primitive::Neg: return -g;
+    case Primitive::Abs: return g * sign(a);
+    case Primitive::Floor:
+    case Primitive::Ceil:
+    case Primitive::Round: return zerosLike(g);
+    case Primitive::Sqrt: return g / (2.0 * y);
+    case Primitive::Exp: return g * y;
+    case Primitive::Expm1: return g * (y + 1.0);
+    case Primitive::Log: return g / a;
+    case Primitive::Log1p: return g / (a + 1.0);
+    case Primitive::Sin: return g * cos(a);
+    case Primitive::Cos: return g * -sin(a);
+    case Primitive::Tan: return g * (1.0 + y * y);
+    case Primitive::Asin: return g * (1.0 / sqrt(1.0 - a * a));
+    case Primitive::Acos: return g * (-1.0 / sqrt(1.0 - a * a));
+    case Primitive::Atan: return g / (a * a + 1.0);
+    case Primitive::Tanh: return g * (1.0 - y * y);
+    case Primitive::Erf: return 2 * std::numbers::inv_sqrtpi * exp(-(a * a)) * g;
+    case Primitive::Add: return g;
+    case Primitive::Sub: return ofA ? g : -g;
+    case Primitive::Mul: return g * (ofA ? b : a);
+    case Primitive::Div: return ofA ? g / b : -g * (y / b);
+    case Primitive::Rem: return ofA ? g : -g * truncated(a / b);
+    case Primitive::Pow: return powerGradient(g, a, b, y, ofA);
+    case Primitive::Max: return choiceGradient(g, a, b, ofA ? a < b : b < a);
+    case Primitive::Min: return choiceGradient(g, a, b, ofA ? b < a : a < b);
+    case Primitive::Select: return position == 1 ? select(a, g, 0.0) : select(a, 0.0, g);
+    case Primitive::ReduceSum: return broadcast(g, a.sizes());
+    case Primitive::ReduceProduct: return productGradient(g, a, y, instruction.axes);
+    case Primitive::ReduceMax:
+    case Primitive::ReduceMin: return extremeGradient(g, a, y, instruction.axes);
+    case Primitive::CumulativeSum:
+        return flip(cumulativeSum(flip(g, instruction.axis()), instruction.axis()), instruction.axis());
+    case Primitive::MatMul: return ofA ? matmul(g, swapAxes(b, -1, -2)) : matmul(swapAxes(a, -1, -2), g);
+    case Primitive::Gather: return scatter(zerosLike(a), instruction.axis(), b, g, Combine::Add);
+    case Primitive::Slice: return update(zerosLike(a), instruction.axis(), b, g, Combine::Add, instruction.step);
+    case Primitive::Scatter:
+    case Primitive::Update: return writeGradient(g, instruction, ofA);
+    case Primitive::Concat: return concatGradient(g, instruction, position);
+    case Primitive::Reshape: return reshape(g, a.sizes());
+    case Primitive::Permute: return permute(g, inverseOrder(instruction.axes));
+    case Primitive::Broadcast: return sumTo(g, a.sizes());
+    default: throw std::logic_error("no gradient passes " + std::string(primitiveName(instruction.primitive)));
+    }
+}
+
+} // namespace backstep::prim
