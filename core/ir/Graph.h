@@ -67,7 +67,8 @@ public:
     const std::string& name() const { return m_name; }
     /// A name that is taken, or all digits, is changed to fit.
     void setName(std::string_view name);
-    /// Keeps a name of digits, since users look values up as their file spells them.
+    /// Keeps a name of digits, and takes one from a value that did not import it, since users look
+    /// values up as their file spells them.
     void setImportedName(std::string_view name);
 
     /// As declared. The shapes for given inputs come from `inferTypes`.
@@ -150,6 +151,7 @@ public:
 private:
     friend class Block;
     friend class Graph;
+    friend class Value;
 
     Graph* m_graph = nullptr;
     Block* m_block = nullptr;
