@@ -1,0 +1,57 @@
+#pragma once
+
+#include "core/ops/Operator.h"
+
+namespace backstep::ops {
+
+using prim::Expr;
+using Exprs = std::vector<Expr>;
+/// "x" is required, "bias?" is optional, and "parts..." takes the rest.
+using PortNames = ArrayRef<const char*>;
+
+/// Adds operators to the registry. The functions after `add` describe the one that was added last.
+class Family {
+public:
+    Family(std::vector<Operator>& registry, const char* name) : m_registry(registry), m_name(name) {}
+
+    Family& add(std::string_view name, PortNames inputs, const char* help, Exprs (*compute)(const Call&));
+    Family& add(std::string_view name, PortNames inputs, const char* help, Expr (*compute)(const Call&));
+    /// Of `x`.
+    Family& add(std::string_view name, const char* help, Expr (*compute)(Expr));
+    /// Of `a` and `b`, promoted to one dtype.
+    Family& add(std::string_view name, const char* help, Expr (*compute)(Expr, Expr));
+    /// An operator that the machine runs itself.
+    Family& declare(std::string_view name, PortNames inputs, const char* help);
+
+    /// Instead of the one output `y`.
+    Family& outputs(PortNames names);
+    Family& attribute(const char* name, Attribute byDefault);
+    /// `example` gives the type, and a value for an editor to start from.
+    Family& required(const char* name, Attribute example);
+    Family& optional(const char* name, Attribute example);
+    Family& noGradient();
+    Family& random();
+
+private:
+    std::vector<Operator>& m_registry;
+    const char* m_name;
+};
+
+void addActivations(Family family);
+void addArithmetic(Family family);
+void addControl(Family family);
+void addConvolutions(Family family);
+void addCreation(Family family);
+void addFunctions(Family family);
+void addIndexing(Family family);
+void addLinearAlgebra(Family family);
+void addLists(Family family);
+void addLogic(Family family);
+void addLosses(Family family);
+void addNormalizations(Family family);
+void addRandom(Family family);
+void addReductions(Family family);
+void addShapes(Family family);
+void addSlicing(Family family);
+
+} // namespace backstep::ops

@@ -1,0 +1,52 @@
+#include "core/ops/Family.h"
+
+#include <tuple>
+#include <unordered_map>
+
+namespace backstep {
+namespace {
+
+std::vector<Operator> makeRegistry()
+{
+    std::vector<Operator> registry;
+    ops::addActivations({registry, "activation"});
+    ops::addArithmetic({registry, "arithmetic"});
+    ops::addControl({registry, "control"});
+    ops::addConvolutions({registry, "convolution"});
+    ops::addCreation({registry, "creation"});
+    ops::addFunctions({registry, "function"});
+    ops::addIndexing({registry, "indexing"});
+    ops::addLinearAlgebra({registry, "linear algebra"});
+    ops::addLists({registry, "list"});
+    ops::addLogic({registry, "logic"});
+    ops::addLosses({registry, "loss"});
+    ops::addNormalizations({registry, "normalization"});
+    ops::addRandom({registry, "random"});
+    ops::addReductions({registry, "reduction"});
+    ops::addShapes({registry, "shape"});
+    ops::addSlicing({registry, "slicing"});
+    std::ranges::sort(registry, {}, [](const Operator& entry) { return std::tie(entry.family, entry.name); });
+    return registry;
+}
+
+} // namespace
+
+const std::vector<Operator>& allOperators()
+{
+    static const std::vector<Operator> registry = makeRegistry();
+    return registry;
+}
+
+const Operator* findOperator(std::string_view name)
+{
+    static const auto byName = [] {
+        std::unordered_map<std::string_view, const Operator*> index;
+        for (const Operator& entry : allOperators())
+            index.emplace(entry.name, &entry);
+        return index;
+    }();
+    const auto found = byName.find(name);
+    return found == byName.end() ? nullptr : found->second;
+}
+
+} // namespace backstep

@@ -1,0 +1,92 @@
+#include "core/ops/Window.h"
+
+#include "core/ops/Composites.h"
+#include "core/ops/Operands.h"
+
+namespace backstep::ops {
+namespace {
+
+/// Each place in a kernel becomes a slice, so a damaged file must not ask for billions.
+constexpr std::int64_t LargestWindowSetting = 1 << 16;
+
+Dims checkedSettings(DimsRef values, std::string_view name, std::size_t count, std::int64_t least)
+{
+    const auto isValid = [least](std::int64_t value) { return value >= least && value <= LargestWindowSetting; };
+    if (values.size() != count || !std::ranges::all_of(values, isValid)) {
+        fail("{} must be a list of {} between {} and {}, but is {}", name, count, least, LargestWindowSetting,
+             formatDims(values));
+    }
+    return values.vec();
+}
+
+Dims windowSettings(const Call& call, std::string_view name, std::size_t count, std::int64_t least)
+{
+    return call.hasAttribute(name) ? checkedSettings(call.integers(name), name, count, least) : Dims(count, least);
+}
+
+} // namespace
+
+void Window::Axis::padAutomatically(std::int64_t size, std::string_view mode)
+{
+    const std::int64_t outputs = (size + stride - 1) / stride;
+    const std::int64_t total =
+        mode == "VALID" ? 0 : std::max<std::int64_t>(0, (outputs - 1) * stride + extent() - size);
+    before = mode == "SAME_LOWER" ? (total + 1) / 2 : total / 2;
+    after = total - before;
+}
+
+std::int64_t Window::Axis::outputSize(std::int64_t size, bool roundsUp) const
+{
+    const std::int64_t room = before + size + after - extent() + (roundsUp ? stride - 1 : 0);
+    if (room < 0)
+        fail("a window of {} does not fit an axis of size {}, padded by {} and {}", extent(), size, before, after);
+    const std::int64_t last = room / stride;
+    // Rounding up adds no window that would start past the data.
+    return roundsUp && last > 0 && last * stride >= before + size ? last : last + 1;
+}
+
+Window::Window(const Call& call, DimsRef spatialSizes, DimsRef kernel, bool roundsUp)
+{
+    const std::size_t rank = spatialSizes.size();
+    const Dims kernelSizes = checkedSettings(kernel, "kernel_shape", rank, 1);
+    const Dims strides = windowSettings(call, "strides", rank, 1);
+    const Dims dilations = windowSettings(call, "dilations", rank, 1);
+    const Dims pads = windowSettings(call, "pads", 2 * rank, 0);
+    const std::string_view mode = choice(call, "auto_pad", {"NOTSET", "SAME_UPPER", "SAME_LOWER", "VALID"});
+    for (std::size_t i = 0; i < rank; ++i) {
+        Axis axis{kernelSizes[i], strides[i], dilations[i], pads[i], pads[i + rank]};
+        const std::int64_t size = spatialSizes[i];
+        if (mode != "NOTSET")
+            axis.padAutomatically(size, mode);
+        m_outputSizes.push_back(axis.outputSize(size, roundsUp && mode == "NOTSET"));
+        const std::int64_t covered = (m_outputSizes.back() - 1) * axis.stride + axis.extent();
+        axis.overhang = std::max<std::int64_t>(0, covered - axis.before - size - axis.after);
+        m_axes.push_back(axis);
+    }
+}
+
+bool Window::isPadded() const
+{
+    return std::ranges::any_of(m_axes, [](const Axis& axis) { return axis.before + axis.after + axis.overhang > 0; });
+}
+
+Expr Window::unfold(Expr x, Expr padding, Expr beyond) const
+{
+    constexpr int PlaceAxis = 2;
+    const int rank = countOf(m_axes);
+    x = unsqueeze(x, PlaceAxis);
+    for (int i = 0; i < rank; ++i)
+        x = padWith(x, PlaceAxis + 1 + i, m_axes[i].before, m_axes[i].after, padding);
+    // One axis at a time, so a 7×7 kernel takes 14 slices and not 49. The last goes first, to vary fastest.
+    for (int i = rank - 1; i >= 0; --i) {
+        const Axis& axis = m_axes[i];
+        x = padWith(x, PlaceAxis + 1 + i, 0, axis.overhang, beyond);
+        Exprs shifted;
+        for (std::int64_t place = 0; place < axis.kernel; ++place)
+            shifted.push_back(slice(x, PlaceAxis + 1 + i, place * axis.dilation, m_outputSizes[i], axis.stride));
+        x = prim::concat(shifted, PlaceAxis);
+    }
+    return reshape(x, {x.size(0), x.size(1), x.size(PlaceAxis), elementCount(m_outputSizes)});
+}
+
+} // namespace backstep::ops

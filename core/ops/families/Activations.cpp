@@ -1,0 +1,200 @@
+#include "core/ops/Composites.h"
+#include "core/ops/Operands.h"
+
+#include <numbers>
+
+// Most of these state their gradient, because the unused side of a `select` would add 0 × Inf to it.
+namespace backstep::ops {
+namespace {
+
+Expr floatInput(const Call& call)
+{
+    requireFloat(call.input(0), "x");
+    return call.input(0);
+}
+
+Expr relu(Expr x)
+{
+    return withGradientOf(x, maximum(x, scalarLike(x, 0)),
+                          [](Expr gradient, Expr y) { return select(y <= 0, 0, gradient); });
+}
+
+Expr leakyRelu(const Call& call)
+{
+    const Expr x = floatInput(call);
+    const double alpha = call.real("alpha");
+    return withGradientOf(x, select(x > 0, x, x * alpha),
+                          [=](Expr gradient, Expr) { return select(x > 0, gradient, gradient * alpha); });
+}
+
+Expr prelu(const Call& call)
+{
+    const Exprs in = promoted(call.inputs());
+    const Expr x = in[0];
+    const Expr slope = in[1];
+    requireBroadcastsTo(slope, x.sizes(), "slope");
+    return withGradient(select(x > 0, x, x * slope), in, [=](Expr gradient, Expr) {
+        return Exprs{select(x > 0, gradient, gradient * slope), select(x > 0, 0, gradient * x)};
+    });
+}
+
+Expr thresholdedRelu(const Call& call)
+{
+    const Expr x = floatInput(call);
+    return select(x <= call.real("alpha"), 0, x);
+}
+
+/// scale × (x where it is positive, else alpha × (exp(rate × x) - 1))
+Expr exponentialUnit(Expr x, double alpha, double scale, double rate)
+{
+    return withGradientOf(x, select(x > 0, x * scale, expm1(x * rate) * (alpha * scale)), [=](Expr gradient, Expr) {
+        return select(x > 0, gradient * scale, gradient * (alpha * scale * rate) * exp(x * rate));
+    });
+}
+
+Expr elu(const Call& call)
+{
+    return exponentialUnit(floatInput(call), call.real("alpha"), 1, 1);
+}
+
+Expr selu(const Call& call)
+{
+    return exponentialUnit(floatInput(call), call.real("alpha"), call.real("gamma"), 1);
+}
+
+Expr celu(const Call& call)
+{
+    const double alpha = call.real("alpha");
+    if (alpha == 0)
+        fail("attribute 'alpha' must not be 0");
+    return exponentialUnit(floatInput(call), alpha, 1, 1 / alpha);
+}
+
+Expr sigmoid(Expr x)
+{
+    requireFloat(x, "x");
+    return withGradientOf(x, 1 / (1 + exp(-x)), [](Expr gradient, Expr y) { return gradient * (1 - y) * y; });
+}
+
+Expr hardSigmoid(const Call& call)
+{
+    const Expr x = floatInput(call);
+    const double alpha = call.real("alpha");
+    return withGradientOf(x, clamp(x * alpha + call.real("beta"), 0, 1),
+                          [alpha](Expr gradient, Expr y) { return select((y > 0) & (y < 1), gradient * alpha, 0); });
+}
+
+Expr hardSwish(Expr x)
+{
+    requireFloat(x, "x");
+    return withGradientOf(x, x * clamp(x + 3, 0, 6) / 6, [x](Expr gradient, Expr) {
+        return select(x <= -3, 0, select(x < 3, gradient * (x / 3 + 0.5), gradient));
+    });
+}
+
+Expr swish(const Call& call)
+{
+    const Expr x = floatInput(call);
+    const Expr scaled = x * call.real("alpha");
+    const Expr gate = sigmoid(scaled);
+    return withGradientOf(x, x * gate,
+                          [=](Expr gradient, Expr) { return gradient * gate * (1 + scaled * (1 - gate)); });
+}
+
+Expr softplus(Expr x)
+{
+    constexpr double LinearAbove = 20; // PyTorch's threshold
+    return withGradientOf(x, select(x > LinearAbove, x, log1p(exp(x))), [x](Expr gradient, Expr) {
+        const Expr grown = exp(x);
+        return select(x > LinearAbove, gradient, gradient * grown / (grown + 1));
+    });
+}
+
+Expr softsign(Expr x)
+{
+    requireFloat(x, "x");
+    return x / (1 + abs(x));
+}
+
+Expr mish(Expr x)
+{
+    const Expr gate = tanh(log1p(exp(x)));
+    return withGradientOf(x, x * gate,
+                          [=](Expr gradient, Expr) { return gradient * (gate + x * sigmoid(x) * (1 - gate * gate)); });
+}
+
+Expr exactGelu(Expr x)
+{
+    constexpr double RootHalf = std::numbers::sqrt2 / 2;
+    const Expr cumulative = 0.5 * (1 + erf(x * RootHalf));
+    return withGradientOf(x, x * cumulative, [=](Expr gradient, Expr) {
+        const Expr density = exp(x * x * -0.5) * (std::numbers::inv_sqrtpi * RootHalf);
+        return gradient * (cumulative + x * density);
+    });
+}
+
+Expr tanhGelu(Expr x)
+{
+    constexpr double Scale = std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
+    constexpr double Cubic = 0.044715;
+    const Expr gate = tanh(Scale * (x + Cubic * (x * x * x)));
+    return withGradientOf(x, 0.5 * x * (1 + gate), [=](Expr gradient, Expr) {
+        const Expr innerSlope = Scale * (1 + 3 * Cubic * (x * x));
+        return gradient * (0.5 * (1 + gate) + 0.5 * x * (1 - gate * gate) * innerSlope);
+    });
+}
+
+Expr gelu(const Call& call)
+{
+    const Expr x = floatInput(call);
+    return choice(call, "approximate", {"none", "tanh"}) == "tanh" ? tanhGelu(x) : exactGelu(x);
+}
+
+Expr softmax(const Call& call)
+{
+    const Expr x = floatInput(call);
+    const int axis = normalizeAxis(call.integer("axis"), x.rank());
+    const Expr weights = exp(x - reduce(Primitive::ReduceMax, x, {axis}));
+    return withGradientOf(x, weights / sum(weights, {axis}),
+                          [axis](Expr gradient, Expr y) { return y * (gradient - sum(gradient * y, {axis})); });
+}
+
+Expr logOfSoftmax(const Call& call)
+{
+    const Expr x = floatInput(call);
+    return logSoftmax(x, normalizeAxis(call.integer("axis"), x.rank()));
+}
+
+} // namespace
+
+void addActivations(Family family)
+{
+    family.add("relu", "max(x, 0)", relu);
+    family.add("leaky_relu", {"x"}, "x where it is positive, else alpha * x.", leakyRelu).attribute("alpha", 0.01);
+    family.add("prelu", {"x", "slope"}, "x where it is positive, else slope * x.", prelu);
+    family.add("thresholded_relu", {"x"}, "x where it is above alpha, else 0.", thresholdedRelu)
+        .attribute("alpha", 1.0);
+    family.add("elu", {"x"}, "x where it is positive, else alpha * (exp(x) - 1).", elu).attribute("alpha", 1.0);
+    family.add("selu", {"x"}, "gamma * elu(x), which keeps mean 0 and variance 1.", selu)
+        .attribute("alpha", 1.6732632423543772)
+        .attribute("gamma", 1.0507009873554805);
+    family.add("celu", {"x"}, "x where it is positive, else alpha * (exp(x / alpha) - 1).", celu)
+        .attribute("alpha", 1.0);
+    family.add("sigmoid", "1 / (1 + exp(-x))", sigmoid);
+    family.add("tanh", "The hyperbolic tangent.", prim::tanh);
+    family.add("hard_sigmoid", {"x"}, "alpha * x + beta, limited to [0, 1].", hardSigmoid)
+        .attribute("alpha", 0.2)
+        .attribute("beta", 0.5);
+    family.add("hard_swish", "x * clip(x / 6 + 0.5, 0, 1)", hardSwish);
+    family.add("swish", {"x"}, "x * sigmoid(alpha * x), also known as SiLU.", swish).attribute("alpha", 1.0);
+    family.add("softplus", "log(1 + exp(x))", softplus);
+    family.add("softsign", "x / (1 + |x|)", softsign);
+    family.add("mish", "x * tanh(softplus(x))", mish);
+    family.add("gelu", {"x"}, "x times the standard normal distribution function of x.", gelu)
+        .attribute("approximate", "none");
+    family.add("softmax", {"x"}, "exp(x), scaled to sum to 1 along an axis.", softmax).attribute("axis", -1);
+    family.add("log_softmax", {"x"}, "The logarithm of softmax, without its underflow.", logOfSoftmax)
+        .attribute("axis", -1);
+}
+
+} // namespace backstep::ops

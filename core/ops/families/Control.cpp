@@ -1,0 +1,34 @@
+#include "core/ops/Family.h"
+
+namespace backstep::ops {
+
+void addControl(Family family)
+{
+    family.declare(op::While, {"carried..."}, "Runs its body on the carried values for as long as its predicate holds.")
+        .outputs({"final..."});
+    family.declare(op::If, {"condition"}, "Runs one of two blocks.").outputs({"results..."});
+    family.declare(op::Call, {"arguments..."}, "Runs a named block.").outputs({"results..."});
+    family.add("identity", "Its input, unchanged.", [](Expr x) { return x; });
+    family.add("detach", "Its input, through which no gradient flows.", prim::detach).noGradient();
+}
+
+void addLists(Family family)
+{
+    family.declare(op::List, {"elements..."}, "A list of the given tensors.").outputs({"list"});
+    family.declare(op::ListInsert, {"list", "element", "position?"}, "Inserts a tensor, by default at the end.")
+        .outputs({"list"});
+    family.declare(op::ListErase, {"list", "position?"}, "Removes a tensor, by default the last.").outputs({"list"});
+    family.declare(op::ListAt, {"list", "position"}, "One tensor of a list.").outputs({"element"});
+    family.declare(op::ListLength, {"list"}, "The number of tensors in a list.").outputs({"length"}).noGradient();
+    family
+        .declare(op::ListConcat, {"list", "empty?"},
+                 "Joins a list's tensors along an axis, or stacks them on a new one.")
+        .attribute("axis", 0)
+        .attribute("new_axis", 0);
+    family.declare(op::ListSplit, {"x", "split?"}, "Cuts a tensor into a list along an axis.")
+        .outputs({"list"})
+        .attribute("axis", 0)
+        .attribute("keepdims", 1);
+}
+
+} // namespace backstep::ops

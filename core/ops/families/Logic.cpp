@@ -1,0 +1,47 @@
+#include "core/ops/Operands.h"
+
+namespace backstep::ops {
+namespace {
+
+Expr truth(Expr a)
+{
+    requireBool(a, "a");
+    return a;
+}
+
+Expr isInfinite(const Call& call)
+{
+    const Expr x = call.input(0);
+    const auto detects = [&](const char* flag) { return full(call.trace(), DType::Bool, {}, call.flag(flag) ? 1 : 0); };
+    return isInf(x) & select(x < 0, detects("detect_negative"), detects("detect_positive"));
+}
+
+Expr where(const Call& call)
+{
+    requireBool(call.input(0), "condition");
+    const Exprs values = promoted({call.input(1), call.input(2)});
+    return select(call.input(0), values[0], values[1]);
+}
+
+} // namespace
+
+void addLogic(Family family)
+{
+    family.add("equal", "a == b", [](Expr a, Expr b) { return equal(a, b); }).noGradient();
+    family.add("less", "a < b", [](Expr a, Expr b) { return a < b; }).noGradient();
+    family.add("less_or_equal", "a <= b", [](Expr a, Expr b) { return a <= b; }).noGradient();
+    family.add("greater", "a > b", [](Expr a, Expr b) { return a > b; }).noGradient();
+    family.add("greater_or_equal", "a >= b", [](Expr a, Expr b) { return a >= b; }).noGradient();
+    family.add("not", "True where x is false.", [](Expr x) { return !x; }).noGradient();
+    family.add("and", "True where both are.", [](Expr a, Expr b) { return truth(a) & b; }).noGradient();
+    family.add("or", "True where either is.", [](Expr a, Expr b) { return truth(a) | b; }).noGradient();
+    family.add("xor", "True where exactly one is.", [](Expr a, Expr b) { return !equal(truth(a), b); }).noGradient();
+    family.add("is_nan", "True where x is NaN.", prim::isNan).noGradient();
+    family.add("is_inf", {"x"}, "True where x is infinite.", isInfinite)
+        .attribute("detect_negative", 1)
+        .attribute("detect_positive", 1)
+        .noGradient();
+    family.add("where", {"condition", "a", "b"}, "a where the condition holds, else b.", where);
+}
+
+} // namespace backstep::ops

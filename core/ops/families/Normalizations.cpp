@@ -1,0 +1,170 @@
+#include "core/ops/Composites.h"
+#include "core/ops/Operands.h"
+
+namespace backstep::ops {
+namespace {
+
+constexpr double DefaultEpsilon = 1e-5;
+
+Expr inverseRoot(Expr x)
+{
+    return withGradientOf(x, 1 / sqrt(x), [](Expr gradient, Expr y) { return -0.5 * gradient * (y * y * y); });
+}
+
+struct Standardized {
+    Expr values;
+    Expr mean;
+    Expr variance;
+    Expr inverseDeviation;
+};
+
+/// Mean 0 and variance 1 over `axes`. The closed-form gradient stays finite where the variance overflows.
+Standardized standardize(Expr x, const Dims& axes, double epsilon)
+{
+    requireFloat(x, "x");
+    const Expr centre = mean(x, axes);
+    const Expr offsets = x - centre;
+    const Expr variance = mean(offsets * offsets, axes);
+    const Expr scale = inverseRoot(variance + epsilon);
+    const Expr values = withGradientOf(x, offsets * scale, [=](Expr gradient, Expr y) {
+        return scale * (gradient - mean(gradient, axes) - y * mean(gradient * y, axes));
+    });
+    return {values, centre, variance, scale};
+}
+
+/// `values`, one per channel, shaped to broadcast to `x`.
+Expr perChannel(Expr values, Expr x, std::string_view what)
+{
+    requireSizes(values, {x.size(1)}, what);
+    return alongAxis(values, 1, x.rank());
+}
+
+Expr scaledPerChannel(Expr x, Expr scale, Expr bias)
+{
+    return x * perChannel(scale, x, "scale") + perChannel(bias, x, "bias");
+}
+
+Dims trailingAxes(const Call& call)
+{
+    const int rank = call.input(0).rank();
+    return axisRange(normalizeAxis(call.integer("axis"), rank), rank);
+}
+
+Exprs layerNormalization(const Call& call)
+{
+    const Exprs in = promoted(call.inputs());
+    const Standardized standard = standardize(in[0], trailingAxes(call), call.real("epsilon"));
+    requireBroadcastsTo(in[1], in[0].sizes(), "scale");
+    Expr y = standard.values * in[1];
+    if (call.hasInput(2)) {
+        requireBroadcastsTo(in[2], in[0].sizes(), "bias");
+        y = y + in[2];
+    }
+    return {y, standard.mean, standard.inverseDeviation};
+}
+
+Expr rmsNormalization(const Call& call)
+{
+    const Exprs in = promoted(call.inputs());
+    const Expr x = in[0];
+    requireFloat(x, "x");
+    requireBroadcastsTo(in[1], x.sizes(), "scale");
+    return x * inverseRoot(mean(x * x, trailingAxes(call)) + call.real("epsilon")) * in[1];
+}
+
+Exprs batchNormalization(const Call& call)
+{
+    const Exprs in = promoted(call.inputs());
+    const Expr x = in[0];
+    requireFloat(x, "x");
+    requireRankAtLeast(x, 2, "x");
+    const Expr centre = perChannel(in[3], x, "mean");
+    const Expr variance = perChannel(in[4], x, "variance");
+    if (!call.flag("training_mode"))
+        return {scaledPerChannel((x - centre) * inverseRoot(variance + call.real("epsilon")), in[1], in[2]), in[3],
+                in[4]};
+
+    const Standardized batch = standardize(x, joined({0}, axisRange(2, x.rank())), call.real("epsilon"));
+    const double momentum = call.real("momentum");
+    const auto running = [momentum](Expr before, Expr now) {
+        return before * momentum + reshape(now, before.sizes()) * (1 - momentum);
+    };
+    return {scaledPerChannel(batch.values, in[1], in[2]), running(in[3], batch.mean), running(in[4], batch.variance)};
+}
+
+Expr instanceNormalization(const Call& call)
+{
+    const Exprs in = promoted(call.inputs());
+    requireRankAtLeast(in[0], 3, "x");
+    return scaledPerChannel(standardize(in[0], axisRange(2, in[0].rank()), call.real("epsilon")).values, in[1], in[2]);
+}
+
+Expr groupNormalization(const Call& call)
+{
+    const Exprs in = promoted(call.inputs());
+    const Expr x = in[0];
+    requireRankAtLeast(x, 2, "x");
+    const std::int64_t groups = call.integer("num_groups");
+    if (groups < 1 || x.size(1) % groups != 0)
+        fail("num_groups must divide the {} channels of {}, but is {}", x.size(1), typeOf(x), groups);
+    const Expr grouped = reshape(x, {x.size(0), groups, elementCount(DimsRef(x.sizes()).slice(1)) / groups});
+    return scaledPerChannel(reshape(standardize(grouped, {2}, call.real("epsilon")).values, x.sizes()), in[1], in[2]);
+}
+
+Expr lpNormalization(const Call& call)
+{
+    const Expr x = call.input(0);
+    requireFloat(x, "x");
+    const int axis = normalizeAxis(call.integer("axis"), x.rank());
+    const std::int64_t p = call.integer("p");
+    if (p != 1 && p != 2)
+        fail("p must be 1 or 2, but is {}", p);
+    const Expr norm = p == 1 ? sum(abs(x), {axis}) : euclideanNorm(x, {axis});
+    // The floor of PyTorch's `normalize`, which decides the gradient of a vector of zeros.
+    constexpr double InsteadOfZero = 1e-12;
+    return x / select(equal(norm, 0), InsteadOfZero, norm);
+}
+
+} // namespace
+
+void addNormalizations(Family family)
+{
+    // `stash_type` asks for at least float32 inside, and no dtype here has less.
+    family
+        .add("layer_normalization", {"x", "scale", "bias?"}, "Standardizes over the axes from `axis` on, then scales.",
+             layerNormalization)
+        .outputs({"y", "mean?", "inverse_deviation?"})
+        .attribute("axis", -1)
+        .attribute("epsilon", DefaultEpsilon)
+        .attribute("stash_type", 1);
+    family
+        .add("rms_normalization", {"x", "scale"}, "Divides by the root mean square of the axes from `axis` on.",
+             rmsNormalization)
+        .attribute("axis", -1)
+        .attribute("epsilon", DefaultEpsilon)
+        .attribute("stash_type", 1);
+    family
+        .add("batch_normalization", {"x", "scale", "bias", "mean", "variance"},
+             "Standardizes each channel by the given statistics, or in training by the batch's.", batchNormalization)
+        .outputs({"y", "running_mean?", "running_variance?"})
+        .attribute("epsilon", DefaultEpsilon)
+        .attribute("momentum", 0.9)
+        .attribute("training_mode", 0);
+    family
+        .add("instance_normalization", {"x", "scale", "bias"}, "Standardizes each channel of each sample.",
+             instanceNormalization)
+        .attribute("epsilon", DefaultEpsilon);
+    family
+        .add("group_normalization", {"x", "scale", "bias"}, "Standardizes each group of channels of each sample.",
+             groupNormalization)
+        .required("num_groups", 1)
+        .attribute("epsilon", DefaultEpsilon)
+        .attribute("stash_type", 1);
+    family
+        .add("lp_normalization", {"x"}, "Divides by the L1 or L2 norm along an axis. Zeros stay zeros.",
+             lpNormalization)
+        .attribute("axis", -1)
+        .attribute("p", 2);
+}
+
+} // namespace backstep::ops

@@ -1,0 +1,104 @@
+#include "core/ops/Composites.h"
+#include "core/ops/Operands.h"
+
+#include <bit>
+#include <numbers>
+
+namespace backstep::ops {
+namespace {
+
+/// Uniform float32 in [0, 1). A `seed` attribute picks another stream; the run's seed still counts.
+Expr draw(const Call& call, DimsRef sizes)
+{
+    Expr key = call.randomKey();
+    if (call.hasAttribute("seed"))
+        key = key + integer(call.trace(), std::bit_cast<std::int64_t>(call.real("seed")));
+    return uniform(key, sizes);
+}
+
+DType floatDType(DType dtype)
+{
+    if (!isFloat(dtype))
+        fail("the dtype must be float32 or float64, but is {}", dtypeName(dtype));
+    return dtype;
+}
+
+Expr uniformBetween(const Call& call, DType dtype, DimsRef sizes)
+{
+    return cast(draw(call, sizes), floatDType(dtype)) * (call.real("high") - call.real("low")) + call.real("low");
+}
+
+/// By the Box-Muller transform.
+Expr normal(const Call& call, DType dtype, DimsRef sizes)
+{
+    const Expr pairs = draw(call, joined({2}, sizes));
+    const Expr radius = sqrt(-2 * log(1 - slice(pairs, 0, 0, 1)));
+    const Expr standard = squeeze(radius * cos(2 * std::numbers::pi * slice(pairs, 0, 1, 1)), 0);
+    return cast(standard, floatDType(dtype)) * call.real("scale") + call.real("mean");
+}
+
+using Distribution = Expr (*)(const Call&, DType, DimsRef);
+
+template <Distribution Sample>
+Expr sampleOfShape(const Call& call)
+{
+    return Sample(call, call.dtype("dtype"), call.integers("shape"));
+}
+
+template <Distribution Sample>
+Expr sampleLike(const Call& call)
+{
+    return Sample(call, dtypeOr(call, call.input(0).dtype()), call.input(0).sizes());
+}
+
+Expr bernoulli(const Call& call)
+{
+    const Expr p = call.input(0);
+    requireFloat(p, "p");
+    return cast(cast(draw(call, p.sizes()), p.dtype()) < p, dtypeOr(call, p.dtype()));
+}
+
+Exprs dropout(const Call& call)
+{
+    const Expr x = call.input(0);
+    if (!call.hasInput(2) || read(asScalar(call.input(2), "training_mode")).item() == 0)
+        return {x, full(call.trace(), DType::Bool, x.sizes(), 1)};
+    requireFloat(x, "x");
+    const Expr ratio = call.hasInput(1) ? detach(storableIn(x, asScalar(call.input(1), "ratio"))) : scalarLike(x, 0.5);
+    const Expr isKept = cast(draw(call, x.sizes()), x.dtype()) >= ratio;
+    // A product, as in PyTorch, so that dropping an Inf gives NaN.
+    return {x * select(isKept, 1 / (1 - ratio), 0), isKept};
+}
+
+} // namespace
+
+void addRandom(Family family)
+{
+    const auto addSampler = [&](std::string_view name, PortNames inputs, const char* help,
+                                Expr (*compute)(const Call&)) -> Family& {
+        family.add(name, inputs, help, compute).optional("seed", 0.0).random().noGradient();
+        return inputs.empty() ? family.required("shape", Dims{1}).attribute("dtype", "float32")
+                              : family.optional("dtype", "float32");
+    };
+    addSampler("random_uniform", {}, "Uniform random numbers in [low, high).", sampleOfShape<uniformBetween>)
+        .attribute("low", 0.0)
+        .attribute("high", 1.0);
+    addSampler("random_uniform_like", {"x"}, "Uniform random numbers in the shape of x.", sampleLike<uniformBetween>)
+        .attribute("low", 0.0)
+        .attribute("high", 1.0);
+    addSampler("random_normal", {}, "Normal random numbers.", sampleOfShape<normal>)
+        .attribute("mean", 0.0)
+        .attribute("scale", 1.0);
+    addSampler("random_normal_like", {"x"}, "Normal random numbers in the shape of x.", sampleLike<normal>)
+        .attribute("mean", 0.0)
+        .attribute("scale", 1.0);
+    addSampler("bernoulli", {"p"}, "1 with probability p, else 0.", bernoulli);
+    family
+        .add("dropout", {"x", "ratio?", "training_mode?"},
+             "In training, zeroes elements at random and scales the rest.", dropout)
+        .outputs({"y", "mask?"})
+        .optional("seed", 0)
+        .random();
+}
+
+} // namespace backstep::ops
