@@ -1,0 +1,30 @@
+#pragma once
+
+#include "core/debug/Diagnosis.h"
+#include "core/debug/StyledText.h"
+
+#include <nlohmann/json_fwd.hpp>
+
+/// Positions and findings as people and scripts read them. The JSON is a promise: only add to it.
+namespace backstep {
+
+using Json = nlohmann::ordered_json;
+
+/// "forward"
+std::string_view passName(Pass pass);
+
+/// A number, or "nan", "inf" or "-inf", which JSON has no numbers for.
+Json numberToJson(double number);
+/// On one line, unless `indent` is given. Bytes that are not UTF-8 are replaced.
+std::string writeJson(const Json& json, int indent = -1);
+
+/// phase, iterations and loops; and op, source_op, node and source, which are null where unknown.
+Json toJson(const Graph& graph, const Position& position, const Node* node);
+Json toJson(const Graph& graph, const Finding& finding);
+/// {"findings": [...], "notes": [...]}
+Json toJson(const Graph& graph, const Diagnosis& diagnosis);
+
+StyledText toText(const Graph& graph, const Finding& finding);
+StyledText toText(const Graph& graph, const Diagnosis& diagnosis);
+
+} // namespace backstep
