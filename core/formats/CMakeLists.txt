@@ -1,0 +1,19 @@
+
+find_package(Protobuf REQUIRED)
+find_package(ONNX REQUIRED)
+backstep_library(onnx onnx PUBLIC backstep_ops PRIVATE onnx_proto)
+
+# The examples are compiled in, as raw strings.
+file(GLOB examples CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/resources/examples/*.bir)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${examples})
+set(embedded "")
+foreach(example IN LISTS examples)
+    get_filename_component(name ${example} NAME_WE)
+    file(READ ${example} text)
+    string(APPEND embedded "embeddedExample(\"${name}\", R\"example(${text})example\"),\n")
+endforeach()
+file(CONFIGURE OUTPUT EmbeddedExamples.inc CONTENT "@embedded@" @ONLY)
+
+add_library(backstep_formats STATIC Examples.cpp Model.cpp Model.h)
+target_include_directories(backstep_formats PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(backstep_formats PUBLIC backstep_ir PRIVATE backstep_onnx)

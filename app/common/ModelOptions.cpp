@@ -1,0 +1,97 @@
+#include "app/common/ModelOptions.h"
+
+#include "core/base/Error.h"
+
+#include <fnmatch.h>
+
+namespace backstep {
+namespace {
+
+/// A name matches itself, even one with brackets or a backslash.
+bool matchesPattern(const std::string& name, const std::string& pattern)
+{
+    return name == pattern || fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
+}
+
+std::vector<std::string> differentiableInputs(const Graph& graph)
+{
+    std::vector<std::string> names;
+    for (const Value* input : graph.root()->inputs()) {
+        const auto dtype = input->stored() ? input->stored()->tensor.dtype() : input->type().dtype;
+        if (!dtype || isFloat(*dtype))
+            names.push_back(input->name());
+    }
+    return names;
+}
+
+std::string firstFew(const std::vector<std::string>& names)
+{
+    constexpr std::size_t shown = 12;
+    std::string list;
+    for (std::size_t index = 0; index < std::min(shown, names.size()); ++index)
+        list += (index == 0 ? "" : ", ") + names[index];
+    return names.size() > shown ? fmt::format("{} and {} more", list, names.size() - shown) : list;
+}
+
+} // namespace
+
+void ModelOptions::declare(Options options, Options::Need modelNeed)
+{
+    options.positional("MODEL", model, "An .onnx or .bir file, or example:NAME", modelNeed);
+    options.each("--inputs", "FILE", "Inputs by name, from .npz or .safetensors",
+                 [this](const std::string& file) { inputs.files.emplace_back(file); });
+    options.each("--input", "NAME=VALUE", "One input: 3, [1,2], a .npy or .csv file, normal(2,8), zeros(4)...",
+                 [this](const std::string& assignment) { inputs.assignments.push_back(assignment); });
+    options.each("--seed", "N", "For inputs that are left out, and for random operators (default 0)",
+                 [this](const std::string& seed) { inputs.seed = run.seed = parseCount(seed, 0); });
+    options.text("--device", "NAME", device, "auto (a hardware GPU, else cpu), cpu, vulkan or vulkan:N");
+    options.text("--loss", "NAME", run.loss, "The value whose sum is differentiated (default: the first output)");
+    options.each("--wrt", "GLOB", "Gradients for these inputs and parameters only",
+                 [this](const std::string& pattern) { gradientPatterns.push_back(pattern); });
+    options.each("--memory", "SIZE", "Budget for history, such as 256M (default: a quarter of the device's)",
+                 [this](const std::string& size) { run.memoryBudget = parseByteSize(size); });
+    options.count("--max-trips", run.maxTrips, 1, "A loop that goes further is a runaway (default 10,000,000)");
+}
+
+std::vector<std::string> ModelOptions::toArguments() const
+{
+    std::vector<std::string> arguments;
+    if (!model.empty())
+        arguments.push_back(model.starts_with('-') ? "./" + model : model);
+    const auto add = [&](std::string_view name, const auto& value) {
+        arguments.push_back(fmt::format("{}={}", name, value));
+    };
+    for (const std::filesystem::path& file : inputs.files)
+        add("--inputs", file.string());
+    for (const std::string& assignment : inputs.assignments)
+        add("--input", assignment);
+    add("--seed", inputs.seed);
+    add("--device", device);
+    if (!run.loss.empty())
+        add("--loss", run.loss);
+    for (const std::string& pattern : gradientPatterns)
+        add("--wrt", pattern);
+    if (run.memoryBudget)
+        add("--memory", *run.memoryBudget);
+    add("--max-trips", run.maxTrips);
+    return arguments;
+}
+
+RunOptions ModelOptions::runOptionsFor(const Graph& graph) const
+{
+    RunOptions options = run;
+    if (gradientPatterns.empty())
+        return options;
+    std::vector<std::string> names = differentiableInputs(graph);
+    for (const std::string& pattern : gradientPatterns) {
+        if (std::ranges::none_of(names, [&](const std::string& name) { return matchesPattern(name, pattern); }))
+            fail("--wrt '{}' matches no float input or parameter; there are: {}", pattern, firstFew(names));
+    }
+    std::erase_if(names, [&](const std::string& name) {
+        return std::ranges::none_of(gradientPatterns, [&](const std::string& pattern) { return matchesPattern(name, pattern); });
+    });
+    options.withRespectTo = std::move(names);
+    return options;
+}
+
+} // namespace backstep

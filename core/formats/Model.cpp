@@ -1,0 +1,73 @@
+#include "core/formats/Model.h"
+
+#include "core/base/Error.h"
+#include "core/base/Files.h"
+#include "core/formats/onnx/Importer.h"
+#include "core/ir/Text.h"
+
+namespace backstep {
+namespace {
+
+bool looksLikeText(std::string_view bytes)
+{
+    return std::ranges::none_of(bytes.substr(0, 256), [](unsigned char byte) {
+        return byte < ' ' && byte != '\t' && byte != '\n' && byte != '\r';
+    });
+}
+
+/// Why a file that we recognise cannot be opened, or nothing.
+std::string_view reasonToRefuse(std::string_view bytes, const std::filesystem::path& path)
+{
+    if (bytes.empty())
+        return "the file is empty";
+    if (bytes.starts_with("version https://git-lfs"))
+        return "this is a Git LFS pointer, not the model; run `git lfs pull`";
+    const bool isZip = bytes.starts_with("PK\x03\x04");
+    if (bytes.starts_with("\x93NUMPY") || (isZip && bytes.substr(0, 256).find(".npy") != std::string_view::npos) ||
+        lowerCaseExtension(path) == ".safetensors")
+        return "this holds arrays, not a model; pass it with --inputs or --input";
+    if (bytes.starts_with("\x89HDF") || (isZip && lowerCaseExtension(path) == ".keras"))
+        return "Keras files are not supported; convert the model to ONNX";
+    if (isZip || bytes.starts_with("\x80\x02"))
+        return "PyTorch files are not supported; export the model with torch.onnx.export";
+    // A GraphDef begins with a node, and a SavedModel with its version 1. ONNX begins with a later version.
+    if ((bytes.starts_with('\n') && !looksLikeText(bytes)) || bytes.starts_with("\x08\x01\x12"))
+        return "TensorFlow files are not supported; convert the model to ONNX";
+    return {};
+}
+
+std::unique_ptr<Graph> loadExample(std::string_view name)
+{
+    std::string known;
+    for (const Example& example : listExamples()) {
+        if (example.name == name)
+            return parseGraph(example.text, std::string(examplePrefix) + example.name);
+        known += (known.empty() ? "" : ", ") + example.name;
+    }
+    fail("there is no example '{}'; there are: {}", name, known);
+}
+
+} // namespace
+
+std::unique_ptr<Graph> loadModel(const std::string& pathOrExample)
+{
+    if (pathOrExample.starts_with(examplePrefix))
+        return loadExample(std::string_view(pathOrExample).substr(examplePrefix.size()));
+
+    const std::filesystem::path path = pathOrExample;
+    const std::string bytes = readFile(path);
+    if (const auto reason = reasonToRefuse(bytes, path); !reason.empty())
+        fail("{}: {}", pathOrExample, reason);
+    if (looksLikeText(bytes))
+        return parseGraph(bytes, pathOrExample);
+    try {
+        auto graph = importOnnx(bytes, path.parent_path());
+        // Exporters call every graph "main_graph" or the like.
+        graph->setName(path.stem().string());
+        return graph;
+    } catch (const Error& error) {
+        fail("{}: {}", pathOrExample, error.what());
+    }
+}
+
+} // namespace backstep

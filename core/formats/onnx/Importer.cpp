@@ -1,0 +1,336 @@
+#include "core/formats/onnx/Importer.h"
+
+#include "core/formats/onnx/Parameters.h"
+#include "core/formats/onnx/Reader.h"
+#include "core/formats/onnx/Source.h"
+
+#include <cctype>
+#include <set>
+
+namespace backstep::onnx {
+namespace {
+
+/// Functions that call each other can describe a graph of any size in a few bytes.
+constexpr int loweredNodeLimit = 1'000'000;
+
+/// An Error that already names its node.
+class NodeError : public Error {
+public:
+    using Error::Error;
+};
+
+using Lowering = Values (*)(Source&);
+
+/// Null for an operator that we do not have.
+Lowering loweringOf(std::string_view op)
+{
+    static const std::map<std::string_view, Lowering> special{
+        {"GRU", lowerRecurrent}, {"If", lowerIf},         {"LSTM", lowerRecurrent},
+        {"Loop", lowerLoop},     {"RNN", lowerRecurrent}, {"Scan", lowerScan},
+    };
+    if (const auto found = special.find(op); found != special.end())
+        return found->second;
+    return isPlainOperator(op) ? lowerPlain : nullptr;
+}
+
+/// Finds every operator that the model uses and we do not have.
+class SupportCheck {
+public:
+    explicit SupportCheck(const ModelDef& model) : m_model(model) {}
+
+    void run()
+    {
+        m_waiting.emplace_back(&m_model.graph, m_model.opset);
+        while (!m_waiting.empty()) {
+            const auto [graph, opset] = m_waiting.back();
+            m_waiting.pop_back();
+            for (const NodeDef& node : graph->nodes)
+                visit(node, opset);
+        }
+        std::string list;
+        for (const auto& [op, nodes] : m_unsupported) {
+            const std::string others = nodes.size() > 1 ? fmt::format(" and {} more", nodes.size() - 1) : "";
+            list += fmt::format("\n  {}: {}{}", op, describe(*nodes.front()), others);
+        }
+        if (!list.empty())
+            fail("unsupported operator{}:{}", m_unsupported.size() == 1 ? "" : "s", list);
+    }
+
+private:
+    void visit(const NodeDef& node, std::int64_t opset)
+    {
+        if (const auto function = m_model.functions.find(node.op); function != m_model.functions.end()) {
+            if (m_called.insert(node.op).second)
+                m_waiting.emplace_back(&function->second.body, function->second.opset);
+        } else if (node.op != "Constant" && !loweringOf(node.op)) {
+            m_unsupported[node.op].push_back(&node);
+        } else if (opset < oldestOpsetOf(node.op)) {
+            m_unsupported[fmt::format("{} before opset {}", node.op, oldestOpsetOf(node.op))].push_back(&node);
+        }
+        for (const GraphDef* subgraph : subgraphsOf(node))
+            m_waiting.emplace_back(subgraph, opset);
+    }
+
+    const ModelDef& m_model;
+    std::vector<std::pair<const GraphDef*, std::int64_t>> m_waiting;
+    std::set<std::string> m_called;
+    std::map<std::string, std::vector<const NodeDef*>> m_unsupported;
+};
+
+/// The names that a graph of the file can see.
+struct Scope {
+    Block* block = nullptr;
+    std::int64_t opset = 0;
+    /// Null in the main graph and in a function, which captures nothing.
+    const Scope* outer = nullptr;
+    /// Inside a function: what its attribute references stand for.
+    const AttributeDefs* callerAttributes = nullptr;
+    int depth = 0;
+    std::map<std::string, Value*, std::less<>> values;
+
+    Value* find(std::string_view name) const
+    {
+        for (const Scope* scope = this; scope; scope = scope->outer) {
+            if (const auto found = scope->values.find(name); found != scope->values.end())
+                return found->second;
+        }
+        fail("nothing defines '{}'", name);
+    }
+};
+
+Tensor takeConstantTensor(Source& source)
+{
+    if (auto tensor = source.take<Tensor>("value"))
+        return *tensor;
+    if (const auto real = source.take<double>("value_float"))
+        return Tensor::scalar(static_cast<float>(*real));
+    if (const auto integer = source.take<std::int64_t>("value_int"))
+        return Tensor::scalar(*integer);
+    if (const auto reals = source.take<std::vector<double>>("value_floats"))
+        return Tensor::fromDoubles(DType::Float32, {countOf(*reals)}, *reals);
+    if (const auto integers = source.take<Dims>("value_ints"))
+        return Tensor::fromInts(DType::Int64, {countOf(*integers)}, *integers);
+    if (source.attributes.empty())
+        fail("the attribute 'value' is missing");
+    fail("the attribute '{}' is not supported", source.attributes.begin()->first);
+}
+
+AttributeDefs resolveAttributes(const NodeDef& node, const Scope& scope)
+{
+    AttributeDefs resolved;
+    for (const auto& [name, attribute] : node.attributes) {
+        const auto* reference = std::get_if<AttributeReference>(&attribute);
+        if (!reference)
+            resolved[name] = attribute;
+        else if (scope.callerAttributes && scope.callerAttributes->contains(reference->name))
+            resolved[name] = scope.callerAttributes->at(reference->name);
+    }
+    return resolved;
+}
+
+std::string nameOrOperator(const NodeDef& node)
+{
+    std::string name = node.name.empty() ? node.provenance.sourceOp : node.name;
+    if (node.name.empty())
+        std::ranges::transform(name, name.begin(), [](unsigned char letter) { return std::tolower(letter); });
+    return name;
+}
+
+class ModelLowering {
+public:
+    explicit ModelLowering(const ModelDef& model) : m_model(model), m_graph(std::make_unique<Graph>(model.graph.name)) {}
+
+    std::unique_ptr<Graph> run()
+    {
+        const GraphDef& main = m_model.graph;
+        Scope scope{m_graph->root(), m_model.opset};
+        for (const ValueDef& input : main.inputs)
+            declareInput(input, scope);
+        const Values outputs = lowerGraph(main, scope);
+        if (outputs.empty())
+            fail("the graph has no outputs");
+        for (int position = 0; position < countOf(outputs); ++position) {
+            m_graph->root()->registerOutput(outputs[position]);
+            m_names.claim(outputs[position], main.outputs[position].name, Claim::Interface);
+        }
+        removeUnusedPlumbing(*m_graph->root());
+        m_names.apply(*m_graph);
+        freezeRunningStatistics(*m_graph);
+        return std::move(m_graph);
+    }
+
+private:
+    void bind(Scope& scope, const std::string& name, Value* value)
+    {
+        scope.values[name] = value;
+        if (!name.empty() && !value->isNone())
+            m_names.claim(value, name, scope.depth == 0 ? Claim::MainGraph : Claim::Subgraph);
+    }
+
+    void declareInput(const ValueDef& input, Scope& scope)
+    {
+        if (!input.unsupportedType.empty())
+            fail("the input '{}' is {}, which is not supported", input.name, input.unsupportedType);
+        Value* value = m_graph->root()->addInput();
+        value->setType(input.type);
+        scope.values[input.name] = value;
+        m_names.claim(value, input.name, Claim::Interface);
+    }
+
+    Value* addParameter(const Stored& stored)
+    {
+        Value* value = m_graph->root()->addInput();
+        value->setType(Type::tensor(stored.tensor.dtype(), stored.tensor.sizes()));
+        value->setStored(stored);
+        return value;
+    }
+
+    void lowerInitializer(const NamedTensor& initializer, Scope& scope)
+    {
+        const auto& [name, tensor] = initializer;
+        const Stored stored = storedInitializer(tensor);
+        if (const auto input = scope.values.find(name); input != scope.values.end()) {
+            // The default of an input. A subgraph's inputs are always given.
+            if (scope.depth > 0)
+                return;
+            if (input->second->type().dtype.value_or(tensor.dtype()) != tensor.dtype())
+                fail("the input '{}' and its initializer differ in type", name);
+            input->second->setStored(stored);
+            return;
+        }
+        const Builder build(scope.block, m_names, name, {});
+        Value* value = stored.isParameter ? addParameter(stored)
+                                          : build.principal(op::Constant, {}, {{"value", tensor}})->output();
+        bind(scope, name, value);
+        if (scope.depth == 0)
+            m_names.claim(value, name, Claim::Interface);
+    }
+
+    /// `scope` has the graph's inputs already.
+    Values lowerGraph(const GraphDef& graph, Scope& scope)
+    {
+        if (scope.depth >= nestingLimit)
+            fail("subgraphs and functions are nested more than {} deep", nestingLimit);
+        for (const NamedTensor& initializer : graph.initializers)
+            lowerInitializer(initializer, scope);
+        for (const NodeDef& node : graph.nodes) {
+            try {
+                lowerNode(node, scope);
+            } catch (const NodeError&) {
+                throw;
+            } catch (const Error& error) {
+                throw NodeError(describe(node) + ": " + error.what());
+            }
+        }
+        Values outputs;
+        for (const ValueDef& output : graph.outputs) {
+            outputs.push_back(scope.find(output.name));
+            if (outputs.back()->isNone())
+                fail("the output '{}' is an input that is left out", output.name);
+        }
+        return outputs;
+    }
+
+    void lowerNode(const NodeDef& node, Scope& scope)
+    {
+        if (++m_nodeCount > loweredNodeLimit)
+            fail("the graph has more than {} nodes", loweredNodeLimit);
+        Source source{.op = node.op,
+                      .opset = scope.opset,
+                      .outputs = node.outputs,
+                      .attributes = resolveAttributes(node, scope),
+                      .builder = {scope.block, m_names, nameOrOperator(node), node.provenance}};
+        for (const std::string& name : node.inputs)
+            source.inputs.push_back(name.empty() ? m_graph->none() : scope.find(name));
+        source.lowerSubgraph = [&](const GraphDef& graph, Block* block, const Values& arguments) {
+            Scope inner{block, scope.opset, &scope, scope.callerAttributes, scope.depth + 1};
+            for (int position = 0; position < countOf(arguments); ++position)
+                bind(inner, graph.inputs.at(position).name, arguments[position]);
+            return lowerGraph(graph, inner);
+        };
+
+        const Values results = dispatch(source, scope);
+        if (!source.attributes.empty())
+            fail("the attribute '{}' is not supported", source.attributes.begin()->first);
+        for (int position = 0; position < countOf(node.outputs); ++position) {
+            if (!source.wantsOutput(position))
+                continue;
+            if (position >= countOf(results))
+                fail("it names {} outputs and gives {}", node.outputs.size(), results.size());
+            bind(scope, node.outputs[position], results[position]);
+        }
+    }
+
+    Values dispatch(Source& source, const Scope& scope)
+    {
+        if (const auto function = m_model.functions.find(source.op); function != m_model.functions.end())
+            return lowerCall(source, function->second, scope.depth);
+        if (source.op != "Constant")
+            return loweringOf(source.op)(source);
+        const Tensor tensor = takeConstantTensor(source);
+        if (const auto stored = storedConstant(tensor); stored && source.wantsOutput(0))
+            return {addParameter(*stored)};
+        return source.builder.principal(op::Constant, {}, {{"value", tensor}})->outputs();
+    }
+
+    Values lowerCall(Source& source, const FunctionDef& function, int depth)
+    {
+        const GraphDef& body = function.body;
+        if (source.inputs.size() > body.inputs.size())
+            fail("it has {} inputs, and the function takes {}", source.inputs.size(), body.inputs.size());
+        Values given = source.inputs;
+        std::erase(given, m_graph->none());
+        const Node* call = source.builder.principal(op::Call, given, {}, countOf(body.outputs));
+
+        AttributeDefs attributes = std::exchange(source.attributes, {});
+        attributes.insert(function.defaults.begin(), function.defaults.end());
+        Scope inner{call->blocks()[0], function.opset, nullptr, &attributes, depth + 1};
+        auto parameter = inner.block->inputs().begin();
+        for (int position = 0; position < countOf(body.inputs); ++position) {
+            Value* argument = source.optionalInput(position);
+            if (isList(argument))
+                markAsList(*parameter);
+            bind(inner, body.inputs[position].name, argument->isNone() ? argument : *parameter++);
+        }
+        const Values results = lowerGraph(body, inner);
+        for (int position = 0; position < countOf(results); ++position) {
+            inner.block->replaceOutput(position, results[position]);
+            source.builder.named(call->output(position), "unused");
+            if (isList(results[position]))
+                markAsList(call->output(position));
+        }
+        return call->outputs();
+    }
+
+    /// The file's own nodes stay, read or not, but for its literals.
+    void removeUnusedPlumbing(const Block& block)
+    {
+        const std::vector<Node*> lastFirst(block.nodes().rbegin(), block.nodes().rend());
+        for (Node* node : lastFirst) {
+            for (const Block* inner : node->blocks())
+                removeUnusedPlumbing(*inner);
+            const bool unused = std::ranges::all_of(node->outputs(), [](const Value* v) { return v->uses().empty(); });
+            if (unused && (node->op() == op::Constant || m_names.isInvented(node)))
+                node->destroy();
+        }
+    }
+
+    const ModelDef& m_model;
+    std::unique_ptr<Graph> m_graph;
+    Names m_names;
+    int m_nodeCount = 0;
+};
+
+} // namespace
+} // namespace backstep::onnx
+
+namespace backstep {
+
+std::unique_ptr<Graph> importOnnx(std::string_view bytes, const std::filesystem::path& folder)
+{
+    const onnx::ModelDef model = onnx::readModel(bytes, folder);
+    onnx::SupportCheck(model).run();
+    return onnx::ModelLowering(model).run();
+}
+
+} // namespace backstep

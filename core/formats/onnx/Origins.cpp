@@ -1,0 +1,87 @@
+#include "core/formats/onnx/Origins.h"
+
+#include <charconv>
+
+namespace backstep::onnx {
+namespace {
+
+std::vector<std::string_view> splitAt(std::string_view text, char separator)
+{
+    std::vector<std::string_view> parts;
+    for (std::size_t end = text.find(separator); end != std::string_view::npos; end = text.find(separator)) {
+        parts.push_back(text.substr(0, end));
+        text.remove_prefix(end + 1);
+    }
+    parts.push_back(text);
+    return parts;
+}
+
+struct StackFrame {
+    std::string_view file;
+    int line = 0;
+};
+
+/// Reads `opening FILE separator LINE`.
+std::optional<StackFrame> parseFrame(std::string_view text, std::string_view opening, std::string_view separator)
+{
+    text.remove_prefix(std::min(text.find_first_not_of(' '), text.size()));
+    if (!text.starts_with(opening))
+        return std::nullopt;
+    text.remove_prefix(opening.size());
+    const std::size_t end = text.find(separator);
+    if (end == std::string_view::npos)
+        return std::nullopt;
+    StackFrame frame{text.substr(0, end)};
+    std::from_chars(text.data() + end + separator.size(), text.data() + text.size(), frame.line);
+    return frame.line > 0 ? std::optional(frame) : std::nullopt;
+}
+
+bool isUsersOwn(const StackFrame& frame)
+{
+    return !frame.file.starts_with('<') && frame.file.find("-packages/torch/") == std::string_view::npos;
+}
+
+} // namespace
+
+std::string modulePathOfNodeName(std::string_view name)
+{
+    auto scopes = splitAt(name, '/');
+    scopes.pop_back();
+    std::string path;
+    std::string previous;
+    for (const std::string_view scope : scopes) {
+        if (scope.empty())
+            continue;
+        const std::string_view own = scope.starts_with(previous + '.') ? scope.substr(previous.size() + 1) : scope;
+        path += path.empty() ? "" : ".";
+        path += own;
+        previous = scope;
+    }
+    return path;
+}
+
+std::string modulePathOfScopes(std::string_view scopes)
+{
+    // Quoted texts are at the odd places. The last is the node itself.
+    const auto parts = splitAt(scopes, '\'');
+    return parts.size() >= 5 ? std::string(parts[parts.size() - 4]) : std::string();
+}
+
+void locateInStackTrace(std::string_view trace, Provenance& provenance)
+{
+    for (const std::string_view line : splitAt(trace, '\n')) {
+        // Python lists the innermost frame last, and the TorchScript tracer lists it first.
+        const auto python = parseFrame(line, "File \"", "\", line ");
+        const auto traced = line.find("): ") == std::string_view::npos ? std::nullopt : parseFrame(line, "", ".py(");
+        if (python && isUsersOwn(*python)) {
+            provenance.file = python->file;
+            provenance.line = python->line;
+        } else if (traced && isUsersOwn(*traced)) {
+            provenance.file = std::string(traced->file) + ".py";
+            provenance.line = traced->line;
+            return;
+        }
+    }
+}
+
+} // namespace backstep::onnx
