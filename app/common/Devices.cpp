@@ -55,7 +55,8 @@ std::shared_ptr<Device> openDevice(std::string_view name)
 {
     std::string spelling(name);
     std::ranges::transform(spelling, spelling.begin(), [](unsigned char letter) { return std::tolower(letter); });
-    const auto index = spelling == "auto" && mayHaveGpu() ? defaultAdapter(listVulkanAdapters()) : adapterNamed(spelling);
+    const auto index =
+        spelling == "auto" && mayHaveGpu() ? defaultAdapter(listVulkanAdapters()) : adapterNamed(spelling);
     if (index || spelling == "vulkan")
         return createVulkanDevice(createCpuDevice(), {.index = index});
     if (spelling != "auto" && spelling != "cpu")

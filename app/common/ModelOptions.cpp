@@ -88,7 +88,8 @@ RunOptions ModelOptions::runOptionsFor(const Graph& graph) const
             fail("--wrt '{}' matches no float input or parameter; there are: {}", pattern, firstFew(names));
     }
     std::erase_if(names, [&](const std::string& name) {
-        return std::ranges::none_of(gradientPatterns, [&](const std::string& pattern) { return matchesPattern(name, pattern); });
+        return std::ranges::none_of(gradientPatterns,
+                                    [&](const std::string& pattern) { return matchesPattern(name, pattern); });
     });
     options.withRespectTo = std::move(names);
     return options;

@@ -10,7 +10,7 @@ set(embedded "")
 foreach(example IN LISTS examples)
     get_filename_component(name ${example} NAME_WE)
     file(READ ${example} text)
-    string(APPEND embedded "embeddedExample(\"${name}\", R\"example(${text})example\"),\n")
+    string(APPEND embedded "{.name = \"${name}\", .text = R\"example(${text})example\"},\n")
 endforeach()
 file(CONFIGURE OUTPUT EmbeddedExamples.inc CONTENT "@embedded@" @ONLY)
 

@@ -17,18 +17,18 @@ std::string leadingComment(std::string_view text)
     return comment;
 }
 
-Example embeddedExample(const char* name, std::string_view text)
-{
-    return {name, leadingComment(text), text};
-}
-
 } // namespace
 
 const std::vector<Example>& listExamples()
 {
-    static const std::vector<Example> examples{
+    static const auto examples = [] {
+        std::vector<Example> all{
 #include "EmbeddedExamples.inc"
-    };
+        };
+        for (Example& example : all)
+            example.description = leadingComment(example.text);
+        return all;
+    }();
     return examples;
 }
 

@@ -2,6 +2,8 @@
 
 #include "core/ops/Operator.h"
 
+#include <limits>
+
 namespace backstep::onnx {
 
 Builder::Builder(Block* block, Names& names, std::string owner, Provenance provenance)

@@ -18,7 +18,8 @@ public:
     Builder part(std::string_view role) const;
 
     /// The node that stands for the owner, and has its name.
-    Node* principal(std::string_view op, ArrayRef<Value*> inputs, Attributes attributes = {}, int outputCount = 1) const;
+    Node* principal(std::string_view op, ArrayRef<Value*> inputs, Attributes attributes = {},
+                    int outputCount = 1) const;
     /// A node named "owner/role", whose result is named "role".
     Value* add(std::string_view role, std::string_view op, ArrayRef<Value*> inputs, Attributes attributes = {}) const;
     /// Equal parts of `whole` along `axis`, one for each name.

@@ -15,11 +15,16 @@ struct ActivationKind {
 const ActivationKind& activationKind(const std::string& name)
 {
     static const std::map<std::string_view, ActivationKind> kinds{
-        {"affine", {"", 2}},          {"elu", {"elu", 1}},
-        {"hardsigmoid", {"hard_sigmoid", 2}}, {"leakyrelu", {"leaky_relu", 1}},
-        {"relu", {"relu"}},           {"scaledtanh", {"", 2}},
-        {"sigmoid", {"sigmoid"}},     {"softplus", {"softplus"}},
-        {"softsign", {"softsign"}},   {"tanh", {"tanh"}},
+        {"affine", {"", 2}},
+        {"elu", {"elu", 1}},
+        {"hardsigmoid", {"hard_sigmoid", 2}},
+        {"leakyrelu", {"leaky_relu", 1}},
+        {"relu", {"relu"}},
+        {"scaledtanh", {"", 2}},
+        {"sigmoid", {"sigmoid"}},
+        {"softplus", {"softplus"}},
+        {"softsign", {"softsign"}},
+        {"tanh", {"tanh"}},
         {"thresholdedrelu", {"thresholded_relu", 1}},
     };
     const auto found = kinds.find(name);
@@ -111,8 +116,8 @@ std::vector<Activation> takeActivations(Source& source, const std::vector<std::s
     for (std::string& name : names) {
         std::ranges::transform(name, name.begin(), [](unsigned char letter) { return std::tolower(letter); });
         const int parameterCount = activationKind(name).parameterCount;
-        activations.push_back(
-            {name, parameterCount >= 1 ? next(alphas) : std::nullopt, parameterCount >= 2 ? next(betas) : std::nullopt});
+        activations.push_back({name, parameterCount >= 1 ? next(alphas) : std::nullopt,
+                               parameterCount >= 2 ? next(betas) : std::nullopt});
     }
     return activations;
 }
@@ -140,13 +145,13 @@ CellStep gruStep(const Builder& outside, const Cell& cell)
         Value* h = state[0];
         const Values fromInput = body.split(linear(body, "from_input", x, cell.inputWeights, biases[0]), 1,
                                             {"update_from_input", "reset_from_input", "candidate_from_input"});
-        const Values fromHidden =
-            cell.isLinearBeforeReset
-                ? body.split(linear(body, "from_hidden", h, cell.hiddenWeights, biases[1]), 1,
-                             {"update_from_hidden", "reset_from_hidden", "candidate_from_hidden"})
-                : Values{linear(body, "update_from_hidden", h, weights[0], hiddenBiases[0]),
-                         linear(body, "reset_from_hidden", h, weights[1], hiddenBiases[1])};
-        Value* update = gate(body, "update_gate", cell, 0, body.add("update_sum", "add", {fromInput[0], fromHidden[0]}));
+        const Values fromHidden = cell.isLinearBeforeReset
+                                      ? body.split(linear(body, "from_hidden", h, cell.hiddenWeights, biases[1]), 1,
+                                                   {"update_from_hidden", "reset_from_hidden", "candidate_from_hidden"})
+                                      : Values{linear(body, "update_from_hidden", h, weights[0], hiddenBiases[0]),
+                                               linear(body, "reset_from_hidden", h, weights[1], hiddenBiases[1])};
+        Value* update =
+            gate(body, "update_gate", cell, 0, body.add("update_sum", "add", {fromInput[0], fromHidden[0]}));
         Value* reset = gate(body, "reset_gate", cell, 0, body.add("reset_sum", "add", {fromInput[1], fromHidden[1]}));
         Value* recalled = cell.isLinearBeforeReset ? body.add("recalled", "mul", {reset, fromHidden[2]})
                                                    : linear(body, "recalled", body.add("h_reset", "mul", {reset, h}),
@@ -168,14 +173,15 @@ CellStep lstmStep(const Builder& outside, const Cell& cell)
         const Values sums = body.split(linear(body, "gates", state[0], cell.hiddenWeights, fromInput), 1,
                                        {"input_sum", "output_sum", "forget_sum", "candidate_sum"});
         Value* input = gate(body, "input_gate", cell, 0, withPeephole(body, "input", sums[0], peepholes[0], c));
-        Value* forget = cell.couplesInputAndForget
-                            ? body.add("forget_gate", "sub", {body.real("one", 1, input), input})
-                            : gate(body, "forget_gate", cell, 0, withPeephole(body, "forget", sums[2], peepholes[2], c));
+        Value* forget = cell.couplesInputAndForget ? body.add("forget_gate", "sub", {body.real("one", 1, input), input})
+                                                   : gate(body, "forget_gate", cell, 0,
+                                                          withPeephole(body, "forget", sums[2], peepholes[2], c));
         Value* candidate = gate(body, "candidate", cell, 1, sums[3]);
         Value* kept = body.add("kept", "mul", {forget, c});
         Value* nextC = body.add("c_next", "add", {kept, body.add("written", "mul", {input, candidate})});
         Value* output = gate(body, "output_gate", cell, 0, withPeephole(body, "output", sums[1], peepholes[1], nextC));
-        return {body.add("h_next", "mul", {output, activate(body, "c_squashed", cell.activations.at(2), nextC)}), nextC};
+        return {body.add("h_next", "mul", {output, activate(body, "c_squashed", cell.activations.at(2), nextC)}),
+                nextC};
     };
 }
 

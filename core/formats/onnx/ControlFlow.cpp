@@ -2,6 +2,8 @@
 #include "core/formats/onnx/Source.h"
 #include "core/ops/Operator.h"
 
+#include <limits>
+
 namespace backstep::onnx {
 namespace {
 

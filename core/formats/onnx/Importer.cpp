@@ -138,7 +138,9 @@ std::string nameOrOperator(const NodeDef& node)
 
 class ModelLowering {
 public:
-    explicit ModelLowering(const ModelDef& model) : m_model(model), m_graph(std::make_unique<Graph>(model.graph.name)) {}
+    explicit ModelLowering(const ModelDef& model) : m_model(model), m_graph(std::make_unique<Graph>(model.graph.name))
+    {
+    }
 
     std::unique_ptr<Graph> run()
     {

@@ -46,7 +46,8 @@ Value* takeAsInput(Source& source, const MovedAttribute& moved)
 {
     const Builder& build = source.builder;
     switch (moved.kind) {
-    case MovedAttribute::Kind::Integers: return build.integers(moved.name, source.take<Dims>(moved.name).value_or(Dims{}));
+    case MovedAttribute::Kind::Integers:
+        return build.integers(moved.name, source.take<Dims>(moved.name).value_or(Dims{}));
     case MovedAttribute::Kind::Integer: return build.integers(moved.name, {source.takeInteger(moved.name, 0)});
     case MovedAttribute::Kind::Real: break;
     }
@@ -59,9 +60,18 @@ std::int64_t oldestOpsetOf(std::string_view op)
 {
     // Before these, the same spelling meant something else. Other differences show as unknown attributes.
     static const std::map<std::string_view, std::int64_t> oldest{
-        {"BatchNormalization", 7}, {"Concat", 4}, {"Dropout", 7}, {"GRU", 7},    {"GroupNormalization", 21},
-        {"LSTM", 7},               {"PRelu", 7},  {"RNN", 7},     {"Resize", 11}, {"RoiAlign", 16},
-        {"Scan", 9},               {"Tile", 6},
+        {"BatchNormalization", 7},
+        {"Concat", 4},
+        {"Dropout", 7},
+        {"GRU", 7},
+        {"GroupNormalization", 21},
+        {"LSTM", 7},
+        {"PRelu", 7},
+        {"RNN", 7},
+        {"Resize", 11},
+        {"RoiAlign", 16},
+        {"Scan", 9},
+        {"Tile", 6},
     };
     const auto found = oldest.find(op);
     return found == oldest.end() ? 1 : found->second;

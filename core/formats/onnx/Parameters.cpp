@@ -9,8 +9,9 @@ namespace {
 template <typename Test>
 bool everyElement(const Tensor& tensor, Test test)
 {
-    return tensor.dtype() == DType::Float32 ? std::all_of(tensor.data<float>(), tensor.data<float>() + tensor.count(), test)
-                                            : std::all_of(tensor.data<double>(), tensor.data<double>() + tensor.count(), test);
+    return tensor.dtype() == DType::Float32
+               ? std::all_of(tensor.data<float>(), tensor.data<float>() + tensor.count(), test)
+               : std::all_of(tensor.data<double>(), tensor.data<double>() + tensor.count(), test);
 }
 
 /// Zeros, a fill, a mask, an identity matrix: nothing that training left behind.

@@ -126,7 +126,8 @@ private:
         cell.hiddenWeights = share("hidden_weights", m_source.input(HiddenWeights));
         cell.biases = share("biases", m_source.optionalInput(Biases));
         cell.peepholes = share("peepholes", m_source.optionalInput(Peepholes));
-        cell.activations = ArrayRef<Activation>(m_activations).slice(direction * m_activationCount, m_activationCount).vec();
+        cell.activations =
+            ArrayRef<Activation>(m_activations).slice(direction * m_activationCount, m_activationCount).vec();
         return cell;
     }
 
@@ -138,7 +139,8 @@ private:
             Value* given = m_source.optionalInput(InitialH + part);
             if (given->isNone() && !zeros)
                 zeros = zeroState(outside);
-            state.push_back(given->isNone() ? zeros : outside.select(m_stateNames[part] + "0", given, m_timeAxis, index));
+            state.push_back(given->isNone() ? zeros
+                                            : outside.select(m_stateNames[part] + "0", given, m_timeAxis, index));
         }
         return state;
     }

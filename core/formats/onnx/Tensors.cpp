@@ -118,11 +118,11 @@ Tensor readElements(const ::onnx::TensorProto& proto, DType dtype, const std::fi
 
 std::string elementTypeName(std::int64_t code)
 {
-    static constexpr std::array names{
-        "undefined",  "float32",   "uint8",      "int8",     "uint16",       "int16",          "int32",
-        "int64",      "string",    "bool",       "float16",  "float64",      "uint32",         "uint64",
-        "complex64",  "complex128", "bfloat16",  "float8e4m3fn", "float8e4m3fnuz", "float8e5m2", "float8e5m2fnuz",
-        "uint4",      "int4",      "float4e2m1", "float8e8m0"};
+    static constexpr std::array names{"undefined",      "float32",  "uint8",        "int8",           "uint16",
+                                      "int16",          "int32",    "int64",        "string",         "bool",
+                                      "float16",        "float64",  "uint32",       "uint64",         "complex64",
+                                      "complex128",     "bfloat16", "float8e4m3fn", "float8e4m3fnuz", "float8e5m2",
+                                      "float8e5m2fnuz", "uint4",    "int4",         "float4e2m1",     "float8e8m0"};
     return code >= 0 && code < countOf(names) ? names.at(code) : fmt::format("element type {}", code);
 }
 
