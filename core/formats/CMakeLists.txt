@@ -1,3 +1,4 @@
+add_subdirectory(arrays)
 
 find_package(Protobuf REQUIRED)
 find_package(ONNX REQUIRED)

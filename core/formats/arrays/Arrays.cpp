@@ -1,0 +1,81 @@
+#include "core/formats/arrays/Arrays.h"
+
+#include "core/base/Error.h"
+#include "core/base/Files.h"
+#include "core/formats/arrays/Codecs.h"
+
+#include <set>
+
+namespace backstep {
+namespace {
+
+void requireDistinctNames(const NamedTensors& arrays)
+{
+    std::set<std::string_view> names;
+    for (const NamedTensor& array : arrays) {
+        if (!names.insert(array.name).second)
+            fail("two arrays are named '{}'", array.name);
+    }
+}
+
+NamedTensors decodeArrays(const std::filesystem::path& path, std::string_view bytes)
+{
+    const std::string extension = lowerCaseExtension(path);
+    if (bytes.empty())
+        fail("the file is empty");
+    if (extension == ".npy")
+        return {{path.stem().string(), decodeNpy(bytes)}};
+    NamedTensors arrays = extension == ".npz" ? decodeNpz(bytes) : decodeSafetensors(bytes);
+    requireDistinctNames(arrays);
+    return arrays;
+}
+
+std::string encodeArrays(const std::filesystem::path& path, const NamedTensors& arrays)
+{
+    const std::string extension = lowerCaseExtension(path);
+    requireDistinctNames(arrays);
+    if (extension != ".npy")
+        return extension == ".npz" ? encodeNpz(arrays) : encodeSafetensors(arrays);
+    if (arrays.size() != 1)
+        fail("a .npy file holds one array, but there are {}; use .npz or .safetensors", arrays.size());
+    return encodeNpy(arrays[0].tensor);
+}
+
+} // namespace
+
+bool isArrayFile(const std::filesystem::path& path)
+{
+    const std::string extension = lowerCaseExtension(path);
+    return extension == ".npy" || extension == ".npz" || extension == ".safetensors";
+}
+
+void requireArrayFile(const std::filesystem::path& path)
+{
+    if (!isArrayFile(path))
+        fail("{}: arrays are kept in .npy, .npz or .safetensors files", path.string());
+}
+
+NamedTensors readArrays(const std::filesystem::path& path)
+{
+    requireArrayFile(path);
+    const std::string bytes = readFile(path);
+    try {
+        return decodeArrays(path, bytes);
+    } catch (const Error& error) {
+        fail("{}: {}", path.string(), error.what());
+    }
+}
+
+void writeArrays(const std::filesystem::path& path, const NamedTensors& arrays)
+{
+    requireArrayFile(path);
+    std::string bytes;
+    try {
+        bytes = encodeArrays(path, arrays);
+    } catch (const Error& error) {
+        fail("cannot write {}: {}", path.string(), error.what());
+    }
+    writeFileAtomically(path, bytes);
+}
+
+} // namespace backstep

@@ -1,0 +1,58 @@
+#include "core/formats/arrays/Generators.h"
+
+#include <cmath>
+#include <map>
+#include <numbers>
+#include <random>
+
+namespace backstep {
+namespace {
+
+// The standard fixes the bits that an engine gives, but not what its distributions make of them.
+
+/// In [0, 1), and with the 24 bits of a float32, so that rounding never gives 1.
+double drawUniform(std::mt19937_64& engine)
+{
+    return std::ldexp(static_cast<double>(engine() >> 40U), -24);
+}
+
+double draw(Generator generator, std::mt19937_64& engine)
+{
+    switch (generator) {
+    case Generator::Zeros: return 0;
+    case Generator::Ones: return 1;
+    case Generator::CoinFlips: return drawUniform(engine) < 0.5 ? 0 : 1;
+    case Generator::Uniform: return drawUniform(engine);
+    case Generator::Normal: break;
+    }
+    const double radius = std::sqrt(-2 * std::log(1 - drawUniform(engine)));
+    return radius * std::cos(2 * std::numbers::pi * drawUniform(engine));
+}
+
+} // namespace
+
+std::optional<Generator> findGenerator(std::string_view name)
+{
+    static const std::map<std::string, Generator> generators{{"normal", Generator::Normal},
+                                                             {"uniform", Generator::Uniform},
+                                                             {"zeros", Generator::Zeros},
+                                                             {"ones", Generator::Ones}};
+    std::string lowerCase(name);
+    std::ranges::transform(lowerCase, lowerCase.begin(), [](unsigned char letter) { return std::tolower(letter); });
+    const auto found = generators.find(lowerCase);
+    return found == generators.end() ? std::nullopt : std::optional(found->second);
+}
+
+Tensor generate(Generator generator, const Dims& sizes, std::uint64_t seed, std::string_view stream)
+{
+    std::vector<std::uint64_t> key{seed, seed >> 32U};
+    for (const char character : stream)
+        key.push_back(static_cast<unsigned char>(character));
+    std::seed_seq sequence(key.begin(), key.end());
+    std::mt19937_64 engine(sequence);
+    Tensor tensor = Tensor::uninitialized(DType::Float64, sizes);
+    std::ranges::generate(tensor.writable<double>(), [&] { return draw(generator, engine); });
+    return tensor;
+}
+
+} // namespace backstep

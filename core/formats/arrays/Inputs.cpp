@@ -1,0 +1,223 @@
+#include "core/formats/arrays/Inputs.h"
+
+#include "core/base/Error.h"
+#include "core/base/Files.h"
+#include "core/formats/arrays/Arrays.h"
+#include "core/formats/arrays/Generators.h"
+#include "core/formats/arrays/Literal.h"
+
+#include <fmt/format.h>
+
+namespace backstep {
+namespace {
+
+std::string listNames(const std::vector<std::string>& names)
+{
+    constexpr std::size_t limit = 40;
+    const std::string more = names.size() > limit ? fmt::format(" and {} more", names.size() - limit) : "";
+    return fmt::format("'{}'{}", fmt::join(std::span(names).first(std::min(limit, names.size())), "', '"), more);
+}
+
+class InputResolver {
+public:
+    InputResolver(const Graph& graph, std::uint64_t seed)
+        : m_graph(graph), m_inputs(graph.root()->inputs()), m_seed(seed), m_given(m_inputs.size())
+    {
+    }
+
+    void assign(std::string_view assignment)
+    {
+        std::size_t equals = assignment.find('=');
+        if (equals == std::string_view::npos)
+            fail("'{}' should have the form NAME=VALUE. {}", assignment, describeInputs());
+        const std::string_view firstName = trimmed(assignment.substr(0, equals));
+        // A name may itself contain an equals sign.
+        for (; equals != std::string_view::npos; equals = assignment.find('=', equals + 1)) {
+            if (const Value* input = findInput(trimmed(assignment.substr(0, equals)))) {
+                if (isGiven(*input))
+                    fail("input '{}' is given twice", input->name());
+                give(*input, parseValue(assignment.substr(equals + 1), input->name(), input->type(), m_seed));
+                return;
+            }
+        }
+        fail("the model has no input '{}'. {}", firstName, describeInputs());
+    }
+
+    /// Gives the inputs that have no value yet.
+    void readFile(const std::filesystem::path& path)
+    {
+        const NamedTensors arrays = readArrays(path);
+        std::vector<std::string> strangers;
+        for (const auto& [name, array] : arrays) {
+            const Value* input = findInput(name);
+            if (!input && lowerCaseExtension(path) == ".npy" && leftOut().size() == 1)
+                input = leftOut()[0];
+            try {
+                if (!input)
+                    strangers.push_back(name);
+                else if (!isGiven(*input))
+                    give(*input, fitArray(array, input->name(), input->type()));
+            } catch (const Error& error) {
+                fail("{}: {}", path.string(), error.what());
+            }
+        }
+        if (strangers.empty())
+            return;
+        m_strays.push_back(fmt::format("{}: the model has no input {}", path.string(), listNames(strangers)));
+        if (strangers.size() == arrays.size())
+            fail("{}. {}", m_strays.back(), describeInputs());
+    }
+
+    ResolvedInputs finish()
+    {
+        // A spare array is harmless, but beside an input without a value it is most likely misspelt.
+        for (const std::string& stray : m_strays) {
+            if (!leftOut().empty())
+                fail("{}. {}", stray, describeInputs());
+            m_notices.push_back(stray + ", so that is left unused");
+        }
+        bindSymbols();
+        fillLeftOut();
+        NamedTensors tensors;
+        for (const Value* input : m_inputs) {
+            const std::optional<Stored>& stored = input->stored();
+            tensors.push_back(
+                {input->name(), stored && !isGiven(*input) ? stored->tensor : m_given[input->position()]});
+        }
+        return {std::move(tensors), std::move(m_notices)};
+    }
+
+private:
+    struct Binding {
+        std::int64_t size;
+        const Value* source;
+    };
+
+    const Value* findInput(std::string_view name) const
+    {
+        const Value* value = m_graph.findValue(name);
+        return value && value->node() == m_graph.root()->paramNode() ? value : nullptr;
+    }
+
+    bool isGiven(const Value& input) const { return m_given[input.position()].defined(); }
+
+    void give(const Value& input, const GivenValue& value)
+    {
+        m_given[input.position()] = value.tensor;
+        m_notices.insert(m_notices.end(), value.notices.begin(), value.notices.end());
+    }
+
+    std::vector<const Value*> leftOut() const
+    {
+        std::vector<const Value*> inputs;
+        std::ranges::copy_if(m_inputs, std::back_inserter(inputs),
+                             [&](const Value* input) { return !isGiven(*input) && !input->stored(); });
+        return inputs;
+    }
+
+    std::string describeInputs() const
+    {
+        std::vector<std::string> inputs;
+        std::vector<std::string> parameters;
+        for (const Value* input : m_inputs)
+            (input->isParameter() ? parameters : inputs).push_back(input->name());
+        std::string text = inputs.empty() ? "It takes no inputs" : "Its inputs are " + listNames(inputs);
+        return parameters.empty() ? text : text + "; its parameters are " + listNames(parameters);
+    }
+
+    /// Learns the sizes that names such as "batch" stand for.
+    void bindSymbols()
+    {
+        for (const Value* input : m_inputs) {
+            const std::optional<std::vector<Dim>>& shape = input->type().shape;
+            if (!shape || !isGiven(*input))
+                continue;
+            for (std::size_t axis = 0; axis < shape->size(); ++axis) {
+                const std::string& symbol = (*shape)[axis].symbol;
+                const std::int64_t size = m_given[input->position()].sizes()[axis];
+                const Binding& bound = m_symbols.try_emplace(symbol, Binding{size, input}).first->second;
+                // No error, since exporters reuse one name for unrelated sizes.
+                if (!symbol.empty() && bound.size != size)
+                    m_notices.push_back(fmt::format("size '{}' is {} in '{}', but {} in '{}'", symbol, bound.size,
+                                                    bound.source->name(), size, input->name()));
+            }
+        }
+        m_symbols.erase("");
+    }
+
+    Type withBoundSizes(Type type) const
+    {
+        if (!type.shape)
+            return type;
+        for (Dim& dim : *type.shape) {
+            if (const auto bound = m_symbols.find(dim.symbol); !dim.size && bound != m_symbols.end())
+                dim.size = bound->second.size;
+        }
+        return type;
+    }
+
+    static std::string askFor(const std::string& name, const Type& type)
+    {
+        if (type.kind == Type::Kind::List)
+            return fmt::format("input '{}' is a list of tensors, and giving one is not supported", name);
+        Dims example;
+        for (const Dim& dim : type.shape.value_or(std::vector<Dim>(2)))
+            example.push_back(dim.size.value_or(8));
+        return fmt::format("input '{0}' has type {1}, so its shape is not known: give it, as in --input '{0}={2}({3})'",
+                           name, type.toString(), isFloat(type.dtype.value_or(DType::Float32)) ? "normal" : "zeros",
+                           fmt::join(example, ","));
+    }
+
+    void fillLeftOut()
+    {
+        std::vector<std::string> requests;
+        for (const Value* input : leftOut()) {
+            const Type type = withBoundSizes(input->type());
+            const std::optional<Dims> sizes = type.sizes();
+            if (sizes && type.kind != Type::Kind::List)
+                fill(*input, type.dtype.value_or(DType::Float32), *sizes);
+            else
+                requests.push_back(askFor(input->name(), type));
+        }
+        if (!requests.empty())
+            fail("{}", fmt::join(requests, "\n"));
+    }
+
+    void fill(const Value& input, DType dtype, const Dims& sizes)
+    {
+        // Zeros and ones are valid as indices, masks and counts alike.
+        const Generator generator = isFloat(dtype) ? Generator::Normal : Generator::CoinFlips;
+        const Tensor tensor = generate(generator, sizes, m_seed, input.name()).converted(dtype);
+        std::string what = fmt::format("{} of random {}", formatType(dtype, sizes),
+                                       isFloat(dtype) ? "normal numbers" : "zeros and ones");
+        if (tensor.count() == 1)
+            what = fmt::format("{:g}, at random", tensor.item());
+        give(input,
+             {tensor, {fmt::format("input '{}' was not given: using {} (seed {})", input.name(), what, m_seed)}});
+    }
+
+    const Graph& m_graph;
+    const std::vector<Value*>& m_inputs;
+    std::uint64_t m_seed;
+    /// By position; undefined where nothing is given yet.
+    std::vector<Tensor> m_given;
+    std::vector<std::string> m_notices;
+    /// A complaint for each file with arrays that fit no input.
+    std::vector<std::string> m_strays;
+    std::map<std::string, Binding> m_symbols;
+};
+
+} // namespace
+
+ResolvedInputs resolveInputs(const Graph& graph, const InputRequest& request)
+{
+    // Strongest first, so that an array that is overridden need not fit.
+    InputResolver resolver(graph, request.seed);
+    for (const std::string& assignment : request.assignments)
+        resolver.assign(assignment);
+    for (auto file = request.files.rbegin(); file != request.files.rend(); ++file)
+        resolver.readFile(*file);
+    return resolver.finish();
+}
+
+} // namespace backstep

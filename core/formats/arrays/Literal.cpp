@@ -1,0 +1,129 @@
+#include "core/formats/arrays/Literal.h"
+
+#include "core/base/Error.h"
+
+#include <charconv>
+
+namespace backstep {
+namespace {
+
+constexpr std::string_view blanks = " \t\r\n";
+
+bool equalsIgnoringCase(std::string_view text, std::string_view lowerCase)
+{
+    return std::ranges::equal(text, lowerCase, {}, [](unsigned char letter) { return std::tolower(letter); });
+}
+
+template <typename T>
+std::optional<TypedNumber> parseWholly(std::string_view text)
+{
+    T value{};
+    const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
+    return error == std::errc() && end == text.end() ? std::optional<TypedNumber>(value) : std::nullopt;
+}
+
+class LiteralParser {
+public:
+    explicit LiteralParser(std::string_view text) : m_rest(trimmed(text)) {}
+
+    Tensor parse()
+    {
+        const Dims sizes = parseItem(0);
+        if (!m_rest.empty())
+            fail("'{}' follows the value; write lists in brackets, as [1,2], and decimals as 1.5", m_rest);
+        return tensorOfNumbers(m_numbers, sizes);
+    }
+
+private:
+    static constexpr int maxRank = 32;
+
+    bool accept(char character)
+    {
+        if (!m_rest.starts_with(character))
+            return false;
+        m_rest = trimmed(m_rest.substr(1));
+        return true;
+    }
+
+    /// Returns its shape.
+    Dims parseItem(int depth)
+    {
+        if (depth > maxRank)
+            fail("lists are nested more than {} deep", maxRank);
+        if (accept('['))
+            return parseList(']', depth);
+        if (accept('('))
+            return parseList(')', depth);
+        const std::string_view word = m_rest.substr(0, m_rest.find_first_of(",]) \t\r\n"));
+        const std::optional<TypedNumber> number = parseNumber(word);
+        if (!number)
+            fail("'{}' is not a number", word);
+        m_numbers.push_back(*number);
+        m_rest = trimmed(m_rest.substr(word.size()));
+        return {};
+    }
+
+    Dims parseList(char close, int depth)
+    {
+        Dims itemSizes;
+        std::int64_t count = 0;
+        for (; !accept(close); ++count) {
+            if (m_rest.empty())
+                fail("a '{}' is missing", close);
+            const Dims sizes = parseItem(depth + 1);
+            if (count > 0 && sizes != itemSizes)
+                fail("the rows differ in shape: {} and {}", formatDims(itemSizes), formatDims(sizes));
+            itemSizes = sizes;
+            // Optional, since NumPy prints none.
+            accept(',');
+        }
+        itemSizes.insert(itemSizes.begin(), count);
+        return itemSizes;
+    }
+
+    std::string_view m_rest;
+    std::vector<TypedNumber> m_numbers;
+};
+
+} // namespace
+
+std::string_view trimmed(std::string_view text)
+{
+    text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
+    return text.substr(0, text.find_last_not_of(blanks) + 1);
+}
+
+std::optional<TypedNumber> parseNumber(std::string_view text)
+{
+    if (equalsIgnoringCase(text, "true") || equalsIgnoringCase(text, "false"))
+        return equalsIgnoringCase(text, "true");
+    if (text.starts_with('+') && !text.starts_with("+-"))
+        text.remove_prefix(1);
+    const std::optional<TypedNumber> integer = text == "-0" ? std::nullopt : parseWholly<std::int64_t>(text);
+    return integer ? integer : parseWholly<double>(text);
+}
+
+Tensor tensorOfNumbers(const std::vector<TypedNumber>& numbers, const Dims& sizes)
+{
+    const auto holds = [&]<typename T>(T) {
+        return std::ranges::any_of(numbers, [](const TypedNumber& each) { return std::holds_alternative<T>(each); });
+    };
+    DType dtype = holds(std::int64_t{}) ? DType::Int64 : DType::Bool;
+    if (numbers.empty() || holds(double{}))
+        dtype = DType::Float64;
+    Tensor tensor = Tensor::uninitialized(dtype, sizes);
+    assert(tensor.count() == std::ssize(numbers));
+    visitDType(dtype, [&]<typename T>(T) {
+        std::ranges::transform(numbers, tensor.writable<T>().begin(), [](const TypedNumber& number) {
+            return std::visit([](auto value) { return static_cast<T>(value); }, number);
+        });
+    });
+    return tensor;
+}
+
+Tensor parseLiteral(std::string_view text)
+{
+    return LiteralParser(text).parse();
+}
+
+} // namespace backstep

@@ -1,0 +1,123 @@
+#include "core/base/Error.h"
+#include "core/formats/arrays/Codecs.h"
+#include "core/formats/arrays/Elements.h"
+
+#include <nlohmann/json.hpp>
+
+#include <array>
+
+namespace backstep {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr int lengthFieldSize = 8;
+constexpr std::string_view metadataKey = "__metadata__";
+
+struct SafetensorsType {
+    std::string_view name;
+    ElementFormat format;
+};
+
+/// Ours come first, so that the first to hold a dtype is the one to write it as.
+constexpr std::array<SafetensorsType, 13> safetensorsTypes{{
+    {"BOOL", {ElementFormat::Kind::Bool, 1}},
+    {"I32", {ElementFormat::Kind::Signed, 4}},
+    {"I64", {ElementFormat::Kind::Signed, 8}},
+    {"F32", {ElementFormat::Kind::Float, 4}},
+    {"F64", {ElementFormat::Kind::Float, 8}},
+    {"F16", {ElementFormat::Kind::Float, 2}},
+    {"BF16", {ElementFormat::Kind::BrainFloat, 2}},
+    {"I8", {ElementFormat::Kind::Signed, 1}},
+    {"I16", {ElementFormat::Kind::Signed, 2}},
+    {"U8", {ElementFormat::Kind::Unsigned, 1}},
+    {"U16", {ElementFormat::Kind::Unsigned, 2}},
+    {"U32", {ElementFormat::Kind::Unsigned, 4}},
+    {"U64", {ElementFormat::Kind::Unsigned, 8}},
+}};
+
+Dims integersAt(const Json& entry, const char* key)
+{
+    const auto list = entry.find(key);
+    if (list == entry.end() || !list->is_array() || !std::ranges::all_of(*list, &Json::is_number_unsigned))
+        fail("its {} is missing or malformed", key);
+    return list->get<Dims>();
+}
+
+Tensor decodeEntry(const Json& entry, std::string_view data)
+{
+    const auto dtype = entry.find("dtype");
+    if (dtype == entry.end() || !dtype->is_string())
+        fail("its dtype is missing or malformed");
+    const auto typeName = dtype->get<std::string>();
+    const auto* type = std::ranges::find(safetensorsTypes, typeName, &SafetensorsType::name);
+    if (type == safetensorsTypes.end())
+        fail("the element type {} is not supported", typeName);
+    const Dims span = integersAt(entry, "data_offsets");
+    if (span.size() != 2 || span[0] < 0 || span[0] > span[1] || span[1] > std::ssize(data))
+        fail("its data, at {}, lies outside the {} bytes that the file holds", formatDims(span), data.size());
+    return decodeElements(type->format, integersAt(entry, "shape"), data.substr(span[0], span[1] - span[0]));
+}
+
+std::string_view safetensorsNameOf(DType dtype)
+{
+    return std::ranges::find(safetensorsTypes, dtype, [](const auto& type) { return type.format.dtype(); })->name;
+}
+
+} // namespace
+
+NamedTensors decodeSafetensors(std::string_view bytes)
+{
+    const std::uint64_t headerSize = decodeUnsigned(bytes.substr(0, lengthFieldSize));
+    if (bytes.size() < lengthFieldSize || headerSize > bytes.size() - lengthFieldSize)
+        fail("this is not a safetensors file, or it is cut short");
+    const Json header = Json::parse(bytes.substr(lengthFieldSize, headerSize), nullptr, false);
+    if (!header.is_object())
+        fail("the header is not a JSON object");
+    NamedTensors arrays;
+    for (const auto& [name, entry] : header.items()) {
+        try {
+            if (name != metadataKey)
+                arrays.push_back({name, decodeEntry(entry, bytes.substr(lengthFieldSize + headerSize))});
+        } catch (const Error& error) {
+            fail("array '{}': {}", name, error.what());
+        }
+    }
+    return arrays;
+}
+
+std::string encodeSafetensors(const NamedTensors& arrays)
+{
+    Json header = Json::object();
+    for (const auto& [name, tensor] : arrays) {
+        if (name == metadataKey)
+            fail("safetensors reserves the name '{}'", name);
+        header[name] = {{"dtype", safetensorsNameOf(tensor.dtype())}, {"shape", tensor.sizes().vec()}};
+    }
+    // Widest elements first, so that every array is aligned for readers that map the file.
+    NamedTensors byWidth = arrays;
+    std::ranges::stable_sort(byWidth, std::greater(),
+                             [](const auto& each) { return elementSize(each.tensor.dtype()); });
+    std::size_t end = 0;
+    for (const auto& [name, tensor] : byWidth) {
+        const std::size_t start = std::exchange(end, end + tensor.count() * elementSize(tensor.dtype()));
+        header[name]["data_offsets"] = {start, end};
+    }
+
+    std::string text;
+    try {
+        text = header.dump();
+    } catch (const Json::type_error&) {
+        fail("the name of an array is not valid UTF-8");
+    }
+    text.append((lengthFieldSize - text.size() % lengthFieldSize) % lengthFieldSize, ' ');
+    std::string bytes;
+    bytes.reserve(lengthFieldSize + text.size() + end);
+    appendLittleEndian(bytes, text.size(), lengthFieldSize);
+    bytes += text;
+    for (const NamedTensor& array : byWidth)
+        appendElements(bytes, array.tensor);
+    return bytes;
+}
+
+} // namespace backstep
