@@ -68,9 +68,25 @@ std::string spellWord(std::string_view word)
     return isPlain ? std::string(word) : spellString(word);
 }
 
-std::string spellValueName(std::string_view name)
+std::string spellName(std::string_view name)
 {
-    return "%" + (std::ranges::all_of(name, isNameCharacter) ? std::string(name) : spellString(name));
+    return std::ranges::all_of(name, isNameCharacter) ? std::string(name) : spellString(name);
+}
+
+std::string impliedNodeName(std::string_view op, int index)
+{
+    return index == 0 ? std::string(op) : fmt::format("{}.{}", op, index);
+}
+
+std::vector<std::string_view> blockLabels(std::string_view op)
+{
+    if (op == op::While)
+        return {"cond", "body"};
+    if (op == op::If)
+        return {"then", "else"};
+    if (op == op::Call)
+        return {"body"};
+    return {};
 }
 
 std::string spellType(const Type& type)

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "core/ir/Attributes.h"
-#include "core/ir/Type.h"
+#include "core/ir/Graph.h"
 
 namespace backstep {
 
@@ -14,8 +13,12 @@ bool isNameCharacter(char character);
 std::string spellString(std::string_view text);
 /// Quoted unless it begins with a letter and holds only name characters.
 std::string spellWord(std::string_view word);
-/// "%h", "%12", "%\"odd name\""
-std::string spellValueName(std::string_view name);
+/// What follows the % of a value or the @ of a node: quoted unless it holds only name characters.
+std::string spellName(std::string_view name);
+/// The name of the `index`th node of its operator that the text leaves unnamed: "tanh", "tanh.1".
+std::string impliedNodeName(std::string_view op, int index);
+/// The words that introduce the blocks of a `while`, `if` or `call`. Empty for any other operator.
+std::vector<std::string_view> blockLabels(std::string_view op);
 /// Unlike `Type::toString`, it leaves nothing out.
 std::string spellType(const Type& type);
 /// "f32[2]{1.0, 2.5}", to the bit; "f32[2]{...}" if it has more than `elideAbove` elements.

@@ -1,0 +1,1 @@
+backstep_suite(ir backstep_ir)
