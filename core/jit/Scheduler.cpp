@@ -1,0 +1,388 @@
+#include "core/jit/Scheduler.h"
+
+#include "core/base/Error.h"
+#include "core/jit/Liveness.h"
+
+#include <map>
+
+namespace backstep {
+namespace {
+
+using Phase = Schedule::Phase;
+using View = Schedule::View;
+
+/// Longer formulas gain little, and take long to compile as shaders.
+constexpr int longestFormula = 48;
+
+Phase phaseOf(const prim::Instruction& instruction)
+{
+    if (!instruction.onHost)
+        return Phase::Device;
+    return instruction.isConstant ? Phase::Once : Phase::Host;
+}
+
+Access accessOf(const View& view)
+{
+    return {view.layout.dtype, view.layout.strides};
+}
+
+bool isEmpty(const View& view)
+{
+    return elementCount(view.layout.sizes) == 0;
+}
+
+class Scheduler {
+public:
+    Scheduler(const prim::Trace& trace, const Liveness& liveness)
+        : m_trace(trace), m_liveness(liveness), m_views(trace.size())
+    {
+    }
+
+    Schedule run(ArrayRef<int> results, ArrayRef<prim::Trace::Expectation> expectations)
+    {
+        for (int id = 0; id < m_trace.size(); ++id) {
+            if (m_liveness.isLive(id) && m_trace[id].primitive == Primitive::Input)
+                addInput(id);
+        }
+        const auto* expectation = expectations.data();
+        for (int id = 0; id < m_trace.size(); ++id) {
+            if (m_liveness.isLive(id))
+                add(id);
+            if (expectation != expectations.data() + expectations.size() && expectation->instruction == id)
+                emit(Phase::Host, Schedule::Expect{inMemory(id), (expectation++)->value});
+        }
+        for (const int result : results)
+            m_schedule.results.push_back(inMemory(result));
+        for (const Group& group : m_groups)
+            m_schedule.stepsOf(group.phase)[group.position] = launchOf(group);
+        return std::move(m_schedule);
+    }
+
+private:
+    /// Elementwise instructions that share a kernel. Only those that others read are written out.
+    struct Group {
+        Phase phase = Phase::Device;
+        /// Among the steps of its phase.
+        int position = 0;
+        Formula formula;
+        std::vector<View> inputs;
+        std::vector<int> members;
+        /// The step of each member, and of each instruction that was loaded.
+        std::map<int, int> steps;
+        /// The reduction that ends the group, or -1.
+        int reduction = -1;
+    };
+
+    const prim::Instruction& at(int id) const { return m_trace[id]; }
+    void emit(Phase phase, Schedule::Step step) { m_schedule.stepsOf(phase).push_back(std::move(step)); }
+
+    View newStorage(Schedule::Storage storage, Layout layout)
+    {
+        m_schedule.storages.push_back(std::move(storage));
+        m_isRead.push_back(false);
+        return {std::move(layout), countOf(m_schedule.storages) - 1};
+    }
+
+    View newStorage(Phase phase, DType dtype, const Dims& sizes)
+    {
+        return newStorage({dtype, elementCount(sizes), phase}, Layout::rowMajor(dtype, sizes));
+    }
+
+    const View& newResult(int id) { return m_views[id] = newStorage(phaseOf(at(id)), at(id).dtype, at(id).sizes); }
+
+    const View& inMemory(int id)
+    {
+        m_isRead[m_views[id].storage] = true;
+        return m_views[id];
+    }
+
+    void addInput(int id)
+    {
+        const Tensor& sample = m_trace.arguments()[at(id).argument].sample;
+        m_views[id] = newStorage({sample.dtype(), 0, phaseOf(at(id)), at(id).argument}, sample.layout());
+    }
+
+    void add(int id)
+    {
+        const prim::Instruction& instruction = at(id);
+        const Phase phase = phaseOf(instruction);
+        if (isView(instruction.primitive)) {
+            m_views[id] = viewOf(id);
+        } else if (instruction.primitive == Primitive::Constant) {
+            const Tensor& value = instruction.value;
+            m_views[id] = newStorage({value.dtype(), value.count(), phase, -1, value}, value.layout());
+        } else if (instruction.primitive == Primitive::Input || isEmpty(newResult(id))) {
+            return;
+        } else if (isElementwise(instruction.primitive)) {
+            addElementwise(id);
+        } else if (isReduction(instruction.primitive)) {
+            addReduction(id);
+        } else {
+            addKernel(id);
+        }
+    }
+
+    View viewOf(int id)
+    {
+        const prim::Instruction& instruction = at(id);
+        View view = m_views[instruction.operands.front()];
+        switch (instruction.primitive) {
+        case Primitive::Permute: view.layout = view.layout.permuted(instruction.axes); break;
+        case Primitive::Broadcast: view.layout = view.layout.broadcastTo(instruction.sizes); break;
+        case Primitive::Reshape:
+            if (!view.layout.reshaped(instruction.sizes))
+                view = copyOf(view, phaseOf(instruction));
+            view.layout = view.layout.reshaped(instruction.sizes).value_or(Layout());
+            break;
+        case Primitive::Slice:
+            view = sliceOf(view, instruction, instruction.sizes[instruction.axis()]);
+            if (m_liveness.isCopied(id))
+                view = copyOf(view, phaseOf(instruction));
+            break;
+        default: break;
+        }
+        return view;
+    }
+
+    /// The part of `whole` that a Slice reads or an Update writes.
+    View sliceOf(View whole, const prim::Instruction& instruction, std::int64_t length)
+    {
+        const int axis = instruction.axis();
+        const int start = instruction.operands[1];
+        const std::int64_t span = (length - 1) * instruction.step;
+        if (length > 0 && at(start).primitive == Primitive::Constant) {
+            whole.offset += sliceOffset(whole.layout, axis, at(start).value.toInts()[0], span);
+        } else if (length > 0) {
+            const int shift = m_schedule.shiftCount++;
+            emit(Phase::Host, Schedule::Shift{shift, whole.shift, inMemory(start), whole.layout, axis, span});
+            whole.shift = shift;
+        }
+        whole.layout = whole.layout.sliced(axis, length, instruction.step);
+        return whole;
+    }
+
+    /// Gives the step that reads `view`, which is a literal where it can be.
+    int load(Formula& formula, std::vector<View>& inputs, const View& view)
+    {
+        ScalarOp step{Primitive::Input, view.layout.dtype};
+        const Tensor& constant = m_schedule.storages[view.storage].constant;
+        if (constant.defined() && constant.count() == 1) {
+            step.primitive = Primitive::Constant;
+            step.real = constant.item();
+            step.integer = isFloat(step.dtype) ? 0 : constant.toInts()[0];
+        } else {
+            m_isRead[view.storage] = true;
+            step.operands[0] = countOf(inputs);
+            formula.inputs.push_back(accessOf(view));
+            inputs.push_back(view);
+        }
+        formula.steps.push_back(step);
+        return countOf(formula.steps) - 1;
+    }
+
+    void write(Phase phase, const View& source, const View& target, Combine combine, bool mayTakeOver = false)
+    {
+        if (isEmpty(target))
+            return;
+        MapKernel kernel{{target.layout.sizes}};
+        std::vector<View> bindings;
+        load(kernel.formula, bindings, source);
+        if (combine == Combine::Add) {
+            load(kernel.formula, bindings, target);
+            kernel.formula.steps.push_back({Primitive::Add, target.layout.dtype, {1, 0, -1}});
+        }
+        kernel.outputs.push_back({countOf(kernel.formula.steps) - 1, accessOf(target)});
+        mayTakeOver = mayTakeOver && !bindings.empty() && source.layout.isRowMajor();
+        bindings.push_back(target);
+        emit(phase, Schedule::Launch{std::move(kernel), std::move(bindings), mayTakeOver});
+    }
+
+    View copyOf(const View& source, Phase phase)
+    {
+        View target = newStorage(phase, source.layout.dtype, source.layout.sizes);
+        write(phase, source, target, Combine::Replace);
+        return target;
+    }
+
+    Group& newGroup(Phase phase, const Dims& sizes)
+    {
+        m_latestGroup[phase] = countOf(m_groups);
+        m_groups.push_back({phase, countOf(m_schedule.stepsOf(phase)), {sizes}});
+        emit(phase, Schedule::Launch());
+        return m_groups.back();
+    }
+
+    /// The group that is the last step of `phase` so far, if there is one and it can still grow.
+    Group* openGroup(Phase phase)
+    {
+        const auto latest = m_latestGroup.find(phase);
+        if (latest == m_latestGroup.end())
+            return nullptr;
+        Group& group = m_groups[latest->second];
+        return group.position + 1 == countOf(m_schedule.stepsOf(phase)) && group.reduction < 0 ? &group : nullptr;
+    }
+
+    /// The member of `group` whose memory `id` views, or -1.
+    int memberBehind(const Group& group, int id) const
+    {
+        const auto found =
+            std::ranges::find(group.members, m_views[id].storage, [&](int member) { return m_views[member].storage; });
+        return found == group.members.end() ? -1 : *found;
+    }
+
+    bool viewsElementForElement(int id, int member) const
+    {
+        const View& view = m_views[id];
+        return view.layout == m_views[member].layout && view.offset == 0 && view.shift < 0;
+    }
+
+    bool canJoin(const Group& group, const prim::Instruction& instruction) const
+    {
+        return group.formula.sizes == instruction.sizes && countOf(group.formula.steps) < longestFormula &&
+               std::ranges::all_of(
+                   instruction.operands,
+                   [&](int operand) {
+                       const int member = memberBehind(group, operand);
+                       return member < 0 || viewsElementForElement(operand, member);
+                   });
+    }
+
+    int stepFor(Group& group, int id)
+    {
+        const int member = memberBehind(group, id);
+        const auto [entry, isNew] = group.steps.try_emplace(member < 0 ? id : member);
+        if (isNew)
+            entry->second = load(group.formula, group.inputs, m_views[id]);
+        return entry->second;
+    }
+
+    void addElementwise(int id)
+    {
+        const prim::Instruction& instruction = at(id);
+        Group* group = openGroup(phaseOf(instruction));
+        if (!group || !canJoin(*group, instruction))
+            group = &newGroup(phaseOf(instruction), instruction.sizes);
+        ScalarOp step{instruction.primitive, instruction.dtype};
+        for (int position = 0; position < countOf(instruction.operands); ++position)
+            step.operands.at(position) = stepFor(*group, instruction.operands[position]);
+        group->steps[id] = countOf(group->formula.steps);
+        group->formula.steps.push_back(step);
+        group->members.push_back(id);
+    }
+
+    void addReduction(int id)
+    {
+        const int operand = at(id).operands.front();
+        Group* group = openGroup(phaseOf(at(id)));
+        const auto endsHere = [&](int member) {
+            return !m_isRead[m_views[member].storage] && m_liveness.lastUseOfMemory(member) <= id;
+        };
+        if (!group || group->members.back() != operand || !std::ranges::all_of(group->members, endsHere)) {
+            group = &newGroup(phaseOf(at(id)), at(operand).sizes);
+            stepFor(*group, operand);
+        }
+        group->reduction = id;
+    }
+
+    Schedule::Launch launchOf(const Group& group) const
+    {
+        std::vector<View> bindings = group.inputs;
+        if (group.reduction >= 0) {
+            bindings.push_back(m_views[group.reduction]);
+            return {ReduceKernel{at(group.reduction).primitive, group.formula, at(group.reduction).axes}, bindings};
+        }
+        MapKernel kernel{group.formula};
+        for (const int member : group.members) {
+            // The last is written even if only an empty slice of it is read, as a kernel needs an output.
+            if (m_isRead[m_views[member].storage] || member == group.members.back()) {
+                kernel.outputs.push_back({group.steps.at(member), accessOf(m_views[member])});
+                bindings.push_back(m_views[member]);
+            }
+        }
+        return {kernel, bindings};
+    }
+
+    void addKernel(int id)
+    {
+        const prim::Instruction& instruction = at(id);
+        const Phase phase = phaseOf(instruction);
+        const View result = m_views[id];
+        const auto operand = [&](int position) { return inMemory(instruction.operands[position]); };
+        const auto launch = [&](Kernel kernel, std::vector<View> bindings) {
+            emit(phase, Schedule::Launch{std::move(kernel), std::move(bindings)});
+        };
+        const auto indexing = [&](const View& indexed) {
+            const int axis = instruction.axis();
+            return Indexing{operand(1).layout.sizes, axis, indexed.layout.sizes[axis], accessOf(indexed),
+                            accessOf(operand(1))};
+        };
+
+        switch (instruction.primitive) {
+        case Primitive::Fetch: emit(phase, Schedule::Fetch{instruction.argument, result.storage}); break;
+        case Primitive::CumulativeSum:
+            launch(ScanKernel{instruction.sizes, instruction.axis(), accessOf(operand(0))}, {operand(0), result});
+            break;
+        case Primitive::MatMul: {
+            const DimsRef sizes = instruction.sizes;
+            launch(MatMulKernel{sizes.slice(0, sizes.size() - 2).vec(), sizes[sizes.size() - 2], sizes.back(),
+                                operand(0).layout.sizes.back(), accessOf(operand(0)), accessOf(operand(1))},
+                   {operand(0), operand(1), result});
+            break;
+        }
+        case Primitive::Gather: launch(GatherKernel{indexing(operand(0))}, {operand(0), operand(1), result}); break;
+        case Primitive::Scatter:
+            write(phase, operand(0), result, Combine::Replace, m_liveness.mayOverwriteBase(id));
+            if (!isEmpty(operand(1)))
+                launch(ScatterKernel{indexing(result), accessOf(operand(2)), instruction.combine},
+                       {operand(1), operand(2), result});
+            break;
+        case Primitive::Update:
+            write(phase, operand(0), result, Combine::Replace, m_liveness.mayOverwriteBase(id));
+            write(phase, operand(2), sliceOf(result, instruction, operand(2).layout.sizes[instruction.axis()]),
+                  instruction.combine);
+            break;
+        default: addConcat(instruction, result);
+        }
+    }
+
+    void addConcat(const prim::Instruction& instruction, View target)
+    {
+        const int axis = instruction.axis();
+        for (const int part : instruction.operands) {
+            target.layout.sizes = at(part).sizes;
+            write(phaseOf(instruction), m_views[part], target, Combine::Replace);
+            target.offset += target.layout.sizes[axis] * target.layout.strides[axis];
+        }
+    }
+
+    const prim::Trace& m_trace;
+    const Liveness& m_liveness;
+    Schedule m_schedule;
+    /// By instruction.
+    std::vector<View> m_views;
+    /// By storage.
+    std::vector<bool> m_isRead;
+    std::vector<Group> m_groups;
+    std::map<Phase, int> m_latestGroup;
+};
+
+} // namespace
+
+std::int64_t sliceOffset(const Layout& sliced, int axis, std::int64_t start, std::int64_t span)
+{
+    const std::int64_t size = sliced.sizes[axis];
+    const std::int64_t first = start < 0 ? start + size : start;
+    const bool startsInside = first >= 0 && first < size;
+    if (!startsInside || first + span < 0 || first + span >= size)
+        fail("index {} is out of range for axis {} of shape {}", startsInside ? first + span : start, axis,
+             formatDims(sliced.sizes));
+    return first * sliced.strides[axis];
+}
+
+Schedule schedule(const prim::Trace& trace, ArrayRef<int> results, ArrayRef<prim::Trace::Expectation> expectations)
+{
+    const Liveness liveness(trace, results, expectations);
+    return Scheduler(trace, liveness).run(results, expectations);
+}
+
+} // namespace backstep

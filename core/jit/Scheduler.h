@@ -1,0 +1,12 @@
+#pragma once
+
+#include "core/jit/Schedule.h"
+#include "core/primitives/Trace.h"
+
+namespace backstep {
+
+/// Drops what `results` and `expectations` do not need, turns views into strides, and fuses
+/// neighbouring elementwise work, with the reduction that ends it.
+Schedule schedule(const prim::Trace& trace, ArrayRef<int> results, ArrayRef<prim::Trace::Expectation> expectations);
+
+} // namespace backstep
