@@ -5,6 +5,8 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+# moc reads only sources, so it need not wait for libraries, and .ci/tidy can run it without a build.
+set(CMAKE_AUTOGEN_ORIGIN_DEPENDS OFF)
 
 # Contraction into FMA would make a result depend on what was fused with what.
 add_compile_options(-ffp-contract=off -Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers)

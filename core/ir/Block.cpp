@@ -179,9 +179,9 @@ void Block::cloneFrom(const Block& source, const std::function<Value*(Value*)>& 
         cloner.map(capture, replacement);
     }
 
-    // The source may be this block or enclose it, so its lists are copied, and the new nodes placed last.
-    const std::vector<Value*> sourceInputs = source.inputs();
-    const std::vector<Value*> sourceOutputs = source.outputs();
+    // The source may be this block or enclose it, so its ports are noted first, and the new nodes placed last.
+    const std::vector<const Value*> sourceInputs(source.inputs().begin(), source.inputs().end());
+    const std::vector<const Value*> sourceOutputs(source.outputs().begin(), source.outputs().end());
     const int firstOutput = isPredicate(*this) ? 0 : countOf(outputs());
     for (const Value* input : sourceInputs) {
         Value* copy = addInput();
