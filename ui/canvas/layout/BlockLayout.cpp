@@ -1,0 +1,245 @@
+#include "ui/canvas/layout/BlockLayout.h"
+
+#include "ui/canvas/layout/Columns.h"
+#include "ui/canvas/layout/DifferenceSolver.h"
+#include "ui/canvas/layout/Ordering.h"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+namespace backstep::canvas {
+namespace {
+
+constexpr int StackGap = 13;
+constexpr int BoxGap = 20;
+/// Leaves room for a label above a wire.
+constexpr int TrackGap = 19;
+constexpr int NarrowestColumnGap = 22;
+constexpr int WidestColumnGap = 48;
+constexpr int LaneGap = 8;
+/// A wire over more columns takes a lane above the block, where it costs the ordering nothing.
+constexpr int LongestTrack = 40;
+
+class BlockArranger {
+public:
+    explicit BlockArranger(const LayoutProblem& problem)
+        : m_problem(problem), m_columns(assignColumns(problem)), m_offsets(problem.boxes.size()),
+          m_trackOf(problem.edges.size(), -1), m_laneOf(problem.edges.size(), -1)
+    {
+    }
+
+    BlockLayout run()
+    {
+        addStacks();
+        addWires();
+        placeRows(orderColumns(m_graph));
+        placeColumns();
+        placeBoxes();
+        for (int edge = 0; edge < std::ssize(m_problem.edges); ++edge)
+            m_layout.routes.push_back(route(edge));
+        return std::move(m_layout);
+    }
+
+private:
+    using Edge = LayoutProblem::Edge;
+    using Point = BlockLayout::Point;
+
+    int columnOf(int box) const { return m_columns.stacks[m_columns.stackOf[box]].column; }
+
+    /// A stack's vertex has the stack's index.
+    void addStacks()
+    {
+        m_graph.gaps.resize(m_columns.count - 1);
+        for (const Stack& stack : m_columns.stacks) {
+            int y = 0;
+            for (const int box : stack.boxes) {
+                m_offsets[box] = y;
+                y += m_problem.boxes[box].height + StackGap;
+            }
+            m_graph.vertices.push_back({stack.column, stack.column, y - StackGap});
+        }
+    }
+
+    void addWires()
+    {
+        std::map<std::tuple<int, int, int>, std::vector<int>> edgesByPort;
+        for (int index = 0; index < std::ssize(m_problem.edges); ++index) {
+            const Edge& edge = m_problem.edges[index];
+            if (columnOf(edge.from) != columnOf(edge.to))
+                edgesByPort[{columnOf(edge.from), edge.from, edge.fromY}].push_back(index);
+        }
+        for (const auto& [port, edges] : edgesByPort)
+            addBundle(edges);
+    }
+
+    /// The wires from one port share one track, and leave it just before their targets.
+    void addBundle(const std::vector<int>& edges)
+    {
+        const Edge& first = m_problem.edges[edges[0]];
+        const int source = m_columns.stackOf[first.from];
+        const int sourceY = m_offsets[first.from] + first.fromY;
+        const int start = columnOf(first.from);
+        const int track = static_cast<int>(m_graph.vertices.size());
+        const auto freeLane = std::ranges::find_if(m_laneEnds, [&](int end) { return end < start; });
+        const int lane = static_cast<int>(freeLane - m_laneEnds.begin());
+        int trackEnd = start;
+        for (const int index : edges) {
+            const Edge& edge = m_problem.edges[index];
+            const int end = columnOf(edge.to) - 1;
+            const int target = m_columns.stackOf[edge.to];
+            const int targetY = m_offsets[edge.to] + edge.toY;
+            if (end == start) {
+                m_graph.gaps[end].push_back({source, sourceY, target, targetY});
+            } else if (end - start <= LongestTrack) {
+                m_graph.gaps[end].push_back({track, 0, target, targetY});
+                m_trackOf[index] = track;
+                trackEnd = std::max(trackEnd, end);
+            } else {
+                m_laneEnds.resize(std::max<std::size_t>(m_laneEnds.size(), lane + 1));
+                m_laneEnds[lane] = std::max(m_laneEnds[lane], end);
+                m_laneOf[index] = lane;
+            }
+        }
+        if (trackEnd == start)
+            return;
+        m_graph.vertices.push_back({start + 1, trackEnd, 0});
+        m_graph.gaps[start].push_back({source, sourceY, track, 0});
+        for (int column = start + 1; column < trackEnd; ++column)
+            m_graph.gaps[column].push_back({track, 0, track, 0});
+    }
+
+    void placeRows(const std::vector<std::vector<int>>& order)
+    {
+        const auto& vertices = m_graph.vertices;
+        const int top = static_cast<int>(vertices.size());
+        const int bottom = top + 1;
+        DifferenceSolver solver(bottom + 1);
+        // A low block is worth as much as two or three straight wires.
+        solver.prefer(top, bottom, 0, 8);
+        std::vector<int> lastBelow(top + 1, -1);
+        for (const std::vector<int>& column : order) {
+            int above = top;
+            for (const int vertex : column) {
+                if (std::exchange(lastBelow[above], vertex) != vertex)
+                    solver.require(above, vertex, distanceBetween(above, vertex));
+                above = vertex;
+            }
+            solver.require(above, bottom, above == top ? 0 : vertices[above].height);
+        }
+        for (const auto& gap : m_graph.gaps) {
+            for (const LayeredGraph::Link& link : gap) {
+                // A long wire had better leave its port straight than arrive so.
+                if (link.from != link.to)
+                    solver.prefer(link.from, link.to, link.fromY - link.toY, vertices[link.to].height == 0 ? 4 : 3);
+            }
+        }
+        m_tops = solver.solve();
+        const int shift = static_cast<int>(m_laneEnds.size()) * LaneGap - m_tops[top];
+        for (int& y : m_tops)
+            y += shift;
+        m_layout.height = m_tops[bottom];
+    }
+
+    /// From top to top. `above` may be the block's upper edge, which follows the vertices.
+    int distanceBetween(int above, int below) const
+    {
+        const bool isTrack = m_graph.vertices[below].height == 0;
+        if (above == std::ssize(m_graph.vertices))
+            return isTrack ? TrackGap / 2 : 0;
+        const int height = m_graph.vertices[above].height;
+        return height + (isTrack || height == 0 ? TrackGap : BoxGap);
+    }
+
+    int widthOf(const Stack& stack) const
+    {
+        int width = 0;
+        for (const int box : stack.boxes)
+            width = std::max(width, m_problem.boxes[box].width);
+        return width;
+    }
+
+    /// Steep wires get more room to turn in.
+    int gapAfter(int column) const
+    {
+        int climb = 0;
+        for (const LayeredGraph::Link& link : m_graph.gaps[column])
+            climb = std::max(climb, std::abs(m_tops[link.from] + link.fromY - m_tops[link.to] - link.toY));
+        return std::min(NarrowestColumnGap + climb / 7, WidestColumnGap);
+    }
+
+    void placeColumns()
+    {
+        std::vector<int> widths(m_columns.count);
+        for (const Stack& stack : m_columns.stacks)
+            widths[stack.column] = std::max(widths[stack.column], widthOf(stack));
+        for (int column = 0; column < m_columns.count; ++column) {
+            m_lefts.push_back(column == 0 ? 0 : m_rights.back() + gapAfter(column - 1));
+            m_rights.push_back(m_lefts.back() + widths[column]);
+        }
+        m_layout.width = m_rights.back();
+    }
+
+    void placeBoxes()
+    {
+        m_layout.boxes.resize(m_problem.boxes.size());
+        for (int index = 0; index < std::ssize(m_columns.stacks); ++index) {
+            const Stack& stack = m_columns.stacks[index];
+            const int width = widthOf(stack);
+            const int slack = m_rights[stack.column] - m_lefts[stack.column] - width;
+            int x = m_lefts[stack.column];
+            if (stack.column > 0)
+                x += stack.column == m_columns.count - 1 ? slack : slack / 2;
+            for (const int box : stack.boxes)
+                m_layout.boxes[box] = {{x, m_tops[index] + m_offsets[box]}, width};
+        }
+    }
+
+    std::vector<Point> route(int index) const
+    {
+        const Edge& edge = m_problem.edges[index];
+        const BlockLayout::Box& from = m_layout.boxes[edge.from];
+        const BlockLayout::Box& to = m_layout.boxes[edge.to];
+        const int start = columnOf(edge.from);
+        const int end = columnOf(edge.to);
+        if (start == end) {
+            const int x = from.corner.x + from.width / 2;
+            return {{x, to.corner.y - StackGap}, {x, to.corner.y}};
+        }
+        const int fromY = from.corner.y + edge.fromY;
+        const int toY = to.corner.y + edge.toY;
+        std::vector<Point> points{{from.corner.x + from.width, fromY}, {m_rights[start], fromY}};
+        if (end > start + 1) {
+            const int y = m_trackOf[index] >= 0 ? m_tops[m_trackOf[index]] : m_laneOf[index] * LaneGap;
+            points.insert(points.end(), {{m_lefts[start + 1], y}, {m_rights[end - 1], y}});
+        }
+        points.insert(points.end(), {{m_lefts[end], toY}, {to.corner.x, toY}});
+        return points;
+    }
+
+    const LayoutProblem& m_problem;
+    Columns m_columns;
+    LayeredGraph m_graph;
+    /// By box: from the top of its stack.
+    std::vector<int> m_offsets;
+    // By edge, or -1.
+    std::vector<int> m_trackOf;
+    std::vector<int> m_laneOf;
+    /// By lane: the last column in use.
+    std::vector<int> m_laneEnds;
+    /// By vertex.
+    std::vector<int> m_tops;
+    // By column.
+    std::vector<int> m_lefts;
+    std::vector<int> m_rights;
+    BlockLayout m_layout;
+};
+
+} // namespace
+
+BlockLayout layOutBlock(const LayoutProblem& problem)
+{
+    return BlockArranger(problem).run();
+}
+
+} // namespace backstep::canvas

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+namespace backstep::canvas {
+
+/// Holds a box to one edge of its block.
+enum class Pin : std::uint8_t { None, Left, Right };
+
+/// One block to lay out: rectangles, and the wires between them.
+struct LayoutProblem {
+    struct Box {
+        int width = 0;
+        int height = 0;
+        Pin pin = Pin::None;
+        bool canStack = false;
+    };
+
+    /// From the right side of one box to the left side of a later one, at these distances from their tops.
+    struct Edge {
+        int from = 0;
+        int fromY = 0;
+        int to = 0;
+        int toY = 0;
+    };
+
+    std::vector<Box> boxes;
+    std::vector<Edge> edges;
+    /// Up to this many links of a chain share a column, each hanging under the one before.
+    /// That is how a long chain fits a screen with no wire running backwards.
+    int stackLimit = 1;
+};
+
+struct BlockLayout {
+    struct Point {
+        int x = 0;
+        int y = 0;
+
+        bool operator==(const Point&) const = default;
+    };
+
+    /// A stacked box is as wide as the widest of its stack.
+    struct Box {
+        Point corner;
+        int width = 0;
+    };
+
+    int width = 0;
+    int height = 0;
+    std::vector<Box> boxes;
+    /// By edge. No box touches the rectangle between two successive points, so any curve inside it is free.
+    /// An edge within a stack has two points, one above the other; any other ends with a level stretch.
+    std::vector<std::vector<Point>> routes;
+};
+
+/// Layered, from left to right. The same problem always gives the same layout.
+BlockLayout layOutBlock(const LayoutProblem& problem);
+
+} // namespace backstep::canvas
