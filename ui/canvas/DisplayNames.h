@@ -2,7 +2,7 @@
 
 #include "core/ir/Graph.h"
 
-#include <QString>
+#include <QStringList>
 
 namespace backstep {
 
@@ -20,10 +20,16 @@ public:
     QString givenName(const Value& value) const;
 
 private:
+    void keepOwnName(const Value& value, const Node& origin);
+    void nameCarriedValues(const Node& loop);
+    QString carriedName(const Node& loop, int position, const QStringList& taken) const;
+
     /// By value id.
     std::vector<QString> m_values;
 };
 
+/// A user's text on one line, with no character that a label or an SVG file cannot hold.
+QString literalText(std::string_view text);
 /// What is left of an exporter's name: "h" of "h.11", and nothing of "/Tanh_output_0" or "15".
 QString tidyName(std::string_view name);
 

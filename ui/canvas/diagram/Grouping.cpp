@@ -1,0 +1,171 @@
+#include "ui/canvas/diagram/Grouping.h"
+
+#include "ui/canvas/DisplayNames.h"
+
+#include <algorithm>
+#include <span>
+
+namespace backstep::canvas {
+namespace {
+
+// In boxes on show.
+constexpr int MostBoxesWithOpenFrames = 120;
+constexpr int MostBoxesWithOpenGroups = 14;
+constexpr int FewestInformativeBoxes = 4;
+
+struct Member {
+    const Node* node = nullptr;
+    QStringList path;
+};
+
+int sharedDepth(std::span<const Member> members)
+{
+    auto depth = members.empty() ? 0 : members[0].path.size();
+    for (const Member& member : members)
+        depth = std::min(depth, std::ranges::mismatch(member.path, members[0].path).in1 - member.path.begin());
+    return static_cast<int>(depth);
+}
+
+std::vector<Unit> groupMembers(std::span<const Member> members)
+{
+    const int depth = sharedDepth(members);
+    std::vector<Unit> units;
+    while (!members.empty()) {
+        const Member& first = members[0];
+        std::size_t length = 1;
+        while (first.path.size() > depth && length < members.size() &&
+               members[length].path.value(depth) == first.path[depth])
+            ++length;
+        const std::span<const Member> run = members.first(length);
+        if (length == 1) {
+            units.push_back({Key::ofNode(first.node->id()), first.node});
+        } else {
+            const int end = sharedDepth(run);
+            // "3" says less than "layers.3".
+            const int begin = depth > 0 && first.path[depth][0].isDigit() ? depth - 1 : depth;
+            units.push_back({{Key::Kind::Group, first.node->id(), end},
+                             first.node,
+                             first.path.mid(begin, end - begin).join(u'.'),
+                             groupMembers(run)});
+        }
+        members = members.subspan(length);
+    }
+    return units;
+}
+
+bool holdsFrame(const Unit& unit)
+{
+    return unit.isGroup() ? std::ranges::any_of(unit.members, holdsFrame) : !unit.node->blocks().empty();
+}
+
+void addGroupKeys(const std::vector<Unit>& units, std::set<Key>& keys)
+{
+    for (const Unit& unit : units) {
+        if (unit.isGroup() || holdsFrame(unit))
+            keys.insert(unit.key);
+        addGroupKeys(unit.members, keys);
+    }
+}
+
+bool addGroupsAround(const std::vector<Unit>& units, const Node& node, std::set<Key>& keys)
+{
+    return std::ranges::any_of(units, [&](const Unit& unit) {
+        if (!addGroupsAround(unit.members, node, keys))
+            return unit.node == &node;
+        keys.insert(unit.key);
+        return true;
+    });
+}
+
+} // namespace
+
+std::vector<const Node*> Unit::nodes() const
+{
+    if (!isGroup())
+        return {node};
+    std::vector<const Node*> all;
+    for (const Unit& member : members)
+        std::ranges::copy(member.nodes(), std::back_inserter(all));
+    return all;
+}
+
+Grouping::Grouping(const Graph& graph, const Folding& folding)
+{
+    addBlock(*graph.root(), folding);
+}
+
+void Grouping::addBlock(const Block& block, const Folding& folding)
+{
+    std::vector<Member> members;
+    for (const Node* node : block.nodes()) {
+        if (folding.isHidden(*node))
+            continue;
+        members.push_back({node, literalText(node->provenance().modulePath).split(u'.', Qt::SkipEmptyParts)});
+        for (const Block* inner : node->blocks())
+            addBlock(*inner, folding);
+    }
+    m_units[&block] = groupMembers(members);
+}
+
+std::set<Key> Grouping::around(const Node& node) const
+{
+    std::set<Key> keys;
+    for (const Node* inner = &node; inner; inner = inner->block()->owner()) {
+        if (inner != &node)
+            keys.insert(Key::ofNode(inner->id()));
+        if (m_units.contains(inner->block()))
+            addGroupsAround(unitsOf(*inner->block()), *inner, keys);
+    }
+    return keys;
+}
+
+std::set<Key> Grouping::everything() const
+{
+    std::set<Key> keys;
+    for (const auto& [block, units] : m_units)
+        addGroupKeys(units, keys);
+    return keys;
+}
+
+std::vector<const Unit*> Grouping::contentsOf(const Unit& unit) const
+{
+    std::vector<const Unit*> contents;
+    for (const Unit& member : unit.members)
+        contents.push_back(&member);
+    for (const Block* block : unit.isGroup() ? std::vector<Block*>() : unit.node->blocks()) {
+        for (const Unit& member : unitsOf(*block))
+            contents.push_back(&member);
+    }
+    return contents;
+}
+
+std::set<Key> Grouping::openAtFirst(const std::vector<Unit>& units) const
+{
+    std::set<Key> open;
+    std::vector<const Unit*> shown;
+    std::ranges::transform(units, std::back_inserter(shown), [](const Unit& unit) { return &unit; });
+    // All of one kind and depth open together, or none does: a picture is hard to read if like things look unlike.
+    const auto openLevel = [&](bool (*wanted)(const Unit&), int limit) {
+        std::vector<const Unit*> next;
+        std::set<Key> opened;
+        for (const Unit* unit : shown) {
+            if (wanted(*unit)) {
+                opened.insert(unit->key);
+                std::ranges::copy(contentsOf(*unit), std::back_inserter(next));
+            } else {
+                next.push_back(unit);
+            }
+        }
+        if (opened.empty() || (std::ssize(next) > limit && std::ssize(shown) >= FewestInformativeBoxes))
+            return false;
+        open.merge(opened);
+        shown = std::move(next);
+        return true;
+    };
+    while (openLevel(holdsFrame, MostBoxesWithOpenFrames) ||
+           openLevel([](const Unit& unit) { return unit.isGroup(); }, MostBoxesWithOpenGroups)) {
+    }
+    return open;
+}
+
+} // namespace backstep::canvas

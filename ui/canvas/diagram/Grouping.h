@@ -1,0 +1,42 @@
+#pragma once
+
+#include "ui/canvas/diagram/Diagram.h"
+#include "ui/canvas/diagram/Folding.h"
+
+namespace backstep::canvas {
+
+/// A shown node, or a run of them from one module. A run has nothing else in between, so
+/// collapsing it cannot make a cycle.
+struct Unit {
+    Key key;
+    /// The first, for a group.
+    const Node* node = nullptr;
+    /// Of a group: its module's path, less that of the group around it.
+    QString label;
+    std::vector<Unit> members;
+
+    bool isGroup() const { return !members.empty(); }
+    /// Without those in nested blocks.
+    std::vector<const Node*> nodes() const;
+};
+
+class Grouping {
+public:
+    Grouping(const Graph& graph, const Folding& folding);
+
+    /// Of a block that is not folded away.
+    const std::vector<Unit>& unitsOf(const Block& block) const { return m_units.at(&block); }
+    /// The groups and frames around a node, which must be open for it to show.
+    std::set<Key> around(const Node& node) const;
+    std::set<Key> everything() const;
+    /// What to open at first: loops while there is room, and groups only while the picture stays small.
+    std::set<Key> openAtFirst(const std::vector<Unit>& units) const;
+
+private:
+    void addBlock(const Block& block, const Folding& folding);
+    std::vector<const Unit*> contentsOf(const Unit& unit) const;
+
+    std::map<const Block*, std::vector<Unit>> m_units;
+};
+
+} // namespace backstep::canvas

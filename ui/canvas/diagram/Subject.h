@@ -1,0 +1,43 @@
+#pragma once
+
+#include "core/runtime/Inference.h"
+#include "ui/canvas/diagram/Expressions.h"
+#include "ui/canvas/diagram/Grouping.h"
+
+namespace backstep::canvas {
+
+/// A graph, with what drawing it needs to know.
+struct Subject {
+    Subject(std::shared_ptr<const Graph> drawn, bool showArithmetic)
+        : graph(std::move(drawn)), names(*graph), folding(*graph, showArithmetic), grouping(*graph, folding)
+    {
+    }
+
+    Expressions expressions() const { return {folding, names}; }
+
+    /// As inferred, or else as declared. Empty if nothing is known.
+    QString typeText(const Value& value) const
+    {
+        const bool isInferred = inference && value.id() < std::ssize(inference->types) &&
+                                inference->types[value.id()].kind != Type::Kind::Unknown;
+        const Type& type = isInferred ? inference->types[value.id()] : value.type();
+        return type.kind == Type::Kind::Unknown ? QString() : literalText(type.toString());
+    }
+
+    std::shared_ptr<const Graph> graph;
+    DisplayNames names;
+    Folding folding;
+    Grouping grouping;
+    std::shared_ptr<const Inference> inference;
+};
+
+/// What the user has chosen to see of a subject.
+struct Viewpoint {
+    /// The frame that is shown alone. Null for the whole graph.
+    const Node* entered = nullptr;
+    std::set<Key> open;
+    /// As in LayoutProblem.
+    int stackLimit = 1;
+};
+
+} // namespace backstep::canvas
