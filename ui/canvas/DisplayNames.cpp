@@ -101,13 +101,15 @@ DisplayNames::DisplayNames(const Graph& graph) : m_values(graph.valueIdLimit())
     });
     for (const Value* output : graph.root()->outputs()) {
         if (output->node() && m_values[output->id()].isEmpty())
-            m_values[output->id()] = graph.root()->outputs().size() == 1 ? "output" : "out " + literalText(output->name());
+            m_values[output->id()] =
+                graph.root()->outputs().size() == 1 ? "output" : "out " + literalText(output->name());
     }
 }
 
 void DisplayNames::keepOwnName(const Value& value, const Node& origin)
 {
-    if (const QString tidy = tidyName(value.name()); !repeatsOperator(tidy, origin) && !repeatsOperator(tidy, *value.node()))
+    if (const QString tidy = tidyName(value.name());
+        !repeatsOperator(tidy, origin) && !repeatsOperator(tidy, *value.node()))
         m_values[value.id()] = tidy;
 }
 

@@ -105,8 +105,9 @@ private:
         for (const int index : section.boxes) {
             const Box& box = m_boxes[index];
             m_localIndex[index] = static_cast<int>(problem.boxes.size());
-            problem.boxes.push_back({static_cast<int>(box.rect.width()), std::max(static_cast<int>(box.rect.height()), 1),
-                                     box.pin, !box.isPort() && box.sections.empty()});
+            problem.boxes.push_back({static_cast<int>(box.rect.width()),
+                                     std::max(static_cast<int>(box.rect.height()), 1), box.pin,
+                                     !box.isPort() && box.sections.empty()});
         }
         for (const int wire : section.wires) {
             const auto [from, fromY] = locate(m_wires[wire].from, false, frame);
@@ -124,7 +125,8 @@ private:
         if (frame.node && frame.node->op() == op::While)
             width += LoopStatusWidth;
         for (const QString& line : frame.condition)
-            width = std::max(width, std::min(textWidth(line, Face::Code), WidestCondition) + metrics::VerdictWidth + 16);
+            width =
+                std::max(width, std::min(textWidth(line, Face::Code), WidestCondition) + metrics::VerdictWidth + 16);
         return std::ceil(width + 2 * (metrics::FramePadding + frame.inset));
     }
 

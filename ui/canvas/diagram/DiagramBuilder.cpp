@@ -31,7 +31,10 @@ bool operandOrderMatters(const Node& node)
 class DiagramBuilder {
 public:
     DiagramBuilder(const Subject& subject, const Viewpoint& viewpoint)
-        : m_subject(subject), m_viewpoint(viewpoint), m_folding(subject.folding), m_names(subject.names),
+        : m_subject(subject),
+          m_viewpoint(viewpoint),
+          m_folding(subject.folding),
+          m_names(subject.names),
           m_expressions(subject.expressions())
     {
     }
@@ -321,7 +324,8 @@ private:
             addUnits(m_subject.grouping.unitsOf(block), inside);
             for (const Value* output : node.outputs()) {
                 const int position = output->position();
-                const int exit = addExit(Box::Kind::Carried, *block.outputs()[position], exitKey(block, position), inside);
+                const int exit =
+                    addExit(Box::Kind::Carried, *block.outputs()[position], exitKey(block, position), inside);
                 box(exit).title = m_names.givenName(*output).isEmpty() ? "result" : m_names.value(*output);
                 scope.starts[output->id()].push_back({exit, 0});
             }

@@ -22,11 +22,13 @@ struct Infix {
 const Infix* infixOf(const Node& node)
 {
     static const std::map<std::string_view, Infix> table{
-        {"or", {"or", 1, true}}, {"xor", {"xor", 1, true}},   {"and", {"and", 2, true}},
-        {"less", {"<", 4}},      {"less_or_equal", {"≤", 4}}, {"equal", {"=", 4}},
-        {"greater", {">", 4}},   {"greater_or_equal", {"≥", 4}},
-        {"add", {"+", 5, true}}, {"sub", {"−", 5}},           {"mul", {"×", 6, true}},
-        {"div", {"/", 6}},       {"mod", {"%", 6}},           {"pow", {"^", 8}},
+        {"or", {"or", 1, true}},     {"xor", {"xor", 1, true}},
+        {"and", {"and", 2, true}},   {"less", {"<", 4}},
+        {"less_or_equal", {"≤", 4}}, {"equal", {"=", 4}},
+        {"greater", {">", 4}},       {"greater_or_equal", {"≥", 4}},
+        {"add", {"+", 5, true}},     {"sub", {"−", 5}},
+        {"mul", {"×", 6, true}},     {"div", {"/", 6}},
+        {"mod", {"%", 6}},           {"pow", {"^", 8}},
     };
     const auto found = table.find(node.op());
     return found == table.end() || node.inputs().size() != 2 ? nullptr : &found->second;

@@ -162,7 +162,8 @@ const Value* Folding::reshapedInBothBranches(const Node& node) const
     std::vector<const Value*> operands;
     for (const Block* block : node.blocks()) {
         for (const Node* inner : block->nodes()) {
-            if (!isHidden(*inner) && ((inner->op() != "squeeze" && inner->op() != "unsqueeze") || inner->inputs().empty()))
+            if (!isHidden(*inner) &&
+                ((inner->op() != "squeeze" && inner->op() != "unsqueeze") || inner->inputs().empty()))
                 return nullptr;
         }
         const Value* operand = &original(*block->outputs()[0]);

@@ -24,8 +24,11 @@ constexpr int LongestTrack = 40;
 class BlockArranger {
 public:
     explicit BlockArranger(const LayoutProblem& problem)
-        : m_problem(problem), m_columns(assignColumns(problem)), m_offsets(problem.boxes.size()),
-          m_trackOf(problem.edges.size(), -1), m_laneOf(problem.edges.size(), -1)
+        : m_problem(problem),
+          m_columns(assignColumns(problem)),
+          m_offsets(problem.boxes.size()),
+          m_trackOf(problem.edges.size(), -1),
+          m_laneOf(problem.edges.size(), -1)
     {
     }
 

@@ -10,7 +10,9 @@ namespace {
 class Stacker {
 public:
     explicit Stacker(const LayoutProblem& problem)
-        : m_problem(problem), m_feeders(problem.boxes.size()), m_readers(problem.boxes.size()),
+        : m_problem(problem),
+          m_feeders(problem.boxes.size()),
+          m_readers(problem.boxes.size()),
           m_stepsToEnd(problem.boxes.size())
     {
         for (const LayoutProblem::Edge& edge : problem.edges) {

@@ -19,8 +19,6 @@ struct LayeredGraph {
         int fromY = 0;
         int to = 0;
         int toY = 0;
-
-
     };
 
     std::vector<Vertex> vertices;

@@ -1,0 +1,93 @@
+#include "ui/canvas/scene/Descriptions.h"
+
+#include "ui/theme/Format.h"
+
+namespace backstep::canvas {
+namespace {
+
+constexpr int MostListed = 8;
+constexpr int LongestLine = 140;
+
+QString summaryText(const Summary& summary)
+{
+    QString text = "norm " + formatNorm(summary);
+    if (summary.min <= summary.max)
+        text += ", from " + formatNumber(summary.min) + " to " + formatNumber(summary.max);
+    if (summary.nanCount > 0)
+        text += ", " + formatCount(summary.nanCount) + " NaN";
+    if (summary.infCount > 0)
+        text += ", " + formatCount(summary.infCount) + " Inf";
+    return text;
+}
+
+QStringList valueLines(const Marks& marks, const Value& value)
+{
+    const ValueStatus* status = marks.statusOf(value);
+    QStringList lines{literalText(value.name()) + "   " +
+                      (status ? literalText(status->type.toString()) : marks.subject->typeText(value))};
+    if (status && status->length)
+        lines += "    " + formatCount(*status->length, "item");
+    if (status && status->scalar)
+        lines += "    value " + formatNumber(*status->scalar, 7);
+    else if (status && status->summary)
+        lines += "    " + summaryText(*status->summary);
+    if (status && status->gradient)
+        lines += "    gradient " + summaryText(*status->gradient);
+    return lines;
+}
+
+QStringList nodeLines(const Marks& marks, const Node& node)
+{
+    QStringList operands;
+    for (const Value* input : node.inputs()) {
+        if (operands.size() == MostListed) {
+            operands += "…";
+            break;
+        }
+        operands += input->isNone() ? "none" : marks.subject->expressions().text(*input);
+    }
+    QStringList lines{literalText(node.name()), literalText(node.op()) + u'(' + operands.join(", ") + u')'};
+    for (const auto& [name, attribute] : node.attributes()) {
+        if (!std::holds_alternative<Tensor>(attribute))
+            lines += "    " + literalText(name) + " = " + literalText(formatAttribute(attribute));
+    }
+    QStringList origin{literalText(node.provenance().sourceOp), literalText(node.provenance().modulePath),
+                       literalText(node.provenance().location())};
+    origin.removeAll(QString());
+    return lines << origin.join(" · ");
+}
+
+QStringList boxLines(const DiagramScene& scene, const Box& box)
+{
+    const Marks& marks = scene.marks();
+    QStringList lines;
+    if (box.node)
+        lines = nodeLines(marks, *box.node) + box.condition;
+    else if (box.isGroup())
+        lines << box.title << box.detail;
+    for (int position = 0; position < std::min<std::ptrdiff_t>(std::ssize(box.results), MostListed); ++position)
+        lines += valueLines(marks, *box.results[position]);
+    if (box.isPort())
+        lines += box.detail;
+    const auto finding = marks.findings.find(static_cast<int>(&box - scene.diagram().boxes.data()));
+    return lines << box.problem << (finding == marks.findings.end() ? QString() : finding->second);
+}
+
+} // namespace
+
+QString describe(const DiagramScene& scene, const DiagramScene::Hit& hit)
+{
+    QStringList lines;
+    if (hit.box)
+        lines = boxLines(scene, *hit.box);
+    else if (hit.wire)
+        lines = valueLines(scene.marks(), *hit.wire->value);
+    lines.removeAll(QString());
+    for (QString& line : lines) {
+        if (line.size() > LongestLine)
+            line = line.left(LongestLine) + u'…';
+    }
+    return lines.join(u'\n');
+}
+
+} // namespace backstep::canvas

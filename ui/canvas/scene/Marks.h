@@ -1,0 +1,58 @@
+#pragma once
+
+#include "core/debug/Snapshot.h"
+#include "ui/canvas/diagram/Subject.h"
+
+namespace backstep::canvas {
+
+/// What is drawn over a diagram, by the graph's ids: it stays true when the diagram is rebuilt.
+struct Annotations {
+    std::shared_ptr<const Snapshot> snapshot;
+    std::set<NodeId> breakpoints;
+    std::map<NodeId, QString> findings;
+    std::optional<NodeId> selectedNode;
+    std::optional<ValueId> selectedValue;
+    /// A selected group or port.
+    Key selectedKey;
+};
+
+/// What a run says about one value: its norm, or in the backward pass its gradient's, if that has arrived.
+struct Reading {
+    /// "‖v‖ 2.31", "∇ NaN", "= 3"
+    QString text;
+    /// Empty for integers and booleans.
+    std::optional<double> norm;
+    bool isGradient = false;
+
+    bool isFinite() const;
+};
+
+/// Annotations, resolved to the boxes of one diagram. Everything that items paint comes from here.
+struct Marks {
+    Marks() = default;
+    Marks(const Subject& drawn, const Diagram& diagram, const Annotations& annotations);
+
+    Pass pass() const { return snapshot ? snapshot->position.pass : Pass::Forward; }
+    /// Null before the run has computed it.
+    const ValueStatus* statusOf(const Value& value) const;
+    std::optional<Reading> reading(const Value& value) const;
+    /// Of its first result, unless another is not finite.
+    std::optional<Reading> reading(const Box& box) const;
+    /// "backward · trip 13 · 20 trips"
+    QString loopText(const Node& loop) const;
+    bool isInside(const Node& loop) const;
+    /// What the test of a `while` or an `if` said.
+    std::optional<bool> verdict(const Node& frame) const;
+
+    const Subject* subject = nullptr;
+    std::shared_ptr<const Snapshot> snapshot;
+    std::optional<ValueId> selectedValue;
+    // Boxes, or -1.
+    int current = -1;
+    int failed = -1;
+    int selected = -1;
+    std::set<int> breakpoints;
+    std::map<int, QString> findings;
+};
+
+} // namespace backstep::canvas

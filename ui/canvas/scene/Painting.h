@@ -1,0 +1,25 @@
+#pragma once
+
+#include "ui/canvas/diagram/Metrics.h"
+#include "ui/canvas/scene/Marks.h"
+
+#include <QPainter>
+
+namespace backstep::canvas {
+
+/// Below this zoom, text is not drawn.
+inline constexpr double SmallestTextZoom = 0.36;
+
+double zoomOf(const QPainter& painter);
+QColor passColor(Pass pass);
+/// The pass's colour, or red for what is not finite.
+QColor readingColor(const Reading& reading);
+/// One line, centred vertically and elided to fit. Returns its width.
+double drawLabel(QPainter& painter, const QRectF& area, const QString& text, metrics::Face face, const QColor& color,
+                 Qt::Alignment alignment = Qt::AlignLeft);
+void drawDisclosureArrow(QPainter& painter, const QPointF& centre, bool isOpen, const QColor& color);
+/// A triangle with "!": the mark that goes with red.
+void drawWarning(QPainter& painter, const QPointF& centre, const QColor& color);
+void drawSockets(QPainter& painter, const Box& box);
+
+} // namespace backstep::canvas

@@ -1,0 +1,140 @@
+#include "ui/canvas/view/Camera.h"
+
+#include <QScrollBar>
+
+#include <algorithm>
+
+namespace backstep::canvas {
+namespace {
+
+constexpr double SmallestLegibleZoom = 0.6;
+constexpr double ReadingZoom = 0.85;
+constexpr double LargestFittedZoom = 1.15;
+constexpr double SmallestUsualZoom = 0.1;
+constexpr double LargestZoom = 4;
+
+/// How far to move [low, high] to bring it inside [start, end], or its beginning if it is too long.
+double shiftInto(double low, double high, double start, double end)
+{
+    return std::max(start - low, std::min(end - high, 0.0));
+}
+
+} // namespace
+
+void Camera::setPicture(const QRectF& picture)
+{
+    m_picture = picture;
+    setZoom(zoom());
+}
+
+QRectF Camera::visibleRect() const
+{
+    return m_view.mapToScene(m_view.viewport()->rect()).boundingRect();
+}
+
+QRectF Camera::usableArea() const
+{
+    return QRectF(m_view.viewport()->rect()).adjusted(0, TopBar, 0, 0);
+}
+
+double Camera::fittingZoom() const
+{
+    const QRectF area = usableArea();
+    const double fitting = std::min(area.width() / m_picture.width(), area.height() / m_picture.height());
+    return m_picture.isEmpty() || area.isEmpty() ? 1 : std::min(fitting, LargestFittedZoom);
+}
+
+bool Camera::fitsLegibly() const
+{
+    return fittingZoom() >= SmallestLegibleZoom;
+}
+
+void Camera::setZoom(double wanted)
+{
+    const double allowed = std::clamp(wanted, std::min(fittingZoom(), SmallestUsualZoom), LargestZoom);
+    m_view.setTransform(QTransform::fromScale(allowed, allowed));
+    // The picture can be pushed almost out of the view, but not lost.
+    const QSizeF slack = QSizeF(m_view.viewport()->size()) * 0.95 / allowed;
+    m_view.setSceneRect(m_picture.adjusted(-slack.width(), -slack.height(), slack.width(), slack.height()));
+    m_onZoom();
+}
+
+void Camera::showOpening()
+{
+    if (fitsLegibly()) {
+        fit();
+    } else {
+        setZoom(ReadingZoom);
+        const QRectF area = usableArea();
+        const QSizeF spare = (area.size() - m_picture.size() * zoom()).expandedTo({0, 0}) / 2;
+        hold(m_picture.topLeft(), area.topLeft() + QPointF(spare.width(), spare.height()));
+    }
+    m_framing = Framing::Opening;
+}
+
+void Camera::fit()
+{
+    setZoom(fittingZoom());
+    hold(m_picture.center(), usableArea().center());
+    m_framing = Framing::Fitted;
+}
+
+void Camera::viewResized()
+{
+    if (m_framing == Framing::Opening)
+        showOpening();
+    else if (m_framing == Framing::Fitted)
+        fit();
+    else
+        setZoom(zoom());
+}
+
+void Camera::zoomAt(double wanted, const QPointF& viewPoint)
+{
+    const QPointF scenePoint = m_view.viewportTransform().inverted().map(viewPoint);
+    setZoom(wanted);
+    hold(scenePoint, viewPoint);
+}
+
+void Camera::hold(const QPointF& scenePoint, const QPointF& viewPoint)
+{
+    panBy(viewPoint - m_view.viewportTransform().map(scenePoint));
+}
+
+void Camera::panBy(const QPointF& viewDistance)
+{
+    m_view.horizontalScrollBar()->setValue(m_view.horizontalScrollBar()->value() - qRound(viewDistance.x()));
+    m_view.verticalScrollBar()->setValue(m_view.verticalScrollBar()->value() - qRound(viewDistance.y()));
+    m_framing = Framing::Free;
+}
+
+void Camera::centreOn(const QPointF& scenePoint)
+{
+    hold(scenePoint, usableArea().center());
+}
+
+void Camera::bringIntoView(const QRectF& rect)
+{
+    const QRectF target = m_view.viewportTransform().mapRect(rect);
+    if (usableArea().contains(target))
+        return;
+    // With room to see what comes next.
+    const QSizeF margin = usableArea().size() / 6;
+    const QRectF area = usableArea().adjusted(margin.width(), margin.height(), -margin.width(), -margin.height());
+    const QRectF usable = usableArea();
+    const bool fitsAcross = usable.left() <= target.left() && target.right() <= usable.right();
+    const bool fitsDown = usable.top() <= target.top() && target.bottom() <= usable.bottom();
+    panBy({fitsAcross ? 0 : shiftInto(target.left(), target.right(), area.left(), area.right()),
+           fitsDown ? 0 : shiftInto(target.top(), target.bottom(), area.top(), area.bottom())});
+}
+
+void Camera::bringCloser(const QRectF& rect)
+{
+    if (zoom() < SmallestLegibleZoom) {
+        setZoom(ReadingZoom);
+        centreOn(rect.center());
+    }
+    bringIntoView(rect);
+}
+
+} // namespace backstep::canvas

@@ -1,0 +1,78 @@
+#include "ui/canvas/view/Minimap.h"
+
+#include "ui/canvas/scene/DiagramScene.h"
+#include "ui/canvas/view/Camera.h"
+#include "ui/theme/Theme.h"
+
+#include <QMouseEvent>
+#include <QPainter>
+
+namespace backstep::canvas {
+
+Minimap::Minimap(Camera& camera, QWidget* view) : QWidget(view), m_camera(camera)
+{
+    setObjectName("minimap");
+    setFixedSize(168, 76);
+    setCursor(Qt::PointingHandCursor);
+    hide();
+}
+
+void Minimap::setScene(const DiagramScene* scene)
+{
+    m_scene = scene;
+    m_picture = {};
+    followCamera();
+}
+
+void Minimap::followCamera()
+{
+    constexpr int Margin = 12;
+    move(parentWidget()->width() - width() - Margin, parentWidget()->height() - height() - Margin);
+    // It stays while it is being dragged.
+    setVisible(m_scene && (underMouse() || !m_camera.visibleRect().contains(m_scene->diagram().rect())));
+    update();
+}
+
+QTransform Minimap::sceneToMap() const
+{
+    const QRectF picture = m_scene->pictureRect();
+    const double scale = std::min((width() - 10) / picture.width(), (height() - 10) / picture.height());
+    return QTransform::fromTranslate(width() / 2.0, height() / 2.0)
+        .scale(scale, scale)
+        .translate(-picture.center().x(), -picture.center().y());
+}
+
+void Minimap::paintEvent(QPaintEvent* /*event*/)
+{
+    if (m_picture.isNull()) {
+        m_picture = QPixmap(size() * devicePixelRatioF());
+        m_picture.setDevicePixelRatio(devicePixelRatioF());
+        m_picture.fill(Qt::transparent);
+        QPainter painter(&m_picture);
+        painter.setTransform(sceneToMap());
+        m_scene->paintOverview(painter, false);
+    }
+    const Colors& colors = Theme::colors();
+    QPainter painter(this);
+    painter.setRenderHint(QPainter::Antialiasing);
+    painter.setPen(colors.border);
+    painter.setBrush(withAlpha(colors.panel, 0.92));
+    painter.drawRoundedRect(QRectF(rect()).adjusted(0.5, 0.5, -0.5, -0.5), 6, 6);
+    painter.drawPixmap(0, 0, m_picture);
+    painter.setPen(colors.accent);
+    painter.setBrush(withAlpha(colors.accent, 0.08));
+    const QRectF seen = sceneToMap().mapRect(m_camera.visibleRect()).adjusted(-1, -1, 1, 1);
+    painter.drawRoundedRect(seen & QRectF(rect()).adjusted(2.5, 2.5, -2.5, -2.5), 2, 2);
+}
+
+void Minimap::mousePressEvent(QMouseEvent* event)
+{
+    mouseMoveEvent(event);
+}
+
+void Minimap::mouseMoveEvent(QMouseEvent* event)
+{
+    m_camera.centreOn(sceneToMap().inverted().map(event->position()));
+}
+
+} // namespace backstep::canvas
