@@ -13,6 +13,8 @@ using Json = nlohmann::ordered_json;
 /// "forward"
 std::string_view passName(Pass pass);
 
+/// With as few digits as tell it from its neighbours in `dtype`.
+std::string formatNumber(double number, DType dtype);
 /// A number, or "nan", "inf" or "-inf", which JSON has no numbers for.
 Json numberToJson(double number);
 /// On one line, unless `indent` is given. Bytes that are not UTF-8 are replaced.

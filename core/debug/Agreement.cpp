@@ -1,0 +1,92 @@
+#include "core/debug/Agreement.h"
+
+#include <cmath>
+
+namespace backstep {
+namespace {
+
+/// The gap as a multiple of what is allowed.
+double excessOf(double a, double b, Tolerance tolerance)
+{
+    if (a == b || (std::isnan(a) && std::isnan(b)))
+        return 0;
+    if (!std::isfinite(a) || !std::isfinite(b))
+        return std::numeric_limits<double>::infinity();
+    return std::abs(a - b) / (tolerance.absolute + tolerance.relative * std::max(std::abs(a), std::abs(b)));
+}
+
+std::vector<double> excessesOf(const Tensor& first, const Tensor& second, Tolerance tolerance)
+{
+    std::vector<double> excesses(first.count());
+    if (isFloat(first.dtype()) || isFloat(second.dtype())) {
+        std::ranges::transform(first.toDoubles(), second.toDoubles(), excesses.begin(),
+                               [&](double a, double b) { return excessOf(a, b, tolerance); });
+    } else {
+        std::ranges::transform(first.toInts(), second.toInts(), excesses.begin(),
+                               [](std::int64_t a, std::int64_t b) { return a == b ? 0.0 : 2.0; });
+    }
+    return excesses;
+}
+
+Difference shapeDifference(const std::string& label, const std::string& first, const std::string& second)
+{
+    return {.kind = Difference::Kind::Shape,
+            .message = fmt::format("{} is {} in the first run and {} in the second", label, first, second)};
+}
+
+std::optional<Difference> compareTensors(const std::string& label, Tensor first, Tensor second, Tolerance tolerance)
+{
+    if (!first.defined() && !second.defined())
+        return std::nullopt;
+    if (!first.defined())
+        first = Tensor::full(second.dtype(), second.sizes().vec(), 0);
+    if (!second.defined())
+        second = Tensor::full(first.dtype(), first.sizes().vec(), 0);
+    if (first.sizes() != second.sizes())
+        return shapeDifference(label, formatType(first.dtype(), first.sizes()),
+                               formatType(second.dtype(), second.sizes()));
+
+    const std::vector<double> excesses = excessesOf(first, second, tolerance);
+    const auto count = std::ranges::count_if(excesses, [](double excess) { return excess > 1; });
+    if (count == 0)
+        return std::nullopt;
+    const Dims index = unravel(std::ranges::max_element(excesses) - excesses.begin(), first.sizes());
+    const Difference::Element element{index, first.at(index), second.at(index)};
+    std::string message =
+        fmt::format("{}{} is {} in the first run and {} in the second", label, index.empty() ? "" : formatDims(index),
+                    formatNumber(element.first, first.dtype()), formatNumber(element.second, second.dtype()));
+    if (excesses.size() > 1)
+        message += fmt::format(" ({} of {} elements differ)", count, excesses.size());
+    return Difference{.element = element, .message = message};
+}
+
+Tensor tensorOrNothing(const Datum& datum)
+{
+    return std::holds_alternative<Tensor>(datum) ? std::get<Tensor>(datum) : Tensor();
+}
+
+} // namespace
+
+std::optional<Difference> disagreement(const std::string& label, const Datum& first, const Datum& second,
+                                       Tolerance tolerance)
+{
+    const auto* firstList = std::get_if<TensorList>(&first);
+    const auto* secondList = std::get_if<TensorList>(&second);
+    if (!firstList && !secondList)
+        return compareTensors(label, tensorOrNothing(first), tensorOrNothing(second), tolerance);
+
+    const auto describe = [](const TensorList* list) {
+        return list ? fmt::format("a list of {}", list->size()) : "a tensor";
+    };
+    const bool hasTensor = std::holds_alternative<Tensor>(first) || std::holds_alternative<Tensor>(second);
+    if (hasTensor || (firstList && secondList && firstList->size() != secondList->size()))
+        return shapeDifference(label, describe(firstList), describe(secondList));
+    for (std::int64_t index = 0; index < (firstList ? firstList : secondList)->size(); ++index) {
+        if (auto found = compareTensors(fmt::format("{}[{}]", label, index), firstList ? (*firstList)[index] : Tensor(),
+                                        secondList ? (*secondList)[index] : Tensor(), tolerance))
+            return found;
+    }
+    return std::nullopt;
+}
+
+} // namespace backstep

@@ -1,0 +1,193 @@
+#include "core/debug/language/Commands.h"
+#include "core/debug/language/Expression.h"
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+namespace backstep {
+namespace {
+
+bool conditionHolds(const Expression& condition, Session& session)
+{
+    const Datum datum = condition.evaluate(session);
+    if (std::holds_alternative<std::monostate>(datum))
+        return false;
+    const Tensor& truth = tensorOf(datum);
+    if (truth.count() != 1)
+        fail("it gives {} elements, not one; use any(..), all(..) or norm(..)", truth.count());
+    return truth.item() != 0;
+}
+
+} // namespace
+
+void setCondition(Breakpoint& breakpoint, const Graph& graph, std::string_view text)
+{
+    text = Scanner::trimmed(text);
+    if (text.empty()) {
+        breakpoint.condition = nullptr;
+        breakpoint.conditionText.clear();
+        breakpoint.pass.reset();
+        return;
+    }
+    const Expression condition = parseExpression(text, graph);
+    for (const Reference& reference : condition.references)
+        refuseTrips(reference, "a condition sees only the current one");
+    breakpoint.conditionText = text;
+    breakpoint.pass = condition.readsGradient() ? Pass::Backward : Pass::Forward;
+    breakpoint.condition = [condition](Session& session) {
+        try {
+            return conditionHolds(condition, session);
+        } catch (const Interrupted&) {
+            throw;
+        } catch (const Error&) {
+            // Running past would hide the mistake. The stop is shown with `conditionError`.
+            return true;
+        }
+    };
+}
+
+} // namespace backstep
+
+namespace backstep::language {
+namespace {
+
+/// Ours for an operator of the graph, in any letter case or as its source file spells it.
+std::string operatorNamed(const Graph& graph, std::string_view word)
+{
+    const auto lower = [](unsigned char character) { return std::tolower(character); };
+    std::set<std::string> ours;
+    std::string imported;
+    forEachNode(*graph.root(), [&](const Node& node) {
+        ours.insert(node.op());
+        if (std::ranges::equal(node.provenance().sourceOp, word, {}, lower, lower))
+            imported = node.op();
+    });
+    for (const std::string& name : ours) {
+        if (std::ranges::equal(name, word, {}, lower, lower))
+            return name;
+    }
+    if (imported.empty())
+        fail("the graph has no operator '{}'; it has {}", word, fmt::join(ours, ", "));
+    return imported;
+}
+
+Breakpoint parseTarget(Scanner& arguments, const Graph& graph)
+{
+    Breakpoint breakpoint;
+    Scanner ahead = arguments;
+    const std::string_view word = ahead.takeWord();
+    if (word == "nonfinite") {
+        breakpoint.nonFinite = true;
+        arguments = ahead;
+    } else if (word == "op") {
+        if (ahead.atEnd())
+            ahead.failExpecting("an operator, such as sqrt");
+        breakpoint.op = operatorNamed(graph, ahead.takeWord());
+        arguments = ahead;
+    } else {
+        const Reference reference = parseReference(arguments, graph);
+        refuseTrips(reference, "use 'goto', or 'if trip == N'");
+        breakpoint.node = reference.node->id();
+    }
+    return breakpoint;
+}
+
+std::string targetOf(const Graph& graph, const Breakpoint& breakpoint)
+{
+    if (!breakpoint.node)
+        return breakpoint.nonFinite ? "nonfinite" : "op " + breakpoint.op;
+    const Node& node = *graph.node(*breakpoint.node);
+    if (&node != node.block()->paramNode())
+        return quoteName(node.name());
+    return node.block()->owner() ? "the entry of " + quoteName(node.block()->owner()->name()) : "the inputs";
+}
+
+Json showBreakpoint(Invocation& call, int number)
+{
+    const Breakpoint& breakpoint = call.session.breakpoints().at(number);
+    const std::string target = targetOf(call.graph(), breakpoint);
+    call.text().add(fmt::format("Breakpoint {} at ", number)).add(target, TextStyle::Name);
+    if (!breakpoint.conditionText.empty())
+        call.text().add(" if " + breakpoint.conditionText);
+    if (breakpoint.pass)
+        call.text().add(fmt::format(" ({} pass)", passName(*breakpoint.pass)), TextStyle::Muted);
+    call.text().add(breakpoint.enabled ? "\n" : " (disabled)\n", TextStyle::Muted);
+
+    Json json;
+    json["number"] = number;
+    json["target"] = target;
+    json["condition"] = breakpoint.conditionText.empty() ? Json() : Json(breakpoint.conditionText);
+    json["phase"] = breakpoint.pass ? Json(passName(*breakpoint.pass)) : Json();
+    json["enabled"] = breakpoint.enabled;
+    return json;
+}
+
+/// Those that the arguments list, or all.
+std::set<int> chosenBreakpoints(Invocation& call)
+{
+    std::set<int> existing;
+    for (const auto& entry : call.session.breakpoints())
+        existing.insert(entry.first);
+    if (call.arguments.atEnd())
+        return existing;
+    std::set<int> chosen;
+    while (!call.arguments.atEnd()) {
+        const std::int64_t number = call.arguments.takeWholeNumber("a breakpoint's number");
+        if (std::ranges::find(existing, number) == existing.end())
+            fail("there is no breakpoint {}", number);
+        chosen.insert(static_cast<int>(number));
+        call.arguments.accept(",");
+    }
+    return chosen;
+}
+
+} // namespace
+
+void addBreakpoint(Invocation& call)
+{
+    const bool isBackward = call.arguments.startsWith("grad ") && call.arguments.accept("grad");
+    Breakpoint breakpoint = parseTarget(call.arguments, call.graph());
+    if (call.arguments.acceptWord("if")) {
+        if (call.arguments.atEnd())
+            call.arguments.failExpecting("a condition");
+        setCondition(breakpoint, call.graph(), call.arguments.takeRest());
+    }
+    call.arguments.expectEnd();
+    if (isBackward)
+        breakpoint.pass = Pass::Backward;
+    call.json["breakpoint"] = showBreakpoint(call, call.session.addBreakpoint(std::move(breakpoint)));
+}
+
+void deleteBreakpoints(Invocation& call)
+{
+    for (const int number : chosenBreakpoints(call))
+        call.session.removeBreakpoint(number);
+}
+
+void enableBreakpoints(Invocation& call, bool enabled)
+{
+    for (const int number : chosenBreakpoints(call))
+        call.session.enableBreakpoint(number, enabled);
+}
+
+void listBreakpoints(Invocation& call)
+{
+    call.json["breakpoints"] = Json::array();
+    for (const auto& entry : call.session.breakpoints())
+        call.json["breakpoints"].push_back(showBreakpoint(call, entry.first));
+    if (call.session.breakpoints().empty())
+        call.text().add("No breakpoints.\n");
+}
+
+std::string conditionError(Session& session, const Breakpoint& breakpoint)
+{
+    try {
+        if (!breakpoint.conditionText.empty())
+            conditionHolds(parseExpression(breakpoint.conditionText, session.graph()), session);
+        return {};
+    } catch (const Error& error) {
+        return fmt::format("the condition '{}' cannot be tested here: {}", breakpoint.conditionText, error.what());
+    }
+}
+
+} // namespace backstep::language

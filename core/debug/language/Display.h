@@ -1,0 +1,19 @@
+#pragma once
+
+#include "core/debug/Report.h"
+#include "core/tensor/TensorList.h"
+
+/// Data as the debugger's commands show it.
+namespace backstep {
+
+/// One line: "h = f32[2,8]  norm 1.5  min -0.9  max 0.8  2 NaN", or the elements if there are few.
+StyledText briefText(std::string_view label, const Datum& datum);
+/// That, and the elements, with the middle of a large tensor left out.
+StyledText fullText(std::string_view label, const Datum& datum);
+
+/// dtype, shape, norm, min, max, nan_count and inf_count; length for a list; null for nothing.
+Json briefJson(const Datum& datum);
+/// That, and every element, as nested lists under "data".
+Json fullJson(const Datum& datum);
+
+} // namespace backstep

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "core/debug/Session.h"
+#include "core/debug/language/Scanner.h"
+
+namespace backstep {
+
+/// `[grad] NAME[@TRIPS]`. It points into the graph.
+struct Reference {
+    std::string name;
+    /// The value of that name, else the only result of the node of that name, else null.
+    const Value* value = nullptr;
+    /// The node of that name, or the one that defines the value.
+    const Node* node = nullptr;
+    Pass pass = Pass::Forward;
+    std::optional<Dims> trips;
+
+    const Value& requireValue() const;
+    /// "grad h@4,1"
+    std::string toString() const;
+
+    /// Just after it is computed, or its gradient is complete. Trips that it leaves out are the current ones.
+    Position positionIn(const Session& session) const;
+    /// Goes to `positionIn`. If the run passes that by, comes back and fails.
+    Stop seekIn(Session& session) const;
+    /// Here, or at its trips, from which the session then comes back.
+    Datum read(Session& session) const;
+};
+
+/// The names of the graph's values and nodes, sorted.
+std::vector<std::string> namesIn(const Graph& graph);
+/// The length of the longest name that `text` begins with, or 0. Knowing the names is what lets
+/// `/cell/Add_output_0/2` be typed without quotes.
+std::size_t matchName(const Graph& graph, std::string_view text);
+
+/// Takes the word `grad` if something follows that it can apply to.
+bool acceptGrad(Scanner& scanner);
+Reference parseReference(Scanner& scanner, const Graph& graph);
+/// For commands that are not about one trip.
+void refuseTrips(const Reference& reference, std::string_view advice);
+
+} // namespace backstep
