@@ -1,0 +1,62 @@
+#include "app/common/Devices.h"
+#include "app/commands/Command.h"
+#include "app/output/Table.h"
+
+#include <nlohmann/json.hpp>
+
+namespace backstep {
+namespace {
+
+class DevicesCommand : public Command {
+public:
+    void declare(Options /*options*/) override {}
+
+    int run(const Console& console) override
+    {
+        const std::vector<DeviceInfo> devices = listDevices();
+        if (devices.size() == 1)
+            Console::notice("no Vulkan device was found; install your GPU's Vulkan driver, or mesa-vulkan-drivers");
+        if (console.isJson())
+            Console::printJson(toJson(devices));
+        else
+            Console::print(toText(devices));
+        return exitStatus::Success;
+    }
+
+private:
+    static Json toJson(const std::vector<DeviceInfo>& devices)
+    {
+        Json list = Json::array();
+        for (const DeviceInfo& device : devices) {
+            list.push_back({{"name", device.name},
+                            {"description", device.description},
+                            {"memory_bytes", device.memoryBytes},
+                            {"gpu", device.isGpu},
+                            {"default", device.isDefault}});
+        }
+        return {{"devices", list}};
+    }
+
+    static StyledText toText(const std::vector<DeviceInfo>& devices)
+    {
+        Table table({{"device"}, {""}, {"kind"}, {"memory", Table::Align::Right}, {"description"}});
+        for (const DeviceInfo& device : devices) {
+            const std::string other = device.name == "cpu" ? "CPU" : "software";
+            table.addRow({{device.name, TextStyle::Name},
+                          {device.isDefault ? "(auto)" : ""},
+                          {device.isGpu ? "GPU" : other},
+                          {fmt::format("{:.1f} GiB", static_cast<double>(device.memoryBytes) / (1 << 30))},
+                          {device.description}});
+        }
+        return table.toText();
+    }
+};
+
+} // namespace
+
+std::unique_ptr<Command> createDevicesCommand()
+{
+    return std::make_unique<DevicesCommand>();
+}
+
+} // namespace backstep

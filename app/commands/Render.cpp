@@ -1,0 +1,42 @@
+#include "app/commands/Command.h"
+#include "app/commands/WindowProgram.h"
+#include "app/common/ModelOptions.h"
+#include "core/formats/Model.h"
+
+#include <nlohmann/json.hpp>
+
+namespace backstep {
+namespace {
+
+class RenderCommand : public Command {
+public:
+    void declare(Options options) override
+    {
+        m_model.declare(options);
+        options.text("--out", "FILE", m_out, "The picture: .svg, .png or .pdf", Options::Need::Required);
+    }
+
+    int run(const Console& console) override
+    {
+        requirePictureFile(m_out);
+        // A bad model is then reported here, in --json too, and not only by the other program.
+        loadModel(m_model.model);
+        drawOffscreen(m_model.toArguments(), "--render", m_out);
+        if (console.isJson())
+            Console::printJson({{"out", m_out}});
+        return exitStatus::Success;
+    }
+
+private:
+    ModelOptions m_model;
+    std::string m_out;
+};
+
+} // namespace
+
+std::unique_ptr<Command> createRenderCommand()
+{
+    return std::make_unique<RenderCommand>();
+}
+
+} // namespace backstep

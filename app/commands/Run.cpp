@@ -1,0 +1,51 @@
+#include "app/commands/Command.h"
+#include "app/commands/Workload.h"
+#include "app/output/TensorReport.h"
+#include "core/formats/arrays/Arrays.h"
+#include "core/runtime/Executable.h"
+
+#include <nlohmann/json.hpp>
+
+namespace backstep {
+namespace {
+
+class RunCommand : public Command {
+public:
+    void declare(Options options) override
+    {
+        m_model.declare(options);
+        options.text("--out", "FILE", m_out, "Write the outputs to .npz or .safetensors, or the only one to .npy");
+    }
+
+    int run(const Console& console) override
+    {
+        if (!m_out.empty()) {
+            requireArrayFile(m_out);
+            requireFolderOf(m_out);
+        }
+        const Workload workload = Workload::load(m_model);
+        const NamedTensors outputs = Executable(workload.graph, workload.device, workload.options).run(workload.inputs);
+        workload.noticeFallbacks();
+        if (!m_out.empty())
+            writeArrays(m_out, outputs);
+
+        if (console.isJson())
+            Console::printJson({{"device", workload.device->name()}, {"outputs", tensorsToJson(outputs)}});
+        else
+            Console::print(reportTensors("output", outputs).add(hintAtDiagnosis(outputs)));
+        return exitStatus::Success;
+    }
+
+private:
+    ModelOptions m_model;
+    std::string m_out;
+};
+
+} // namespace
+
+std::unique_ptr<Command> createRunCommand()
+{
+    return std::make_unique<RunCommand>();
+}
+
+} // namespace backstep

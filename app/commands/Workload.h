@@ -1,0 +1,24 @@
+#pragma once
+
+#include "app/common/ModelOptions.h"
+
+namespace backstep {
+
+/// All that it takes to run a model.
+struct Workload {
+    std::shared_ptr<const Graph> graph;
+    /// Every input and parameter.
+    NamedTensors inputs;
+    std::shared_ptr<Device> device;
+    RunOptions options;
+
+    /// Prints the notices about the inputs.
+    static Workload load(const ModelOptions& given);
+    /// Says so if the device has left work to the CPU.
+    void noticeFallbacks() const;
+};
+
+/// For an output, before the long work that would fill it.
+void requireFolderOf(const std::filesystem::path& file);
+
+} // namespace backstep

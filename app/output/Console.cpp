@@ -1,0 +1,89 @@
+#include "app/output/Console.h"
+
+#include <nlohmann/json.hpp>
+
+#include <unistd.h>
+
+namespace backstep {
+namespace {
+
+std::string_view colourOf(TextStyle style)
+{
+    switch (style) {
+    case TextStyle::Name: return "\033[36m";
+    case TextStyle::Muted: return "\033[2m";
+    case TextStyle::Heading: return "\033[1m";
+    case TextStyle::Forward: return "\033[34m";
+    case TextStyle::Backward: return "\033[33m";
+    case TextStyle::Problem: return "\033[1;31m";
+    case TextStyle::Plain: break;
+    }
+    return {};
+}
+
+bool showsColour(std::FILE* stream)
+{
+    const char* terminal = std::getenv("TERM");
+    return isatty(fileno(stream)) != 0 && !std::getenv("NO_COLOR") && terminal && std::string_view(terminal) != "dumb";
+}
+
+bool writeBytes(std::FILE* stream, std::string_view bytes)
+{
+    return std::fwrite(bytes.data(), 1, bytes.size(), stream) == bytes.size() && std::fflush(stream) == 0;
+}
+
+bool writeStyled(std::FILE* stream, const StyledText& text)
+{
+    const bool coloured = showsColour(stream);
+    std::string bytes;
+    for (const StyledText::Span& span : text.spans) {
+        const std::string_view colour = coloured ? colourOf(span.style) : "";
+        bytes.append(colour).append(withControlsEscaped(span.text, "\n\t")).append(colour.empty() ? "" : "\033[0m");
+    }
+    return writeBytes(stream, bytes);
+}
+
+void requireWritten(bool written)
+{
+    if (!written)
+        fail("cannot write to standard output: {}", std::generic_category().message(errno));
+}
+
+} // namespace
+
+std::string withControlsEscaped(std::string_view text, std::string_view kept)
+{
+    std::string escaped;
+    for (const char letter : text) {
+        const auto byte = static_cast<unsigned char>(letter);
+        if ((byte < ' ' || byte == 0x7f) && kept.find(letter) == std::string_view::npos)
+            escaped += fmt::format("\\x{:02x}", byte);
+        else
+            escaped += letter;
+    }
+    return escaped;
+}
+
+void Console::print(const StyledText& text)
+{
+    requireWritten(writeStyled(stdout, text));
+}
+
+void Console::printJson(const Json& document)
+{
+    requireWritten(writeBytes(stdout, writeJson(document, 2) + '\n'));
+}
+
+void Console::notice(std::string_view message)
+{
+    writeStyled(stderr, StyledText().add("note: ", TextStyle::Muted).add(std::string(message) + '\n'));
+}
+
+void Console::error(std::string_view message) const
+{
+    writeStyled(stderr, StyledText().add("error: ", TextStyle::Problem).add(std::string(message) + '\n'));
+    if (m_isJson)
+        writeBytes(stdout, writeJson({{"error", message}}, 2) + '\n');
+}
+
+} // namespace backstep

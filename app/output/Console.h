@@ -1,0 +1,28 @@
+#pragma once
+
+#include "core/debug/Report.h"
+
+namespace backstep {
+
+/// Results go to standard output, as text or as one JSON document. All else goes to standard error.
+class Console {
+public:
+    explicit Console(bool isJson) : m_isJson(isJson) {}
+
+    bool isJson() const { return m_isJson; }
+
+    /// In colour on a terminal, unless NO_COLOR is set. Control characters in users' names are escaped.
+    static void print(const StyledText& text);
+    static void printJson(const Json& document);
+    static void notice(std::string_view message);
+    /// With --json, also writes the document {"error": message}.
+    void error(std::string_view message) const;
+
+private:
+    bool m_isJson;
+};
+
+/// "\x1b" for an escape character, so that a name cannot drive the terminal. `kept` ones stay as they are.
+std::string withControlsEscaped(std::string_view text, std::string_view kept = {});
+
+} // namespace backstep

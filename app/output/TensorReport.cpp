@@ -1,0 +1,160 @@
+#include "app/output/TensorReport.h"
+
+#include "app/output/Console.h"
+#include "app/output/Table.h"
+#include "core/cpu/Summarize.h"
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+namespace backstep {
+namespace {
+
+constexpr std::int64_t mostElementsPrinted = 32;
+constexpr std::int64_t mostElementsInJson = 256;
+/// More than this, and the table alone is easier to read.
+constexpr int mostTensorsPrinted = 8;
+
+std::string formatReal(double number, int digits)
+{
+    if (std::isnan(number))
+        return "NaN";
+    if (std::isinf(number))
+        return number > 0 ? "Inf" : "-Inf";
+    return fmt::format("{:.{}g}", number, digits);
+}
+
+std::vector<std::string> formatElements(const Tensor& tensor)
+{
+    std::vector<std::string> elements;
+    if (isFloat(tensor.dtype())) {
+        for (const double element : tensor.toDoubles())
+            elements.push_back(formatReal(element, 6));
+    } else {
+        for (const std::int64_t element : tensor.toInts())
+            elements.push_back(tensor.dtype() == DType::Bool ? fmt::to_string(element != 0) : fmt::to_string(element));
+    }
+    return elements;
+}
+
+/// In nested brackets, a line for each row.
+std::string formatInFull(const Tensor& tensor)
+{
+    constexpr int perLine = 8;
+    const auto elements = formatElements(tensor);
+    const std::size_t width = std::ranges::max(elements, {}, &std::string::size).size();
+    const int rank = tensor.rank();
+    std::string text = "  " + std::string(rank, '[');
+    for (int position = 0; position < countOf(elements); ++position) {
+        const Dims index = unravel(position, tensor.sizes());
+        const auto opened =
+            std::ranges::find_if(index.rbegin(), index.rend(), [](auto i) { return i != 0; }) - index.rbegin();
+        if (position > 0 && index.back() % perLine == 0)
+            text += std::string(opened, ']') + ",\n  " + std::string(rank - opened, ' ') + std::string(opened, '[');
+        else if (position > 0)
+            text += ", ";
+        text += fmt::format("{:>{}}", elements[position], width);
+    }
+    return text + std::string(rank, ']') + '\n';
+}
+
+std::string formatNonFinite(const Summary& summary)
+{
+    const std::string nans = summary.nanCount > 0 ? fmt::format("{} NaN", summary.nanCount) : "";
+    const std::string infs = summary.infCount > 0 ? fmt::format("{} Inf", summary.infCount) : "";
+    return nans + (nans.empty() || infs.empty() ? "" : ", ") + infs;
+}
+
+std::vector<StyledText::Span> summaryRow(const NamedTensor& entry)
+{
+    const Tensor& tensor = entry.tensor;
+    std::vector<StyledText::Span> row{{entry.name, TextStyle::Name}, {formatType(tensor.dtype(), tensor.sizes())}};
+    const Summary summary = summarizeAny(tensor);
+    const TextStyle style = summary.isFinite() ? TextStyle::Plain : TextStyle::Problem;
+    const bool isSingle = tensor.count() == 1;
+    const bool hasRange = !isSingle && summary.min <= summary.max;
+    const int digits = isFloat(tensor.dtype()) ? 4 : 16;
+    row.push_back({isSingle ? formatElements(tensor).front() : "", style});
+    row.push_back({tensor.count() > 1 ? formatReal(summary.fullNorm(), 4) : "", style});
+    row.push_back({hasRange ? formatReal(summary.min, digits) : ""});
+    row.push_back({hasRange ? formatReal(summary.max, digits) : ""});
+    row.push_back({formatNonFinite(summary), style});
+    return row;
+}
+
+Json elementsToJson(const Tensor& tensor)
+{
+    Json elements = Json::array();
+    if (isFloat(tensor.dtype())) {
+        for (const double element : tensor.toDoubles())
+            elements.push_back(numberToJson(element));
+    } else {
+        for (const std::int64_t element : tensor.toInts())
+            elements.push_back(tensor.dtype() == DType::Bool ? Json(element != 0) : Json(element));
+    }
+    return elements;
+}
+
+} // namespace
+
+Summary summarizeAny(const Tensor& tensor)
+{
+    return cpu::summaryOf(isFloat(tensor.dtype()) ? tensor : tensor.converted(DType::Float64));
+}
+
+StyledText reportTensors(const std::string& heading, const NamedTensors& tensors)
+{
+    constexpr auto right = Table::Align::Right;
+    Table table(
+        {{heading}, {"type"}, {"value", right}, {"norm", right}, {"min", right}, {"max", right}, {"non-finite"}});
+    for (const NamedTensor& entry : tensors)
+        table.addRow(summaryRow(entry));
+    StyledText text = table.toText();
+
+    const auto isSmall = [](const NamedTensor& entry) {
+        return entry.tensor.count() > 1 && entry.tensor.count() <= mostElementsPrinted;
+    };
+    if (std::ranges::count_if(tensors, isSmall) > mostTensorsPrinted)
+        return text;
+    for (const NamedTensor& entry : tensors) {
+        if (isSmall(entry))
+            text.add("\n").add(withControlsEscaped(entry.name), TextStyle::Name).add("\n" + formatInFull(entry.tensor));
+    }
+    return text;
+}
+
+Json tensorToJson(const NamedTensor& entry)
+{
+    const Tensor& tensor = entry.tensor;
+    const Summary summary = summarizeAny(tensor);
+    const bool hasRange = summary.min <= summary.max;
+    Json json;
+    json["name"] = entry.name;
+    json["dtype"] = dtypeName(tensor.dtype());
+    json["shape"] = tensor.sizes().vec();
+    json["norm"] = numberToJson(summary.fullNorm());
+    json["min"] = hasRange ? Json(summary.min) : Json();
+    json["max"] = hasRange ? Json(summary.max) : Json();
+    json["nan_count"] = summary.nanCount;
+    json["inf_count"] = summary.infCount;
+    if (tensor.count() <= mostElementsInJson)
+        json["values"] = elementsToJson(tensor);
+    return json;
+}
+
+Json tensorsToJson(const NamedTensors& tensors)
+{
+    Json list = Json::array();
+    for (const NamedTensor& entry : tensors)
+        list.push_back(tensorToJson(entry));
+    return list;
+}
+
+StyledText hintAtDiagnosis(const NamedTensors& tensors)
+{
+    if (std::ranges::all_of(tensors, [](const NamedTensor& entry) { return summarizeAny(entry.tensor).isFinite(); }))
+        return {};
+    return StyledText().add("\n`backstep diagnose` finds where the non-finite elements were born.\n", TextStyle::Muted);
+}
+
+} // namespace backstep
