@@ -161,7 +161,8 @@ private:
         std::vector<double> elements = input.toDoubles();
         for (const auto& [element, weight] : probe.direction)
             elements[element] += distance * weight;
-        const Tensor original = std::exchange(input, Tensor::fromDoubles(DType::Float64, input.sizes().vec(), elements));
+        const Tensor original =
+            std::exchange(input, Tensor::fromDoubles(DType::Float64, input.sizes().vec(), elements));
         double loss = 0;
         try {
             loss = evaluate().value;
@@ -186,7 +187,8 @@ private:
         for (const double step : probeSteps) {
             const Difference& difference = differences.emplace_back(differenceAlong(input, probe, step * probe.length));
             if (!std::isfinite(slope)) {
-                result.mismatch = result.mismatch.value_or(InputCheck::Mismatch{probe.index, slope, difference.central});
+                result.mismatch =
+                    result.mismatch.value_or(InputCheck::Mismatch{probe.index, slope, difference.central});
                 return;
             }
             const double gap = std::abs(difference.central - slope);
