@@ -1,0 +1,22 @@
+#include "gpu/Handle.h"
+
+#include "core/base/Error.h"
+
+namespace backstep::gpu {
+
+void check(VkResult result, std::string_view action)
+{
+    if (result >= VK_SUCCESS)
+        return;
+    switch (result) {
+    case VK_ERROR_OUT_OF_HOST_MEMORY: fail("Vulkan could not {}: out of memory", action);
+    case VK_ERROR_OUT_OF_DEVICE_MEMORY: fail("Vulkan could not {}: out of device memory", action);
+    case VK_ERROR_DEVICE_LOST:
+        fail("Vulkan could not {}: the device was lost (its driver was reset or has crashed); run again, or use "
+             "--device cpu",
+             action);
+    default: fail("Vulkan could not {}: VkResult {}", action, static_cast<int>(result));
+    }
+}
+
+} // namespace backstep::gpu
