@@ -16,7 +16,7 @@ struct FaultRecord {
     static constexpr std::uint32_t badIndex = 1;
 
     std::uint32_t kind = 0;
-    std::uint32_t padding = 0;
+    std::int32_t axis = 0;
     std::int64_t index = 0;
     std::int64_t size = 0;
 };
@@ -136,14 +136,14 @@ CommandQueue::Staged Launcher::stageParameters(const EncodedPass& pass)
 {
     const auto slotOf = [&](int slot) { return slot == Pass::Operand::noMemory ? Slot{} : m_slots[slot]; };
     std::size_t bytes = pass.parameters.size();
-    for (const int slot : pass.slots)
+    for (const int slot : pass.operandSlots)
         bytes += paddedForStaging(slotOf(slot).hostBytes.size());
     const CommandQueue::Staged staged = m_queue.stage(bytes);
 
     std::ranges::copy(pass.parameters, staged.data);
     std::size_t end = pass.parameters.size();
-    for (std::size_t operand = 0; operand < pass.slots.size(); ++operand) {
-        const Slot slot = slotOf(pass.slots[operand]);
+    for (std::size_t operand = 0; operand < pass.operandSlots.size(); ++operand) {
+        const Slot slot = slotOf(pass.operandSlots[operand]);
         const VkDeviceAddress address =
             slot.hostBytes.empty() ? slot.address : staged.location.address + end + slot.firstByte;
         std::memcpy(staged.data + operand * pass.operandBytes, &address, sizeof address);
@@ -181,7 +181,7 @@ void Launcher::checkFaults()
         return;
     clearFault();
     if (fault.kind == FaultRecord::badIndex)
-        fail("index {} is out of range for an axis of size {}", fault.index, fault.size);
+        fail("index {} is out of range for axis {} of size {}", fault.index, fault.axis, fault.size);
     fail("integer division by zero");
 }
 

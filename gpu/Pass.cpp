@@ -123,7 +123,7 @@ EncodedPass encode(Pass pass)
 
     ParameterWriter writer;
     for (const Pass::Operand& operand : pass.operands) {
-        encoded.slots.push_back(operand.slot);
+        encoded.operandSlots.push_back(operand.slot);
         writer.append({0, 0, operand.steps[0], operand.steps[1]}, 4);
         writer.append(operand.outerStrides, rank);
         writer.append(operand.innerStrides, rank);

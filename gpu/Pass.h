@@ -67,7 +67,7 @@ struct EncodedPass {
     /// Each operand's record starts with its address, which a launch fills in.
     std::vector<std::byte> parameters;
     std::size_t operandBytes = 0;
-    std::vector<int> slots;
+    std::vector<int> operandSlots;
     std::int64_t groups = 0;
     std::int64_t workPerGroup = 0;
 };

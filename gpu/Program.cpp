@@ -165,7 +165,7 @@ public:
         pass.operands = {{bindIndexed(indexing), withValueAt(strides, indexing.axis, 0), {}, {strides[indexing.axis]}},
                          {bind(indexing.sizes, indexing.index.strides), indexing.index.strides},
                          {bindRowMajor(indexing.sizes)}};
-        pass.arguments = {count, indexing.axisSize};
+        pass.arguments = {count, indexing.axis, indexing.axisSize};
         pass.groups = groupsFor(count);
         append(std::move(pass));
     }
@@ -185,7 +185,7 @@ public:
         pass.workPerThread *= std::min(length, scatterStepsPerPass);
         for (std::int64_t first = 0; first < length && m_isPossible; first += scatterStepsPerPass) {
             const std::int64_t end = std::min(first + scatterStepsPerPass, length);
-            pass.arguments = {lines, indexing.axisSize, first, end, kernel.combine == Combine::Add ? 1 : 0};
+            pass.arguments = {lines, axis, indexing.axisSize, first, end, kernel.combine == Combine::Add ? 1 : 0};
             append(pass);
         }
     }

@@ -2,6 +2,7 @@
 
 struct Arguments {
     int count;
+    int axis;
     int axisSize;
 };
 
@@ -18,7 +19,7 @@ void main()
     Index element = unravel(outerSpace, threadNumber());
     INDEX index;
     load(indices, OUTER_OFFSET(indices, element), index);
-    int position = checkedIndex(index, arguments.axisSize);
+    int position = checkedIndex(index, arguments.axis, arguments.axisSize);
     ELEMENT value = ELEMENT(0);
     if (position >= 0)
         load(indexed, OUTER_OFFSET(indexed, element) + position * operands[indexed].steps.x, value);

@@ -26,6 +26,7 @@ layout(std140, binding = 0) uniform Parameters {
 
 layout(buffer_reference, buffer_reference_align = 8) buffer FaultRecord {
     uint kind;
+    int axis;
     int64_t index;
     int64_t size;
 };

@@ -30,7 +30,15 @@ bool lessEqual(REAL x, REAL y) { return x <= y; }
 
 REAL roundDown(REAL x) { return isFinite(x) ? withSignOf(floor(x), x) : x; }
 REAL roundUp(REAL x) { return isFinite(x) ? withSignOf(ceil(x), x) : x; }
-REAL roundToEven(REAL x) { return isFinite(x) ? withSignOf(roundEven(x), x) : x; }
+
+// Some drivers' roundEven is wrong for doubles.
+REAL roundToEven(REAL x)
+{
+    REAL below = roundDown(x);
+    REAL excess = x - below;
+    bool isOdd = roundDown(0.5 * below) != 0.5 * below;
+    return excess > 0.5 || (excess == 0.5 && isOdd) ? withSignOf(below + 1.0, x) : below;
+}
 
 // As convertElement. The lowest integer is itself left to the other branch, which gives it too.
 int toInt32(REAL x) { return magnitudeBits(x) < BITS(BIAS + 31) << FRACTION_BITS ? int(x) : 1 << 31; }

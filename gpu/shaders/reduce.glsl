@@ -3,7 +3,7 @@
 
 struct Arguments {
     int outputs;
-    int length;
+    int count;
     int chunks;
     int chunkLength;
     int lanes; // A power of two.
@@ -31,7 +31,7 @@ void main()
     if (chunk < arguments.chunks) {
         Index outer = unravel(outerSpace, item - chunk * arguments.outputs);
         int first = chunk * arguments.chunkLength;
-        int end = min(first + arguments.chunkLength, arguments.length);
+        int end = min(first + arguments.chunkLength, arguments.count);
         for (int position = first + lane; position < end; position += arguments.lanes)
             total = COMBINE(total, formula(outer, unravel(innerSpace, position)));
     }

@@ -3,7 +3,7 @@
 
 struct Arguments {
     int lines;
-    int length;
+    int count;
     int chunks;
     int chunkLength;
     int storesTotals;
@@ -31,7 +31,7 @@ void main()
     if (chunk > 0 && !storesTotals)
         load(totals, item - arguments.lines, sum);
     int first = chunk * arguments.chunkLength;
-    int end = min(first + arguments.chunkLength, arguments.length);
+    int end = min(first + arguments.chunkLength, arguments.count);
     for (int position = first; position < end; ++position) {
         ELEMENT value;
         load(source, from + position * operands[source].steps.x, value);

@@ -3,6 +3,7 @@
 
 struct Arguments {
     int lines;
+    int axis;
     int axisSize;
     int first;
     int end;
@@ -23,7 +24,7 @@ void main()
     for (int step = arguments.first; step < arguments.end; ++step) {
         INDEX index;
         load(indices, OUTER_OFFSET(indices, line) + step * operands[indices].steps.x, index);
-        int position = checkedIndex(index, arguments.axisSize);
+        int position = checkedIndex(index, arguments.axis, arguments.axisSize);
         if (position < 0)
             continue;
         int target = OUTER_OFFSET(indexed, line) + position * operands[indexed].steps.x;

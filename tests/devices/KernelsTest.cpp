@@ -378,7 +378,7 @@ private slots:
     {
         const Tensor values = tensorOf<float>({1, 2, 3});
         const auto index = [](std::int64_t bad) { return tensorOf<std::int64_t>({0, bad, -3}); };
-        VERIFY_ERROR(gather(values, index(3), 0), "index 3 is out of range for an axis of size 3");
+        VERIFY_ERROR(gather(values, index(3), 0), "index 3 is out of range for axis 0 of size 3");
         VERIFY_ERROR(gather(values, index(1LL << 32), 0), "index 4294967296 ");
         VERIFY_ERROR(gather(values.sliced(0, 0, 0), index(0).sliced(0, 0, 1), 0), "size 0");
         VERIFY_ERROR(scatter(tensorOf<float>({1, 2, 3}), index(-4), values, 0, Combine::Add), "index -4 ");

@@ -191,6 +191,40 @@ void checkCasts()
     (checkUnary<From>(Primitive::Cast, convertElement<To, From>), ...);
 }
 
+/// One kernel casts two operands and applies many primitives; each result must be that of separate kernels.
+template <typename From, typename To>
+void checkAfterCast()
+{
+    Device& device = rowDevice();
+    auto [left, right] = samplePairs<From>();
+    std::ranges::replace_if(right, [](From value) { return convertElement<To>(value) == 0; }, From{1});
+    std::vector bindings{device.upload(tensorOf(left)), device.upload(tensorOf(right))};
+    const DType dtype = dtypeOf<To>();
+    const std::vector cast{tensorOf(left).converted(dtype), tensorOf(right).converted(dtype)};
+    MapKernel kernel{formulaOver(bindings)};
+    std::vector<ScalarOp>& steps = kernel.formula.steps;
+    steps.insert(steps.end(), {{Primitive::Cast, dtype, {0, -1, -1}}, {Primitive::Cast, dtype, {1, -1, -1}}});
+    std::vector<Tensor> expected;
+    const auto addOutput = [&](Primitive primitive, DType result, bool isBinary) {
+        kernel.outputs.push_back({countOf(steps), {result, {1}}});
+        steps.push_back({primitive, result, {2, isBinary ? 3 : -1, -1}});
+        expected.push_back(applyPrimitive(device, primitive, result, isBinary ? cast : std::vector{cast[0]}));
+        bindings.emplace_back(expected.back().layout(), device.allocate(result, expected.back().count()));
+    };
+    for (const Primitive primitive :
+         {Primitive::Add, Primitive::Mul, Primitive::Div, Primitive::Rem, Primitive::Max, Primitive::Min})
+        addOutput(primitive, dtype, true);
+    for (const Primitive primitive : {Primitive::Equal, Primitive::Less, Primitive::LessEqual})
+        addOutput(primitive, DType::Bool, true);
+    for (const Primitive primitive : {Primitive::Neg, Primitive::Abs})
+        addOutput(primitive, dtype, false);
+    for (const DType result : {DType::Bool, dtypeOf<From>()})
+        addOutput(Primitive::Cast, result, false);
+    launch(device, kernel, bindings);
+    for (std::size_t output = 0; output < expected.size(); ++output)
+        VERIFY_MATCH(device.download(bindings[2 + output]), expected[output], 0, true);
+}
+
 } // namespace
 
 /// Each elementwise primitive against C++ and libm.
@@ -255,6 +289,17 @@ private slots:
         checkCasts<std::int64_t, bool, std::int32_t, float, double>();
         checkCasts<float, bool, std::int32_t, std::int64_t, double>();
         checkCasts<double, bool, std::int32_t, std::int64_t, float>();
+    }
+
+    /// Compilers narrow work on widened values, and not always rightly.
+    void primitivesSeeTheValueOfAFusedCast_data() { addDeviceRows(); }
+    void primitivesSeeTheValueOfAFusedCast()
+    {
+        checkAfterCast<std::int32_t, std::int64_t>();
+        checkAfterCast<std::int64_t, std::int32_t>();
+        checkAfterCast<std::int32_t, float>();
+        checkAfterCast<float, std::int64_t>();
+        checkAfterCast<float, double>();
     }
 
     void randomNumbersHaveTheSameBits_data() { addDeviceRows(); }
