@@ -10,6 +10,8 @@ namespace {
 /// More of a host binding than this goes to device memory first.
 constexpr std::size_t largestStagedOperand = 4096;
 constexpr std::size_t stagedAlignment = 16;
+/// A GPU runs at least this many groups side by side, so fewer take no less time.
+constexpr std::int64_t groupsAtOnce = 64;
 
 /// As in parameters.glsl and faults.glsl.
 struct FaultRecord {
@@ -105,12 +107,14 @@ std::optional<LoadedProgram> Launcher::load(std::optional<Program> program)
 void Launcher::launch(const LoadedProgram& loaded, std::span<const Binding> bindings)
 {
     const Program& program = loaded.program;
-    assert(bindings.size() == program.reaches.size());
+    assert(bindings.size() == program.reaches.size() && !bindings.back().buffer->hostData());
     std::vector<std::shared_ptr<Buffer>> temporaries;
     m_slots.clear();
     for (std::size_t index = 0; index < bindings.size(); ++index) {
         const auto [buffer, offset] = bindings[index];
         const Reach reach = program.reaches[index];
+        assert(reach.count == 0 ||
+               (offset + reach.first >= 0 && offset + reach.first + reach.count <= buffer->count()));
         if (reach.count == 0) {
             m_slots.emplace_back();
         } else if (!buffer->hostData()) {
@@ -161,7 +165,7 @@ void Launcher::run(const EncodedPass& pass, VkPipeline pipeline)
     for (std::int64_t first = 0; first < pass.groups; first += mostGroups) {
         const std::int64_t groups = std::min(pass.groups - first, mostGroups);
         m_queue.dispatch(pipeline, stageParameters(pass), {faultRecord, static_cast<std::uint32_t>(first)},
-                         static_cast<std::uint32_t>(groups), groups * pass.workPerGroup);
+                         static_cast<std::uint32_t>(groups), std::max(groups, groupsAtOnce) * pass.workPerGroup);
     }
 }
 

@@ -7,13 +7,15 @@
 #include <glslang/SPIRV/GlslangToSpv.h>
 #include <glslang/SPIRV/spirv.hpp>
 
+#include <array>
+#include <list>
 #include <mutex>
 
 namespace backstep::gpu {
 namespace {
 
 /// Raise it when this file changes what it produces.
-constexpr int compilerRevision = 1;
+constexpr int compilerRevision = 2;
 
 class EmbeddedIncluder : public glslang::TShader::Includer {
 public:
@@ -28,10 +30,14 @@ private:
     std::list<IncludeResult> m_results;
 };
 
+/// Conversions count too: Mesa would otherwise take int(float(x)) for x.
 bool isFloatArithmetic(std::uint32_t opcode)
 {
-    return opcode == spv::OpFAdd || opcode == spv::OpFSub || opcode == spv::OpFMul || opcode == spv::OpFDiv ||
-           opcode == spv::OpFNegate || opcode == spv::OpVectorTimesScalar;
+    constexpr std::array arithmetic{spv::OpFAdd,       spv::OpFSub,        spv::OpFMul,
+                                    spv::OpFDiv,       spv::OpFNegate,     spv::OpVectorTimesScalar,
+                                    spv::OpFConvert,   spv::OpConvertFToS, spv::OpConvertSToF,
+                                    spv::OpConvertUToF};
+    return std::ranges::find(arithmetic, static_cast<spv::Op>(opcode)) != arithmetic.end();
 }
 
 /// GLSL's `precise` covers only what flows into a marked variable within one function. Marking the

@@ -35,7 +35,8 @@ bool matches(T actual, T expected, double tolerance, bool signedZeros)
     if constexpr (std::is_floating_point_v<T>) {
         if (std::isnan(expected))
             return std::isnan(actual);
-        if (std::fpclassify(expected) == FP_SUBNORMAL)
+        // The smallest normal number may be a denormal rounded up, which a device can flush first.
+        if (expected != 0 && std::abs(expected) <= std::numeric_limits<T>::min())
             return std::abs(actual - expected) <= std::numeric_limits<T>::min();
         if (expected == 0)
             return actual == 0 && (!signedZeros || std::signbit(actual) == std::signbit(expected));

@@ -197,7 +197,10 @@ void checkAfterCast()
 {
     Device& device = rowDevice();
     auto [left, right] = samplePairs<From>();
-    std::ranges::replace_if(right, [](From value) { return convertElement<To>(value) == 0; }, From{1});
+    // A denormal may be flushed, and an integer divisor must not be zero.
+    const auto isTiny = [](From value) { return std::abs(static_cast<double>(convertElement<To>(value))) < 1e-37; };
+    std::ranges::replace_if(left, isTiny, From{0});
+    std::ranges::replace_if(right, isTiny, From{1});
     std::vector bindings{device.upload(tensorOf(left)), device.upload(tensorOf(right))};
     const DType dtype = dtypeOf<To>();
     const std::vector cast{tensorOf(left).converted(dtype), tensorOf(right).converted(dtype)};
@@ -300,6 +303,7 @@ private slots:
         checkAfterCast<std::int32_t, float>();
         checkAfterCast<float, std::int64_t>();
         checkAfterCast<float, double>();
+        checkAfterCast<double, float>();
     }
 
     void randomNumbersHaveTheSameBits_data() { addDeviceRows(); }
