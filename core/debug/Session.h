@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/base/Error.h"
 #include "core/debug/Snapshot.h"
+#include "core/runtime/Interrupted.h"
 #include "core/runtime/RunOptions.h"
 #include "core/tensor/TensorList.h"
 
@@ -112,12 +112,6 @@ public:
 
 private:
     std::unique_ptr<Internals> m_internals;
-};
-
-/// The progress handler asked to stop.
-class Interrupted : public Error {
-public:
-    Interrupted() : Error("interrupted") {}
 };
 
 } // namespace backstep

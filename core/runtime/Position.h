@@ -49,11 +49,15 @@ struct Place {
     std::vector<Loop> loops;
 
     Dims trips() const;
+    /// "backward, steps trip 13"
+    std::string describeTrips() const;
     /// "backward, steps trip 13: sqrt (tracker.py:22)"
     std::string toString() const;
 };
 
 Place placeOf(const Graph& graph, const Position& position);
+/// "sqrt /Sqrt (tracker.py:22)"
+std::string describeNode(const Node& node);
 
 /// The loops around `block`, outermost first.
 std::vector<const Node*> enclosingLoops(const Block& block);

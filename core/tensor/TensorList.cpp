@@ -10,7 +10,27 @@ std::size_t digitOf(std::int64_t index, int shift)
     return (static_cast<std::size_t>(index) >> shift) % TensorList::fanOut;
 }
 
+void visitDefined(const TensorList::Chunk* chunk, std::int64_t prefix,
+                  const std::function<void(std::int64_t, const Tensor&)>& visit)
+{
+    if (!chunk)
+        return;
+    std::int64_t index = prefix << TensorList::fanOutBits;
+    for (const auto& child : chunk->children)
+        visitDefined(child.get(), index++, visit);
+    for (const Tensor& element : chunk->elements) {
+        if (element.defined())
+            visit(index, element);
+        ++index;
+    }
+}
+
 } // namespace
+
+void TensorList::forEachDefined(const std::function<void(std::int64_t, const Tensor&)>& visit) const
+{
+    visitDefined(m_root.get(), 0, visit);
+}
 
 const Tensor& TensorList::operator[](std::int64_t index) const
 {
@@ -57,12 +77,17 @@ void TensorList::resize(std::int64_t size)
 
 void TensorList::set(std::int64_t index, Tensor element)
 {
-    writable(index) = std::move(element);
+    Tensor& held = writable(index);
+    m_definedCount += (element.defined() ? 1 : 0) - (held.defined() ? 1 : 0);
+    held = std::move(element);
 }
 
 Tensor TensorList::take(std::int64_t index)
 {
-    return (*this)[index].defined() ? std::exchange(writable(index), {}) : Tensor();
+    if (!(*this)[index].defined())
+        return {};
+    --m_definedCount;
+    return std::exchange(writable(index), {});
 }
 
 void TensorList::append(Tensor element)

@@ -2,6 +2,7 @@
 
 #include "core/tensor/Tensor.h"
 
+#include <functional>
 #include <variant>
 
 namespace backstep {
@@ -21,6 +22,9 @@ public:
 
     std::int64_t size() const { return m_size; }
     const Tensor& operator[](std::int64_t index) const;
+    std::int64_t definedCount() const { return m_definedCount; }
+    /// In order, at the cost of the defined elements alone.
+    void forEachDefined(const std::function<void(std::int64_t, const Tensor&)>& visit) const;
 
     void set(std::int64_t index, Tensor element);
     /// Leaves the element undefined.
@@ -42,6 +46,7 @@ private:
 
     std::shared_ptr<Chunk> m_root;
     std::int64_t m_size = 0;
+    std::int64_t m_definedCount = 0;
     /// Of the root, which covers indices of `m_shift + fanOutBits` bits.
     int m_shift = 0;
 };

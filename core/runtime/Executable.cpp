@@ -1,0 +1,93 @@
+#include "core/runtime/Executable.h"
+
+#include "core/runtime/Run.h"
+
+namespace backstep {
+namespace {
+
+Machine runTo(Engine& engine, const NamedTensors& inputs, const Position& end)
+{
+    Run run(engine, engine.bindInputs(inputs));
+    Machine machine = run.start();
+    run.drive(machine, end);
+    if (const auto& failure = run.failure())
+        throw Error(failure->message);
+    return machine;
+}
+
+NamedTensors fetchValue(const Machine& machine, Slot slot)
+{
+    const Engine& engine = machine.engine();
+    if (slot == engine.program().missingSlot())
+        fail("an output is not wired");
+    const std::string& name = engine.program().slot(slot).value->name();
+    const Datum datum = engine.download(machine.value(slot));
+    if (const auto* tensor = std::get_if<Tensor>(&datum))
+        return {{name, *tensor}};
+    NamedTensors elements;
+    std::get<TensorList>(datum).forEachDefined([&](std::int64_t index, const Tensor& element) {
+        elements.push_back({fmt::format("{}.{}", name, index), element});
+    });
+    return elements;
+}
+
+/// A list counts as all its elements in a row.
+NamedTensor fetchLoss(const Machine& machine)
+{
+    const Slot slot = machine.engine().program().loss();
+    const NamedTensors parts = fetchValue(machine, slot);
+    if (std::holds_alternative<Tensor>(machine.value(slot)))
+        return parts.front();
+    std::vector<double> elements;
+    for (const NamedTensor& part : parts)
+        std::ranges::copy(part.tensor.toDoubles(), std::back_inserter(elements));
+    return {machine.engine().program().slot(slot).value->name(),
+            Tensor::fromDoubles(DType::Float64, {std::ssize(elements)}, elements)};
+}
+
+} // namespace
+
+struct Executable::State {
+    Engine forward;
+    Engine gradient;
+};
+
+Executable::Executable(std::shared_ptr<const Graph> graph, std::shared_ptr<Device> device, RunOptions options,
+                       Precision precision)
+{
+    const auto program = std::make_shared<const Program>(std::move(graph), options);
+    Engine forward(program, device, options, Engine::Mode::Forward, precision);
+    Engine gradient(program, std::move(device), std::move(options), Engine::Mode::Gradient, precision);
+    m_state = std::make_unique<State>(State{std::move(forward), std::move(gradient)});
+}
+
+Executable::~Executable() = default;
+
+NamedTensors Executable::run(const NamedTensors& inputs)
+{
+    const Program::BlockInfo& root = m_state->forward.program().block(0);
+    const Machine machine = runTo(m_state->forward, inputs, {Pass::Forward, {{0, 0, root.size()}}});
+    NamedTensors outputs;
+    for (const Slot slot : root.outputs)
+        std::ranges::move(fetchValue(machine, slot), std::back_inserter(outputs));
+    return outputs;
+}
+
+Executable::Gradients Executable::differentiate(const NamedTensors& inputs)
+{
+    Engine& engine = m_state->gradient;
+    const Machine machine = runTo(engine, inputs, Position::end());
+    Gradients result{fetchLoss(machine)};
+    for (const Slot slot : engine.program().withRespectTo()) {
+        const auto& input = std::get<Tensor>(machine.value(slot));
+        if (!isFloat(input.dtype()))
+            continue;
+        const auto* gradient = std::get_if<Tensor>(&machine.gradient(slot));
+        result.gradients.push_back(
+            {engine.program().slot(slot).value->name(),
+             gradient ? engine.device().download(*gradient) : Tensor::full(input.dtype(), input.sizes().vec(), 0)});
+    }
+    return result;
+}
+
+} // namespace backstep

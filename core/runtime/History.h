@@ -1,0 +1,49 @@
+#pragma once
+
+#include "core/runtime/Checkpoints.h"
+
+#include <deque>
+
+namespace backstep {
+
+/// What a run remembers, within its budget: checkpoints of both passes, and a stretch of the tape.
+class History {
+public:
+    /// A run that only goes on needs no checkpoints of its backward pass.
+    History(std::size_t budget, bool revisitsBackward);
+
+    Checkpoints& checkpoints(Pass pass) { return pass == Pass::Forward ? m_forward : m_backward; }
+    /// Gives the bytes that it took.
+    std::size_t addCheckpoint(const Machine& machine);
+    /// The last checkpoint of either pass that is not after `position`. May be null.
+    const Machine* checkpointBy(const Position& position) const;
+
+    /// Extends the stretch, or begins another. Its oldest end gives way, but never the newest activation.
+    void record(std::int64_t number, Activation activation);
+    /// Null if it is not held.
+    const Activation* activation(std::int64_t number) const;
+    /// How many activations fitted when some last had to give way; until then, no limit.
+    std::int64_t tapeCapacity() const { return m_tapeCapacity; }
+
+    void exempt(const Datum& datum);
+    /// Forgets all that depends on `position` or anything after it.
+    void forgetFrom(const Position& position);
+
+    std::size_t bytes() const { return m_forward.bytes() + m_backward.bytes() + m_tapeLedger.bytes(); }
+    std::size_t budget() const { return m_budget; }
+
+private:
+    void account(const Activation& activation, bool isAdded);
+    void dropOldest();
+    void trimTape();
+
+    std::size_t m_budget;
+    Checkpoints m_forward;
+    Checkpoints m_backward;
+    Ledger m_tapeLedger;
+    std::deque<Activation> m_tape;
+    std::int64_t m_tapeFirst = 0;
+    std::int64_t m_tapeCapacity = std::numeric_limits<std::int64_t>::max();
+};
+
+} // namespace backstep

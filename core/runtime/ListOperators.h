@@ -1,0 +1,44 @@
+#pragma once
+
+#include "core/runtime/Machine.h"
+
+namespace backstep {
+
+/// A node on lists, run by the machine itself: plans know only tensors. But for joining and
+/// splitting, each costs one element, in both passes.
+class ListOperators {
+public:
+    ListOperators(Machine& machine, const Program::NodeInfo& node);
+
+    void forward();
+    /// For a node whose result has a gradient.
+    void backward();
+
+private:
+    bool hasInput(int position) const;
+    Slot slot(int position) const;
+    const Tensor& tensor(int position) const;
+    const TensorList& list() const;
+    /// The list, no longer held by the machine if nothing else needs it.
+    TensorList takeList();
+    /// The index that an input gives, else the last of `count`. Negative ones count from the list's end.
+    std::int64_t indexAt(int position, std::int64_t count) const;
+    void keepOperands();
+
+    Datum compute();
+    Tensor join();
+    TensorList split() const;
+    void joinBackward(const Tensor& gradient);
+    void splitBackward(const TensorList& gradients);
+
+    Machine& m_machine;
+    const Program::NodeInfo& m_node;
+    std::string_view m_op;
+};
+
+/// An integer attribute of a list operator, or its default.
+std::int64_t listAttribute(const Program::NodeInfo& node, std::string_view name);
+/// The lengths of the parts that `list_split` cuts from `size` elements, given its second operand on the host.
+Dims splitLengths(std::int64_t size, const Tensor& split);
+
+} // namespace backstep
