@@ -14,3 +14,5 @@ add_custom_command(
     DEPENDS ${shaders} EmbedShaders.cmake
     COMMENT "Embedding shaders")
 target_sources(backstep_gpu PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/ShaderFiles.cpp)
+# The linter reads the batches before anything has been built.
+set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/ShaderFiles.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
