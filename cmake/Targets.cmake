@@ -8,3 +8,9 @@ function(backstep_library name folder)
     target_include_directories(backstep_${name} PUBLIC ${PROJECT_SOURCE_DIR})
     target_link_libraries(backstep_${name} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
 endfunction()
+
+# moc does not notice a source that a glob has added, so it is made to look again after each configuration.
+file(GLOB_RECURSE moc_stamps ${PROJECT_BINARY_DIR}/timestamp)
+if(moc_stamps)
+    file(REMOVE ${moc_stamps})
+endif()
