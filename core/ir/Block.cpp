@@ -38,6 +38,9 @@ public:
         Node* copy = m_target.create(original.op(), inputs, original.attributes(), countOf(original.outputs()));
         copy->setName(original.name());
         copy->setProvenance(original.provenance());
+        freeNamesOfOutputs(*copy);
+        for (const Block* block : copy->blocks())
+            freeNamesOfOutputs(*block->paramNode());
         adoptOutputs(original, *copy);
         for (int index = 0; index < countOf(original.blocks()); ++index)
             fill(*copy->blocks()[index], *original.blocks()[index]);
@@ -45,6 +48,12 @@ public:
     }
 
 private:
+    static void freeNamesOfOutputs(const Node& node)
+    {
+        for (Value* output : node.outputs())
+            output->setName(provisionalName);
+    }
+
     void adoptOutputs(const Node& original, const Node& copy)
     {
         for (int position = 0; position < countOf(original.outputs()); ++position)

@@ -1,5 +1,7 @@
 #include "core/ir/Lint.h"
 
+#include "core/ir/Ports.h"
+
 #include <fmt/core.h>
 
 #include <unordered_set>
@@ -92,7 +94,8 @@ private:
                 report(node, fmt::format("reads '{}', but is not listed once among its uses", input.name()));
             if (!input.node() || m_inScope.contains(input.node()))
                 continue;
-            const bool isLater = input.node() == &node || !m_visited.contains(input.node());
+            const Block* home = input.node()->block();
+            const bool isLater = home && ancestorIn(*home, node);
             report(node, fmt::format("reads '{}' {}", input.name(), isLater ? "before it is defined" : "out of scope"));
         }
     }

@@ -6,6 +6,9 @@
 
 namespace backstep {
 
+/// Held for a moment by what is about to get its real name, so that a made-up one stands in nobody's way.
+inline constexpr std::string_view provisionalName = "(unnamed)";
+
 /// Hands out unique names, in constant time on average, and finds their holders.
 class NameTable {
 public:
@@ -17,7 +20,7 @@ public:
 
     /// `wanted` if it is free, else `wanted.N`.
     std::string claim(std::string_view wanted, Holder holder);
-    void release(const std::string& name) { m_holders.erase(name); }
+    void release(const std::string& name);
     /// Null if the name is free.
     const Holder* find(std::string_view name) const;
 

@@ -54,7 +54,7 @@ private slots:
         row("%c = [true, false]", "bool[2]{true, false}");
         row("%c = i32{7}", "i32[]{7}");
         row("%c: f64 = 0.1", "f64[]{0.1}");
-        row("%c = constant(value=2.5)", "f32[]{2.5}");
+        row("%c = constant(value=f32{2.5})", "f32[]{2.5}");
     }
 
     void literalsHaveTheDocumentedTypes()

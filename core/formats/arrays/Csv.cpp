@@ -72,7 +72,7 @@ std::vector<Row> splitRows(std::string_view text)
     const std::vector<std::string_view> lines = splitLines(text);
     State state{findSeparator(lines)};
     csv_parser parser{};
-    csv_init(&parser, CSV_STRICT_FINI);
+    csv_init(&parser, 0);
     const std::unique_ptr<csv_parser, decltype(&csv_free)> cleanUp(&parser, csv_free);
     csv_set_delim(&parser, state.separator);
     for (const std::string_view line : lines) {
@@ -80,6 +80,8 @@ std::vector<Row> splitRows(std::string_view text)
         if (!isComment(line) && csv_parse(&parser, line.data(), line.size(), onCell, onRow, &state) != line.size())
             fail("line {}: {}", state.row.line, csv_strerror(csv_error(&parser)));
     }
+    // Strict only now, since a title may hold a stray quotation mark.
+    csv_set_opts(&parser, CSV_STRICT | CSV_STRICT_FINI);
     if (csv_fini(&parser, onCell, onRow, &state) != 0)
         fail("a quotation mark is never closed");
     return std::move(state.rows);

@@ -1,4 +1,5 @@
 #include "core/base/Error.h"
+#include "core/ir/NameTable.h"
 #include "core/ir/Ports.h"
 #include "core/ir/Text.h"
 #include "core/ir/text/Spelling.h"
@@ -8,9 +9,6 @@ namespace backstep {
 namespace {
 
 using TokenKind = TextToken::Kind;
-
-/// Held until the whole text is read, so that no made-up name takes one that is written further on.
-constexpr std::string_view provisionalName = "(unnamed)";
 
 struct Definition {
     TextToken name;
@@ -45,7 +43,7 @@ private:
         Value* value;
         std::string name;
         bool isInPredicate;
-        const char* place;
+        std::string_view::iterator place;
     };
 
     void readVersion()
@@ -74,7 +72,7 @@ private:
             m_lexer.failAt(definition.name, fmt::format("{} is defined twice in this block", definition.name.spelling));
         value->setType(definition.type.value_or(Type()));
         m_written.push_back(
-            {value, std::move(name), isPredicate(*value->node()->block()), definition.name.spelling.data()});
+            {value, std::move(name), isPredicate(*value->node()->block()), definition.name.spelling.begin()});
     }
 
     void readGraphInput()
@@ -149,7 +147,7 @@ private:
         const TextToken start = m_lexer.peek();
         if (!isAtCall() && !startsTensor(start))
             m_lexer.failExpecting("a call such as tanh(%x), or a literal");
-        Node* node = isAtCall() ? readCall(block, outputCount, literalType)
+        Node* node = isAtCall() ? readCall(block, outputCount)
                                 : block.append(op::Constant, {}, {{"value", readTensor(m_lexer, literalType)}});
         if (countOf(node->outputs()) != outputCount)
             m_lexer.failAt(start, fmt::format("this gives {} results, not {}", node->outputs().size(), outputCount));
@@ -162,7 +160,7 @@ private:
         return node;
     }
 
-    Node* readCall(Block& block, int outputCount, std::optional<DType> literalType)
+    Node* readCall(Block& block, int outputCount)
     {
         const TextToken start = m_lexer.next();
         const std::string op = m_lexer.textOf(start);
@@ -171,7 +169,7 @@ private:
         m_lexer.expect("(");
         m_lexer.readItems(")", [&] {
             if (m_lexer.peek().isWordOrString() && m_lexer.peekSecond().is("="))
-                readNamedAttribute(attributes, op == op::Constant, literalType);
+                readNamedAttribute(attributes);
             else
                 inputs.push_back(readOperand(block));
         });
@@ -182,13 +180,12 @@ private:
         }
     }
 
-    void readNamedAttribute(Attributes& attributes, bool isOfConstant, std::optional<DType> literalType)
+    void readNamedAttribute(Attributes& attributes)
     {
         const TextToken token = m_lexer.next();
         const std::string name = m_lexer.textOf(token);
         m_lexer.expect("=");
-        const bool isTensor = isOfConstant && name == "value" && startsTensor(m_lexer.peek());
-        if (!attributes.emplace(name, isTensor ? readTensor(m_lexer, literalType) : readAttribute(m_lexer)).second)
+        if (!attributes.emplace(name, readAttribute(m_lexer)).second)
             m_lexer.failAt(token, fmt::format("the attribute {} is given twice", token.spelling));
     }
 

@@ -1,0 +1,1 @@
+backstep_suite(arrays backstep_arrays)
