@@ -95,7 +95,8 @@ private:
             if (Found found = compareControl(place))
                 return found;
         }
-        return compareAll(place.node->outputs(), place.pass);
+        // A literal's name is the importer's or the parser's choice, and its effect shows in what uses it.
+        return place.node->op() == op::Constant ? std::nullopt : compareAll(place.node->outputs(), place.pass);
     }
 
     Found firstIsStuck(const Stop& stop)

@@ -87,7 +87,9 @@ Breakpoint parseTarget(Scanner& arguments, const Graph& graph)
     } else {
         const Reference reference = parseReference(arguments, graph);
         refuseTrips(reference, "use 'goto', or 'if trip == N'");
-        breakpoint.node = reference.node->id();
+        // Stops show nodes' names, so a node comes before a value of the same name.
+        const Node* named = graph.findNode(reference.name);
+        breakpoint.node = (named ? named : reference.node)->id();
     }
     return breakpoint;
 }
