@@ -29,6 +29,10 @@ struct Moments {
 Moments momentsOf(const float* data, std::int64_t count);
 Moments momentsOf(const double* data, std::int64_t count);
 
+/// Sums of float32 are kept in double. These need no padding.
+double sumOf(const float* values, std::int64_t count);
+void addEach(double* sums, const float* values, std::int64_t count);
+
 /// "AVX2"
 const char* vectorInstructions();
 

@@ -9,17 +9,17 @@ template <typename T>
 using SumOf = std::conditional_t<std::is_same_v<T, float>, double, T>;
 
 /// Folds a run into independent lanes, which compilers turn into vectors, and then folds those.
-template <typename Total, typename T, typename Fold>
-Total foldRun(const T* values, std::int64_t length, Total total, Fold fold)
+template <typename T, typename Fold>
+T foldRun(const T* values, std::int64_t length, T total, Fold fold)
 {
     constexpr std::int64_t lanes = 16;
     std::int64_t i = 0;
     if (length >= lanes) {
-        std::array<Total, lanes> partial{};
+        std::array<T, lanes> partial{};
         std::copy_n(values, lanes, partial.begin());
         for (i = lanes; i + lanes <= length; i += lanes) {
             for (std::int64_t lane = 0; lane < lanes; ++lane)
-                partial[lane] = fold(partial[lane], static_cast<Total>(values[i + lane]));
+                partial[lane] = fold(partial[lane], values[i + lane]);
         }
         for (std::int64_t half = lanes / 2; half > 0; half /= 2) {
             for (std::int64_t lane = 0; lane < half; ++lane)
@@ -28,8 +28,26 @@ Total foldRun(const T* values, std::int64_t length, Total total, Fold fold)
         total = fold(total, partial[0]);
     }
     for (; i < length; ++i)
-        total = fold(total, static_cast<Total>(values[i]));
+        total = fold(total, values[i]);
     return total;
+}
+
+template <typename T, typename Fold>
+void foldEach(T* totals, const T* values, std::int64_t length, Fold fold)
+{
+    for (std::int64_t i = 0; i < length; ++i)
+        totals[i] = fold(totals[i], values[i]);
+}
+
+// Float32 sums are the common case, and have vector code.
+double foldRun(const float* values, std::int64_t length, double total, decltype(add) /*fold*/)
+{
+    return total + sumOf(values, length);
+}
+
+void foldEach(double* totals, const float* values, std::int64_t length, decltype(add) /*fold*/)
+{
+    addEach(totals, values, length);
 }
 
 Dims keptSizes(const ReduceKernel& kernel)
@@ -97,12 +115,10 @@ private:
             m_evaluator.evaluate(tile);
             const auto* values = reinterpret_cast<const T*>(m_evaluator.values(m_step));
             m_results.forEachRun(tile, [&](std::int64_t offset, std::int64_t done, std::int64_t length) {
-                if (m_results.stride() == 0) {
+                if (m_results.stride() == 0)
                     totals[offset] = foldRun(values + done, length, totals[offset], function);
-                    return;
-                }
-                for (std::int64_t i = 0; i < length; ++i)
-                    totals[offset + i] = function(totals[offset + i], static_cast<Total>(values[done + i]));
+                else
+                    foldEach(totals + offset, values + done, length, function);
             });
         });
     }

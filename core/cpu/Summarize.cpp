@@ -67,7 +67,7 @@ Summary summarizeElements(const Tensor& tensor)
 {
     const Walk walk(tensor.dtype(), tensor.sizes(), tensor.strides());
     const auto* data = reinterpret_cast<const std::byte*>(tensor.data<T>());
-    // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): clearing it would cost more than a small summary
+    // Left uninitialised: clearing it would cost more than a small summary
     Register spare;
     Summary summary;
     ScaledSquares sum;

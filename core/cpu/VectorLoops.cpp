@@ -2,6 +2,7 @@
 #include "core/cpu/Loops.h"
 
 #include <algorithm>
+#include <numeric>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "core/cpu/VectorLoops.cpp"
@@ -157,23 +158,52 @@ Loop findLoop(Primitive /*primitive*/, DType /*operand*/)
 
 #endif
 
-template <typename T>
-HWY_INLINE auto addSquares(const T* data, hn::Vec<hn::ScalableTag<double>> sum)
+using WideTag = hn::ScalableTag<double>;
+constexpr auto wideLanes = static_cast<std::int64_t>(hn::MaxLanes(WideTag()));
+
+HWY_INLINE hn::Vec<WideTag> loadWide(const double* data)
 {
-    const hn::ScalableTag<double> wide;
-    const auto loaded = hn::LoadU(hn::Rebind<T, decltype(wide)>(), data);
-    if constexpr (std::is_same_v<T, double>)
-        return hn::MulAdd(loaded, loaded, sum);
-    else
-        return hn::MulAdd(hn::PromoteTo(wide, loaded), hn::PromoteTo(wide, loaded), sum);
+    return hn::LoadU(WideTag(), data);
+}
+
+HWY_INLINE hn::Vec<WideTag> loadWide(const float* data)
+{
+    return hn::PromoteTo(WideTag(), hn::LoadU(hn::Rebind<float, WideTag>(), data));
+}
+
+double sumFloats(const float* values, std::int64_t count)
+{
+    auto even = hn::Zero(WideTag());
+    auto odd = even;
+    std::int64_t i = 0;
+    for (; i + 2 * wideLanes <= count; i += 2 * wideLanes) {
+        even = hn::Add(even, loadWide(values + i));
+        odd = hn::Add(odd, loadWide(values + i + wideLanes));
+    }
+    return std::accumulate(values + i, values + count, hn::GetLane(hn::SumOfLanes(WideTag(), hn::Add(even, odd))));
+}
+
+void addFloats(double* sums, const float* values, std::int64_t count)
+{
+    std::int64_t i = 0;
+    for (; i + wideLanes <= count; i += wideLanes)
+        hn::StoreU(hn::Add(loadWide(sums + i), loadWide(values + i)), WideTag(), sums + i);
+    for (; i < count; ++i)
+        sums[i] += values[i];
+}
+
+template <typename T>
+HWY_INLINE auto addSquares(const T* data, hn::Vec<WideTag> sum)
+{
+    return hn::MulAdd(loadWide(data), loadWide(data), sum);
 }
 
 template <typename T>
 Moments moments(const T* data, std::int64_t count)
 {
     const hn::ScalableTag<T> tag;
-    const hn::ScalableTag<double> wide;
-    const auto step = static_cast<std::int64_t>(hn::Lanes(wide));
+    const WideTag wide;
+    constexpr std::int64_t step = wideLanes;
     auto low = hn::Set(tag, data[0]);
     auto high = low;
     // Four sums hide the latency of an addition.
@@ -226,6 +256,8 @@ namespace backstep::cpu {
 HWY_EXPORT(findLoop);
 HWY_EXPORT(floatMoments);
 HWY_EXPORT(doubleMoments);
+HWY_EXPORT(sumFloats);
+HWY_EXPORT(addFloats);
 HWY_EXPORT(targetName);
 
 Loop vectorLoop(Primitive primitive, DType operand)
@@ -241,6 +273,16 @@ Moments momentsOf(const float* data, std::int64_t count)
 Moments momentsOf(const double* data, std::int64_t count)
 {
     return HWY_DYNAMIC_DISPATCH(doubleMoments)(data, count);
+}
+
+double sumOf(const float* values, std::int64_t count)
+{
+    return HWY_DYNAMIC_DISPATCH(sumFloats)(values, count);
+}
+
+void addEach(double* sums, const float* values, std::int64_t count)
+{
+    HWY_DYNAMIC_DISPATCH(addFloats)(sums, values, count);
 }
 
 const char* vectorInstructions()

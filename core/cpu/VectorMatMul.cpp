@@ -140,7 +140,7 @@ template <typename T, int Rows, int Vectors>
 void multiplyPanel(const Product<T>& part, std::int64_t resultStride, bool resumes)
 {
     constexpr std::int64_t width = Vectors * lanes<T>;
-    // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): clearing it would cost more than a small product
+    // Left uninitialised: clearing it would cost more than a small product
     alignas(64) std::array<T, panelDepth * width> packed;
     Block<T> block{part.left, part.right.data, part.right.rowStride, nullptr, resultStride, part.k, resumes};
     const bool isReused = part.m > std::int64_t{2} * Rows;

@@ -5,6 +5,18 @@
 namespace backstep::cpu {
 namespace {
 
+/// Calls `visitor` with a zero of an unsigned type of that size, for work that only moves elements.
+template <typename Visitor>
+void visitWidth(std::int64_t bytes, Visitor visitor)
+{
+    if (bytes == 4)
+        visitor(std::uint32_t{});
+    else if (bytes == 8)
+        visitor(std::uint64_t{});
+    else
+        visitor(std::uint8_t{});
+}
+
 /// `memcpy` keeps this legal for elements of any type, and compiles to plain moves.
 template <typename Word>
 void copyRun(std::byte* target, std::int64_t targetStride, const std::byte* source, std::int64_t sourceStride,

@@ -97,16 +97,4 @@ private:
     std::vector<Axis> m_outer;
 };
 
-/// Calls `visitor` with a zero of an unsigned type of that size, for work that only moves elements.
-template <typename Visitor>
-void visitWidth(std::int64_t bytes, Visitor visitor)
-{
-    if (bytes == 4)
-        visitor(std::uint32_t{});
-    else if (bytes == 8)
-        visitor(std::uint64_t{});
-    else
-        visitor(std::uint8_t{});
-}
-
 } // namespace backstep::cpu
