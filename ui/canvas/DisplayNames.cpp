@@ -38,6 +38,7 @@ QString shortOperatorName(const Node& node)
         {"reduce_sum", "sum"},
         {"reduce_mean", "mean"},
         {"reduce_l2", "norm"},
+        {"list_length", "len"},
     };
     if (node.op() == op::ListInsert && (node.inputs().size() < 3 || node.input(2)->isNone()))
         return QStringLiteral("append");
@@ -75,10 +76,12 @@ QString literalText(std::string_view text)
 
 QString tidyName(std::string_view name)
 {
-    static const QRegularExpression madeUp(R"(^/|::|_output_\d|^node_|^(val_|getitem_?|_|v)?[\d.]*$)");
-    static const QRegularExpression version(R"((\.\d+)+$)");
+    static const QRegularExpression madeUp(
+        R"(^/|::|_output_\d|^node_|^[\d.]*$|^\d+[._]|^[nv]\d+$|^(val|getitem|select|carried|trip_count|unused)[\d_.]*$)");
+    static const QRegularExpression ending(
+        R"((\.\d+)+(_last)?$|_(scan_combine|true|false|while_loop_body)_graph_\d.*)");
     QString text = literalText(name);
-    return name != "v" && madeUp.match(text).hasMatch() ? QString() : text.remove(version);
+    return madeUp.match(text).hasMatch() ? QString() : text.remove(ending);
 }
 
 DisplayNames::DisplayNames(const Graph& graph) : m_values(graph.valueIdLimit())
@@ -99,17 +102,26 @@ DisplayNames::DisplayNames(const Graph& graph) : m_values(graph.valueIdLimit())
         if (node.op() == op::While)
             nameCarriedValues(node);
     });
+    // Results are printed under the file's names, so theirs stay recognisable.
     for (const Value* output : graph.root()->outputs()) {
-        if (output->node() && m_values[output->id()].isEmpty())
-            m_values[output->id()] =
-                graph.root()->outputs().size() == 1 ? "output" : "out " + literalText(output->name());
+        if (!output->node() || output->isBlockInput())
+            continue;
+        const QString name = literalText(output->name());
+        if (const QString tidy = tidyName(output->name()); !tidy.isEmpty())
+            m_values[output->id()] = tidy;
+        else if (graph.root()->outputs().size() == 1)
+            m_values[output->id()] = "output";
+        else
+            m_values[output->id()] = name[0].isDigit() ? "out " + name : name;
     }
 }
 
 void DisplayNames::keepOwnName(const Value& value, const Node& origin)
 {
-    if (const QString tidy = tidyName(value.name());
-        !repeatsOperator(tidy, origin) && !repeatsOperator(tidy, *value.node()))
+    // PyTorch's newer exporter calls both a node and its result after the ATen operator.
+    const bool isExportersName = origin.name() == "node_" + value.name();
+    const QString tidy = tidyName(value.name());
+    if (!isExportersName && !repeatsOperator(tidy, origin) && !repeatsOperator(tidy, *value.node()))
         m_values[value.id()] = tidy;
 }
 
@@ -130,11 +142,11 @@ void DisplayNames::nameCarriedValues(const Node& loop)
                 continue;
             const QString name = carriedName(loop, position, taken);
             taken += name;
-            for (const Value* value : std::initializer_list<const Value*>{
-                     body.inputs()[position], predicate.inputs()[position], loop.output(position), &next}) {
-                if (value->node() && !value->literal() && m_values[value->id()].isEmpty())
-                    m_values[value->id()] = name;
-            }
+            m_values[body.inputs()[position]->id()] = m_values[predicate.inputs()[position]->id()] = name;
+            if (givenName(*loop.output(position)).isEmpty() || loop.output(position)->name().ends_with("_list"))
+                m_values[loop.output(position)->id()] = name;
+            if (next.node() && next.node()->block() == &body && givenName(next).isEmpty())
+                m_values[next.id()] = name;
         }
     }
 }
@@ -143,13 +155,19 @@ QString DisplayNames::carriedName(const Node& loop, int position, const QStringL
 {
     const Block& body = *loop.blocks()[1];
     const Value& next = beforeIdentities(*body.outputs()[position]);
+    // The importer's own name for a list of each trip's results.
+    const bool isCollected = body.inputs()[position]->name().find("_so_far") != std::string::npos;
     for (const Value* value : {body.inputs()[position], loop.output(position)}) {
-        if (!givenName(*value).isEmpty())
+        if (!givenName(*value).isEmpty() && !isCollected)
             return givenName(*value);
     }
     if (next.node() && next.node()->op() == op::ListInsert && next.node()->inputs().size() > 1) {
         const Value& element = beforeIdentities(*next.node()->input(1));
-        return givenName(element).isEmpty() ? "list" : givenName(element) + " list";
+        const auto carried =
+            std::ranges::find_if(body.outputs(), [&](auto* output) { return &beforeIdentities(*output) == &element; });
+        const QString name =
+            givenName(carried == body.outputs().end() ? element : *body.inputs()[carried - body.outputs().begin()]);
+        return name.isEmpty() ? "list" : name + " list";
     }
     if (next.node() && next.node()->op() == "scatter_nd")
         return QStringLiteral("buffer");
@@ -161,7 +179,8 @@ QString DisplayNames::carriedName(const Node& loop, int position, const QStringL
                 return letter;
         }
     }
-    if (const QString start = givenName(*loop.input(position)); !start.isEmpty() && !taken.contains(start))
+    if (const QString start = tidyName(givenName(*loop.input(position)).toStdString());
+        !start.isEmpty() && !taken.contains(start))
         return start;
     return taken.contains("state") ? QStringLiteral("state %1").arg(position) : QStringLiteral("state");
 }
@@ -170,8 +189,7 @@ QString DisplayNames::node(const Node& node) const
 {
     if (!node.blocks().empty()) {
         QString name = literalText(node.name());
-        if (name.startsWith(u'/'))
-            name.remove(0, 1);
+        name.remove(QRegularExpression("^(/|node_)"));
         const QString keyword = literalText(node.op());
         return name.section(u'.', 0, 0) == keyword ? name : keyword + u' ' + name;
     }

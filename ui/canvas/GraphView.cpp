@@ -1,6 +1,7 @@
 #include "ui/canvas/GraphView.h"
 
 #include "ui/canvas/diagram/Arrange.h"
+#include "ui/canvas/diagram/Viewpoints.h"
 #include "ui/canvas/scene/BoxItem.h"
 #include "ui/canvas/view/GraphViewParts.h"
 #include "ui/theme/Theme.h"
@@ -290,8 +291,7 @@ void GraphView::expandAll()
     Parts& parts = *m_parts;
     if (!parts.subject)
         return;
-    parts.viewpoint.open = parts.subject->grouping.everything();
-    parts.viewpoint.stackLimit = canvas::chooseStackLimit(*parts.subject, parts.viewpoint);
+    parts.viewpoint = canvas::expandedViewpoint(*parts.subject, parts.viewpoint.entered);
     parts.rebuild();
 }
 

@@ -3,6 +3,7 @@
 #include "core/base/Error.h"
 #include "core/base/Files.h"
 #include "ui/canvas/diagram/Arrange.h"
+#include "ui/canvas/diagram/Viewpoints.h"
 #include "ui/canvas/scene/DiagramScene.h"
 
 #include <QBuffer>
@@ -75,11 +76,8 @@ void renderGraph(const std::shared_ptr<const Graph>& graph, const QString& path,
 
     const auto subject = std::make_shared<canvas::Subject>(graph, options.showShapeArithmetic);
     subject->inference = options.inference;
-    canvas::Viewpoint viewpoint = canvas::firstViewpoint(*subject);
-    if (options.expandAll) {
-        viewpoint.open = subject->grouping.everything();
-        viewpoint.stackLimit = canvas::chooseStackLimit(*subject, viewpoint);
-    }
+    const canvas::Viewpoint viewpoint =
+        options.expandAll ? canvas::expandedViewpoint(*subject) : canvas::firstViewpoint(*subject);
     canvas::DiagramScene scene(subject, canvas::drawUp(*subject, viewpoint), {.snapshot = options.snapshot});
 
     QBuffer buffer;

@@ -1,6 +1,7 @@
 #include "ui/canvas/diagram/Arrange.h"
 
 #include "ui/canvas/diagram/DiagramBuilder.h"
+#include "ui/canvas/diagram/Labels.h"
 #include "ui/canvas/diagram/Metrics.h"
 
 #include <algorithm>
@@ -13,7 +14,7 @@ using metrics::Face;
 using metrics::textWidth;
 
 /// Fits "∇ 1.23e−5", so that a run changes no size.
-constexpr double NarrowestNode = 76;
+constexpr double NarrowestNode = 78;
 constexpr double WidestOneLineNode = 108;
 constexpr double WidestNode = 150;
 constexpr double WidestPort = 110;
@@ -21,8 +22,6 @@ constexpr double WidestCondition = 560;
 /// Fits "backward · trip 13 · 20 trips".
 constexpr double LoopStatusWidth = 200;
 constexpr double PortSpacing = 9;
-constexpr double ShortestLabel = 44;
-constexpr QSizeF UsualCanvas(1000, 600);
 
 void measureNode(Box& box)
 {
@@ -81,7 +80,6 @@ public:
         }
         makeAbsolute();
         placeSockets();
-        placeLabels();
     }
 
 private:
@@ -107,7 +105,7 @@ private:
             m_localIndex[index] = static_cast<int>(problem.boxes.size());
             problem.boxes.push_back({static_cast<int>(box.rect.width()),
                                      std::max(static_cast<int>(box.rect.height()), 1), box.pin,
-                                     !box.isPort() && box.sections.empty()});
+                                     !box.isPort() && box.sections.empty(), box.canToggle() ? 2 : 1});
         }
         for (const int wire : section.wires) {
             const auto [from, fromY] = locate(m_wires[wire].from, false, frame);
@@ -218,38 +216,6 @@ private:
         }
     }
 
-    static QRectF longestLevelStretch(const Wire& wire)
-    {
-        QRectF best;
-        QPointF start = wire.route.front();
-        for (const QPointF& point : wire.route) {
-            if (point.y() != start.y())
-                start = point;
-            if (point.x() - start.x() > std::max(best.width(), ShortestLabel))
-                best = {start.x(), start.y() - metrics::LineHeight - 2, point.x() - start.x(), metrics::LineHeight};
-        }
-        return best;
-    }
-
-    void placeLabels()
-    {
-        std::map<std::pair<int, int>, Wire*> labelled;
-        for (Wire& wire : m_wires) {
-            QRectF room = longestLevelStretch(wire);
-            // A wire that comes in through a frame's edge starts outside the border.
-            const Box& frame = m_boxes[wire.parent];
-            if (!room.isEmpty())
-                room.setLeft(std::max(room.left(), frame.rect.left() + frame.inset));
-            Wire*& holder = labelled[{wire.from.box, wire.from.port}];
-            if (holder && holder->labelRoom.width() >= room.width())
-                continue;
-            if (holder)
-                holder->labelRoom = {};
-            holder = &wire;
-            wire.labelRoom = room;
-        }
-    }
-
     std::vector<Box>& m_boxes;
     std::vector<Wire>& m_wires;
     int m_stackLimit;
@@ -257,53 +223,19 @@ private:
     std::vector<int> m_localIndex;
 };
 
+} // namespace
+
 Diagram arranged(Diagram diagram, int stackLimit)
 {
     DiagramArranger(diagram, stackLimit).run();
     return diagram;
 }
 
-double fittingZoom(const Diagram& diagram)
-{
-    const QSizeF size = diagram.rect().size() + QSizeF(2 * metrics::Margin, 2 * metrics::Margin);
-    return std::min({UsualCanvas.width() / size.width(), UsualCanvas.height() / size.height(), 1.0});
-}
-
-} // namespace
-
 Diagram drawUp(const Subject& subject, const Viewpoint& viewpoint)
 {
-    return arranged(buildDiagram(subject, viewpoint), viewpoint.stackLimit);
-}
-
-int chooseStackLimit(const Subject& subject, const Viewpoint& viewpoint)
-{
-    constexpr int MostBoxesForTrials = 400;
-    constexpr int UsualLimit = 6;
-    // Stacks are a little harder to follow than a plain row, so each step up has to earn its place.
-    constexpr double WorthwhileGain = 1.05;
-    const Diagram diagram = buildDiagram(subject, viewpoint);
-    if (diagram.boxes.size() > MostBoxesForTrials)
-        return UsualLimit;
-    int best = 1;
-    double bestZoom = 0;
-    for (const int limit : {1, 2, 3, 4, 5, 6, 8}) {
-        if (const double zoom = fittingZoom(arranged(diagram, limit)); zoom > bestZoom * WorthwhileGain) {
-            best = limit;
-            bestZoom = zoom;
-        }
-    }
-    return best;
-}
-
-Viewpoint firstViewpoint(const Subject& subject, const Node* entered)
-{
-    const Grouping& grouping = subject.grouping;
-    Viewpoint viewpoint{entered};
-    viewpoint.open = entered ? grouping.openAtFirst({{Key::ofNode(entered->id()), entered}})
-                             : grouping.openAtFirst(grouping.unitsOf(*subject.graph->root()));
-    viewpoint.stackLimit = chooseStackLimit(subject, viewpoint);
-    return viewpoint;
+    Diagram diagram = arranged(buildDiagram(subject, viewpoint), viewpoint.stackLimit);
+    placeLabels(diagram);
+    return diagram;
 }
 
 } // namespace backstep::canvas

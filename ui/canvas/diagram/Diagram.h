@@ -76,6 +76,7 @@ struct Box {
 
     bool isGroup() const { return key.kind == Key::Kind::Group; }
     bool isPort() const { return pin != Pin::None; }
+    bool isNamedPort() const { return isPort() && kind != Kind::Passage; }
     bool canToggle() const { return kind == Kind::Collapsed || kind == Kind::Frame; }
 };
 
@@ -101,7 +102,7 @@ struct Wire {
     /// Above a level stretch. Only one of the wires from a port has room.
     QRectF labelRoom;
 
-    bool isVertical() const { return route.size() == 2; }
+    bool isVertical() const { return route.front().x() == route.back().x(); }
 };
 
 /// What is on show. It points into a graph, which must outlive it.

@@ -181,8 +181,21 @@ private:
                 connect(*input, {index, operandOrderMatters(node) ? wired++ : 0}, scope);
         }
         box(index).inputCount = std::max(wired, 1);
+        if (box(index).detail.isEmpty() && node.outputs().size() == 1)
+            box(index).detail = resultCaption(*node.output());
         for (const Value* output : node.outputs())
             scope.starts[output->id()] = {{index, output->position()}};
+    }
+
+    /// "→ gram", for a result that a person has named and no port shows.
+    QString resultCaption(const Value& result) const
+    {
+        const QString name = m_names.givenName(result);
+        const bool leavesBlock = std::ranges::any_of(
+            result.uses(), [](const Use& use) { return use.user == use.user->block()->returnNode(); });
+        return name.isEmpty() || leavesBlock || name != tidyName(result.name()) || name == m_names.node(*result.node())
+                   ? QString()
+                   : "→ " + name;
     }
 
     void addCollapsed(const Unit& unit, Scope& scope)

@@ -107,8 +107,12 @@ bool Expressions::isInline(const Value& value) const
 Expressions::Term Expressions::term(const Value& value, int& budget) const
 {
     const Value& original = m_folding.original(value);
-    if (const Tensor* literal = original.literal())
+    if (const Tensor* literal = fixedTensor(original))
         return {tensorText(*literal)};
+    if (const auto numbers = m_folding.integers(original); numbers && numbers->size() == 1 && isInline(original))
+        return {elementText(static_cast<double>((*numbers)[0]), DType::Int64)};
+    if (const auto& stored = original.stored(); stored && stored->isParameter && tidyName(original.name()).isEmpty())
+        return {"param" + literalText(formatType(DType::Float32, stored->tensor.sizes())).mid(3)};
     if (original.isMissing())
         return {"?"};
     if (!isInline(original) || original.isBlockInput() || original.node()->op() == op::While)
@@ -173,13 +177,15 @@ Expressions::Term Expressions::choice(const Node& node, int& budget) const
     Term test = term(*node.input(0), budget);
     if (whenTrue.text == "true" && whenFalse.text == "false")
         return test;
+    if (whenFalse.text == "false")
+        return {test.bound(2) + " and " + whenTrue.bound(2), 2};
     return {whenTrue.bound(1) + " if " + test.bound(1) + " else " + whenFalse.bound(1), 0};
 }
 
 Expressions::Term Expressions::selection(const Node& node, int& budget) const
 {
     const Value& data = m_folding.original(*node.input(0));
-    if (m_folding.role(data) == Role::Weight)
+    if (m_folding.role(data) == Role::Weight || (data.isParameter() && fixedTensor(data)))
         return term(data, budget);
     const Node* origin = data.node();
     if (node.op() == "gather" && node.inputs().size() == 2 && origin && origin->op() == "shape" &&
@@ -230,14 +236,15 @@ QString Expressions::operands(const Node& node) const
 {
     int budget = LongestExpression;
     const auto written = [&](int position, int binding) { return term(*node.input(position), budget).bound(binding); };
-    if (traitOf(node) == Trait::Selection && node.inputs().size() > 1) {
+    if ((traitOf(node) == Trait::Selection || node.op() == "list_at") && node.inputs().size() > 1) {
         const QString data = isInline(*node.input(0)) ? written(0, 9) : QString();
-        return isInline(*node.input(1)) || node.op() == "slice" ? data + subscript(node, budget) : data;
+        return isInline(*node.input(1)) || node.op() == "slice" || !data.isEmpty() ? data + subscript(node, budget)
+                                                                                   : data;
     }
     if (const Infix* infix = infixOf(node)) {
         const QString symbol = infix->symbol;
         if (isInline(*node.input(0)) && isInline(*node.input(1)))
-            return application(node, budget).text;
+            return written(0, infix->binding) + u' ' + symbol + u' ' + written(1, infix->binding + 1);
         if (isInline(*node.input(1)))
             return symbol + u' ' + written(1, infix->binding + 1);
         if (isInline(*node.input(0)))
@@ -253,8 +260,7 @@ QString Expressions::operands(const Node& node) const
         if (isInline(*node.input(position)))
             parts += written(position, 0);
     }
-    if (node.op() == "list_insert")
-        parts.removeAll("[]");
+    parts.removeDuplicates();
     return joinOperands(parts);
 }
 

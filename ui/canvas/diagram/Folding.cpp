@@ -17,6 +17,32 @@ bool isDiscrete(std::optional<DType> dtype)
     return dtype && !isFloat(*dtype);
 }
 
+/// A Python number among a model's arguments, which is cast wherever it is used.
+bool isScalarArgument(const Value& value)
+{
+    const auto& shape = value.type().shape;
+    return value.isBlockInput() && !value.node()->block()->owner() && shape && shape->empty();
+}
+
+bool isOnlyMeasured(const Value& value)
+{
+    return !value.uses().empty() &&
+           std::ranges::all_of(value.uses(), [](const Use& use) { return traitOf(*use.user) == Trait::Measure; });
+}
+
+/// Where the result is the same in integers and in floats.
+std::optional<std::int64_t> exactResult(std::string_view op, std::int64_t left, std::int64_t right)
+{
+    constexpr std::int64_t LargestOperand = 4096;
+    if (std::min(left, right) < -LargestOperand || std::max(left, right) > LargestOperand)
+        return std::nullopt;
+    if (op == "add" || op == "sub")
+        return op == "add" ? left + right : left - right;
+    if (op == "div" && right != 0 && left % right == 0)
+        return left / right;
+    return op == "mul" ? std::optional(left * right) : std::nullopt;
+}
+
 } // namespace
 
 Folding::Folding(const Graph& graph, bool showArithmetic) : m_showArithmetic(showArithmetic)
@@ -27,8 +53,10 @@ Folding::Folding(const Graph& graph, bool showArithmetic) : m_showArithmetic(sho
         m_facts.assign(graph.valueIdLimit(), {});
         m_hidden.assign(graph.nodeIdLimit(), false);
         facts(*graph.none()) = {.role = Role::Literal, .isCount = true};
-        for (const Value* input : graph.root()->inputs())
-            facts(*input) = {.role = input->isParameter() ? Role::Weight : Role::Shown, .dtype = input->type().dtype};
+        for (const Value* input : graph.root()->inputs()) {
+            const Role storedRole = fixedTensor(*input) ? Role::Literal : Role::Weight;
+            facts(*input) = {.role = input->isParameter() ? storedRole : Role::Shown, .dtype = input->type().dtype};
+        }
         classify(*graph.root());
     } while (refuted != m_notCounters.size());
 
@@ -205,8 +233,17 @@ std::optional<Dims> Folding::resultIntegers(const Node& node) const
         const bool fits = isInteger(literal->dtype()) && literal->count() <= LongestIntegerList;
         return fits ? std::optional(literal->toInts()) : std::nullopt;
     }
-    const bool keepsElements = node.op() == "unsqueeze" || node.op() == "squeeze" || node.op() == "reshape";
-    return keepsElements && !node.inputs().empty() ? integers(*node.input(0)) : std::nullopt;
+    static const std::set<std::string_view> keepElements{"unsqueeze", "squeeze", "reshape", "cast", "floor", "ceil"};
+    const std::optional<Dims> left = node.inputs().empty() ? std::nullopt : integers(*node.input(0));
+    if (!left || resultType(node) == DType::Bool)
+        return std::nullopt;
+    if (keepElements.contains(node.op()))
+        return left;
+    const std::optional<Dims> right = node.inputs().size() == 2 ? integers(*node.input(1)) : std::nullopt;
+    if (!right || left->size() != 1 || right->size() != 1)
+        return std::nullopt;
+    const std::optional<std::int64_t> result = exactResult(node.op(), (*left)[0], (*right)[0]);
+    return result ? std::optional(Dims{*result}) : std::nullopt;
 }
 
 bool Folding::changesNothing(const Node& node) const
@@ -214,7 +251,8 @@ bool Folding::changesNothing(const Node& node) const
     if (node.inputs().empty() || node.outputs().size() != 1 || !node.input(0)->node())
         return false;
     if (node.op() == "cast")
-        return resultType(node) && resultType(node) == known(*node.input(0)).dtype;
+        return (resultType(node) && resultType(node) == known(*node.input(0)).dtype) ||
+               isScalarArgument(original(*node.input(0)));
     if (node.op() == "slice" && node.inputs().size() >= 3) {
         const Value* steps = optionalInput(node, 4);
         return integers(*node.input(1)) == Dims{0} && (!steps || integers(*steps) == Dims{1}) &&
@@ -287,6 +325,11 @@ void Folding::foldConditions(const Block& block)
         const bool isLogic = node.outputs().size() == 1 && isDiscrete(known(*node.output()).dtype) &&
                              (traitOf(node) != Trait::Other || choosesBetweenPlumbing(node)) && !isPredicate &&
                              std::ranges::none_of(node.inputs(), &Value::isMissing);
+        if (traitOf(node) == Trait::Selection && node.outputs().size() == 1 && isOnlyMeasured(*node.output())) {
+            facts(*node.output()).role = Role::Index;
+            hide(node);
+            continue;
+        }
         if (isSimplePredicate || (isLogic && onlyDecides(*node.output()))) {
             for (const Value* output : node.outputs())
                 facts(*output).role = Role::Condition;

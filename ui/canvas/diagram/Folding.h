@@ -30,7 +30,7 @@ public:
     std::vector<const Value*> sources(const Value& value) const;
     /// Whether a carried value exists only to hand the body's verdict to the predicate.
     bool isVerdict(const Node& loop, int position) const;
-    /// The elements of a short vector of integer constants.
+    /// The elements of a few whole numbers that follow from constants.
     std::optional<Dims> integers(const Value& value) const;
 
 private:

@@ -26,6 +26,7 @@ inline constexpr int VerdictWidth = 46;
 inline constexpr int SectionLabelHeight = 20;
 /// Around the whole picture.
 inline constexpr int Margin = 14;
+inline constexpr double SmallestLegibleZoom = 0.6;
 
 enum class Face : std::uint8_t { Title, Port, Small, Code };
 

@@ -1,5 +1,7 @@
 #include "ui/canvas/diagram/Operators.h"
 
+#include "ui/canvas/DisplayNames.h"
+
 #include <unordered_map>
 
 namespace backstep::canvas {
@@ -35,6 +37,14 @@ std::int64_t integerAttribute(const Node& node, std::string_view name, std::int6
     const auto found = node.attributes().find(name);
     const auto* number = found == node.attributes().end() ? nullptr : std::get_if<std::int64_t>(&found->second);
     return number ? *number : fallback;
+}
+
+const Tensor* fixedTensor(const Value& value)
+{
+    const std::optional<Stored>& stored = value.stored();
+    if (stored && stored->isParameter && stored->isFrozen && tidyName(value.name()).isEmpty())
+        return &stored->tensor;
+    return value.literal();
 }
 
 const Value* optionalInput(const Node& node, int position)

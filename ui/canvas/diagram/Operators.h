@@ -19,6 +19,8 @@ enum class Trait : std::uint8_t {
 
 Trait traitOf(const Node& node);
 std::int64_t integerAttribute(const Node& node, std::string_view name, std::int64_t fallback);
+/// The tensor of a constant, or of a frozen parameter that an exporter made of one. Else null.
+const Tensor* fixedTensor(const Value& value);
 /// Null if it is left out.
 const Value* optionalInput(const Node& node, int position);
 

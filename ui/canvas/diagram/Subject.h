@@ -21,7 +21,7 @@ struct Subject {
         const bool isInferred = inference && value.id() < std::ssize(inference->types) &&
                                 inference->types[value.id()].kind != Type::Kind::Unknown;
         const Type& type = isInferred ? inference->types[value.id()] : value.type();
-        return type.kind == Type::Kind::Unknown ? QString() : literalText(type.toString());
+        return type.kind == Type::Kind::Unknown ? QString() : literalText(type.toString()).remove("<?>");
     }
 
     std::shared_ptr<const Graph> graph;

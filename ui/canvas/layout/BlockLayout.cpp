@@ -1,5 +1,6 @@
 #include "ui/canvas/layout/BlockLayout.h"
 
+#include "ui/canvas/layout/Channels.h"
 #include "ui/canvas/layout/Columns.h"
 #include "ui/canvas/layout/DifferenceSolver.h"
 #include "ui/canvas/layout/Ordering.h"
@@ -15,8 +16,8 @@ constexpr int StackGap = 13;
 constexpr int BoxGap = 20;
 /// Leaves room for a label above a wire.
 constexpr int TrackGap = 19;
-constexpr int NarrowestColumnGap = 22;
-constexpr int WidestColumnGap = 48;
+constexpr int ColumnGap = 24;
+constexpr int ChannelGap = 7;
 constexpr int LaneGap = 8;
 /// A wire over more columns takes a lane above the block, where it costs the ordering nothing.
 constexpr int LongestTrack = 40;
@@ -37,6 +38,7 @@ public:
         addStacks();
         addWires();
         placeRows(orderColumns(m_graph));
+        placeChannels();
         placeColumns();
         placeBoxes();
         for (int edge = 0; edge < std::ssize(m_problem.edges); ++edge)
@@ -162,13 +164,55 @@ private:
         return width;
     }
 
-    /// Steep wires get more room to turn in.
+    /// The heights at which an edge leaves its box, runs along, and arrives.
+    struct Levels {
+        int from = 0;
+        int along = 0;
+        int to = 0;
+    };
+
+    Levels levelsOf(int index) const
+    {
+        const Edge& edge = m_problem.edges[index];
+        const int from = m_tops[m_columns.stackOf[edge.from]] + m_offsets[edge.from] + edge.fromY;
+        const int to = m_tops[m_columns.stackOf[edge.to]] + m_offsets[edge.to] + edge.toY;
+        if (m_laneOf[index] >= 0)
+            return {from, m_laneOf[index] * LaneGap, to};
+        return {from, m_trackOf[index] >= 0 ? m_tops[m_trackOf[index]] : from, to};
+    }
+
+    void placeChannels()
+    {
+        std::vector<std::map<int, Bend>> gaps(m_columns.count);
+        const auto addBend = [&](int gap, int from, int to) {
+            if (from != to)
+                gaps[gap].try_emplace(from, Bend{from}).first->second.to.push_back(to);
+        };
+        for (int index = 0; index < std::ssize(m_problem.edges); ++index) {
+            const int start = columnOf(m_problem.edges[index].from);
+            const int end = columnOf(m_problem.edges[index].to);
+            if (const Levels levels = levelsOf(index); start != end) {
+                addBend(start, levels.from, levels.along);
+                addBend(end - 1, levels.along, levels.to);
+            }
+        }
+        for (const std::map<int, Bend>& gap : gaps) {
+            std::vector<Bend> bends;
+            for (const auto& [from, bend] : gap)
+                bends.push_back(bend);
+            const std::vector<int> channels = assignChannels(bends);
+            std::map<int, int>& byHeight = m_channels.emplace_back();
+            for (std::size_t bend = 0; bend < bends.size(); ++bend)
+                byHeight[bends[bend].from] = channels[bend];
+        }
+    }
+
     int gapAfter(int column) const
     {
-        int climb = 0;
-        for (const LayeredGraph::Link& link : m_graph.gaps[column])
-            climb = std::max(climb, std::abs(m_tops[link.from] + link.fromY - m_tops[link.to] - link.toY));
-        return std::min(NarrowestColumnGap + climb / 7, WidestColumnGap);
+        int last = 0;
+        for (const auto& [height, channel] : m_channels[column])
+            last = std::max(last, channel);
+        return ColumnGap + last * ChannelGap;
     }
 
     void placeColumns()
@@ -209,14 +253,18 @@ private:
             const int x = from.corner.x + from.width / 2;
             return {{x, to.corner.y - StackGap}, {x, to.corner.y}};
         }
-        const int fromY = from.corner.y + edge.fromY;
-        const int toY = to.corner.y + edge.toY;
-        std::vector<Point> points{{from.corner.x + from.width, fromY}, {m_rights[start], fromY}};
-        if (end > start + 1) {
-            const int y = m_trackOf[index] >= 0 ? m_tops[m_trackOf[index]] : m_laneOf[index] * LaneGap;
-            points.insert(points.end(), {{m_lefts[start + 1], y}, {m_rights[end - 1], y}});
-        }
-        points.insert(points.end(), {{m_lefts[end], toY}, {to.corner.x, toY}});
+        const Levels levels = levelsOf(index);
+        std::vector<Point> points{{from.corner.x + from.width, levels.from}};
+        const auto bendTo = [&](int gap, int y) {
+            const int height = points.back().y;
+            if (y == height)
+                return;
+            const int x = m_rights[gap] + ColumnGap / 2 + m_channels[gap].at(height) * ChannelGap;
+            points.insert(points.end(), {{x, height}, {x, y}});
+        };
+        bendTo(start, levels.along);
+        bendTo(end - 1, levels.to);
+        points.push_back({to.corner.x, levels.to});
         return points;
     }
 
@@ -235,6 +283,8 @@ private:
     // By column.
     std::vector<int> m_lefts;
     std::vector<int> m_rights;
+    /// In the gap after it: the channel for wires that enter at a height.
+    std::vector<std::map<int, int>> m_channels;
     BlockLayout m_layout;
 };
 

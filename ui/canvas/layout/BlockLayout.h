@@ -15,6 +15,8 @@ struct LayoutProblem {
         int height = 0;
         Pin pin = Pin::None;
         bool canStack = false;
+        /// How many steps of a chain it stands for.
+        int weight = 1;
     };
 
     /// From the right side of one box to the left side of a later one, at these distances from their tops.
@@ -49,8 +51,8 @@ struct BlockLayout {
     int width = 0;
     int height = 0;
     std::vector<Box> boxes;
-    /// By edge. No box touches the rectangle between two successive points, so any curve inside it is free.
-    /// An edge within a stack has two points, one above the other; any other ends with a level stretch.
+    /// By edge: level and upright stretches in turn, which touch no box on the way.
+    /// An edge within a stack is one stretch downwards.
     std::vector<std::vector<Point>> routes;
 };
 

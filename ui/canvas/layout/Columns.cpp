@@ -13,11 +13,18 @@ public:
         : m_problem(problem),
           m_feeders(problem.boxes.size()),
           m_readers(problem.boxes.size()),
-          m_stepsToEnd(problem.boxes.size())
+          m_stepsFromStart(problem.boxes.size()),
+          m_stepsToEnd(problem.boxes.size()),
+          m_isRead(problem.boxes.size())
     {
         for (const LayoutProblem::Edge& edge : problem.edges) {
             m_feeders[edge.to].push_back(edge.from);
             m_readers[edge.from].push_back(edge.to);
+        }
+        for (int box = 0; box < std::ssize(problem.boxes); ++box) {
+            m_stepsFromStart[box] += problem.boxes[box].weight;
+            for (const int reader : m_readers[box])
+                m_stepsFromStart[reader] = std::max(m_stepsFromStart[reader], m_stepsFromStart[box]);
         }
         for (int box = static_cast<int>(problem.boxes.size()) - 1; box >= 0; --box) {
             for (const int feeder : m_feeders[box])
@@ -29,33 +36,58 @@ public:
     Columns run()
     {
         for (int box = 0; box < std::ssize(m_problem.boxes); ++box) {
-            int latest = m_problem.boxes[box].pin == Pin::Left ? -1 : 0;
-            std::vector<int> latestFeeders;
-            for (const int feeder : m_feeders[box]) {
-                const int column = m_columns.stacks[m_columns.stackOf[feeder]].column;
-                if (column > latest)
-                    latestFeeders.clear();
-                latest = std::max(latest, column);
-                if (column == latest)
-                    latestFeeders.push_back(feeder);
-            }
-            if (latestFeeders.size() == 1 && canHang(box, latestFeeders[0])) {
-                m_columns.stackOf.push_back(m_columns.stackOf[latestFeeders[0]]);
-                m_columns.stacks[m_columns.stackOf[box]].boxes.push_back(box);
+            const int above = mainFeeder(box);
+            const bool hangs = above >= 0 && canHang(box, above);
+            const int host = hangs ? m_columns.stackOf[above] : -1;
+            const int earliest = earliestColumn(box, hangs ? above : -1);
+            // A stack can still move right to make room for the box's other feeders, until something depends on it.
+            if (hangs && (earliest <= m_columns.stacks[host].column || !m_isRead[host])) {
+                m_columns.stacks[host].column = std::max(m_columns.stacks[host].column, earliest);
+                m_columns.stacks[host].boxes.push_back(box);
+                m_columns.stackOf.push_back(host);
             } else {
                 m_columns.stackOf.push_back(static_cast<int>(m_columns.stacks.size()));
-                m_columns.stacks.push_back({{box}, latest + 1});
+                m_columns.stacks.push_back({{box}, earliestColumn(box, -1)});
+            }
+            for (const int feeder : m_feeders[box]) {
+                if (m_columns.stackOf[feeder] != m_columns.stackOf[box])
+                    m_isRead[m_columns.stackOf[feeder]] = true;
             }
         }
         return m_columns;
     }
 
 private:
+    /// To the right of all its feeders but one.
+    int earliestColumn(int box, int ignoredFeeder) const
+    {
+        int column = m_problem.boxes[box].pin == Pin::Left ? 0 : 1;
+        for (const int feeder : m_feeders[box]) {
+            if (feeder != ignoredFeeder)
+                column = std::max(column, m_columns.stacks[m_columns.stackOf[feeder]].column + 1);
+        }
+        return column;
+    }
+
+    /// The feeder with the longest chain behind it, or -1 if no one stands out.
+    int mainFeeder(int box) const
+    {
+        const auto chain = [this](int feeder) { return m_stepsFromStart[feeder]; };
+        const auto longest = std::ranges::max_element(m_feeders[box], {}, chain);
+        if (longest == m_feeders[box].end() || std::ranges::count(m_feeders[box], chain(*longest), chain) > 1)
+            return -1;
+        return *longest;
+    }
+
     bool canHang(int box, int above) const
     {
         const std::vector<int>& stack = m_columns.stacks[m_columns.stackOf[above]].boxes;
         if (!m_problem.boxes[box].canStack || !m_problem.boxes[above].canStack || stack.back() != above ||
             std::ssize(stack) >= m_problem.stackLimit)
+            return false;
+        // A wire from higher up in the stack would have to run backwards.
+        const auto stackOf = [this](int feeder) { return m_columns.stackOf[feeder]; };
+        if (std::ranges::count(m_feeders[box], stackOf(above), stackOf) > 1)
             return false;
         // Branches of about equal length, such as query, key and value, read better side by side.
         return std::ranges::all_of(m_readers[above], [&](int reader) {
@@ -68,7 +100,10 @@ private:
     const LayoutProblem& m_problem;
     std::vector<std::vector<int>> m_feeders;
     std::vector<std::vector<int>> m_readers;
+    std::vector<int> m_stepsFromStart;
     std::vector<int> m_stepsToEnd;
+    /// By stack: whether a box outside it reads from it.
+    std::vector<bool> m_isRead;
     Columns m_columns;
 };
 

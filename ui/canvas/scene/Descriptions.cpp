@@ -44,7 +44,8 @@ QStringList nodeLines(const Marks& marks, const Node& node)
             operands += "…";
             break;
         }
-        operands += input->isNone() ? "none" : marks.subject->expressions().text(*input);
+        operands += input->isNone() || input->isParameter() ? literalText(input->name())
+                                                            : marks.subject->expressions().text(*input);
     }
     QStringList lines{literalText(node.name()), literalText(node.op()) + u'(' + operands.join(", ") + u')'};
     for (const auto& [name, attribute] : node.attributes()) {

@@ -27,13 +27,16 @@ DiagramScene::DiagramScene(std::shared_ptr<const Subject> subject, Diagram diagr
         addItem(new BoxItem(m_diagram, index, m_marks));
         (box.kind == Box::Kind::Frame ? m_frameRects : m_nodeRects).append(box.rect);
     }
+    std::map<std::pair<int, int>, std::vector<const Wire*>> wiresByPort;
     for (const Wire& wire : m_diagram.wires) {
-        addItem(new WireItem(wire, m_marks));
+        wiresByPort[{wire.from.box, wire.from.port}].push_back(&wire);
         for (std::size_t at = 1; at < wire.route.size(); ++at) {
             if (!wire.isVertical() && wire.route[at - 1] != wire.route[at])
                 m_wireLines.append({wire.route[at - 1], wire.route[at]});
         }
     }
+    for (auto& [port, wires] : wiresByPort)
+        addItem(new WireItem(std::move(wires), m_marks));
 }
 
 DiagramScene::~DiagramScene()

@@ -17,19 +17,49 @@ double strengthOf(double norm)
     return std::clamp(0.5 + std::asinh(std::log10(norm) / 2) / (2 * std::asinh(3.0)), 0.0, 1.0);
 }
 
+/// Rounds the two corners of each upright stretch.
+QPainterPath curveThrough(const std::vector<QPointF>& route)
+{
+    constexpr double CornerRadius = 10;
+    // Makes a cubic curve a quarter of a circle.
+    constexpr double Handle = 0.45;
+    QPainterPath path(route.front());
+    for (std::size_t at = 1; at + 2 < route.size(); at += 2) {
+        const QPointF first = route[at];
+        const QPointF second = route[at + 1];
+        const QPointF across(CornerRadius, 0);
+        const QPointF down(0, std::copysign(CornerRadius, second.y() - first.y()));
+        path.lineTo(first - across);
+        if (std::abs(second.y() - first.y()) <= 2 * CornerRadius) {
+            path.cubicTo(first, second, second + across);
+            continue;
+        }
+        path.cubicTo(first - across * Handle, first + down * Handle, first + down);
+        path.lineTo(second - down);
+        path.cubicTo(second - down * Handle, second + across * Handle, second + across);
+    }
+    path.lineTo(route.back());
+    return path;
+}
+
 } // namespace
 
-WireItem::WireItem(const Wire& wire, const Marks& marks) : m_wire(wire), m_marks(marks), m_path(wire.route.front())
+WireItem::WireItem(std::vector<const Wire*> wires, const Marks& marks) : m_wires(std::move(wires)), m_marks(marks)
 {
-    for (const QPointF& point : wire.route) {
-        const QPointF last = m_path.currentPosition();
-        const double middle = (last.x() + point.x()) / 2;
-        if (last.y() == point.y() || wire.isVertical())
-            m_path.lineTo(point);
-        else
-            m_path.cubicTo({middle, last.y()}, {middle, point.y()}, point);
+    for (const Wire* wire : m_wires) {
+        // One that hangs stops at its arrowhead.
+        m_path.addPath(curveThrough(
+            wire->isVertical() ? std::vector{wire->route.front(), wire->route.back() - QPointF(0, 4)} : wire->route));
+        m_bounds |= wire->labelRoom;
     }
-    m_bounds = m_path.controlPointRect().adjusted(-8, -8, 8, 8) | wire.labelRoom;
+    m_bounds |= m_path.controlPointRect().adjusted(-8, -8, 8, 8);
+}
+
+bool WireItem::isHighlighted() const
+{
+    return wire().value->id() == m_marks.selectedValue || std::ranges::any_of(m_wires, [this](const Wire* each) {
+               return each->from.box == m_marks.selected || each->to.box == m_marks.selected;
+           });
 }
 
 QPainterPath WireItem::shape() const
@@ -61,35 +91,30 @@ QPen WireItem::penFor(const std::optional<Reading>& reading) const
 
 void WireItem::paint(QPainter* painter, const QStyleOptionGraphicsItem* /*option*/, QWidget* /*widget*/)
 {
-    const std::optional<Reading> reading = m_marks.reading(*m_wire.value);
+    const std::optional<Reading> reading = m_marks.reading(*wire().value);
     const QPen pen = penFor(reading);
-    painter->setBrush(Qt::NoBrush);
-    if (m_wire.value->id() == m_marks.selectedValue) {
-        painter->setPen(QPen(mixColors(Theme::colors().canvas, Theme::colors().text, 0.3), pen.widthF() + 5,
-                             Qt::SolidLine, Qt::FlatCap));
-        painter->drawPath(m_path);
+    if (isHighlighted())
+        painter->strokePath(m_path,
+                            QPen(withAlpha(Theme::colors().text, 0.2), pen.widthF() + 5, Qt::SolidLine, Qt::FlatCap));
+    painter->strokePath(m_path, pen);
+    for (const Wire* each : m_wires) {
+        if (each->isVertical()) {
+            painter->setPen(Qt::NoPen);
+            painter->setBrush(pen.color());
+            painter->drawPolygon(
+                QPolygonF(QList<QPointF>{{-4.5, -6}, {4.5, -6}, {0, 0}}).translated(each->route.back()));
+        } else if (!each->labelRoom.isEmpty() && zoomOf(*painter) >= SmallestTextZoom) {
+            paintLabel(*painter, *each, reading);
+        }
     }
-    painter->setPen(pen);
-    if (m_wire.isVertical()) {
-        const QPointF tip = m_wire.route.back();
-        painter->drawLine(m_wire.route.front(), tip - QPointF(0, 4));
-        painter->setPen(Qt::NoPen);
-        painter->setBrush(pen.color());
-        painter->drawPolygon(QPolygonF(QList<QPointF>{{-4, -6}, {4, -6}, {0, 0}}).translated(tip));
-        return;
-    }
-    painter->drawPath(m_path);
-    paintLabel(*painter, reading);
 }
 
-void WireItem::paintLabel(QPainter& painter, const std::optional<Reading>& reading) const
+void WireItem::paintLabel(QPainter& painter, const Wire& labelled, const std::optional<Reading>& reading) const
 {
-    if (m_wire.labelRoom.isEmpty() || zoomOf(painter) < SmallestTextZoom)
-        return;
-    const QRectF room = m_wire.labelRoom.adjusted(5, 0, -5, 0);
-    const ValueStatus* status = m_marks.statusOf(*m_wire.value);
+    const QRectF room = labelled.labelRoom.adjusted(5, 0, -5, 0);
+    const ValueStatus* status = m_marks.statusOf(*labelled.value);
     // The least important first: those go when there is no room.
-    QStringList parts{m_wire.name, status ? literalText(status->type.toString()) : m_wire.type,
+    QStringList parts{labelled.name, status ? literalText(status->type.toString()) : labelled.type,
                       reading ? reading->text : QString()};
     parts.removeAll(QString());
     parts.removeDuplicates();

@@ -7,14 +7,14 @@
 
 namespace backstep::canvas {
 
-/// It holds no state but its curve: the wire and the marks must outlive it.
+/// The wires from one port, as one stroke. They and the marks must outlive it.
 class WireItem : public QGraphicsItem {
 public:
     enum : int { Type = UserType + 2 };
 
-    WireItem(const Wire& wire, const Marks& marks);
+    WireItem(std::vector<const Wire*> wires, const Marks& marks);
 
-    const Wire& wire() const { return m_wire; }
+    const Wire& wire() const { return *m_wires[0]; }
     int type() const override { return Type; }
     QRectF boundingRect() const override { return m_bounds; }
     QPainterPath shape() const override;
@@ -22,9 +22,10 @@ public:
 
 private:
     QPen penFor(const std::optional<Reading>& reading) const;
-    void paintLabel(QPainter& painter, const std::optional<Reading>& reading) const;
+    bool isHighlighted() const;
+    void paintLabel(QPainter& painter, const Wire& labelled, const std::optional<Reading>& reading) const;
 
-    const Wire& m_wire;
+    std::vector<const Wire*> m_wires;
     const Marks& m_marks;
     QPainterPath m_path;
     QRectF m_bounds;

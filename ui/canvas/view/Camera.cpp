@@ -1,5 +1,7 @@
 #include "ui/canvas/view/Camera.h"
 
+#include "ui/canvas/diagram/Metrics.h"
+
 #include <QScrollBar>
 
 #include <algorithm>
@@ -7,7 +9,6 @@
 namespace backstep::canvas {
 namespace {
 
-constexpr double SmallestLegibleZoom = 0.6;
 constexpr double ReadingZoom = 0.85;
 constexpr double LargestFittedZoom = 1.15;
 constexpr double SmallestUsualZoom = 0.1;
@@ -46,7 +47,7 @@ double Camera::fittingZoom() const
 
 bool Camera::fitsLegibly() const
 {
-    return fittingZoom() >= SmallestLegibleZoom;
+    return fittingZoom() >= metrics::SmallestLegibleZoom;
 }
 
 void Camera::setZoom(double wanted)
@@ -130,7 +131,7 @@ void Camera::bringIntoView(const QRectF& rect)
 
 void Camera::bringCloser(const QRectF& rect)
 {
-    if (zoom() < SmallestLegibleZoom) {
+    if (zoom() < metrics::SmallestLegibleZoom) {
         setZoom(ReadingZoom);
         centreOn(rect.center());
     }
