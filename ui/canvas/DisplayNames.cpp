@@ -26,28 +26,6 @@ bool repeatsOperator(const QString& name, const Node& node)
            stem == comparableStem(literalText(node.provenance().sourceOp));
 }
 
-QString shortOperatorName(const Node& node)
-{
-    static const std::map<std::string_view, const char*> shorter{
-        {"layer_normalization", "layer_norm"},
-        {"batch_normalization", "batch_norm"},
-        {"group_normalization", "group_norm"},
-        {"instance_normalization", "instance_norm"},
-        {"global_average_pool", "global_pool"},
-        {"reduce_log_sum_exp", "log_sum_exp"},
-        {"reduce_sum", "sum"},
-        {"reduce_mean", "mean"},
-        {"reduce_l2", "norm"},
-        {"list_length", "len"},
-    };
-    if (node.op() == op::ListInsert && (node.inputs().size() < 3 || node.input(2)->isNone()))
-        return QStringLiteral("append");
-    if (node.op() == op::ListConcat && canvas::integerAttribute(node, "new_axis", 0) != 0)
-        return QStringLiteral("stack");
-    const auto found = shorter.find(node.op());
-    return found == shorter.end() ? literalText(node.op()) : found->second;
-}
-
 const Value& beforeIdentities(const Value& value)
 {
     const Value* source = &value;
@@ -72,6 +50,28 @@ QString literalText(std::string_view text)
             character = QChar::ReplacementCharacter;
     }
     return result;
+}
+
+QString shortOperatorName(const Node& node)
+{
+    static const std::map<std::string_view, const char*> shorter{
+        {"layer_normalization", "layer_norm"},
+        {"batch_normalization", "batch_norm"},
+        {"group_normalization", "group_norm"},
+        {"instance_normalization", "instance_norm"},
+        {"global_average_pool", "global_pool"},
+        {"reduce_log_sum_exp", "log_sum_exp"},
+        {"reduce_sum", "sum"},
+        {"reduce_mean", "mean"},
+        {"reduce_l2", "norm"},
+        {"list_length", "len"},
+    };
+    if (node.op() == op::ListInsert && (node.inputs().size() < 3 || node.input(2)->isNone()))
+        return QStringLiteral("append");
+    if (node.op() == op::ListConcat && canvas::integerAttribute(node, "new_axis", 0) != 0)
+        return QStringLiteral("stack");
+    const auto found = shorter.find(node.op());
+    return found == shorter.end() ? literalText(node.op()) : found->second;
 }
 
 QString tidyName(std::string_view name)

@@ -30,6 +30,8 @@ private:
 
 /// A user's text on one line, with no character that a label or an SVG file cannot hold.
 QString literalText(std::string_view text);
+/// "layer_norm", "append"
+QString shortOperatorName(const Node& node);
 /// What is left of an exporter's name: "h" of "h.11", and nothing of "/Tanh_output_0" or "15".
 QString tidyName(std::string_view name);
 

@@ -174,7 +174,7 @@ void GraphView::setInference(std::shared_ptr<const Inference> inference)
     parts.subject->inference = std::move(inference);
     // Types widen the nodes.
     if (parts.camera.isAutomatic())
-        parts.viewpoint.stackLimit = canvas::chooseStackLimit(*parts.subject, parts.viewpoint);
+        parts.viewpoint.stacking = canvas::chooseStacking(*parts.subject, parts.viewpoint);
     parts.rebuild();
 }
 

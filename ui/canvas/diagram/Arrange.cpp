@@ -62,8 +62,8 @@ int portHeight(const Box& box, int port, bool isInput)
 /// Works from the innermost frames outwards, in coordinates relative to each, and then makes them absolute.
 class DiagramArranger {
 public:
-    DiagramArranger(Diagram& diagram, int stackLimit)
-        : m_boxes(diagram.boxes), m_wires(diagram.wires), m_stackLimit(stackLimit), m_localIndex(m_boxes.size())
+    DiagramArranger(Diagram& diagram, Stacking stacking)
+        : m_boxes(diagram.boxes), m_wires(diagram.wires), m_stacking(stacking), m_localIndex(m_boxes.size())
     {
     }
 
@@ -99,7 +99,7 @@ private:
         std::ranges::stable_sort(section.boxes, {}, [this](int box) {
             return static_cast<int>(m_boxes[box].pin == Pin::Right) - static_cast<int>(m_boxes[box].pin == Pin::Left);
         });
-        LayoutProblem problem{.stackLimit = m_stackLimit};
+        LayoutProblem problem{.stacking = m_stacking};
         for (const int index : section.boxes) {
             const Box& box = m_boxes[index];
             m_localIndex[index] = static_cast<int>(problem.boxes.size());
@@ -218,22 +218,22 @@ private:
 
     std::vector<Box>& m_boxes;
     std::vector<Wire>& m_wires;
-    int m_stackLimit;
+    Stacking m_stacking;
     /// By box: its index in its section.
     std::vector<int> m_localIndex;
 };
 
 } // namespace
 
-Diagram arranged(Diagram diagram, int stackLimit)
+Diagram arranged(Diagram diagram, Stacking stacking)
 {
-    DiagramArranger(diagram, stackLimit).run();
+    DiagramArranger(diagram, stacking).run();
     return diagram;
 }
 
 Diagram drawUp(const Subject& subject, const Viewpoint& viewpoint)
 {
-    Diagram diagram = arranged(buildDiagram(subject, viewpoint), viewpoint.stackLimit);
+    Diagram diagram = arranged(buildDiagram(subject, viewpoint), viewpoint.stacking);
     placeLabels(diagram);
     return diagram;
 }

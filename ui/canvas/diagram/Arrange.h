@@ -5,7 +5,7 @@
 namespace backstep::canvas {
 
 /// Measured and laid out, but for its labels.
-Diagram arranged(Diagram diagram, int stackLimit);
+Diagram arranged(Diagram diagram, Stacking stacking);
 /// Built, arranged and labelled.
 Diagram drawUp(const Subject& subject, const Viewpoint& viewpoint);
 

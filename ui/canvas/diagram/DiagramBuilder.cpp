@@ -171,7 +171,7 @@ private:
                                   .node = &node,
                                   .results = {node.outputs().begin(), node.outputs().end()},
                                   .title = m_names.node(node),
-                                  .detail = m_expressions.operands(node)},
+                                  .detail = detailOf(node)},
                                  scope);
         int wired = 0;
         for (const Value* input : node.inputs()) {
@@ -181,10 +181,19 @@ private:
                 connect(*input, {index, operandOrderMatters(node) ? wired++ : 0}, scope);
         }
         box(index).inputCount = std::max(wired, 1);
-        if (box(index).detail.isEmpty() && node.outputs().size() == 1)
-            box(index).detail = resultCaption(*node.output());
         for (const Value* output : node.outputs())
             scope.starts[output->id()] = {{index, output->position()}};
+    }
+
+    QString detailOf(const Node& node) const
+    {
+        const QString operands = m_expressions.operands(node);
+        // Under a name of its own, a node still says what it does, unless "× 2" or "[t]" says it.
+        if (m_names.node(node) != shortOperatorName(node) && (operands.isEmpty() || operands[0].isLetterOrNumber()))
+            return (shortOperatorName(node) + u' ' + operands).trimmed();
+        if (operands.isEmpty() && node.outputs().size() == 1 && traitOf(node) != Trait::View)
+            return resultCaption(*node.output());
+        return operands;
     }
 
     /// "→ gram", for a result that a person has named and no port shows.

@@ -57,15 +57,16 @@ QString tensorText(const Tensor& tensor)
 {
     constexpr int LargestRead = 4096;
     const std::vector<double> elements = tensor.count() <= LargestRead ? tensor.toDoubles() : std::vector<double>();
+    const bool isUniform = !elements.empty() && std::ranges::count(elements, elements[0]) == std::ssize(elements);
     if (elements.size() == 1)
         return elementText(elements[0], tensor.dtype());
-    if (!elements.empty() && elements.size() <= 4 && tensor.rank() == 1) {
+    if (!elements.empty() && elements.size() <= 4 && tensor.rank() == 1 && !(isUniform && isFloat(tensor.dtype()))) {
         QStringList parts;
         for (const double element : elements)
             parts += elementText(element, tensor.dtype());
         return u'[' + parts.join(", ") + u']';
     }
-    if (!elements.empty() && std::ranges::count(elements, elements[0]) == std::ssize(elements))
+    if (isUniform)
         return filledText(elements[0], tensor.dtype());
     return literalText(formatType(tensor.dtype(), tensor.sizes()));
 }
@@ -130,7 +131,7 @@ Expressions::Term Expressions::application(const Node& node, int& budget) const
     if (name == "list" || (name == "concat" && m_folding.role(*node.output()) != Role::Weight))
         return {u'[' + arguments(node, budget) + u']'};
     if (node.inputs().empty())
-        return {m_names.node(node)};
+        return {shortOperatorName(node)};
     if (name == op::If)
         return choice(node, budget);
     if (name == "not")
@@ -146,7 +147,7 @@ Expressions::Term Expressions::application(const Node& node, int& budget) const
         return selection(node, budget);
     const Infix* infix = infixOf(node);
     if (!infix)
-        return {m_names.node(node) + u'(' + arguments(node, budget) + u')'};
+        return {shortOperatorName(node) + u'(' + arguments(node, budget) + u')'};
 
     const Value& second = m_folding.original(*node.input(1));
     const Term left = term(*node.input(0), budget);
@@ -213,7 +214,8 @@ QString Expressions::subscript(const Node& node, int& budget) const
             return "[…]";
         axis = (*known)[0];
         const QString step = part(4, "1");
-        index = (index == "0" ? QString() : index) + u':' + part(2, "∞") + (step.isEmpty() ? step : u':' + step);
+        index = (index == "0" ? QString() : index) + u':' + part(2, step.startsWith(u'−') ? "−∞" : "∞") +
+                (step.isEmpty() ? step : u':' + step);
     }
     constexpr std::int64_t MostAxes = 8;
     const auto skipped = static_cast<int>(std::clamp(axis, -MostAxes, MostAxes));

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <ranges>
 
 namespace backstep::canvas {
 namespace {
@@ -22,6 +23,12 @@ bool isScalarArgument(const Value& value)
 {
     const auto& shape = value.type().shape;
     return value.isBlockInput() && !value.node()->block()->owner() && shape && shape->empty();
+}
+
+bool startsCarriedList(const Node& node)
+{
+    return node.op() == "list" && node.outputs().size() == 1 && node.output()->uses().size() == 1 &&
+           node.output()->uses()[0].user->op() == op::While && std::ranges::none_of(node.inputs(), &Value::isMissing);
 }
 
 bool isOnlyMeasured(const Value& value)
@@ -62,7 +69,7 @@ Folding::Folding(const Graph& graph, bool showArithmetic) : m_showArithmetic(sho
 
     if (!showArithmetic) {
         showWhatOutputsNeed(*graph.root());
-        foldConditions(*graph.root());
+        foldFormulas(*graph.root());
         forEachNode(*graph.root(), [this](const Node& node) { gatherSources(node); });
     }
 }
@@ -277,8 +284,10 @@ Role Folding::resultRole(const Node& node) const
         return Role::Shown;
 
     const bool onCounts = std::ranges::all_of(node.inputs(), [this](auto* input) { return known(*input).isCount; });
+    const bool picksByIndex = std::ranges::any_of(node.inputs() | std::views::drop(1),
+                                                  [this](auto* input) { return role(*input) == Role::Index; });
     const bool rearranges =
-        trait == Trait::View || trait == Trait::Generator || (trait == Trait::Selection && !reads(Role::Index));
+        trait == Trait::View || trait == Trait::Generator || (trait == Trait::Selection && !picksByIndex);
     if (reads(Role::Weight))
         return rearranges ? Role::Weight : Role::Shown;
     if (rearranges || onCounts || trait == Trait::Test)
@@ -312,7 +321,7 @@ void Folding::showWhatOutputsNeed(const Block& root)
 }
 
 /// From the last node to the first, so that a value's users are settled before it.
-void Folding::foldConditions(const Block& block)
+void Folding::foldFormulas(const Block& block)
 {
     const bool isPredicate = block.owner() && block.owner()->op() == op::While && block.owner()->blocks()[0] == &block;
     const bool isSimplePredicate =
@@ -330,14 +339,14 @@ void Folding::foldConditions(const Block& block)
             hide(node);
             continue;
         }
-        if (isSimplePredicate || (isLogic && onlyDecides(*node.output()))) {
+        if (isSimplePredicate || startsCarriedList(node) || (isLogic && onlyDecides(*node.output()))) {
             for (const Value* output : node.outputs())
-                facts(*output).role = Role::Condition;
+                facts(*output).role = Role::Formula;
             hide(node);
             continue;
         }
         for (const Block* inner : node.blocks())
-            foldConditions(*inner);
+            foldFormulas(*inner);
     }
 }
 
@@ -357,13 +366,13 @@ bool Folding::onlyDecides(const Value& value) const
         if (user.outputs().size() != 1)
             return false;
         const Role userRole = m_facts[user.output()->id()].role;
-        return userRole == Role::Condition || (userRole == Role::Alias && onlyDecides(*user.output()));
+        return userRole == Role::Formula || (userRole == Role::Alias && onlyDecides(*user.output()));
     });
 }
 
 void Folding::gatherSources(const Node& node)
 {
-    if (node.outputs().empty() || facts(*node.output()).role != Role::Condition)
+    if (node.outputs().empty() || facts(*node.output()).role != Role::Formula)
         return;
     std::vector<const Value*> found;
     for (const Value* input : node.inputs()) {

@@ -9,11 +9,11 @@ namespace backstep::canvas {
 /// Why a value has no wire of its own.
 enum class Role : std::uint8_t {
     Shown,
-    Alias,     ///< Another value under a new name.
-    Literal,   ///< A constant, or a rearrangement of constants.
-    Weight,    ///< A parameter, or a view of some.
-    Index,     ///< Follows from shapes, counters and constants.
-    Condition, ///< Only decides whether a loop goes on, or which branch runs.
+    Alias,   ///< Another value under a new name.
+    Literal, ///< A constant, or a rearrangement of constants.
+    Weight,  ///< A parameter, or a view of some.
+    Index,   ///< Follows from shapes, counters and constants.
+    Formula, ///< Written as text, with wires from what it reads: a condition, or how a carried list starts.
 };
 
 /// Tells the program from the plumbing that an exporter wraps it in, by structure alone.
@@ -26,7 +26,7 @@ public:
     /// Through aliases, so never Alias.
     Role role(const Value& value) const { return m_facts[original(value).id()].role; }
     const Value& original(const Value& value) const;
-    /// The shown values whose wires stand for this one: itself, its original, or what a condition tests.
+    /// The shown values whose wires stand for this one: itself, its original, or what a formula reads.
     std::vector<const Value*> sources(const Value& value) const;
     /// Whether a carried value exists only to hand the body's verdict to the predicate.
     bool isVerdict(const Node& loop, int position) const;
@@ -62,7 +62,7 @@ private:
     void hide(const Node& node);
 
     void showWhatOutputsNeed(const Block& root);
-    void foldConditions(const Block& block);
+    void foldFormulas(const Block& block);
     bool onlyDecides(const Value& value) const;
     void gatherSources(const Node& node);
 

@@ -18,6 +18,18 @@ struct Member {
     QStringList path;
 };
 
+/// The module's path, and below it the file's own node where that became several: "/LSTM_1/gates" is part of LSTM_1.
+QStringList pathOf(const Node& node)
+{
+    QStringList path = literalText(node.provenance().modulePath).split(u'.', Qt::SkipEmptyParts);
+    const QString sourceOp = literalText(node.provenance().sourceOp);
+    if (sourceOp != "LSTM" && sourceOp != "GRU" && sourceOp != "RNN")
+        return path;
+    const QStringList parts = literalText(node.name()).split(u'/');
+    const auto own = std::ranges::find_if(parts, [&](const QString& part) { return part.contains(sourceOp); });
+    return path << (own == parts.end() ? sourceOp : *own);
+}
+
 int sharedDepth(std::span<const Member> members)
 {
     auto depth = members.empty() ? 0 : members[0].path.size();
@@ -100,7 +112,7 @@ void Grouping::addBlock(const Block& block, const Folding& folding)
     for (const Node* node : block.nodes()) {
         if (folding.isHidden(*node))
             continue;
-        members.push_back({node, literalText(node->provenance().modulePath).split(u'.', Qt::SkipEmptyParts)});
+        members.push_back({node, pathOf(*node)});
         for (const Block* inner : node->blocks())
             addBlock(*inner, folding);
     }

@@ -36,8 +36,7 @@ struct Viewpoint {
     /// The frame that is shown alone. Null for the whole graph.
     const Node* entered = nullptr;
     std::set<Key> open;
-    /// As in LayoutProblem.
-    int stackLimit = 1;
+    Stacking stacking;
 };
 
 } // namespace backstep::canvas

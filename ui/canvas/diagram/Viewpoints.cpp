@@ -5,6 +5,7 @@
 #include "ui/canvas/diagram/Metrics.h"
 
 #include <algorithm>
+#include <array>
 
 namespace backstep::canvas {
 namespace {
@@ -12,8 +13,11 @@ namespace {
 constexpr QSizeF UsualCanvas(1000, 590);
 constexpr int MostBoxesForTrials = 400;
 
+/// The plainest first.
+constexpr std::array<Stacking, 10> Trials{{{1}, {2}, {3}, {4}, {5}, {6}, {4, true}, {6, true}, {8}, {8, true}}};
+
 struct Fit {
-    int stackLimit = 6;
+    Stacking stacking{6};
     double zoom = 0;
 };
 
@@ -24,39 +28,49 @@ Fit bestFit(const Diagram& diagram)
     Fit best;
     if (diagram.boxes.size() > MostBoxesForTrials)
         return best;
-    for (const int limit : {1, 2, 3, 4, 5, 6, 8}) {
-        const QRectF picture = arranged(diagram, limit).rect() + QMarginsF(1, 1, 1, 1) * metrics::Margin;
+    for (const Stacking stacking : Trials) {
+        const QRectF picture = arranged(diagram, stacking).rect() + QMarginsF(1, 1, 1, 1) * metrics::Margin;
         const double zoom =
             std::min({UsualCanvas.width() / picture.width(), UsualCanvas.height() / picture.height(), 1.0});
         if (zoom > best.zoom * WorthwhileGain)
-            best = {limit, zoom};
+            best = {stacking, zoom};
+        if (best.zoom * WorthwhileGain >= 1)
+            break;
     }
     return best;
 }
 
-/// The open frames with no other loop, branch or call in them, but for the first.
-std::vector<Key> laterInnermostFrames(const Diagram& diagram)
+/// The open frames and groups that are not needed to show the first innermost loop or branch.
+std::vector<Key> framesAfterFirst(const Diagram& diagram)
 {
-    std::vector<bool> isInnermost(diagram.boxes.size());
-    for (int index = 0; index < std::ssize(diagram.boxes); ++index) {
+    int first = 0;
+    std::vector<bool> isInFirst(diagram.boxes.size());
+    isInFirst[0] = true;
+    for (int index = 1; index < std::ssize(diagram.boxes); ++index) {
         const Box& box = diagram.boxes[index];
-        isInnermost[index] = box.kind == Box::Kind::Frame && box.node;
-        for (int outer = box.parent; isInnermost[index] && outer >= 0; outer = diagram.boxes[outer].parent)
-            isInnermost[outer] = false;
+        isInFirst[index] = isInFirst[box.parent];
+        if (isInFirst[index] && box.kind == Box::Kind::Frame && box.node) {
+            isInFirst.assign(isInFirst.size(), false);
+            isInFirst[index] = true;
+            first = index;
+        }
     }
+    std::set<int> needed;
+    for (int box = first; box > 0; box = diagram.boxes[box].parent)
+        needed.insert(box);
     std::vector<Key> keys;
-    for (int index = 0; index < std::ssize(diagram.boxes); ++index) {
-        if (isInnermost[index])
+    for (int index = 0; first > 0 && index < std::ssize(diagram.boxes); ++index) {
+        if (diagram.boxes[index].kind == Box::Kind::Frame && !needed.contains(index))
             keys.push_back(diagram.boxes[index].key);
     }
-    return {keys.begin() + (keys.empty() ? 0 : 1), keys.end()};
+    return keys;
 }
 
 } // namespace
 
-int chooseStackLimit(const Subject& subject, const Viewpoint& viewpoint)
+Stacking chooseStacking(const Subject& subject, const Viewpoint& viewpoint)
 {
-    return bestFit(buildDiagram(subject, viewpoint)).stackLimit;
+    return bestFit(buildDiagram(subject, viewpoint)).stacking;
 }
 
 Viewpoint firstViewpoint(const Subject& subject, const Node* entered)
@@ -67,22 +81,22 @@ Viewpoint firstViewpoint(const Subject& subject, const Node* entered)
                              : grouping.openAtFirst(grouping.unitsOf(*subject.graph->root()));
     const Diagram diagram = buildDiagram(subject, viewpoint);
     const Fit fit = bestFit(diagram);
-    viewpoint.stackLimit = fit.stackLimit;
+    viewpoint.stacking = fit.stacking;
 
     // Layer after layer of loops will not fit, but one can stand for them all.
-    const std::vector<Key> repeats = laterInnermostFrames(diagram);
+    const std::vector<Key> repeats = framesAfterFirst(diagram);
     if (fit.zoom >= metrics::SmallestLegibleZoom || repeats.empty())
         return viewpoint;
     for (const Key& key : repeats)
         viewpoint.open.erase(key);
-    viewpoint.stackLimit = chooseStackLimit(subject, viewpoint);
+    viewpoint.stacking = chooseStacking(subject, viewpoint);
     return viewpoint;
 }
 
 Viewpoint expandedViewpoint(const Subject& subject, const Node* entered)
 {
     Viewpoint viewpoint{entered, subject.grouping.everything()};
-    viewpoint.stackLimit = chooseStackLimit(subject, viewpoint);
+    viewpoint.stacking = chooseStacking(subject, viewpoint);
     return viewpoint;
 }
 

@@ -8,6 +8,15 @@ namespace backstep::canvas {
 /// Holds a box to one edge of its block.
 enum class Pin : std::uint8_t { None, Left, Right };
 
+/// Links of a chain may share a column, each hanging under the one before. That is how a long
+/// chain fits a screen with no wire running backwards.
+struct Stacking {
+    /// In boxes; a tall stack may take one more to end its chain.
+    int limit = 1;
+    /// Keeps the longest chain together even where side branches join it: narrower, but less symmetric.
+    bool followsMainChain = false;
+};
+
 /// One block to lay out: rectangles, and the wires between them.
 struct LayoutProblem {
     struct Box {
@@ -29,9 +38,7 @@ struct LayoutProblem {
 
     std::vector<Box> boxes;
     std::vector<Edge> edges;
-    /// Up to this many links of a chain share a column, each hanging under the one before.
-    /// That is how a long chain fits a screen with no wire running backwards.
-    int stackLimit = 1;
+    Stacking stacking;
 };
 
 struct BlockLayout {

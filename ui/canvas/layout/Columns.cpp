@@ -3,6 +3,7 @@
 #include "ui/canvas/layout/DifferenceSolver.h"
 
 #include <algorithm>
+#include <functional>
 
 namespace backstep::canvas {
 namespace {
@@ -28,7 +29,7 @@ public:
         }
         for (int box = static_cast<int>(problem.boxes.size()) - 1; box >= 0; --box) {
             for (const int feeder : m_feeders[box])
-                m_stepsToEnd[feeder] = std::max(m_stepsToEnd[feeder], m_stepsToEnd[box] + 1);
+                m_stepsToEnd[feeder] = std::max(m_stepsToEnd[feeder], m_stepsToEnd[box] + problem.boxes[box].weight);
         }
     }
 
@@ -36,13 +37,9 @@ public:
     Columns run()
     {
         for (int box = 0; box < std::ssize(m_problem.boxes); ++box) {
-            const int above = mainFeeder(box);
-            const bool hangs = above >= 0 && canHang(box, above);
-            const int host = hangs ? m_columns.stackOf[above] : -1;
-            const int earliest = earliestColumn(box, hangs ? above : -1);
-            // A stack can still move right to make room for the box's other feeders, until something depends on it.
-            if (hangs && (earliest <= m_columns.stacks[host].column || !m_isRead[host])) {
-                m_columns.stacks[host].column = std::max(m_columns.stacks[host].column, earliest);
+            if (const int above = boxAbove(box); above >= 0) {
+                const int host = m_columns.stackOf[above];
+                m_columns.stacks[host].column = std::max(m_columns.stacks[host].column, earliestColumn(box, above));
                 m_columns.stacks[host].boxes.push_back(box);
                 m_columns.stackOf.push_back(host);
             } else {
@@ -69,21 +66,36 @@ private:
         return column;
     }
 
-    /// The feeder with the longest chain behind it, or -1 if no one stands out.
-    int mainFeeder(int box) const
+    /// The feeder that stands out by a measure, or -1.
+    int foremostFeeder(int box, const std::function<int(int)>& measure) const
     {
-        const auto chain = [this](int feeder) { return m_stepsFromStart[feeder]; };
-        const auto longest = std::ranges::max_element(m_feeders[box], {}, chain);
-        if (longest == m_feeders[box].end() || std::ranges::count(m_feeders[box], chain(*longest), chain) > 1)
+        const auto foremost = std::ranges::max_element(m_feeders[box], {}, measure);
+        if (foremost == m_feeders[box].end() || std::ranges::count(m_feeders[box], measure(*foremost), measure) > 1)
             return -1;
-        return *longest;
+        return *foremost;
+    }
+
+    /// The feeder to hang a box under, or -1.
+    int boxAbove(int box) const
+    {
+        // A stack can move right to make room for the box's other feeders, until something depends on it.
+        const int main = foremostFeeder(box, [this](int feeder) { return m_stepsFromStart[feeder]; });
+        if (m_problem.stacking.followsMainChain && main >= 0 && !m_isRead[m_columns.stackOf[main]] &&
+            canHang(box, main))
+            return main;
+        const int latest =
+            foremostFeeder(box, [this](int feeder) { return m_columns.stacks[m_columns.stackOf[feeder]].column; });
+        return latest >= 0 && canHang(box, latest) ? latest : -1;
     }
 
     bool canHang(int box, int above) const
     {
         const std::vector<int>& stack = m_columns.stacks[m_columns.stackOf[above]].boxes;
+        // One more is better than the last link of a chain in a column of its own.
+        const bool endsChain = m_readers[box].size() != 1 || !m_problem.boxes[m_readers[box][0]].canStack;
+        const int limit = m_problem.stacking.limit + (endsChain && m_problem.stacking.limit > 2 ? 1 : 0);
         if (!m_problem.boxes[box].canStack || !m_problem.boxes[above].canStack || stack.back() != above ||
-            std::ssize(stack) >= m_problem.stackLimit)
+            std::ssize(stack) >= limit)
             return false;
         // A wire from higher up in the stack would have to run backwards.
         const auto stackOf = [this](int feeder) { return m_columns.stackOf[feeder]; };

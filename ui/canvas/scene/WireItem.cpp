@@ -4,6 +4,7 @@
 #include "ui/theme/Theme.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 namespace backstep::canvas {
@@ -17,41 +18,80 @@ double strengthOf(double norm)
     return std::clamp(0.5 + std::asinh(std::log10(norm) / 2) / (2 * std::asinh(3.0)), 0.0, 1.0);
 }
 
-/// Rounds the two corners of each upright stretch.
-QPainterPath curveThrough(const std::vector<QPointF>& route)
-{
-    constexpr double CornerRadius = 10;
-    // Makes a cubic curve a quarter of a circle.
-    constexpr double Handle = 0.45;
-    QPainterPath path(route.front());
-    for (std::size_t at = 1; at + 2 < route.size(); at += 2) {
-        const QPointF first = route[at];
-        const QPointF second = route[at + 1];
-        const QPointF across(CornerRadius, 0);
-        const QPointF down(0, std::copysign(CornerRadius, second.y() - first.y()));
-        path.lineTo(first - across);
-        if (std::abs(second.y() - first.y()) <= 2 * CornerRadius) {
-            path.cubicTo(first, second, second + across);
-            continue;
+/// Draws routes that share their beginnings, with rounded corners. No part is drawn twice, which would darken its
+/// edges.
+class Stroke {
+public:
+    void add(const std::vector<QPointF>& route)
+    {
+        constexpr double CornerRadius = 10;
+        // Makes a cubic curve a quarter of a circle.
+        constexpr double Handle = 0.45;
+        m_at = route.front();
+        for (std::size_t at = 1; at + 2 < route.size(); at += 2) {
+            const QPointF first = route[at];
+            const QPointF second = route[at + 1];
+            const QPointF across(CornerRadius, 0);
+            const QPointF down(0, std::copysign(CornerRadius, second.y() - first.y()));
+            lineTo(first - across);
+            if (std::abs(second.y() - first.y()) <= 2 * CornerRadius) {
+                curveTo(first, second, second + across);
+                continue;
+            }
+            curveTo(first - across * Handle, first + down * Handle, first + down);
+            lineTo(second - down);
+            curveTo(second - down * Handle, second + across * Handle, second + across);
         }
-        path.cubicTo(first - across * Handle, first + down * Handle, first + down);
-        path.lineTo(second - down);
-        path.cubicTo(second - down * Handle, second + across * Handle, second + across);
+        lineTo(route.back());
     }
-    path.lineTo(route.back());
-    return path;
-}
+
+    const QPainterPath& path() const { return m_path; }
+
+private:
+    void startAt(const QPointF& point)
+    {
+        if (m_path.elementCount() == 0 || m_path.currentPosition() != point)
+            m_path.moveTo(point);
+    }
+
+    void lineTo(const QPointF& end)
+    {
+        QPointF& reached = m_reached.try_emplace({m_at.x(), m_at.y()}, m_at).first->second;
+        if ((end - m_at).manhattanLength() > (reached - m_at).manhattanLength()) {
+            startAt(std::exchange(reached, end));
+            m_path.lineTo(end);
+        }
+        m_at = end;
+    }
+
+    void curveTo(const QPointF& first, const QPointF& second, const QPointF& end)
+    {
+        if (m_curves.insert({m_at.x(), m_at.y(), end.x(), end.y()}).second) {
+            startAt(m_at);
+            m_path.cubicTo(first, second, end);
+        }
+        m_at = end;
+    }
+
+    QPainterPath m_path;
+    QPointF m_at;
+    /// How far the line from each point has been drawn.
+    std::map<std::pair<double, double>, QPointF> m_reached;
+    std::set<std::array<double, 4>> m_curves;
+};
 
 } // namespace
 
 WireItem::WireItem(std::vector<const Wire*> wires, const Marks& marks) : m_wires(std::move(wires)), m_marks(marks)
 {
+    Stroke stroke;
     for (const Wire* wire : m_wires) {
         // One that hangs stops at its arrowhead.
-        m_path.addPath(curveThrough(
-            wire->isVertical() ? std::vector{wire->route.front(), wire->route.back() - QPointF(0, 4)} : wire->route));
+        stroke.add(wire->isVertical() ? std::vector{wire->route.front(), wire->route.back() - QPointF(0, 4)}
+                                      : wire->route);
         m_bounds |= wire->labelRoom;
     }
+    m_path = stroke.path();
     m_bounds |= m_path.controlPointRect().adjusted(-8, -8, 8, 8);
 }
 
@@ -118,6 +158,8 @@ void WireItem::paintLabel(QPainter& painter, const Wire& labelled, const std::op
                       reading ? reading->text : QString()};
     parts.removeAll(QString());
     parts.removeDuplicates();
+    if (labelled.name.endsWith(" list"))
+        parts.removeAll("list");
     while (!parts.isEmpty() && metrics::textWidth(parts.join("  "), metrics::Face::Small) > room.width())
         parts.removeFirst();
     const bool isBad = reading && !reading->isFinite();
