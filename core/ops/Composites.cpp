@@ -63,7 +63,11 @@ Expr clamp(Expr x, double low, double high)
 Expr floorMod(Expr a, Expr b)
 {
     const Expr remainder = rem(a, b);
-    return select(((remainder < 0) & (b > 0)) | ((remainder > 0) & (b < 0)), remainder + b, remainder);
+    const Expr wraps = ((remainder < 0) & (b > 0)) | ((remainder > 0) & (b < 0));
+    return withGradient(select(wraps, remainder + b, remainder), {a, b}, [=](Expr gradient, Expr) {
+        const Expr quotient = select(equal(b, 0), a / b, round((a - remainder) / b) - cast(wraps, a.dtype()));
+        return Exprs{gradient, -gradient * quotient};
+    });
 }
 
 Expr mean(Expr x, DimsRef axes)

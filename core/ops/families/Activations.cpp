@@ -88,7 +88,7 @@ Expr hardSwish(Expr x)
 {
     requireFloat(x, "x");
     return withGradientOf(x, x * clamp(x + 3, 0, 6) / 6, [x](Expr gradient, Expr) {
-        return select(x <= -3, 0, select(x < 3, gradient * (x / 3 + 0.5), gradient));
+        return select(x <= -3, 0, select(x >= 3, gradient, gradient * (x / 3 + 0.5)));
     });
 }
 

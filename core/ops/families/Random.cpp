@@ -31,10 +31,10 @@ Expr uniformBetween(const Call& call, DType dtype, DimsRef sizes)
 /// By the Box-Muller transform.
 Expr normal(const Call& call, DType dtype, DimsRef sizes)
 {
-    const Expr pairs = draw(call, joined({2}, sizes));
+    const Expr pairs = cast(draw(call, joined({2}, sizes)), floatDType(dtype));
     const Expr radius = sqrt(-2 * log(1 - slice(pairs, 0, 0, 1)));
     const Expr standard = squeeze(radius * cos(2 * std::numbers::pi * slice(pairs, 0, 1, 1)), 0);
-    return cast(standard, floatDType(dtype)) * call.real("scale") + call.real("mean");
+    return standard * call.real("scale") + call.real("mean");
 }
 
 using Distribution = Expr (*)(const Call&, DType, DimsRef);
