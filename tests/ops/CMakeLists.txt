@@ -1,0 +1,1 @@
+backstep_suite(ops backstep_runtime test_devices_support)

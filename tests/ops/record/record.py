@@ -1,0 +1,117 @@
+"""Records what PyTorch and ONNX give for each case, as tests/data/operators.jsonl.
+
+Needs torch, onnx and onnxruntime. A smooth case that PyTorch computes is also run by ONNX, and the
+two must agree, so the function named as an operator's equal is known to be one.
+"""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import elementwise
+import layers
+import movement
+import numpy as np
+import onnx
+import onnx.reference
+import onnxruntime
+import torch
+from case import Array, Case
+
+DESTINATION = Path(__file__).parents[2] / "data" / "operators.jsonl"
+OPSET, IR_VERSION = 24, 11
+ONNX_NAMES = {schema.name.lower(): schema.name for schema in onnx.defs.get_all_schemas()}
+SHORT_NAMES = {"bool": "bool", "int32": "i32", "int64": "i64", "float32": "f32", "float64": "f64"}
+
+
+def spell(x: Array) -> str:
+    """As "f32[2,1] 0.5 nan". One value stands for all."""
+    words = [str(value).removesuffix(".0") for value in (x.astype(int) if x.dtype == bool else x).ravel()]
+    sizes = ",".join(map(str, x.shape))
+    return " ".join([f"{SHORT_NAMES[x.dtype.name]}[{sizes}]", *(words[:1] if len(set(words)) == 1 else words)])
+
+
+def onnx_attribute(name: str, value: Any) -> Any:
+    if name in ("to", "dtype"):
+        return onnx.helper.np_dtype_to_tensor_dtype(np.dtype(value))
+    return onnx.numpy_helper.from_array(value) if isinstance(value, np.ndarray) else value
+
+
+def run_onnx(case: Case) -> list[Array]:
+    names = ["" if x is None else f"x{i}" for i, x in enumerate(case.inputs)]
+    feeds = {name: x for name, x in zip(names, case.inputs, strict=True) if x is not None}
+    results = [f"y{i}" for i in range(case.outputs)]
+    attributes = {name: onnx_attribute(name, value) for name, value in case.attributes.items()}
+    graph = onnx.helper.make_graph(
+        [onnx.helper.make_node(ONNX_NAMES[case.op.replace("_", "")], names, results, **attributes)],
+        case.op,
+        [onnx.helper.make_tensor_value_info(n, onnx_attribute("to", x.dtype), x.shape) for n, x in feeds.items()],
+        [onnx.ValueInfoProto(name=name) for name in results],
+    )
+    model = onnx.helper.make_model(graph, opset_imports=[onnx.helper.make_opsetid("", OPSET)], ir_version=IR_VERSION)
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    try:
+        outputs: Any = onnxruntime.InferenceSession(model.SerializeToString(), options).run(None, feeds)
+    except onnxruntime.capi.onnxruntime_pybind11_state.NotImplemented:
+        outputs = onnx.reference.ReferenceEvaluator(model).run(None, feeds)
+    return [np.asarray(y) for y in outputs]
+
+
+def arriving_gradient(y: torch.Tensor, factor: float) -> torch.Tensor:
+    """As `arrivingGradient` in NodeProgram.cpp."""
+    return ((torch.arange(y.numel(), dtype=y.dtype) * 7 % 11 - 4.5) / 4 * factor).reshape(y.shape)
+
+
+def run_torch(case: Case) -> tuple[list[Array], list[Array | None]]:
+    assert case.torch
+    leaves = {
+        i: torch.tensor(x, requires_grad=x.dtype.kind == "f" and i not in case.fixed)
+        for i, x in enumerate(case.inputs)
+        if x is not None
+    }
+    results = case.torch(*leaves.values())
+    outputs = list(results) if isinstance(results, tuple) else [results]
+    if smooth := [y for y in outputs if y.requires_grad]:
+        torch.autograd.backward(smooth, [arriving_gradient(y, case.upstream) for y in smooth])
+    gradients: list[Array | None] = [None] * len(case.inputs)
+    for i, x in leaves.items():
+        if x.requires_grad:
+            gradients[i] = (torch.zeros_like(x) if x.grad is None else x.grad).numpy()
+    return [y.detach().numpy() for y in outputs], gradients
+
+
+def expectations(case: Case) -> dict[str, Any]:
+    if case.moments:
+        return {"outputs": [spell(np.zeros_like(y)) for y in run_onnx(case)], "moments": case.moments}
+    if not case.torch:
+        return {"outputs": [spell(y) for y in run_onnx(case)]}
+    outputs, gradients = run_torch(case)
+    if case.smooth and all(y.size for y in outputs):
+        for ours, theirs in zip(outputs, run_onnx(case), strict=True):
+            np.testing.assert_allclose(ours, theirs, rtol=1e-4, atol=1e-5, strict=True, err_msg=str(case))
+    return {"outputs": [spell(y) for y in outputs], "gradients": [g if g is None else spell(g) for g in gradients]}
+
+
+def record(case: Case) -> str:
+    fields = {
+        "op": case.op,
+        "attributes": {k: spell(v) if isinstance(v, np.ndarray) else v for k, v in case.attributes.items()},
+        "inputs": [x if x is None else spell(x) for x in case.inputs],
+        "smooth": case.smooth and not case.moments,
+        "upstream": case.upstream != 1 and str(case.upstream),
+        **expectations(case),
+    }
+    return json.dumps({name: value for name, value in fields.items() if value}, separators=(",", ":"))
+
+
+def main() -> None:
+    # PyTorch's own kernels, which oneDNN's differ from at Inf.
+    torch._C._set_mkldnn_enabled(False)
+    onnxruntime.set_default_logger_severity(4)
+    cases = [*elementwise.cases(), *movement.cases(), *layers.cases()]
+    DESTINATION.write_text("".join(record(case) + "\n" for case in cases))
+
+
+if __name__ == "__main__":
+    main()
