@@ -1,0 +1,3 @@
+backstep_suite(app backstep_arrays)
+add_dependencies(test_app backstep)
+target_compile_definitions(test_app PRIVATE BACKSTEP_PROGRAM="$<TARGET_FILE:backstep>")
