@@ -174,8 +174,10 @@ TensorList ListOperators::split() const
 {
     const Tensor& whole = tensor(0);
     const int axis = normalizeAxis(listAttribute(m_node, "axis"), whole.rank());
-    const bool dropsAxis = !hasInput(1) && listAttribute(m_node, "keepdims") == 0;
     const Tensor given = hasInput(1) ? m_machine.engine().device().download(tensor(1)) : Tensor();
+    // ONNX ignores `keepdims` beside a `split`, but PyTorch writes unbind with a split of 1, and ONNX Runtime obeys.
+    const bool cutsSingles = !hasInput(1) || (given.rank() == 0 && given.item() == 1);
+    const bool dropsAxis = cutsSingles && listAttribute(m_node, "keepdims") == 0;
     TensorList parts;
     std::int64_t start = 0;
     for (const std::int64_t length : splitLengths(whole.sizes()[axis], given)) {
