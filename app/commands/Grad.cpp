@@ -25,11 +25,11 @@ double sumOfElements(const Tensor& tensor)
 StyledText reportGradients(const Workload& workload, const Executable::Gradients& result)
 {
     const NamedTensor& loss = result.loss;
-    const bool isSingle = loss.tensor.count() == 1;
+    const std::string name = withControlsEscaped(loss.name);
     StyledText text;
-    text.add(isSingle ? "loss " : "loss sum(", TextStyle::Muted).add(withControlsEscaped(loss.name), TextStyle::Name);
-    text.add(isSingle ? " = " : ") = ", TextStyle::Muted).add(fmt::format("{:.6g}", sumOfElements(loss.tensor)));
-    text.add(fmt::format("  on {}\n\n", workload.device->name()), TextStyle::Muted);
+    text.add("The loss on " + workload.device->name() + ": ", TextStyle::Muted)
+        .add(loss.tensor.count() == 1 ? name : "sum(" + name + ")", TextStyle::Name)
+        .add(" = " + formatReal(sumOfElements(loss.tensor), 6) + "\n\n");
     if (result.gradients.empty())
         return text.add("The model has no float input or parameter.\n");
     return text.add(reportTensors("gradient", result.gradients)).add(hintAtDiagnosis(result.gradients));

@@ -1,6 +1,7 @@
 #include "app/output/CheckReport.h"
 
 #include "app/output/Table.h"
+#include "app/output/TensorReport.h"
 
 #include <nlohmann/json.hpp>
 
@@ -24,9 +25,9 @@ std::string_view verdictName(Verdict verdict)
 
 std::string describeMismatch(const InputCheck::Mismatch& mismatch)
 {
-    return fmt::format("{} the gradient is {:.6g}, the differences give {:.6g}",
+    return fmt::format("{} the gradient is {}, the differences give {}",
                        mismatch.index ? "at " + formatDims(*mismatch.index) : "along a random direction",
-                       mismatch.gradient, mismatch.difference);
+                       formatReal(mismatch.gradient, 6), formatReal(mismatch.difference, 6));
 }
 
 std::string remarkOn(const InputCheck& check)

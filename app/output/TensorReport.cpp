@@ -15,15 +15,6 @@ constexpr std::int64_t mostElementsInJson = 256;
 /// More than this, and the table alone is easier to read.
 constexpr int mostTensorsPrinted = 8;
 
-std::string formatReal(double number, int digits)
-{
-    if (std::isnan(number))
-        return "NaN";
-    if (std::isinf(number))
-        return number > 0 ? "Inf" : "-Inf";
-    return fmt::format("{:.{}g}", number, digits);
-}
-
 std::vector<std::string> formatElements(const Tensor& tensor)
 {
     std::vector<std::string> elements;
@@ -96,6 +87,15 @@ Json elementsToJson(const Tensor& tensor)
 }
 
 } // namespace
+
+std::string formatReal(double number, int digits)
+{
+    if (std::isnan(number))
+        return "NaN";
+    if (std::isinf(number))
+        return number > 0 ? "Inf" : "-Inf";
+    return fmt::format("{:.{}g}", number, digits);
+}
 
 Summary summarizeAny(const Tensor& tensor)
 {

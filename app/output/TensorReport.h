@@ -5,6 +5,8 @@
 /// Host tensors as the results of a command.
 namespace backstep {
 
+/// To `digits` significant digits, or "NaN", "Inf" or "-Inf".
+std::string formatReal(double number, int digits);
 /// Of a tensor of any dtype.
 Summary summarizeAny(const Tensor& tensor);
 

@@ -64,9 +64,7 @@ private slots:
     {
         const QString model = BACKSTEP_TEST_DATA "/graphs/formula_names.bir";
         QCOMPARE(runBackstep({"grad", model, "--per-iteration", path("n.csv")}).status, 0);
-        QCOMPARE(read("n.csv").split('\n').mid(1),
-                 (QStringList{"'=outer,,0,a,1,8", "'=outer,,1,a,2,4", R"(inner,0,0,"'@b,""c""",1,8)",
-                              R"(inner,1,0,"'@b,""c""",2,4)", R"(inner,1,1,"'@b,""c""",4,2)", ""}));
+        QCOMPARE(read("n.csv"), QString::fromStdString(readFile(BACKSTEP_TEST_DATA "/graphs/formula_names.csv")));
     }
 
     void checkGivesAVerdict_data()
@@ -86,7 +84,8 @@ private slots:
         QTest::newRow("kink") << "0.0" << "relu(%x)" << "undecided";
         QTest::newRow("drowned") << "1.0" << "add(mul(%x, 1e-20), 1.0)" << "undecided";
         QTest::newRow("trip count changes")
-            << "1.0" << "while(%x) { cond(%y) { return less(%y, 4.0) } body(%y) { return mul(%y, 2.0) } }" << "undecided";
+            << "1.0" << "while(%x) { cond(%y) { return less(%y, 4.0) } body(%y) { return mul(%y, 2.0) } }"
+            << "undecided";
     }
     void checkGivesAVerdict()
     {
@@ -126,7 +125,8 @@ private slots:
     void listsAreJsonToo()
     {
         QCOMPARE(runBackstep({"devices", "--json"}).json()["devices"][0]["name"].toString(), "cpu");
-        QCOMPARE(runBackstep({"ops", "softmax", "--json"}).json()["ops"][0]["attributes"][0]["default"].toString(), "-1");
+        QCOMPARE(runBackstep({"ops", "softmax", "--json"}).json()["ops"][0]["attributes"][0]["default"].toString(),
+                 "-1");
         QVERIFY(runBackstep({"ops"}).out.contains("layer_normalization"));
         QVERIFY(runBackstep({"print", growth(), "--json"}).json()["inputs"][1]["parameter"].toBool());
         QVERIFY(runBackstep({"--version"}).out.startsWith("backstep 0."));

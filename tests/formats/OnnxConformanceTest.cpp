@@ -20,7 +20,8 @@ std::string elementwiseDeviation(const Tensor& result, const Tensor& expected)
     const auto got = result.toDoubles();
     const auto wanted = expected.toDoubles();
     for (std::size_t index = 0; index < got.size(); ++index) {
-        const double allowed = isFloat(expected.dtype()) && std::isfinite(wanted[index]) ? 1e-6 + 1e-3 * std::abs(wanted[index]) : 0;
+        const double allowed =
+            isFloat(expected.dtype()) && std::isfinite(wanted[index]) ? 1e-6 + 1e-3 * std::abs(wanted[index]) : 0;
         if (got[index] != wanted[index] && !(std::isnan(got[index]) && std::isnan(wanted[index])) &&
             !(std::abs(got[index] - wanted[index]) <= allowed))
             return fmt::format("{} instead of {} at element {}", got[index], wanted[index], index);
@@ -31,7 +32,8 @@ std::string elementwiseDeviation(const Tensor& result, const Tensor& expected)
 /// Their expected results hold NumPy's random numbers, or are lists, which `run` flattens.
 bool isComparable(const Graph& graph, const QString& name)
 {
-    const bool isRandom = name.contains("bernoulli") || (name.contains("training_dropout") && !name.contains("zero_ratio"));
+    const bool isRandom =
+        name.contains("bernoulli") || (name.contains("training_dropout") && !name.contains("zero_ratio"));
     return !isRandom && std::ranges::none_of(graph.root()->outputs(), [](const Value* output) {
         return output->type().kind == Type::Kind::List;
     });
@@ -63,10 +65,10 @@ private slots:
     void everyModelPassesOrIsRefusedByName_data()
     {
         QTest::addColumn<int>("leastPassed");
-        QTest::newRow("node") << 1;
-        QTest::newRow("simple") << 1;
-        QTest::newRow("pytorch-converted") << 1;
-        QTest::newRow("pytorch-operator") << 1;
+        QTest::newRow("node") << 698;
+        QTest::newRow("simple") << 14;
+        QTest::newRow("pytorch-converted") << 67;
+        QTest::newRow("pytorch-operator") << 27;
     }
     void everyModelPassesOrIsRefusedByName()
     {
