@@ -18,7 +18,7 @@ std::optional<std::vector<int>> channelsLastOrder(DimsRef sizes, DimsRef strides
 {
     if ((sizes.size() != 4 && sizes.size() != 5) || strides[1] == 0)
         return std::nullopt;
-    const std::vector<int> order = sizes.size() == 4 ? std::vector{1, 3, 2, 0} : std::vector{1, 4, 3, 2, 0};
+    std::vector<int> order = sizes.size() == 4 ? std::vector{1, 3, 2, 0} : std::vector{1, 4, 3, 2, 0};
     std::int64_t extent = 0;
     for (const int dimension : order) {
         // Where everything but the batch has size 1, row-major is as good a reading, and wins.

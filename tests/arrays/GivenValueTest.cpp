@@ -141,6 +141,8 @@ private slots:
         QCOMPARE(fitArray(Tensor::scalar(0.1), "x", single).notices, Notices{"'x': rounded from float64 to float32"});
         const std::string table = m_scratch.write("t.csv", "a\n1\n");
         QCOMPARE(parseValue(table, "x", single).notices, Notices{"'x': " + table + ": line 1 is taken for a heading"});
+        m_scratch.write("t.csv", "a,b\n1,\n");
+        QVERIFY(parseValue(table, "x", single).notices.back().ends_with("column 'b' has no values, and is left out"));
     }
 
     void generatorsHaveTheirMoments()

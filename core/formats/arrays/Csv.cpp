@@ -136,6 +136,8 @@ public:
         if (!m_header && hasNumberedHeader(expectedCount))
             skipHeading();
         skipLeadingColumns();
+        if (m_header && m_header->cells.size() > m_data[0].cells.size())
+            m_notices.push_back(fmt::format("column '{}' has no values, and is left out", m_header->cells.back()));
         const Dims sizes{std::ssize(m_data), countOf(m_data[0].cells) - m_firstColumn};
         const std::vector<TypedNumber> numbers = readNumbers();
         requireOneDecimalMark();
