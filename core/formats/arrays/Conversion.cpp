@@ -27,7 +27,7 @@ Converted convertKeepingValues(const Tensor& tensor, DType dtype)
             const auto converted = static_cast<Exact>(after[index]);
             if (original == converted || (std::isnan(original) && std::isnan(converted)))
                 continue;
-            if (!isFloat(source.dtype()) || !isFloat(dtype) || std::isinf(converted)) {
+            if (!isFloat(source.dtype()) || !isFloat(dtype) || std::isinf(after[index])) {
                 const std::string where = source.rank() > 0 ? " at " + formatDims(unravel(index, source.sizes())) : "";
                 fail("{} cannot hold the value {}{}", dtypeName(dtype), before[index], where);
             }
