@@ -72,7 +72,7 @@ public:
     /// The trips of the `ordinal`th trip of a loop, counted as Series does. It must be before the frontier.
     Dims tripsOfOrdinal(NodeId loop, std::int64_t ordinal);
 
-    // Looking. Results are on the host, with the strides that they have on the device.
+    // Looking. Results are on the host.
     /// Fails, saying why, for a value that is out of scope or not computed yet.
     Datum value(ValueId id);
     /// As much as has arrived. Empty (std::monostate) if nothing has, which is not the same as zero.
@@ -95,7 +95,7 @@ public:
     /// Hands over every sample as it is first recorded, before any thinning. Call it before moving.
     void setSampleHandler(std::function<void(ValueId, Pass, const Series::Sample&)> handler);
 
-    /// Replaces a value here, forgetting all that came later. `tensor` is broadcast to its shape and converted.
+    /// Replaces a value here, and all that comes later follows. `tensor` is broadcast to its shape and converted.
     void set(ValueId id, const Tensor& tensor);
     /// In order of position.
     std::vector<WhatIf> whatIfs() const;

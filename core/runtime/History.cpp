@@ -14,9 +14,8 @@ std::size_t History::addCheckpoint(const Machine& machine)
     return taken;
 }
 
-const Machine* History::checkpointBy(const Position& position) const
+const Machine* History::lastCheckpoint(const std::function<bool(const Machine&)>& isEarly) const
 {
-    const auto isEarly = [&](const Machine& machine) { return machine.position() <= position; };
     const Machine* backward = m_backward.last(isEarly);
     return backward ? backward : m_forward.last(isEarly);
 }
@@ -45,15 +44,6 @@ void History::exempt(const Datum& datum)
     m_forward.exempt(datum);
     m_backward.exempt(datum);
     m_tapeLedger.exempt(datum);
-}
-
-void History::forgetFrom(const Position& position)
-{
-    const auto isLate = [&](const Machine& machine) { return machine.position() >= position; };
-    m_forward.dropLate(isLate);
-    m_backward.dropLate(isLate);
-    while (!m_tape.empty())
-        dropOldest();
 }
 
 void History::account(const Activation& activation, bool isAdded)

@@ -15,8 +15,8 @@ public:
     Checkpoints& checkpoints(Pass pass) { return pass == Pass::Forward ? m_forward : m_backward; }
     /// Gives the bytes that it took.
     std::size_t addCheckpoint(const Machine& machine);
-    /// The last checkpoint of either pass that is not after `position`. May be null.
-    const Machine* checkpointBy(const Position& position) const;
+    /// As `Checkpoints::last`, over both passes.
+    const Machine* lastCheckpoint(const std::function<bool(const Machine&)>& isEarly) const;
 
     /// Extends the stretch, or begins another. Its oldest end gives way, but never the newest activation.
     void record(std::int64_t number, Activation activation);
@@ -26,8 +26,6 @@ public:
     std::int64_t tapeCapacity() const { return m_tapeCapacity; }
 
     void exempt(const Datum& datum);
-    /// Forgets all that depends on `position` or anything after it.
-    void forgetFrom(const Position& position);
 
     std::size_t bytes() const { return m_forward.bytes() + m_backward.bytes() + m_tapeLedger.bytes(); }
     std::size_t budget() const { return m_budget; }

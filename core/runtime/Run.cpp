@@ -97,16 +97,20 @@ Run::Run(Engine& engine, std::vector<Datum> inputs, std::vector<Edit> edits)
 
 void Run::approach(Machine& machine, const Position& target) const
 {
-    const Machine* checkpoint = m_history.checkpointBy(target);
-    const Machine& nearest = checkpoint ? *checkpoint : m_start;
+    const Machine& nearest = checkpointBy(target);
     if (machine.position() > target || machine.position() < nearest.position())
         machine = nearest;
 }
 
-const Machine& Run::lastCheckpoint(const std::function<bool(const Machine&)>& isEarly)
+const Machine& Run::lastCheckpoint(const std::function<bool(const Machine&)>& isEarly) const
 {
-    const Machine* checkpoint = m_history.checkpoints(Pass::Forward).last(isEarly);
+    const Machine* checkpoint = m_history.lastCheckpoint(isEarly);
     return checkpoint ? *checkpoint : m_start;
+}
+
+const Machine& Run::checkpointBy(const Position& position) const
+{
+    return lastCheckpoint([&](const Machine& machine) { return machine.position() <= position; });
 }
 
 bool Run::seek(Machine& machine, const Position& target)
@@ -247,11 +251,7 @@ void Run::locateFailure(Machine& machine, const Error& error)
 
     Position last = noticed;
     last.levels.back().index = fullPace(machine).limit;
-    const auto restore = [&](const Position& position) {
-        const Machine* checkpoint = m_history.checkpointBy(position);
-        machine = checkpoint ? *checkpoint : m_start;
-    };
-    restore(noticed);
+    machine = checkpointBy(noticed);
     Position before;
     try {
         while (machine.position() <= last && machine.position() != Position::end()) {
@@ -264,7 +264,7 @@ void Run::locateFailure(Machine& machine, const Error& error)
     } catch (const Interrupted&) {
         throw;
     } catch (const Error& located) {
-        restore(before);
+        machine = checkpointBy(before);
         while (machine.position() < before) {
             Machine::Pace pace = fullPace(machine);
             stopAt(machine, before, pace);
@@ -274,7 +274,7 @@ void Run::locateFailure(Machine& machine, const Error& error)
         return;
     }
     // It did not happen again, as with a lack of memory, so the run may be tried on.
-    restore(noticed);
+    machine = checkpointBy(noticed);
     throw Error(failure.message);
 }
 

@@ -61,8 +61,8 @@ public:
     /// Set once the run has met it.
     const std::optional<Failure>& failure() const { return m_failure; }
     const History& history() const { return m_history; }
-    /// The last machine known in the forward pass for which `isEarly` holds, as it must up to some point.
-    const Machine& lastCheckpoint(const std::function<bool(const Machine&)>& isEarly);
+    /// The last checkpoint for which `isEarly` holds, as it must up to some point; else the start.
+    const Machine& lastCheckpoint(const std::function<bool(const Machine&)>& isEarly) const;
 
     /// Called between advances. What it throws leaves machines fit to go on.
     void setPoll(std::function<void()> poll) { m_poll = std::move(poll); }
@@ -74,6 +74,7 @@ private:
     void record(std::int64_t number, Activation activation) override;
     const Activation& recall(std::int64_t number) override;
 
+    const Machine& checkpointBy(const Position& position) const;
     void step(Machine& machine, Machine::Pace pace);
     void applyEdits(Machine& machine);
     void revertEdits(Machine& machine);
