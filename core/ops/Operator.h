@@ -34,7 +34,7 @@ struct Operator {
     /// Gives at least as many results as the node has outputs. Empty for control flow and lists,
     /// which the machine runs itself.
     std::function<std::vector<prim::Expr>(const Call&)> compute;
-    /// False where no result changes smoothly with an input: comparisons, shapes, rounding, `detach`.
+    /// False for comparisons, shapes and `detach`. A rounding passes zeros, as in PyTorch, which may meet an Inf.
     bool passesGradient = true;
     /// Whether `compute` may use `Call::randomKey`.
     bool isRandom = false;

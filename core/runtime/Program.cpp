@@ -24,11 +24,9 @@ NodeKind kindOf(const Node& node, const Operator* definition, const std::set<Val
     return definition && !definition->compute ? NodeKind::List : NodeKind::Tensor;
 }
 
-/// PyTorch passes zeros back through a rounding, not nothing, and they can still meet an Inf.
 bool givesSomeGradient(const Operator* definition)
 {
-    constexpr auto roundings = std::to_array<std::string_view>({"floor", "ceil", "round", "sign"});
-    return !definition || definition->passesGradient || std::ranges::count(roundings, definition->name) > 0;
+    return !definition || definition->passesGradient;
 }
 
 std::string namesOf(const std::vector<Value*>& values)

@@ -19,9 +19,10 @@ Expr matrixProduct(Expr a, Expr b)
 Expr gemm(const Call& call)
 {
     const Exprs in = promoted(call.inputs());
-    requireRank(in[0], 2, "a");
     requireRank(in[1], 2, "b");
-    const auto oriented = [&](Expr x, const char* flag) { return call.flag(flag) ? swapAxes(x, 0, 1) : x; };
+    const auto oriented = [&](Expr x, const char* flag) {
+        return call.flag(flag) && x.rank() > 1 ? swapAxes(x, -1, -2) : x;
+    };
     const auto scaled = [&](Expr x, const char* factor) {
         if (call.real(factor) == 1)
             return x;

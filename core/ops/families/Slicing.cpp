@@ -105,9 +105,23 @@ Expr padFromWithin(Expr x, int axis, std::int64_t before, std::int64_t after, st
     return gather(x, axis, broadcast(source, sizes));
 }
 
+Expr padAxis(Expr x, int axis, std::int64_t before, std::int64_t after, std::string_view mode, Expr value)
+{
+    constexpr std::int64_t Widest = std::int64_t{1} << 40;
+    if (std::max(before, after) > Widest || std::min(before, after) < -Widest || before + x.size(axis) + after < 0)
+        fail("cannot pad axis {} of {} by {} and {}", axis, typeOf(x), before, after);
+    const std::int64_t front = std::max<std::int64_t>(-before, 0);
+    const std::int64_t back = std::max<std::int64_t>(-after, 0);
+    const auto cropped = [&](Expr whole) {
+        return slice(whole, axis, front, std::max<std::int64_t>(whole.size(axis) - front - back, 0));
+    };
+    if (mode == "constant" || std::max(before, after) <= 0)
+        return cropped(padWith(x, axis, before, after, value));
+    return padFromWithin(cropped(x), axis, before + front, after + back, mode);
+}
+
 Expr pad(const Call& call)
 {
-    constexpr std::int64_t WidestPad = std::int64_t{1} << 40;
     Expr x = call.input(0);
     const std::string_view mode = choice(call, "mode", {"constant", "reflect", "edge", "wrap"});
     const Dims pads = readIntegers(call.input(1), "pads");
@@ -115,20 +129,8 @@ Expr pad(const Call& call)
     if (pads.size() != 2 * axes.size())
         fail("'pads' must have two entries for each of {} axes, but is {}", axes.size(), formatDims(pads));
     const Expr value = call.hasInput(2) ? storableIn(x, asScalar(call.input(2), "value")) : scalarLike(x, 0);
-    for (std::size_t i = 0; i < axes.size(); ++i) {
-        const int axis = static_cast<int>(axes[i]);
-        const std::int64_t before = pads[i];
-        const std::int64_t after = pads[i + axes.size()];
-        const auto cropped = [](std::int64_t width) { return -std::clamp<std::int64_t>(width, -WidestPad, 0); };
-        const std::int64_t kept = x.size(axis) - cropped(before) - cropped(after);
-        if (kept < 0 || std::max(before, after) > WidestPad)
-            fail("cannot pad axis {} of {} by {} and {}", axis, typeOf(x), before, after);
-        x = slice(x, axis, kept == 0 ? 0 : cropped(before), kept);
-        if (mode == "constant")
-            x = padWith(x, axis, before, after, value);
-        else if (before > 0 || after > 0)
-            x = padFromWithin(x, axis, before + cropped(before), after + cropped(after), mode);
-    }
+    for (std::size_t i = 0; i < axes.size(); ++i)
+        x = padAxis(x, static_cast<int>(axes[i]), pads[i], pads[i + axes.size()], mode, value);
     return x;
 }
 

@@ -91,6 +91,9 @@ def products() -> Iterator[Case]:
     operands = [floats(3, 2), floats(3, 4), floats(2, 1)]
     yield Case("gemm", operands, lambda a, b, c: torch.addmm(c, a.T, b, beta=-2, alpha=0.5), scaled)
     yield Case("gemm", [floats(2, 3), floats(3, 2)], torch.mm)
+    for rows in (floats(3), floats(2, 2, 3)):
+        # Newer than ONNX Runtime.
+        yield Case("gemm", [rows, floats(4, 3), floats(4)], F.linear, {"transB": 1}, smooth=False)
     unread = [floats(2, 3), floats(3, 2), f32(nan)]
     yield Case("gemm", unread, lambda a, b, c: torch.addmm(c, a, b, beta=0), {"beta": 0.0}, smooth=False)
 
@@ -146,6 +149,8 @@ def pools() -> Iterator[Case]:
         attributes = {**rounded, "count_include_pad": counts}
         yield Case("average_pool", [image], lambda x, c=counts: F.avg_pool2d(x, (3, 2), 2, 1, True, c == 1), attributes)
     yield Case("average_pool", [floats(1, 1, 7)], attributes={"kernel_shape": [2], "dilations": [3], "pads": [1, 0]})
+    overhanging = {"kernel_shape": [3], "dilations": [2], "strides": [3], "ceil_mode": 1, "count_include_pad": 1}
+    yield Case("average_pool", [floats(1, 1, 9)], attributes=overhanging)
     yield Case("average_pool", [floats(1, 1, 3, 2, 3)], lambda x: F.avg_pool3d(x, 2, 1), {"kernel_shape": [2, 2, 2]})
 
     largest = Case("max_pool", [image], lambda x: F.max_pool2d(x, 2), halving)

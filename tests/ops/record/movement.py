@@ -77,6 +77,7 @@ def slicing() -> Iterator[Case]:
     small = floats(2, 3)
     yield from and_empty(Case("pad", [small, i64([1, 2, 0, 1])], lambda x, _: F.pad(x, (2, 1, 1, 0))))
     yield Case("pad", [small, i64([-1, 2]), floats(), i64([-1])])
+    yield Case("pad", [floats(3), i64([-4, 2]), floats()])
     for mode, name in {"reflect": "reflect", "edge": "replicate", "wrap": "circular"}.items():
         yield Case("pad", [small, i64([0, 2, 0, 1])], lambda x, _, m=name: F.pad(x, (2, 1), m), {"mode": mode})
         yield Case("pad", [x, i64([1, -1, 2, 2])], attributes={"mode": mode})
