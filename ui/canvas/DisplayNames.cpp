@@ -88,7 +88,10 @@ DisplayNames::DisplayNames(const Graph& graph) : m_values(graph.valueIdLimit())
 {
     for (const Value* input : graph.root()->inputs()) {
         const QString tidy = input->isParameter() ? QString() : tidyName(input->name());
-        m_values[input->id()] = tidy.isEmpty() ? literalText(input->name()) : tidy;
+        const QString name = literalText(input->name());
+        // In an expression, a name of digits would read as a number.
+        m_values[input->id()] =
+            tidy.isEmpty() ? (name[0].isDigit() && !input->isParameter() ? "in " : "") + name : tidy;
     }
     forEachNode(*graph.root(), [this](const Node& node) {
         for (const Value* output : node.outputs())

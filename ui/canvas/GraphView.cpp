@@ -6,6 +6,8 @@
 #include "ui/canvas/view/GraphViewParts.h"
 #include "ui/theme/Theme.h"
 
+#include <QPainter>
+
 #include <algorithm>
 
 namespace backstep {
@@ -66,7 +68,8 @@ void GraphView::Parts::rebuild(const canvas::Key& anchor)
     minimap->setScene(next.get());
     scene = std::move(next);
     const bool wasAutomatic = camera.isAutomatic();
-    camera.setPicture(scene->pictureRect());
+    const std::vector<Box>& boxes = scene->diagram().boxes;
+    camera.setPicture(scene->pictureRect(), boxes.size() > 1 ? canvas::handleOf(boxes[1]).center() : QPointF());
     const std::optional<QPointF> corner = cornerOf();
     if (wasAutomatic && (!corner || camera.fitsLegibly()))
         camera.showOpening();
@@ -368,12 +371,12 @@ QRect GraphView::nodeRect(NodeId node) const
     return box < 0 ? QRect() : mapFromScene(canvas::handleOf(m_parts->scene->diagram().boxes[box])).boundingRect();
 }
 
-void GraphView::drawBackground(QPainter* painter, const QRectF& rect)
+void GraphView::paintEvent(QPaintEvent* event)
 {
     if (m_parts->scene)
-        QGraphicsView::drawBackground(painter, rect);
+        QGraphicsView::paintEvent(event);
     else
-        painter->fillRect(rect, Theme::colors().canvas);
+        QPainter(viewport()).fillRect(viewport()->rect(), Theme::colors().canvas);
 }
 
 void GraphView::resizeEvent(QResizeEvent* event)

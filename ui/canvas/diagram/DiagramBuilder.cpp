@@ -94,8 +94,8 @@ private:
             {.kind = kind, .key = key, .pin = Pin::Right, .results = {&value}, .title = m_names.value(value)}, scope);
         connect(value, {index, 0}, scope);
         if (value.isMissing())
-            box(index).problem = "is not wired";
-        else if (m_folding.sources(value).empty())
+            box(index).problem = "not wired";
+        else if (m_folding.sources(value).empty() && !(kind == Box::Kind::Terminal && value.isParameter()))
             box(index).detail = "= " + m_expressions.text(value);
         return index;
     }
@@ -176,7 +176,7 @@ private:
         int wired = 0;
         for (const Value* input : node.inputs()) {
             if (input->isMissing())
-                box(index).problem = "an input is not wired";
+                box(index).problem = "not wired";
             if (!m_folding.sources(*input).empty())
                 connect(*input, {index, operandOrderMatters(node) ? wired++ : 0}, scope);
         }
@@ -312,7 +312,7 @@ private:
             const int entry = addEntry(Box::Kind::Carried, *input, scope);
             connect(start, {entry, 0}, *scope.parent);
             if (start.isMissing())
-                box(entry).problem = "is not wired";
+                box(entry).problem = "not wired";
             else if (const QString text = m_expressions.text(start); m_folding.sources(start).empty() && text != "[]")
                 box(entry).detail = (isLoop ? "from " : "= ") + text;
         }

@@ -73,6 +73,8 @@ private:
             const Edge& edge = m_problem.edges[index];
             if (columnOf(edge.from) != columnOf(edge.to))
                 edgesByPort[{columnOf(edge.from), edge.from, edge.fromY}].push_back(index);
+            else
+                m_edgesFromAbove[edge.to].push_back(index);
         }
         for (const auto& [port, edges] : edgesByPort)
             addBundle(edges);
@@ -250,7 +252,9 @@ private:
         const int start = columnOf(edge.from);
         const int end = columnOf(edge.to);
         if (start == end) {
-            const int x = from.corner.x + from.width / 2;
+            const std::vector<int>& together = m_edgesFromAbove.at(edge.to);
+            const auto place = static_cast<int>(std::ranges::find(together, index) - together.begin());
+            const int x = from.corner.x + from.width * (place + 1) / (static_cast<int>(together.size()) + 1);
             return {{x, to.corner.y - StackGap}, {x, to.corner.y}};
         }
         const Levels levels = levelsOf(index);
@@ -273,6 +277,8 @@ private:
     LayeredGraph m_graph;
     /// By box: from the top of its stack.
     std::vector<int> m_offsets;
+    /// By box: those from the box that it hangs under.
+    std::map<int, std::vector<int>> m_edgesFromAbove;
     // By edge, or -1.
     std::vector<int> m_trackOf;
     std::vector<int> m_laneOf;

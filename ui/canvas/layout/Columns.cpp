@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <set>
 
 namespace backstep::canvas {
 namespace {
@@ -18,7 +19,10 @@ public:
           m_stepsToEnd(problem.boxes.size()),
           m_isRead(problem.boxes.size())
     {
+        std::set<std::pair<int, int>> linked;
         for (const LayoutProblem::Edge& edge : problem.edges) {
+            if (!linked.emplace(edge.from, edge.to).second)
+                continue;
             m_feeders[edge.to].push_back(edge.from);
             m_readers[edge.from].push_back(edge.to);
         }

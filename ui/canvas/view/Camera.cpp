@@ -22,9 +22,10 @@ double shiftInto(double low, double high, double start, double end)
 
 } // namespace
 
-void Camera::setPicture(const QRectF& picture)
+void Camera::setPicture(const QRectF& picture, const QPointF& start)
 {
     m_picture = picture;
+    m_start = start;
     setZoom(zoom());
 }
 
@@ -68,7 +69,10 @@ void Camera::showOpening()
         setZoom(ReadingZoom);
         const QRectF area = usableArea();
         const QSizeF spare = (area.size() - m_picture.size() * zoom()).expandedTo({0, 0}) / 2;
-        hold(m_picture.topLeft(), area.topLeft() + QPointF(spare.width(), spare.height()));
+        const double shownHeight = std::min(area.height() / zoom(), m_picture.height());
+        const double top =
+            std::max(std::min(m_start.y() - shownHeight / 2, m_picture.bottom() - shownHeight), m_picture.top());
+        hold({m_picture.left(), top}, area.topLeft() + QPointF(spare.width(), spare.height()));
     }
     m_framing = Framing::Opening;
 }

@@ -14,7 +14,8 @@ public:
 
     Camera(QGraphicsView& view, std::function<void()> onZoom) : m_view(view), m_onZoom(std::move(onZoom)) {}
 
-    void setPicture(const QRectF& picture);
+    /// Reading begins at `start`.
+    void setPicture(const QRectF& picture, const QPointF& start);
     double zoom() const { return m_view.transform().m11(); }
     QRectF visibleRect() const;
 
@@ -46,6 +47,7 @@ private:
     QGraphicsView& m_view;
     std::function<void()> m_onZoom;
     QRectF m_picture;
+    QPointF m_start;
     Framing m_framing = Framing::Opening;
 };
 

@@ -24,6 +24,16 @@ const Value* valueAt(const canvas::DiagramScene::Hit& hit)
     return hit.box && !hit.box->results.empty() && hit.box->results[0]->node() ? hit.box->results[0] : nullptr;
 }
 
+std::set<const canvas::Box*> wiredTo(const canvas::Diagram& diagram, int box)
+{
+    std::set<const canvas::Box*> others;
+    for (const canvas::Wire& wire : diagram.wires) {
+        if (wire.from.box == box || wire.to.box == box)
+            others.insert(&diagram.boxes[wire.from.box == box ? wire.to.box : wire.from.box]);
+    }
+    return others;
+}
+
 QPointF selectionPoint(const canvas::Box& box)
 {
     return (box.kind == canvas::Box::Kind::Frame ? canvas::disclosureSpot(box) : box.rect).center();
@@ -220,19 +230,21 @@ bool GraphView::Parts::handleKey(const QKeyEvent& event)
     return true;
 }
 
-/// To the nearest box that way; one that is off to the side counts as farther.
+/// To the nearest box that way. One off to the side counts as farther, and one at the end of a wire as nearer.
 void GraphView::Parts::moveSelection(const QPointF& direction)
 {
     const Box* selected = selectedBox();
     const QRectF seen = camera.visibleRect();
     const QPointF start = selected ? selectionPoint(*selected) : QPointF(seen.left(), seen.center().y());
+    const std::set<const Box*> wired = wiredTo(scene->diagram(), scene->marks().selected);
     const Box* nearest = nullptr;
     double shortest = std::numeric_limits<double>::infinity();
     for (const Box& box : scene->diagram().boxes) {
         const QPointF step = selectionPoint(box) - start;
         const double ahead = QPointF::dotProduct(step, direction);
         const double aside = std::abs(QPointF::dotProduct(step, direction.transposed()));
-        const double distance = selected ? ahead + 2.5 * aside : step.manhattanLength();
+        const double distance =
+            selected ? (ahead + 2.5 * aside) / (wired.contains(&box) ? 6 : 1) : step.manhattanLength();
         if (box.key.kind != canvas::Key::Kind::None && (ahead > 1 || !selected) && distance < shortest) {
             nearest = &box;
             shortest = distance;

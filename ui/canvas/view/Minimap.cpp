@@ -36,9 +36,14 @@ void Minimap::followCamera()
 QTransform Minimap::sceneToMap() const
 {
     const QRectF picture = m_scene->pictureRect();
-    const double scale = std::min((width() - 10) / picture.width(), (height() - 10) / picture.height());
+    // A very long picture is stretched, or it would be a line.
+    constexpr double MostStretch = 4;
+    const double across = (width() - 10) / picture.width();
+    const double down = (height() - 10) / picture.height();
+    const bool isExtreme = std::max(across / down, down / across) > MostStretch;
+    const double largest = std::min(across, down) * (isExtreme ? MostStretch : 1);
     return QTransform::fromTranslate(width() / 2.0, height() / 2.0)
-        .scale(scale, scale)
+        .scale(std::min(across, largest), std::min(down, largest))
         .translate(-picture.center().x(), -picture.center().y());
 }
 
