@@ -103,7 +103,8 @@ private:
         for (const int index : section.boxes) {
             const Box& box = m_boxes[index];
             m_localIndex[index] = static_cast<int>(problem.boxes.size());
-            problem.boxes.push_back({static_cast<int>(box.rect.width()),
+            // A passage takes room, or the wires behind it would turn on the frame's border.
+            problem.boxes.push_back({static_cast<int>(std::max(box.rect.width(), m_boxes[frame].inset)),
                                      std::max(static_cast<int>(box.rect.height()), 1), box.pin,
                                      !box.isPort() && box.sections.empty(), box.canToggle() ? 2 : 1});
         }
@@ -170,8 +171,11 @@ private:
         };
         for (std::size_t at = 0; at < section.boxes.size(); ++at) {
             Box& box = m_boxes[section.boxes[at]];
-            box.rect.setWidth(layout.boxes[at].width);
-            box.rect.moveTo(QPointF(layout.boxes[at].corner.x, layout.boxes[at].corner.y) + shiftOf(box.pin));
+            const auto [corner, width] = layout.boxes[at];
+            if (box.kind != Box::Kind::Passage)
+                box.rect.setWidth(width);
+            const double spare = box.pin == Pin::Right ? width - box.rect.width() : 0;
+            box.rect.moveTo(QPointF(corner.x + spare, corner.y) + shiftOf(box.pin));
         }
         for (std::size_t at = 0; at < section.wires.size(); ++at) {
             Wire& wire = m_wires[section.wires[at]];

@@ -122,7 +122,7 @@ private:
         const int top = static_cast<int>(vertices.size());
         const int bottom = top + 1;
         DifferenceSolver solver(bottom + 1);
-        // A low block is worth as much as two or three straight wires.
+        // A low block is worth two or three straight wires, and a long wire had better leave straight than arrive so.
         solver.prefer(top, bottom, 0, 8);
         std::vector<int> lastBelow(top + 1, -1);
         for (const std::vector<int>& column : order) {
@@ -136,8 +136,11 @@ private:
         }
         for (const auto& gap : m_graph.gaps) {
             for (const LayeredGraph::Link& link : gap) {
-                // A long wire had better leave its port straight than arrive so.
-                if (link.from != link.to)
+                if (link.from == link.to)
+                    continue;
+                if (isTallStack(link.from) && isTallStack(link.to) && link.fromY > link.toY)
+                    solver.prefer(link.from, link.to, 0, 2); // A straight wire would start a staircase.
+                else
                     solver.prefer(link.from, link.to, link.fromY - link.toY, vertices[link.to].height == 0 ? 4 : 3);
             }
         }
@@ -146,6 +149,11 @@ private:
         for (int& y : m_tops)
             y += shift;
         m_layout.height = m_tops[bottom];
+    }
+
+    bool isTallStack(int vertex) const
+    {
+        return vertex < std::ssize(m_columns.stacks) && m_columns.stacks[vertex].boxes.size() > 2;
     }
 
     /// From top to top. `above` may be the block's upper edge, which follows the vertices.

@@ -3,6 +3,7 @@
 #include "ui/canvas/scene/BoxItem.h"
 #include "ui/canvas/scene/Painting.h"
 #include "ui/canvas/scene/WireItem.h"
+#include "ui/theme/Format.h"
 #include "ui/theme/Theme.h"
 
 namespace backstep::canvas {
@@ -10,7 +11,8 @@ namespace {
 
 constexpr double OverviewZoom = 0.25;
 constexpr int FewestBoxesForOverview = 300;
-constexpr double WidestFailure = 340;
+constexpr double WidestFailure = 320;
+constexpr double FailureDrop = 10;
 constexpr QMarginsF FailurePadding(10, 7, 10, 7);
 constexpr int FailureFlags = Qt::AlignLeft | Qt::TextWordWrap;
 
@@ -108,7 +110,16 @@ DiagramScene::Hit DiagramScene::hit(const QPointF& point) const
 
 QString DiagramScene::failureText() const
 {
-    return literalText(m_marks.snapshot->stop.message);
+    constexpr int MostOperands = 5;
+    QStringList lines{literalText(m_marks.snapshot->stop.message)};
+    for (const Value* input : m_marks.failedNode->inputs()) {
+        const ValueStatus* status = m_marks.statusOf(*input);
+        if (status && lines.size() <= MostOperands) {
+            const QString element = status->scalar ? " = " + formatNumber(*status->scalar, 7) : QString();
+            lines += m_subject->names.value(*input) + ": " + literalText(status->type.toString()) + element;
+        }
+    }
+    return lines.join(u'\n');
 }
 
 QRectF DiagramScene::failureRect() const
@@ -118,7 +129,8 @@ QRectF DiagramScene::failureRect() const
     const QRectF anchor = handleOf(m_diagram.boxes[m_marks.failed]);
     const QFontMetricsF measure(metrics::font(metrics::Face::Port));
     QRectF rect = measure.boundingRect({0, 0, WidestFailure, 0}, FailureFlags, failureText()) + FailurePadding;
-    rect.moveTopLeft({anchor.center().x() - rect.width() / 2, anchor.bottom() + 12});
+    // Clear of the operands, which come from the left.
+    rect.moveTopLeft(anchor.bottomLeft() + QPointF(4, FailureDrop));
     return rect;
 }
 
@@ -137,7 +149,7 @@ void DiagramScene::drawForeground(QPainter* painter, const QRectF& /*rect*/)
     const Colors& colors = Theme::colors();
     painter->setPen(QPen(colors.nonFinite, 1.2));
     painter->setBrush(mixColors(colors.panel, colors.nonFinite, 0.1));
-    painter->drawLine(QLineF(callout.center().x(), callout.top() - 12, callout.center().x(), callout.top()));
+    painter->drawLine(QLineF(0, -FailureDrop, 0, 0).translated(callout.topLeft() + QPointF(16, 0)));
     painter->drawRoundedRect(callout, 6, 6);
     painter->setPen(colors.text);
     painter->setFont(metrics::font(metrics::Face::Port));

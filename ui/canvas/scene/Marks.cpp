@@ -2,6 +2,7 @@
 
 #include "ui/theme/Format.h"
 
+#include <algorithm>
 #include <cmath>
 
 namespace backstep::canvas {
@@ -31,10 +32,15 @@ Marks::Marks(const Subject& drawn, const Diagram& diagram, const Annotations& an
 
     const Stop& stop = snapshot->stop;
     const Place place = placeOf(*drawn.graph, snapshot->position);
-    if (stop.node && (stop.reason == StopReason::Failed || stop.reason == StopReason::Runaway))
+    for (const Node* frame = place.block->owner(); frame; frame = frame->block()->owner())
+        activeFrames.insert(frame);
+    if (stop.node && (stop.reason == StopReason::Failed || stop.reason == StopReason::Runaway)) {
+        failedNode = drawn.graph->node(*stop.node);
         current = failed = boxOf(*stop.node);
-    else if (const Node* node = place.node ? place.node : place.block->owner(); node && stop.reason != StopReason::End)
+    } else if (const Node* node = place.node ? place.node : place.block->owner();
+               node && stop.reason != StopReason::End) {
         current = boxOf(node->id());
+    }
 }
 
 const ValueStatus* Marks::statusOf(const Value& value) const
@@ -101,9 +107,12 @@ QString Marks::loopText(const Node& loop) const
 
 std::optional<bool> Marks::verdict(const Node& frame) const
 {
-    if (snapshot && snapshot->loops.contains(frame.id()))
+    if (!activeFrames.contains(&frame) &&
+        std::ranges::none_of(frame.outputs(), [this](auto* output) { return statusOf(*output); }))
+        return std::nullopt;
+    if (snapshot->loops.contains(frame.id()))
         return snapshot->loops.at(frame.id()).predicate;
-    if (snapshot && snapshot->branches.contains(frame.id()))
+    if (snapshot->branches.contains(frame.id()))
         return snapshot->branches.at(frame.id()) == 0;
     return std::nullopt;
 }

@@ -41,12 +41,15 @@ struct Marks {
     /// "backward · trip 13 · 20 trips"
     QString loopText(const Node& loop) const;
     bool isInside(const Node& loop) const;
-    /// What the test of a `while` or an `if` said.
+    /// What the test of a `while` or an `if` said, unless that was on an earlier trip of a loop around it.
     std::optional<bool> verdict(const Node& frame) const;
 
     const Subject* subject = nullptr;
     std::shared_ptr<const Snapshot> snapshot;
     std::optional<ValueId> selectedValue;
+    const Node* failedNode = nullptr;
+    /// Those around the position.
+    std::set<const Node*> activeFrames;
     // Boxes, or -1.
     int current = -1;
     int failed = -1;

@@ -1,0 +1,1 @@
+backstep_suite(canvas backstep_canvas backstep_formats backstep_debug backstep_cpu)
