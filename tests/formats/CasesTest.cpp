@@ -67,13 +67,14 @@ struct ModelCase {
     std::vector<std::string> gradientNames;
 };
 
-void addModelRows(const QStringList& groups, const QStringList& names = {})
+void addModelRows(const QStringList& groups, const QStringList& names = {}, const QStringList& files = {"*.onnx"})
 {
     QTest::addColumn<QString>("path");
     const QDir root(BACKSTEP_TEST_DATA "/cases");
     for (const QString& group : groups) {
-        for (const QFileInfo& folder : QDir(root.filePath(group)).entryInfoList(names, QDir::Dirs | QDir::NoDotAndDotDot)) {
-            for (const QFileInfo& model : QDir(folder.filePath()).entryInfoList({"*.onnx"}))
+        for (const QFileInfo& folder :
+             QDir(root.filePath(group)).entryInfoList(names, QDir::Dirs | QDir::NoDotAndDotDot)) {
+            for (const QFileInfo& model : QDir(folder.filePath()).entryInfoList(files))
                 QTest::newRow(qPrintable(root.relativeFilePath(model.filePath()))) << model.filePath();
         }
     }
@@ -101,7 +102,8 @@ void verifyResults(const QString& path, const QString& deviceName)
     for (const std::string& name : given.gradientNames) {
         const Tensor* gradient = findTensor(gradients, name);
         const std::string problem =
-            gradient ? deviation(*gradient, *findTensor(given.expected, "grad." + name), given.tolerance, floor) : "is absent";
+            gradient ? deviation(*gradient, *findTensor(given.expected, "grad." + name), given.tolerance, floor)
+                     : "is absent";
         QVERIFY2(problem.empty(), fmt::format("the gradient of {} {}", name, problem).c_str());
     }
 }
@@ -128,14 +130,15 @@ private slots:
     void matchesItsFrameworkOnTheCpu()
     {
         QFETCH(QString, path);
-        verifyResults(path, "cpu");
+        QCOMPARE(errorOf([&] { verifyResults(path, "cpu"); }), "no error");
     }
 
-    void matchesItsFrameworkOnVulkan_data() { addModelRows({"programs", "variants", "onnx-edges"}); }
+    // Each new kernel costs a compilation, and a device cannot tell one opset from another.
+    void matchesItsFrameworkOnVulkan_data() { addModelRows({"programs", "variants", "onnx-edges"}, {}, {"model.onnx", "*.dynamo.onnx", "*.opset18.onnx"}); }
     void matchesItsFrameworkOnVulkan()
     {
         QFETCH(QString, path);
-        verifyResults(path, "vulkan");
+        QCOMPARE(errorOf([&] { verifyResults(path, "vulkan"); }), "no error");
     }
 
     // No framework differentiates these options.
