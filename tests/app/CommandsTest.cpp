@@ -210,9 +210,9 @@ private slots:
 
     void namesCannotDriveTheTerminal()
     {
-        const QString model = write("escape.bir", R"(graph g(%"a\x1b[2J": f32[2]) { return %"a\x1b[2J" })");
+        const QString model = write("escape.bir", QString("graph g(NAME: f32[2]) { return NAME }").replace("NAME", "%\"a\033[2J\""));
         const Outcome outcome = runBackstep({"run", model});
-        QVERIFY(outcome.out.contains(R"(a\x1b[2J)"));
+        QVERIFY(outcome.out.contains("a\\x1b[2J"));
         QVERIFY(!(outcome.out + outcome.err).contains('\033'));
     }
 
