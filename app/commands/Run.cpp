@@ -9,6 +9,19 @@
 namespace backstep {
 namespace {
 
+/// A graph may return one value twice, and a file holds a name once.
+NamedTensors withoutRepeats(const NamedTensors& outputs)
+{
+    std::map<std::string_view, const Tensor*> seen;
+    NamedTensors distinct;
+    for (const NamedTensor& output : outputs) {
+        const auto [first, isNew] = seen.emplace(output.name, &output.tensor);
+        if (isNew || !sameBits(*first->second, output.tensor))
+            distinct.push_back(output);
+    }
+    return distinct;
+}
+
 class RunCommand : public Command {
 public:
     void declare(Options options) override
@@ -27,7 +40,7 @@ public:
         const NamedTensors outputs = Executable(workload.graph, workload.device, workload.options).run(workload.inputs);
         workload.noticeFallbacks();
         if (!m_out.empty())
-            writeArrays(m_out, outputs);
+            writeArrays(m_out, withoutRepeats(outputs));
 
         if (console.isJson())
             Console::printJson({{"device", workload.device->name()}, {"outputs", tensorsToJson(outputs)}});

@@ -34,6 +34,13 @@ private slots:
         QCOMPARE(logs["nan_count"].toInt(), 1);
     }
 
+    void anOutputListedTwiceIsWrittenOnce()
+    {
+        const QString model = write("twice.bir", "graph g(%x = 2.0) { return %x, %x }");
+        QCOMPARE(runBackstep({"run", model, "--out", path("x.npy")}).status, 0);
+        QCOMPARE(readArrays(path("x.npy").toStdString()).front().tensor.item(), 2.0);
+    }
+
     void gradWritesGradientsByName()
     {
         const Outcome outcome = runBackstep({"grad", growth(), "--out", path("g.npz"), "--json"});
@@ -210,7 +217,8 @@ private slots:
 
     void namesCannotDriveTheTerminal()
     {
-        const QString model = write("escape.bir", QString("graph g(NAME: f32[2]) { return NAME }").replace("NAME", "%\"a\033[2J\""));
+        const QString model =
+            write("escape.bir", QString("graph g(NAME: f32[2]) { return NAME }").replace("NAME", "%\"a\\x1b[2J\""));
         const Outcome outcome = runBackstep({"run", model});
         QVERIFY(outcome.out.contains("a\\x1b[2J"));
         QVERIFY(!(outcome.out + outcome.err).contains('\033'));

@@ -7,6 +7,7 @@ namespace backstep::test {
 Outcome runBackstep(const QStringList& arguments, const QStringList& environment, const QString& program)
 {
     QProcessEnvironment variables = QProcessEnvironment::systemEnvironment();
+    variables.insert("XDG_CACHE_HOME", BACKSTEP_TEST_CACHE);
     for (const QString& entry : environment)
         variables.insert(entry.section('=', 0, 0), entry.section('=', 1));
     QProcess process;

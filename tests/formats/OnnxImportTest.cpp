@@ -113,6 +113,13 @@ private slots:
         QCOMPARE(graph->findValue("y.1")->node()->op(), std::string("neg"));
     }
 
+    void unnamedNodesAreNumberedInOrder()
+    {
+        const auto graph = importText("g (float x) => (float y) { a = Neg(x) b = Neg(a) y = Neg(b) }");
+        QCOMPARE(graph->findValue("a")->node()->name(), std::string("neg"));
+        QCOMPARE(graph->findValue("y")->node()->name(), std::string("neg.2"));
+    }
+
     void weightsAreParametersAndTheRestIsFrozenOrLiteral()
     {
         const auto graph = importText(R"(g (float[1, 2] x) => (float[1, 2] y)

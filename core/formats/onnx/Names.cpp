@@ -19,6 +19,21 @@ void vacateNames(Graph& graph)
     });
 }
 
+/// Counts from 1 for each stem. The graph's own suffixes would skip the numbers of the vacated names.
+class Suffixes {
+public:
+    std::string firstFree(const std::string& stem, const std::function<bool(const std::string&)>& isTaken)
+    {
+        std::string name = stem;
+        while (isTaken(name))
+            name = stem + '.' + std::to_string(++m_last[stem]);
+        return name;
+    }
+
+private:
+    std::map<std::string, int> m_last;
+};
+
 void namePredicateInputs(const Node& loop)
 {
     const auto& tested = loop.blocks()[0]->inputs();
@@ -50,6 +65,11 @@ bool Names::isInvented(const Node* node) const
 void Names::apply(Graph& graph) const
 {
     vacateNames(graph);
+    Suffixes valueSuffixes;
+    Suffixes nodeSuffixes;
+    const auto nameValue = [&](Value* value, const std::string& stem) {
+        value->setImportedName(valueSuffixes.firstFree(stem, [&](const auto& name) { return graph.findValue(name); }));
+    };
     std::vector<std::pair<Value*, std::string>> clashing;
     for (const Claim strength : {Claim::Interface, Claim::MainGraph, Claim::Subgraph, Claim::Invented}) {
         for (const auto& [id, wish] : m_values) {
@@ -59,16 +79,17 @@ void Names::apply(Graph& graph) const
             if (strength != Claim::Invented && graph.findValue(wish.name))
                 clashing.emplace_back(value, wish.name);
             else
-                value->setImportedName(wish.name);
+                nameValue(value, wish.name);
         }
         for (const auto& [id, wish] : m_nodes) {
             if (Node* node = graph.node(id); node && wish.strength == strength)
-                node->setName(wish.name);
+                node->setName(
+                    nodeSuffixes.firstFree(wish.name, [&](const auto& name) { return graph.findNode(name); }));
         }
     }
     // Last, so that the name which a loser gets is not one that the file spells.
     for (const auto& [value, name] : clashing)
-        value->setImportedName(name);
+        nameValue(value, name);
     forEachNode(*graph.root(), [](const Node& node) {
         if (node.op() == op::While)
             namePredicateInputs(node);
