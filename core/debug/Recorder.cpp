@@ -32,9 +32,11 @@ Recorder::Recorder(const Engine& engine, const std::set<ValueId>& watches, bool 
       m_handler(std::move(handler)),
       m_watchesGradients(watchesEverything || !watches.empty()),
       m_recorded(engine.program().blockCount()),
+      m_firstEntries(m_recorded.size()),
       m_totalTrips(engine.program().controlCount())
 {
     const Program& program = engine.program();
+    m_firstEntries.front() = Position();
     for (Slot slot = 0; slot < program.machineSlotCount(); ++slot) {
         const Program::SlotInfo& info = program.slot(slot);
         if (isCarried(program, slot) || watchesEverything || watches.contains(info.value->id()))
@@ -65,6 +67,8 @@ bool Recorder::arrived(const Machine& machine)
         recordGaps(machine, index, isSameBlock && index < m_fromIndex ? m_fromIndex - 1 : index);
     } else {
         recordGaps(machine, isSameBlock ? m_fromIndex + 1 : index, index);
+        if (std::optional<Position>& entry = m_firstEntries[machine.blockIndexAt(machine.depth())]; !entry)
+            entry = m_frontier;
         if (index == 0 && isLoopBody(m_engine.program(), machine.block()))
             m_totalTrips[m_engine.program().ownerOf(machine.block()).control] = ordinalOf(machine) + 1;
     }
@@ -118,6 +122,8 @@ void Recorder::flush()
         Curves& curves = entry->second;
         if (isFirst)
             curves = {value.id(), enclosingLoops(*value.node()->block()).back()->id(), Series(), Series()};
+        if (pass == Pass::Backward && isCarried(m_engine.program(), slot))
+            m_trends[slot].add(sample);
         if (m_handler)
             m_handler(value.id(), pass, sample);
         (pass == Pass::Forward ? curves.norms : curves.gradientNorms).add(std::move(sample));

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/debug/Series.h"
+#include "core/debug/Trends.h"
 #include "core/runtime/Run.h"
 
 namespace backstep {
@@ -26,6 +26,10 @@ public:
     const Position& frontier() const { return m_frontier; }
     std::vector<Curves> curves() const;
     std::map<NodeId, std::int64_t> totalTrips() const;
+    /// Of the carried values.
+    const std::map<Slot, TrendTracker>& trends() const { return m_trends; }
+    /// Where the run first entered a block, if it has.
+    const std::optional<Position>& firstEntry(int block) const { return m_firstEntries[block]; }
 
 private:
     struct Pending {
@@ -41,7 +45,9 @@ private:
     bool m_watchesGradients;
     /// By block, in order of definition.
     std::vector<std::vector<Slot>> m_recorded;
+    std::vector<std::optional<Position>> m_firstEntries;
     std::map<Slot, Curves> m_curves;
+    std::map<Slot, TrendTracker> m_trends;
     /// By control node.
     std::vector<std::int64_t> m_totalTrips;
     std::vector<Pending> m_pending;

@@ -6,6 +6,27 @@
 
 namespace backstep {
 
+std::int64_t listPosition(const Machine& machine, const Program::NodeInfo& node)
+{
+    const Program& program = machine.engine().program();
+    const Slot list =
+        node.inputs.empty() || node.inputs.front() == noSlot ? program.missingSlot() : node.inputs.front();
+    const std::int64_t size = listIn(program, list, machine.value(list)).size();
+    const bool inserts = node.node->op() == op::ListInsert;
+    const std::int64_t places = size + (inserts ? 1 : 0);
+    std::int64_t given = places - 1;
+    if (const int input = inserts ? 2 : 1; input < countOf(node.inputs) && node.inputs[input] != noSlot) {
+        const Tensor& position = tensorIn(program, node.inputs[input], machine.value(node.inputs[input]));
+        if (!isInteger(position.dtype()) || position.count() != 1)
+            fail("a position in a list is one integer, but got {}", formatType(position.dtype(), position.sizes()));
+        given = machine.engine().device().download(position).toInts().front();
+    }
+    const std::int64_t index = given < 0 ? given + size : given;
+    if (index < 0 || index >= places)
+        fail("position {} is out of range for a list of {}", given, size);
+    return index;
+}
+
 std::int64_t listAttribute(const Program::NodeInfo& node, std::string_view name)
 {
     const auto given = node.node->attributes().find(name);
@@ -70,21 +91,6 @@ TensorList ListOperators::takeList()
     return taken;
 }
 
-std::int64_t ListOperators::indexAt(int position, std::int64_t count) const
-{
-    std::int64_t given = count - 1;
-    if (hasInput(position)) {
-        const Tensor& index = tensor(position);
-        if (!isInteger(index.dtype()) || index.count() != 1)
-            fail("a position in a list is one integer, but got {}", formatType(index.dtype(), index.sizes()));
-        given = m_machine.engine().device().download(index).toInts().front();
-    }
-    const std::int64_t index = given < 0 ? given + list().size() : given;
-    if (index < 0 || index >= count)
-        fail("position {} is out of range for a list of {}", given, list().size());
-    return index;
-}
-
 /// The backward step reads positions, and the shapes of the parts that were joined or split.
 void ListOperators::keepOperands()
 {
@@ -102,7 +108,7 @@ void ListOperators::keepOperands()
 
 void ListOperators::forward()
 {
-    if (m_machine.engine().differentiates() && m_node.isDifferentiated)
+    if (m_machine.engine().isDebugging() || (m_machine.engine().differentiates() && m_node.isDifferentiated))
         keepOperands();
     m_machine.m_values[m_node.outputs.front()] = compute();
 }
@@ -116,19 +122,19 @@ Datum ListOperators::compute()
         return result;
     }
     if (m_op == op::ListInsert) {
-        const std::int64_t index = indexAt(2, list().size() + 1);
+        const std::int64_t index = listPosition(m_machine, m_node);
         TensorList result = takeList();
         result.insert(index, tensor(1));
         return result;
     }
     if (m_op == op::ListErase) {
-        const std::int64_t index = indexAt(1, list().size());
+        const std::int64_t index = listPosition(m_machine, m_node);
         TensorList result = takeList();
         result.erase(index);
         return result;
     }
     if (m_op == op::ListAt)
-        return list()[indexAt(1, list().size())];
+        return list()[listPosition(m_machine, m_node)];
     if (m_op == op::ListLength)
         return Tensor::scalar(list().size());
     return m_op == op::ListConcat ? Datum(join()) : Datum(split());
@@ -196,7 +202,7 @@ void ListOperators::backward()
     };
     if (m_op == op::ListAt) {
         TensorList one = TensorList::undefined(list().size());
-        one.set(indexAt(1, list().size()), std::get<Tensor>(gradient));
+        one.set(listPosition(m_machine, m_node), std::get<Tensor>(gradient));
         m_machine.accumulate(slot(0), std::move(one));
         return;
     }
@@ -212,9 +218,9 @@ void ListOperators::backward()
         splitBackward(elements);
     } else {
         if (m_op == op::ListInsert)
-            give(1, elements.erase(indexAt(2, list().size() + 1)));
+            give(1, elements.erase(listPosition(m_machine, m_node)));
         else
-            elements.insert(indexAt(1, list().size()), {});
+            elements.insert(listPosition(m_machine, m_node), {});
         m_machine.accumulate(slot(0), std::move(gradient));
     }
 }

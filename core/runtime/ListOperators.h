@@ -21,8 +21,6 @@ private:
     const TensorList& list() const;
     /// The list, no longer held by the machine if nothing else needs it.
     TensorList takeList();
-    /// The index that an input gives, else the last of `count`. Negative ones count from the list's end.
-    std::int64_t indexAt(int position, std::int64_t count) const;
     void keepOperands();
 
     Datum compute();
@@ -36,6 +34,8 @@ private:
     std::string_view m_op;
 };
 
+/// The place in the list at which `list_insert`, `list_erase` or `list_at` works: the one it is given, else the last.
+std::int64_t listPosition(const Machine& machine, const Program::NodeInfo& node);
 /// An integer attribute of a list operator, or its default.
 std::int64_t listAttribute(const Program::NodeInfo& node, std::string_view name);
 /// The lengths of the parts that `list_split` cuts from `size` elements, given its second operand on the host.

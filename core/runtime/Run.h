@@ -60,6 +60,7 @@ public:
 
     /// Set once the run has met it.
     const std::optional<Failure>& failure() const { return m_failure; }
+    const std::vector<Edit>& edits() const { return m_edits; }
     const History& history() const { return m_history; }
     /// The last checkpoint for which `isEarly` holds, as it must up to some point; else the start.
     const Machine& lastCheckpoint(const std::function<bool(const Machine&)>& isEarly) const;

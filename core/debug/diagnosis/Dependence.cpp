@@ -1,0 +1,100 @@
+#include "core/debug/diagnosis/Dependence.h"
+
+namespace backstep {
+namespace {
+
+bool readsOnlyType(const Node& node, int input)
+{
+    const std::string& name = node.op();
+    if (name == "cast_like")
+        return input == 1;
+    return name == "shape" || name == "size" || name.ends_with("_like");
+}
+
+bool isSmooth(const Program::NodeInfo& node)
+{
+    if (const auto to = node.node->attributes().find("to"); to != node.node->attributes().end()) {
+        const auto* name = std::get_if<std::string>(&to->second);
+        return name && isFloat(parseDType(*name).value_or(DType::Bool));
+    }
+    return !node.definition || node.definition->passesGradient;
+}
+
+std::vector<bool> reachable(const std::vector<std::vector<Dependence::Edge>>& edges, Slot first,
+                            Slot Dependence::Edge::* farEnd, const Dependence::Filter& follows)
+{
+    std::vector<bool> reached(edges.size());
+    reached[first] = true;
+    for (std::vector<Slot> unvisited{first}; !unvisited.empty();) {
+        const Slot slot = unvisited.back();
+        unvisited.pop_back();
+        for (const Dependence::Edge& edge : edges[slot]) {
+            if (!reached[edge.*farEnd] && follows(edge)) {
+                reached[edge.*farEnd] = true;
+                unvisited.push_back(edge.*farEnd);
+            }
+        }
+    }
+    return reached;
+}
+
+} // namespace
+
+Dependence::Dependence(const Program& program) : m_from(program.missingSlot() + 1), m_into(m_from.size())
+{
+    for (int block = 0; block < program.blockCount(); ++block) {
+        for (const Program::NodeInfo& node : program.block(block).nodes) {
+            if (node.control >= 0) {
+                addControl(program, node);
+                continue;
+            }
+            for (int input = 0; input < countOf(node.inputs); ++input) {
+                if (node.inputs[input] == noSlot)
+                    continue;
+                for (const Slot output : node.outputs)
+                    add({node.inputs[input], output, &node, block, isSmooth(node), readsOnlyType(*node.node, input)});
+            }
+        }
+    }
+}
+
+void Dependence::add(const Edge& edge)
+{
+    m_from[edge.from].push_back(edge);
+    m_into[edge.to].push_back(edge);
+}
+
+void Dependence::addControl(const Program& program, const Program::NodeInfo& node)
+{
+    const auto pass = [&](const std::vector<Slot>& from, const std::vector<Slot>& to) {
+        for (std::size_t position = 0; position < to.size(); ++position)
+            add({from[position], to[position]});
+    };
+    const Program::BlockInfo& first = program.block(node.blocks.front());
+    const Program::BlockInfo& last = program.block(node.blocks.back());
+    pass(node.inputs, first.inputs);
+    if (node.kind == Program::NodeKind::While) {
+        pass(first.inputs, last.inputs);
+        pass(last.outputs, first.inputs);
+        pass(first.inputs, node.outputs);
+        pass(std::vector(node.outputs.size(), first.outputs.front()), node.outputs);
+        return;
+    }
+    pass(first.outputs, node.outputs);
+    if (node.kind == Program::NodeKind::If) {
+        pass(last.outputs, node.outputs);
+        pass(std::vector(node.outputs.size(), node.inputs.front()), node.outputs);
+    }
+}
+
+std::vector<bool> Dependence::upstreamOf(Slot target, const Filter& follows) const
+{
+    return reachable(m_into, target, &Edge::from, follows);
+}
+
+std::vector<bool> Dependence::downstreamOf(Slot source, const Filter& follows) const
+{
+    return reachable(m_from, source, &Edge::to, follows);
+}
+
+} // namespace backstep

@@ -1,0 +1,147 @@
+// Following gradients back through the backward pass, which means through the graph in its own order.
+// `m_gradients` holds the marked elements of each gradient as it stands at the gap being visited.
+
+#include "core/debug/diagnosis/Origins.h"
+#include "core/primitives/Backpropagation.h"
+
+namespace backstep {
+
+bool Origins::isAsked(const std::vector<Slot>& slots) const
+{
+    return std::ranges::any_of(slots, [&](Slot slot) { return m_gradients.contains(slot); });
+}
+
+/// The gradients of `to` were added to those of `from`. Marks that lead to finite elements are dropped later.
+void Origins::passOn(const std::vector<Slot>& from, const std::vector<Slot>& to)
+{
+    for (std::size_t position = 0; position < to.size(); ++position) {
+        if (const auto trail = m_gradients.find(from[position]); trail != m_gradients.end())
+            mergeTrails(m_gradients[to[position]], trail->second);
+    }
+}
+
+void Origins::searchBackward()
+{
+    if (m_gradients.empty())
+        return;
+    Position gap = m_debuggee.position();
+    const Program::BlockInfo* block = &m_debuggee.machine().block();
+    const auto executionOf = [&](const Program::NodeInfo& node, Position after) {
+        ++after.levels.back().index;
+        m_debuggee.seek(after);
+        return m_debuggee.machine().execution(node);
+    };
+    std::vector<std::int64_t> tripCounts;
+    for (int depth = 1; depth <= m_debuggee.machine().depth(); ++depth)
+        tripCounts.push_back(
+            m_debuggee.machine().execution(m_program.ownerOf(m_debuggee.machine().blockAt(depth))).trips);
+
+    while (gap.levels.size() > 1 || gap.levels.back().index < block->size()) {
+        Position::Level& level = gap.levels.back();
+        if (level.index == block->size()) {
+            const Program::NodeInfo& owner = m_program.ownerOf(*block);
+            passOn(block->outputs, owner.outputs);
+            m_gradients.erase(m_gradients.lower_bound(block->firstSlot), m_gradients.lower_bound(block->endSlot));
+            if (++level.trip < tripCounts.back() && (isAsked(owner.outputs) || isAsked(owner.captures))) {
+                level.index = 0;
+                passOn(owner.outputs, block->inputs);
+                for (const Slot output : owner.outputs)
+                    m_gradients.erase(output);
+                continue;
+            }
+            block = &m_program.block(block->parent);
+            tripCounts.pop_back();
+            gap.levels.pop_back();
+        } else if (const Program::NodeInfo& node = block->nodes[level.index];
+                   node.isDifferentiated && (isAsked(node.inputs) || isAsked(node.captures))) {
+            const bool isLoop = node.kind == Program::NodeKind::While;
+            if (node.control < 0) {
+                followNodeGradient(gap, node);
+            } else if (const Execution execution = executionOf(node, gap); isLoop && execution.trips == 0) {
+                passOn(node.inputs, node.outputs);
+            } else {
+                const int which = isLoop ? 1 : execution.branch;
+                block = &m_program.block(node.blocks[which]);
+                tripCounts.push_back(execution.trips);
+                gap.levels.push_back({0, which, 0});
+                passOn(node.inputs, block->inputs);
+                continue;
+            }
+        }
+        ++gap.levels.back().index;
+    }
+}
+
+/// `after` is the gap that the node's backward step leads to.
+void Origins::followNodeGradient(const Position& after, const Program::NodeInfo& node)
+{
+    Position before = after;
+    ++before.levels.back().index;
+    m_debuggee.seek(before);
+    if (node.kind == Program::NodeKind::List) {
+        followListGradient(node);
+        return;
+    }
+    Device& device = m_debuggee.engine().device();
+    prim::Trace trace(Plan::evaluator(device));
+    std::map<Slot, prim::Expr> gradients;
+    for (const std::vector<Slot>* slots : {&node.outputs, &node.inputs}) {
+        for (const Slot slot : *slots) {
+            const Datum held = slot == noSlot ? Datum() : m_debuggee.gradient(slot);
+            const auto* tensor = std::get_if<Tensor>(&held);
+            gradients.try_emplace(slot, tensor ? trace.addArgument(*tensor) : prim::Expr());
+        }
+    }
+    std::map<Slot, prim::Expr> values;
+    const NodeTrace traced = replay(node, trace, values);
+    prim::Backpropagation backpropagation(trace, traced.first, traced.first);
+    std::vector<Slot> asked;
+    for (const auto& [slot, operand] : values) {
+        if (m_gradients.contains(slot) && isFloat(operand.dtype())) {
+            asked.push_back(slot);
+            backpropagation.want(operand, gradients.at(slot));
+        }
+    }
+    std::vector<prim::Expr> incoming;
+    std::vector<int> results;
+    for (int position = 0; position < countOf(node.outputs); ++position) {
+        incoming.push_back(gradients.at(node.outputs[position]));
+        if (const prim::Expr result = traced.outputs[position]; result.id() >= traced.first) {
+            values[node.outputs[position]] = result;
+            results.push_back(result.id());
+        }
+    }
+    backpropagation.run(traced.outputs, incoming);
+
+    std::map<int, Marks> marks;
+    for (const Slot slot : asked) {
+        const Trail trail = std::move(m_gradients.extract(slot).mapped());
+        if (const prim::Expr total = backpropagation.gradientOf(values.at(slot)); total.defined())
+            mergeMarks(marks[total.id()], trail.begin()->second);
+    }
+    Autopsy autopsy(trace, device);
+    const std::map<int, Marks> arrived =
+        follow({node, traced, trace, autopsy, incoming.front()}, after, marks, results);
+    for (const auto& [slot, gradient] : gradients) {
+        if (const auto found = arrived.find(gradient.id()); found != arrived.end())
+            mergeMarks(m_gradients[slot][0], found->second);
+    }
+    for (const auto& [slot, value] : values) {
+        const bool isResult = std::ranges::count(node.outputs, slot) > 0;
+        if (const auto found = arrived.find(value.id()); found != arrived.end())
+            followValue(slot, isResult ? before : after, {{0, found->second}});
+    }
+}
+
+void Origins::followListGradient(const Program::NodeInfo& node)
+{
+    for (int input = 0; input < countOf(node.inputs); ++input) {
+        const auto trail = m_gradients.find(node.inputs[input]);
+        if (trail == m_gradients.end() || node.node->op() == op::ListLength)
+            continue;
+        if (const Trail moved = acrossListOperator(node, input, trail->second, true); !moved.empty())
+            mergeTrails(m_gradients[node.outputs.front()], moved);
+    }
+}
+
+} // namespace backstep
