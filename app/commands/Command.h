@@ -19,6 +19,9 @@ public:
 std::unique_ptr<Command> createOpenCommand();
 std::unique_ptr<Command> createRunCommand();
 std::unique_ptr<Command> createGradCommand();
+std::unique_ptr<Command> createDiagnoseCommand();
+std::unique_ptr<Command> createDebugCommand();
+std::unique_ptr<Command> createCompareCommand();
 std::unique_ptr<Command> createPrintCommand();
 std::unique_ptr<Command> createRenderCommand();
 std::unique_ptr<Command> createBenchCommand();

@@ -169,7 +169,7 @@ private:
             // are made, and the whole list after the loop.
             if (!twin || (!trips.empty() && isList(*value)))
                 continue;
-            if (!secondReaches(*twin, trips, pass))
+            if (!secondReaches(*twin, trips, pass) && (pass == Pass::Forward || isStuck(m_second.lastStop())))
                 return secondIsElsewhere(*value, *twin);
             if (Found found = compare(*value, *twin, pass))
                 return found;
@@ -181,7 +181,10 @@ private:
     {
         const bool isForward = pass == Pass::Forward;
         const Datum first = isForward ? m_first.value(value.id()) : m_first.gradient(value.id());
-        const Datum second = isForward ? m_second.value(twin.id()) : m_second.gradient(twin.id());
+        Datum second;
+        // The backward pass does not enter a block that no gradient reaches.
+        if (m_second.position() == positionAfter(*twin.node(), m_first.place().trips(), pass))
+            second = isForward ? m_second.value(twin.id()) : m_second.gradient(twin.id());
         Found found = disagreement((isForward ? "" : "grad ") + value.name(), first, second, m_tolerance);
         if (!found) {
             if (!std::holds_alternative<std::monostate>(first))

@@ -34,16 +34,7 @@ void setCondition(Breakpoint& breakpoint, const Graph& graph, std::string_view t
         refuseTrips(reference, "a condition sees only the current one");
     breakpoint.conditionText = text;
     breakpoint.pass = condition.readsGradient() ? Pass::Backward : Pass::Forward;
-    breakpoint.condition = [condition](Session& session) {
-        try {
-            return conditionHolds(condition, session);
-        } catch (const Interrupted&) {
-            throw;
-        } catch (const Error&) {
-            // Running past would hide the mistake. The stop is shown with `conditionError`.
-            return true;
-        }
-    };
+    breakpoint.condition = [condition](Session& session) { return conditionHolds(condition, session); };
 }
 
 } // namespace backstep
@@ -179,17 +170,6 @@ void listBreakpoints(Invocation& call)
         call.json["breakpoints"].push_back(showBreakpoint(call, entry.first));
     if (call.session.breakpoints().empty())
         call.text().add("No breakpoints.\n");
-}
-
-std::string conditionError(Session& session, const Breakpoint& breakpoint)
-{
-    try {
-        if (!breakpoint.conditionText.empty())
-            conditionHolds(parseExpression(breakpoint.conditionText, session.graph()), session);
-        return {};
-    } catch (const Error& error) {
-        return fmt::format("the condition '{}' cannot be tested here: {}", breakpoint.conditionText, error.what());
-    }
 }
 
 } // namespace backstep::language

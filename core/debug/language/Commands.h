@@ -51,8 +51,6 @@ void addBreakpoint(Invocation& call);
 void deleteBreakpoints(Invocation& call);
 void enableBreakpoints(Invocation& call, bool enabled);
 void listBreakpoints(Invocation& call);
-/// Why the breakpoint's condition cannot be evaluated here, or nothing.
-std::string conditionError(Session& session, const Breakpoint& breakpoint);
 
 // ValueCommands.cpp
 void print(Invocation& call);

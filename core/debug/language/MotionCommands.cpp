@@ -35,7 +35,8 @@ void showReason(Invocation& call, const Stop& stop)
     case StopReason::Breakpoint:
         call.json["breakpoint"] = stop.breakpoint;
         call.text().add(fmt::format("Breakpoint {}, ", stop.breakpoint), TextStyle::Heading);
-        problem = conditionError(call.session, call.session.breakpoints().at(stop.breakpoint));
+        if (!problem.empty())
+            problem = "the condition cannot be tested here: " + problem;
         break;
     case StopReason::Interrupted: call.text().add("Interrupted, ", TextStyle::Heading); break;
     case StopReason::Start: call.text().add("At the start, ", TextStyle::Heading); break;
@@ -154,16 +155,11 @@ void origin(Invocation& call)
 {
     const Reference reference = parseReference(call.arguments, call.graph());
     call.arguments.expectEnd();
-    const Position start = call.session.position();
-    // Reading it first says why, if it cannot be had.
-    reference.read(call.session);
-    if (reference.trips)
-        reference.seekIn(call.session);
-    const Diagnosis found{findOrigins(call.session, reference.requireValue().id(), reference.pass), {}};
+    const ValueId id = reference.requireValue().id();
+    Diagnosis found;
+    reference.visit(call.session, [&] { found.findings = findOrigins(call.session, id, reference.pass); });
     call.json["findings"] = toJson(call.graph(), found)["findings"];
     if (found.findings.empty()) {
-        if (reference.trips)
-            call.session.seek(start);
         call.text().add(reference.toString(), TextStyle::Name).add(" has no NaN or Inf here.\n");
         return;
     }

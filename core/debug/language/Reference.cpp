@@ -1,5 +1,6 @@
 #include "core/debug/language/Reference.h"
 
+#include "core/debug/SessionInternals.h"
 #include "core/debug/language/Interpreter.h"
 
 #include <fmt/format.h>
@@ -34,6 +35,11 @@ bool containsIgnoringCase(std::string_view text, std::string_view part)
     fail("no value or node is named '{}'; did you mean {}?", name, fmt::join(similar, ", "));
 }
 
+[[noreturn]] void failUnreached(const Reference& reference)
+{
+    fail("the run never comes to {}: its loop ends sooner, or its branch is not taken", reference.toString());
+}
+
 std::string takeName(Scanner& scanner, const Graph& graph)
 {
     if (matchName(graph, scanner.rest()) == 0)
@@ -46,13 +52,6 @@ std::string takeName(Scanner& scanner, const Graph& graph)
     if (length == 0 || scanner.atEnd())
         scanner.failExpecting("a name");
     return std::string(scanner.take(length));
-}
-
-/// As `Session::seek`, for work that is pointless unless it gets there.
-void arrive(Session& session, const Position& target)
-{
-    if (session.seek(target).reason == StopReason::Interrupted)
-        throw Interrupted();
 }
 
 } // namespace
@@ -104,27 +103,31 @@ Stop Reference::seekIn(Session& session) const
                              stop.reason == StopReason::Runaway;
     if (session.position() == target || wasCutShort)
         return stop;
-    arrive(session, start);
-    fail("the run never comes to {}: its loop ends sooner, or its branch is not taken", toString());
+    session.seek(start);
+    failUnreached(*this);
+}
+
+void Reference::visit(Session& session, const std::function<void()>& look) const
+{
+    if (!trips) {
+        look();
+        return;
+    }
+    const Position target = positionIn(session);
+    excursion(session, [&](Debuggee& debuggee) {
+        if (!debuggee.seek(target) && debuggee.run().failure())
+            fail("the run stops before {}: {}", toString(), debuggee.run().failure()->message);
+        if (session.position() != target)
+            failUnreached(*this);
+        look();
+    });
 }
 
 Datum Reference::read(Session& session) const
 {
     const ValueId id = requireValue().id();
-    const auto readHere = [&] { return pass == Pass::Forward ? session.value(id) : session.gradient(id); };
-    if (!trips)
-        return readHere();
-
-    const Position start = session.position();
-    const Position target = positionIn(session);
-    const Stop stop = seekIn(session);
-    const bool hasArrived = session.position() == target;
-    Datum datum = hasArrived ? readHere() : Datum();
-    arrive(session, start);
-    if (!hasArrived && stop.reason == StopReason::Interrupted)
-        throw Interrupted();
-    if (!hasArrived)
-        fail("the run stops before {}: {}", toString(), stop.message);
+    Datum datum;
+    visit(session, [&] { datum = pass == Pass::Forward ? session.value(id) : session.gradient(id); });
     return datum;
 }
 

@@ -23,7 +23,8 @@ struct Reference {
     Position positionIn(const Session& session) const;
     /// Goes to `positionIn`. If the run passes that by, comes back and fails.
     Stop seekIn(Session& session) const;
-    /// Here, or at its trips, from which the session then comes back.
+    /// Looks from here; or, if it has trips, goes there to look and comes back.
+    void visit(Session& session, const std::function<void()>& look) const;
     Datum read(Session& session) const;
 };
 

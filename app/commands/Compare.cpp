@@ -1,0 +1,118 @@
+#include "core/debug/Compare.h"
+#include "app/commands/Command.h"
+#include "app/commands/Workload.h"
+#include "app/common/Devices.h"
+#include "core/ir/Retype.h"
+
+#include <nlohmann/json.hpp>
+
+#include <charconv>
+
+namespace backstep {
+namespace {
+
+/// DEVICE or DEVICE:float64
+struct RunTarget {
+    std::string device;
+    bool isWidened = false;
+
+    static RunTarget parse(std::string_view text)
+    {
+        constexpr std::string_view suffix = ":float64";
+        const bool isWidened = text.ends_with(suffix);
+        return {std::string(text.substr(0, text.size() - (isWidened ? suffix.size() : 0))), isWidened};
+    }
+
+    Workload appliedTo(Workload workload) const
+    {
+        if (isWidened) {
+            workload.graph = widenedToFloat64(*workload.graph);
+            workload.inputs = widenedToFloat64(std::move(workload.inputs));
+        }
+        return workload;
+    }
+
+    std::string nameFor(const Workload& workload) const
+    {
+        return workload.device->name() + (isWidened ? ":float64" : "");
+    }
+};
+
+double parseTolerance(const std::string& text)
+{
+    double number = 0;
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+    if (error != std::errc() || end != text.data() + text.size() || !std::isfinite(number) || number < 0)
+        fail("'{}' is not a tolerance: give a number of 0 or more, such as 1e-4", text);
+    return number;
+}
+
+class CompareCommand : public Command {
+public:
+    void declare(Options options) override
+    {
+        m_model.declare(options);
+        options.positional("OTHER", m_other, "A second model, matched by the names of its values",
+                           Options::Need::Optional);
+        options.text("--against", "DEVICE", m_against,
+                     "Where the second run goes, such as vulkan or cpu:float64 (the default for one model)");
+        options.each("--rtol", "X", fmt::format("Relative tolerance (default {})", m_tolerance.relative),
+                     [this](const std::string& text) { m_tolerance.relative = parseTolerance(text); });
+        options.each("--atol", "X", fmt::format("Absolute tolerance (default {})", m_tolerance.absolute),
+                     [this](const std::string& text) { m_tolerance.absolute = parseTolerance(text); });
+    }
+
+    int run(const Console& console) override
+    {
+        const std::string usual = m_other.empty() ? "cpu:float64" : m_model.device;
+        const RunTarget firstTarget = RunTarget::parse(m_model.device);
+        const RunTarget secondTarget = RunTarget::parse(m_against.empty() ? usual : m_against);
+        const Workload given = load(m_model.model, firstTarget);
+        const Workload first = firstTarget.appliedTo(given);
+        const Workload second = secondTarget.appliedTo(
+            m_other.empty() ? Workload{given.graph, given.inputs, openDevice(secondTarget.device), given.options}
+                            : load(m_other, secondTarget));
+
+        Session firstRun(first.graph, first.inputs, first.device, first.options);
+        Session secondRun(second.graph, second.inputs, second.device, second.options);
+        const Comparison comparison = compareRuns(firstRun, secondRun, m_tolerance);
+        first.noticeFallbacks();
+        second.noticeFallbacks();
+
+        const std::string& other = m_other.empty() ? m_model.model : m_other;
+        if (console.isJson()) {
+            Json json = toJson(*first.graph, comparison);
+            json["first"] = {{"model", m_model.model}, {"device", firstTarget.nameFor(first)}};
+            json["second"] = {{"model", other}, {"device", secondTarget.nameFor(second)}};
+            Console::printJson(json);
+        } else {
+            const std::string runs = fmt::format("first:  {} on {}\nsecond: {} on {}\n", m_model.model,
+                                                 firstTarget.nameFor(first), other, secondTarget.nameFor(second));
+            Console::print(StyledText().add(runs, TextStyle::Muted).add(toText(*first.graph, comparison)));
+        }
+        return comparison.difference ? exitStatus::Finding : exitStatus::Success;
+    }
+
+private:
+    Workload load(const std::string& model, const RunTarget& target) const
+    {
+        ModelOptions options = m_model;
+        options.model = model;
+        options.device = target.device;
+        return Workload::load(options);
+    }
+
+    ModelOptions m_model;
+    std::string m_other;
+    std::string m_against;
+    Tolerance m_tolerance;
+};
+
+} // namespace
+
+std::unique_ptr<Command> createCompareCommand()
+{
+    return std::make_unique<CompareCommand>();
+}
+
+} // namespace backstep

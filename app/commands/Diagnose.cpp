@@ -1,0 +1,37 @@
+#include "app/commands/Command.h"
+#include "app/commands/Workload.h"
+
+#include <nlohmann/json.hpp>
+
+namespace backstep {
+namespace {
+
+class DiagnoseCommand : public Command {
+public:
+    void declare(Options options) override { m_model.declare(options); }
+
+    int run(const Console& console) override
+    {
+        const Workload workload = Workload::load(m_model);
+        Session session(workload.graph, workload.inputs, workload.device, workload.options);
+        const Diagnosis diagnosis = diagnose(session);
+        workload.noticeFallbacks();
+        if (console.isJson())
+            Console::printJson(toJson(*workload.graph, diagnosis));
+        else
+            Console::print(toText(*workload.graph, diagnosis));
+        return diagnosis.findings.empty() ? exitStatus::Success : exitStatus::Finding;
+    }
+
+private:
+    ModelOptions m_model;
+};
+
+} // namespace
+
+std::unique_ptr<Command> createDiagnoseCommand()
+{
+    return std::make_unique<DiagnoseCommand>();
+}
+
+} // namespace backstep
