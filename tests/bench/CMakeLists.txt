@@ -1,0 +1,5 @@
+# Timings are no tests: this is built and run only on request.
+add_executable(bench_scaling EXCLUDE_FROM_ALL Scaling.cpp)
+target_link_libraries(bench_scaling PRIVATE backstep_app_common backstep_debug)
+target_compile_definitions(bench_scaling PRIVATE BACKSTEP_BENCH_MODELS="${CMAKE_CURRENT_SOURCE_DIR}/models")
+add_custom_target(scaling COMMAND bench_scaling USES_TERMINAL)
