@@ -70,6 +70,28 @@ QString layoutFault(const Diagram& diagram)
     return {};
 }
 
+/// Two wires on one line would look like one, unless they share an end.
+QString sharedLineFault(const Diagram& diagram)
+{
+    const auto stretch = [](const Wire& wire, std::size_t at) {
+        return QRectF(wire.route[at - 1], wire.route[at]).normalized().adjusted(-0.5, -0.5, 0.5, 0.5);
+    };
+    for (const Wire& one : diagram.wires) {
+        for (const Wire& other : diagram.wires) {
+            if (one.parent != other.parent || one.from == other.from || one.to == other.to)
+                continue;
+            for (std::size_t pair = 0; pair < (one.route.size() - 1) * (other.route.size() - 1); ++pair) {
+                const QRectF shared =
+                    stretch(one, 1 + pair % (one.route.size() - 1)) & stretch(other, 1 + pair / (one.route.size() - 1));
+                if (std::max(shared.width(), shared.height()) > 2)
+                    return diagram.boxes[one.from.box].title + " and " + diagram.boxes[other.from.box].title +
+                           " share a line";
+            }
+        }
+    }
+    return {};
+}
+
 /// Follows wires back through passages, which must carry one value all the way.
 bool arrives(const Diagram& diagram, const Value& value, int box)
 {
@@ -182,6 +204,7 @@ private slots:
         const std::shared_ptr<const Graph> graph = loadModel(path.toStdString());
         const canvas::Subject folded(graph, false);
         QCOMPARE(faultOf(folded, canvas::firstViewpoint(folded)), "");
+        QCOMPARE(sharedLineFault(canvas::drawUp(folded, canvas::firstViewpoint(folded))), "");
         const canvas::Subject whole(graph, true);
         QCOMPARE(faultOf(whole, {nullptr, whole.grouping.everything(), {4, true}}), "");
     }

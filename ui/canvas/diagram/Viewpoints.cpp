@@ -11,31 +11,62 @@ namespace backstep::canvas {
 namespace {
 
 constexpr QSizeF UsualCanvas(1000, 590);
-constexpr int MostBoxesForTrials = 400;
+constexpr int MostBoxesForTrials = 250;
 
 /// The plainest first.
-constexpr std::array<Stacking, 10> Trials{{{1}, {2}, {3}, {4}, {5}, {6}, {4, true}, {6, true}, {8}, {8, true}}};
+constexpr std::array<Stacking, 12> Trials{
+    {{1}, {2}, {3}, {4}, {5}, {6}, {3, true}, {4, true}, {5, true}, {6, true}, {8}, {8, true}}};
 
 struct Fit {
     Stacking stacking{6};
     double zoom = 0;
 };
 
+/// Crossings, corners and stacking for each wire: 0 for a plain row, and about 2 for a tangle.
+double clutterOf(const Diagram& diagram)
+{
+    std::set<std::array<double, 3>> uprights;
+    std::set<std::array<double, 3>> levels;
+    for (const Wire& wire : diagram.wires) {
+        for (std::size_t at = 1; at < wire.route.size() && !wire.isVertical(); ++at) {
+            const QRectF stretch = QRectF(wire.route[at - 1], wire.route[at]).normalized();
+            if (stretch.height() > 0)
+                uprights.insert({stretch.left(), stretch.top(), stretch.bottom()});
+            else
+                levels.insert({stretch.top(), stretch.left(), stretch.right()});
+        }
+    }
+    std::set<std::pair<double, double>> crossings;
+    for (const auto& [x, top, bottom] : uprights) {
+        for (const auto& [y, left, right] : levels) {
+            if (left < x && x < right && top < y && y < bottom)
+                crossings.emplace(x, y);
+        }
+    }
+    const auto hanging = static_cast<double>(std::ranges::count_if(diagram.wires, &Wire::isVertical));
+    return (static_cast<double>(2 * crossings.size() + uprights.size()) + hanging / 2) /
+           static_cast<double>(diagram.wires.size() + 1);
+}
+
 Fit bestFit(const Diagram& diagram)
 {
     // Stacks are a little harder to follow than a plain row, so each step up has to earn its place.
-    constexpr double WorthwhileGain = 1.04;
+    constexpr double WorthwhileGain = 1.025;
+    constexpr double CostOfClutter = 0.25;
+    constexpr double ComfortableZoom = 0.94;
     Fit best;
-    if (diagram.boxes.size() > MostBoxesForTrials)
-        return best;
+    double bestScore = 0;
     for (const Stacking stacking : Trials) {
-        const QRectF picture = arranged(diagram, stacking).rect() + QMarginsF(1, 1, 1, 1) * metrics::Margin;
-        const double zoom =
-            std::min({UsualCanvas.width() / picture.width(), UsualCanvas.height() / picture.height(), 1.0});
-        if (zoom > best.zoom * WorthwhileGain)
-            best = {stacking, zoom};
-        if (best.zoom * WorthwhileGain >= 1)
+        if (diagram.boxes.size() > MostBoxesForTrials || bestScore * WorthwhileGain >= ComfortableZoom)
             break;
+        const Diagram trial = arranged(diagram, stacking);
+        const QRectF picture = trial.rect() + QMarginsF(1, 1, 1, 1) * metrics::Margin;
+        const double zoom =
+            std::min({UsualCanvas.width() / picture.width(), UsualCanvas.height() / picture.height(), ComfortableZoom});
+        if (const double score = zoom / (1 + CostOfClutter * clutterOf(trial)); score > bestScore * WorthwhileGain) {
+            best = {stacking, zoom};
+            bestScore = score;
+        }
     }
     return best;
 }

@@ -13,12 +13,14 @@ namespace backstep::canvas {
 namespace {
 
 constexpr int StackGap = 13;
-constexpr int BoxGap = 20;
+constexpr int BoxGap = 23;
 /// Leaves room for a label above a wire.
 constexpr int TrackGap = 19;
 constexpr int ColumnGap = 24;
 constexpr int ChannelGap = 7;
 constexpr int LaneGap = 8;
+constexpr int LargestKink = 22;
+constexpr std::size_t MostVerticesIroned = 1000;
 /// A wire over more columns takes a lane above the block, where it costs the ordering nothing.
 constexpr int LongestTrack = 40;
 
@@ -118,11 +120,28 @@ private:
 
     void placeRows(const std::vector<std::vector<int>>& order)
     {
+        solveRows(order);
+        // The cheapest heights leave little kinks, which look worse than they cost. A second round irons them out.
+        if (m_graph.vertices.size() <= MostVerticesIroned)
+            solveRows(order);
+    }
+
+    int weightOf(const LayeredGraph::Link& link) const
+    {
+        // A long wire had better leave its port straight than arrive so.
+        const int weight = m_graph.vertices[link.to].height == 0 ? 4 : 3;
+        const bool isNearlyStraight =
+            !m_tops.empty() && std::abs(m_tops[link.from] + link.fromY - m_tops[link.to] - link.toY) <= LargestKink;
+        return isNearlyStraight ? 6 * weight : weight;
+    }
+
+    void solveRows(const std::vector<std::vector<int>>& order)
+    {
         const auto& vertices = m_graph.vertices;
         const int top = static_cast<int>(vertices.size());
         const int bottom = top + 1;
         DifferenceSolver solver(bottom + 1);
-        // A low block is worth two or three straight wires, and a long wire had better leave straight than arrive so.
+        // A low block is worth two or three straight wires.
         solver.prefer(top, bottom, 0, 8);
         std::vector<int> lastBelow(top + 1, -1);
         for (const std::vector<int>& column : order) {
@@ -141,7 +160,7 @@ private:
                 if (isTallStack(link.from) && isTallStack(link.to) && link.fromY > link.toY)
                     solver.prefer(link.from, link.to, 0, 2); // A straight wire would start a staircase.
                 else
-                    solver.prefer(link.from, link.to, link.fromY - link.toY, vertices[link.to].height == 0 ? 4 : 3);
+                    solver.prefer(link.from, link.to, link.fromY - link.toY, weightOf(link));
             }
         }
         m_tops = solver.solve();
