@@ -81,6 +81,16 @@ private slots:
         QCOMPARE(texts.filter("x���").size(), 1);
     }
 
+    void showsInferredTypesAndTrips()
+    {
+        const auto graph = trackerGraph();
+        const auto inference = std::make_shared<Inference>(inferTypes(*graph, {}, *createCpuDevice()));
+        QVERIFY(textsOf(graph).filter("3 trips").isEmpty());
+        const QStringList texts = textsOf(graph, {.inference = inference});
+        QCOMPARE(texts.filter("3 trips").size(), 1);
+        QVERIFY(texts.filter("f32[2]").size() >= 7);
+    }
+
     void showsTheForwardPass()
     {
         const auto graph = trackerGraph();

@@ -55,7 +55,13 @@ QStringList nodeLines(const Marks& marks, const Node& node)
     QStringList origin{literalText(node.provenance().sourceOp), literalText(node.provenance().modulePath),
                        literalText(node.provenance().location())};
     origin.removeAll(QString());
-    return lines << origin.join(" · ");
+    lines += origin.join(" · ");
+    // Parameters have no wire to point at.
+    for (const Value* input : node.inputs()) {
+        if (marks.subject->folding.role(*input) == Role::Weight && lines.size() < 3 * MostListed)
+            lines += valueLines(marks, *input);
+    }
+    return lines;
 }
 
 QStringList boxLines(const DiagramScene& scene, const Box& box)

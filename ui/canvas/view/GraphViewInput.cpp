@@ -60,6 +60,15 @@ void GraphView::keyReleaseEvent(QKeyEvent* event)
     QGraphicsView::keyReleaseEvent(event);
 }
 
+void GraphView::focusOutEvent(QFocusEvent* event)
+{
+    // Space will be released elsewhere.
+    if (m_parts)
+        m_parts->isSpaceHeld = false;
+    viewport()->unsetCursor();
+    QGraphicsView::focusOutEvent(event);
+}
+
 canvas::DiagramScene::Hit GraphView::Parts::hitAt(const QPoint& viewPoint) const
 {
     return scene->hit(view.mapToScene(viewPoint));

@@ -21,6 +21,7 @@ protected:
     void paintEvent(QPaintEvent* event) override;
     void mousePressEvent(QMouseEvent* event) override;
     void mouseReleaseEvent(QMouseEvent* /*event*/) override {}
+    void leaveEvent(QEvent* /*event*/) override { followCamera(); }
     void mouseMoveEvent(QMouseEvent* event) override;
 
 private:
