@@ -14,9 +14,9 @@ const AttributeSpec* findSpec(const Operator& definition, std::string_view name)
 
 std::string_view kindOf(const Attribute& attribute)
 {
-    static constexpr std::array<std::string_view, std::variant_size_v<Attribute>> Kinds{
+    static constexpr std::array<std::string_view, std::variant_size_v<Attribute>> kinds{
         "an integer", "a number", "a string", "a list of integers", "a list of numbers", "a tensor"};
-    return Kinds.at(attribute.index());
+    return kinds.at(attribute.index());
 }
 
 bool fits(const Attribute& given, const Attribute& expected)

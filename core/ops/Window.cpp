@@ -72,21 +72,21 @@ bool Window::isPadded() const
 
 Expr Window::unfold(Expr x, Expr padding, Expr beyond) const
 {
-    constexpr int PlaceAxis = 2;
+    constexpr int placeAxis = 2;
     const int rank = countOf(m_axes);
-    x = unsqueeze(x, PlaceAxis);
+    x = unsqueeze(x, placeAxis);
     for (int i = 0; i < rank; ++i)
-        x = padWith(x, PlaceAxis + 1 + i, m_axes[i].before, m_axes[i].after, padding);
+        x = padWith(x, placeAxis + 1 + i, m_axes[i].before, m_axes[i].after, padding);
     // One axis at a time, so a 7×7 kernel takes 14 slices and not 49. The last goes first, to vary fastest.
     for (int i = rank - 1; i >= 0; --i) {
         const Axis& axis = m_axes[i];
-        x = padWith(x, PlaceAxis + 1 + i, 0, axis.overhang, beyond);
+        x = padWith(x, placeAxis + 1 + i, 0, axis.overhang, beyond);
         Exprs shifted;
         for (std::int64_t place = 0; place < axis.kernel; ++place)
-            shifted.push_back(slice(x, PlaceAxis + 1 + i, place * axis.dilation, m_outputSizes[i], axis.stride));
-        x = prim::concat(shifted, PlaceAxis);
+            shifted.push_back(slice(x, placeAxis + 1 + i, place * axis.dilation, m_outputSizes[i], axis.stride));
+        x = prim::concat(shifted, placeAxis);
     }
-    return reshape(x, {x.size(0), x.size(1), x.size(PlaceAxis), elementCount(m_outputSizes)});
+    return reshape(x, {x.size(0), x.size(1), x.size(placeAxis), elementCount(m_outputSizes)});
 }
 
 } // namespace backstep::ops

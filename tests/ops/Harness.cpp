@@ -61,7 +61,8 @@ void requireMoments(const Tensor& sample, const Tensor& like, std::pair<double, 
     const double deviation =
         std::sqrt(std::inner_product(values.begin(), values.end(), values.begin(), 0.0) / count - mean * mean);
     const double fourSigma = 4 * moments.second / std::sqrt(count);
-    if (!(std::abs(mean - moments.first) < fourSigma && std::abs(deviation - moments.second) < fourSigma))
+    const bool agrees = std::abs(mean - moments.first) < fourSigma && std::abs(deviation - moments.second) < fourSigma;
+    if (!agrees)
         fail("the sample has mean {} and deviation {}", mean, deviation);
 }
 
@@ -116,7 +117,7 @@ Tensor inFloat64(const Tensor& tensor)
 
 Tensor centralDifferences(NodeProgram& program, Tensors inputs, int position)
 {
-    constexpr double Step = 1e-6;
+    constexpr double step = 1e-6;
     const Dims sizes = inputs[position].sizes().vec();
     const std::vector<double> values = inputs[position].toDoubles();
     const auto lossWith = [&](std::size_t element, double change) {
@@ -127,7 +128,7 @@ Tensor centralDifferences(NodeProgram& program, Tensors inputs, int position)
     };
     std::vector<double> slopes(values.size());
     for (std::size_t element = 0; element < values.size(); ++element)
-        slopes[element] = (lossWith(element, Step) - lossWith(element, -Step)) / (2 * Step);
+        slopes[element] = (lossWith(element, step) - lossWith(element, -step)) / (2 * step);
     return Tensor::fromDoubles(DType::Float64, sizes, slopes);
 }
 

@@ -12,7 +12,7 @@ namespace backstep::test {
 class OperatorsInLoopsTest : public QObject {
     Q_OBJECT
 
-    JitFunction compiled(std::string_view op, Attributes attributes = {})
+    JitFunction compiled(std::string_view op, const Attributes& attributes = {})
     {
         return {*device("cpu"), [=, this](prim::Trace& trace, const std::vector<prim::Expr>& inputs) {
                     ++m_traces;

@@ -185,7 +185,7 @@ private slots:
     void gradientsMatchFiniteDifferences()
     {
         QFETCH(const bool, recomputes);
-        constexpr double Step = 1e-6;
+        constexpr double step = 1e-6;
         const auto at = [](double distance) { return randomMatrices(DType::Float64, distance); };
         const std::vector<double> origin = elementsOf(at(0));
         const std::vector<double> ahead = elementsOf(at(1));
@@ -200,7 +200,7 @@ private slots:
             double slope = 0;
             for (std::size_t i = 0; i < origin.size(); ++i)
                 slope += gradient.at(i) * (ahead[i] - origin[i]);
-            const double expected = (loss(Step) - loss(-Step)) / (2 * Step);
+            const double expected = (loss(step) - loss(-step)) / (2 * step);
             QVERIFY2(std::abs(slope - expected) < 1e-6 * (1 + std::abs(expected)), printGraph(*graph).c_str());
         }
     }

@@ -103,10 +103,10 @@ Expr swish(const Call& call)
 
 Expr softplus(Expr x)
 {
-    constexpr double LinearAbove = 20; // PyTorch's threshold
-    return withGradientOf(x, select(x > LinearAbove, x, log1p(exp(x))), [x](Expr gradient, Expr) {
+    constexpr double linearAbove = 20; // PyTorch's threshold
+    return withGradientOf(x, select(x > linearAbove, x, log1p(exp(x))), [x](Expr gradient, Expr) {
         const Expr grown = exp(x);
-        return select(x > LinearAbove, gradient, gradient * grown / (grown + 1));
+        return select(x > linearAbove, gradient, gradient * grown / (grown + 1));
     });
 }
 
@@ -125,21 +125,21 @@ Expr mish(Expr x)
 
 Expr exactGelu(Expr x)
 {
-    constexpr double RootHalf = std::numbers::sqrt2 / 2;
-    const Expr cumulative = 0.5 * (1 + erf(x * RootHalf));
+    constexpr double rootHalf = std::numbers::sqrt2 / 2;
+    const Expr cumulative = 0.5 * (1 + erf(x * rootHalf));
     return withGradientOf(x, x * cumulative, [=](Expr gradient, Expr) {
-        const Expr density = exp(x * x * -0.5) * (std::numbers::inv_sqrtpi * RootHalf);
+        const Expr density = exp(x * x * -0.5) * (std::numbers::inv_sqrtpi * rootHalf);
         return gradient * (cumulative + x * density);
     });
 }
 
 Expr tanhGelu(Expr x)
 {
-    constexpr double Scale = std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
-    constexpr double Cubic = 0.044715;
-    const Expr gate = tanh(Scale * (x + Cubic * (x * x * x)));
+    constexpr double scale = std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
+    constexpr double cubic = 0.044715;
+    const Expr gate = tanh(scale * (x + cubic * (x * x * x)));
     return withGradientOf(x, 0.5 * x * (1 + gate), [=](Expr gradient, Expr) {
-        const Expr innerSlope = Scale * (1 + 3 * Cubic * (x * x));
+        const Expr innerSlope = scale * (1 + 3 * cubic * (x * x));
         return gradient * (0.5 * (1 + gate) + 0.5 * x * (1 - gate * gate) * innerSlope);
     });
 }

@@ -8,13 +8,13 @@ namespace {
 Expr integerPower(Expr base, Expr exponent)
 {
     // Past 63 only the bases -1, 0 and 1 do not overflow, and for those the parity decides.
-    constexpr int ExponentBits = 6;
-    constexpr int LargestEven = (1 << ExponentBits) - 2;
+    constexpr int exponentBits = 6;
+    constexpr int largestEven = (1 << exponentBits) - 2;
     const Expr two = scalarLike(exponent, 2);
-    Expr bits = select(abs(exponent) > LargestEven, LargestEven + abs(rem(exponent, two)), abs(exponent));
+    Expr bits = select(abs(exponent) > largestEven, largestEven + abs(rem(exponent, two)), abs(exponent));
     Expr result = scalarLike(base, 1);
     Expr square = base;
-    for (int bit = 0; bit < ExponentBits; ++bit) {
+    for (int bit = 0; bit < exponentBits; ++bit) {
         result = select(equal(rem(bits, two), 1), result * square, result);
         square = square * square;
         bits = bits / two;

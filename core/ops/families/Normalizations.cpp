@@ -121,8 +121,8 @@ Expr lpNormalization(const Call& call)
         fail("p must be 1 or 2, but is {}", p);
     const Expr norm = p == 1 ? sum(abs(x), {axis}) : euclideanNorm(x, {axis});
     // The floor of PyTorch's `normalize`, which decides the gradient of a vector of zeros.
-    constexpr double InsteadOfZero = 1e-12;
-    return x / select(equal(norm, 0), InsteadOfZero, norm);
+    constexpr double insteadOfZero = 1e-12;
+    return x / select(equal(norm, 0), insteadOfZero, norm);
 }
 
 } // namespace

@@ -19,18 +19,27 @@ Expr reduction(const Call& call)
     return call.flag("keepdims") ? result : withoutAxes(result, axes);
 }
 
-template <Reducer Reduce>
-void addReduction(Family& family, std::string_view name, const char* help)
-{
-    family.add(name, {"x", "axes?"}, help, reduction<Reduce>)
-        .attribute("keepdims", 1)
-        .attribute("noop_with_empty_axes", 0);
-}
-
 template <Primitive Kind>
 Expr reducedBy(Expr x, DimsRef axes)
 {
     return reduce(Kind, x, axes);
+}
+
+/// Unlike the primitive's rule, this gives the other elements 0 even if the extreme is NaN or its gradient is Inf.
+template <Primitive Extreme>
+Expr extremeOfAll(Expr x, DimsRef axes)
+{
+    return withGradientOf(x, reduce(Extreme, x, axes), [x, axes = axes.vec()](Expr gradient, Expr y) {
+        const Expr isChosen = equal(x, y) | isNan(x);
+        return select(isChosen, gradient / sum(cast(isChosen, x.dtype()), axes), 0);
+    });
+}
+
+/// PyTorch exports `x.max()` without axes and `x.amax(dim)` with them, and their gradients differ.
+template <Primitive Extreme>
+Expr extreme(const Call& call)
+{
+    return call.hasInput(1) ? reduction<reducedBy<Extreme>>(call) : reduction<extremeOfAll<Extreme>>(call);
 }
 
 Expr sumOfMagnitudes(Expr x, DimsRef axes)
@@ -122,18 +131,20 @@ Exprs topK(const Call& call)
 
 void addReductions(Family family)
 {
-    addReduction<prim::sum>(family, "reduce_sum", "The sum over axes, by default all.");
-    addReduction<mean>(family, "reduce_mean", "The mean over axes, by default all.");
-    addReduction<reducedBy<Primitive::ReduceProduct>>(family, "reduce_prod", "The product over axes, by default all.");
-    addReduction<reducedBy<Primitive::ReduceMax>>(family, "reduce_max",
-                                                  "The largest element. Ties share the gradient.");
-    addReduction<reducedBy<Primitive::ReduceMin>>(family, "reduce_min",
-                                                  "The smallest element. Ties share the gradient.");
-    addReduction<sumOfMagnitudes>(family, "reduce_l1", "The sum of absolute values.");
-    addReduction<euclideanNorm>(family, "reduce_l2", "The Euclidean norm. Its gradient at 0 is 0.");
-    addReduction<sumOfSquares>(family, "reduce_sum_square", "The sum of squares.");
-    addReduction<logOfSum>(family, "reduce_log_sum", "The logarithm of the sum.");
-    addReduction<logSumExp>(family, "reduce_log_sum_exp", "log(sum(exp(x))), without its overflow.");
+    const auto addReduction = [&](std::string_view name, const char* help, Expr (*compute)(const Call&)) {
+        family.add(name, {"x", "axes?"}, help, compute).attribute("keepdims", 1).attribute("noop_with_empty_axes", 0);
+    };
+    addReduction("reduce_sum", "The sum over axes, by default all.", reduction<prim::sum>);
+    addReduction("reduce_mean", "The mean over axes, by default all.", reduction<mean>);
+    addReduction("reduce_prod", "The product over axes, by default all.",
+                 reduction<reducedBy<Primitive::ReduceProduct>>);
+    addReduction("reduce_max", "The largest element. Ties share the gradient.", extreme<Primitive::ReduceMax>);
+    addReduction("reduce_min", "The smallest element. Ties share the gradient.", extreme<Primitive::ReduceMin>);
+    addReduction("reduce_l1", "The sum of absolute values.", reduction<sumOfMagnitudes>);
+    addReduction("reduce_l2", "The Euclidean norm. Its gradient at 0 is 0.", reduction<euclideanNorm>);
+    addReduction("reduce_sum_square", "The sum of squares.", reduction<sumOfSquares>);
+    addReduction("reduce_log_sum", "The logarithm of the sum.", reduction<logOfSum>);
+    addReduction("reduce_log_sum_exp", "log(sum(exp(x))), without its overflow.", reduction<logSumExp>);
 
     const auto addPosition = [&](std::string_view name, const char* help, Expr (*compute)(const Call&)) {
         family.add(name, {"x"}, help, compute)

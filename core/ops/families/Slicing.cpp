@@ -107,8 +107,8 @@ Expr padFromWithin(Expr x, int axis, std::int64_t before, std::int64_t after, st
 
 Expr padAxis(Expr x, int axis, std::int64_t before, std::int64_t after, std::string_view mode, Expr value)
 {
-    constexpr std::int64_t Widest = std::int64_t{1} << 40;
-    if (std::max(before, after) > Widest || std::min(before, after) < -Widest || before + x.size(axis) + after < 0)
+    constexpr std::int64_t widest = std::int64_t{1} << 40;
+    if (std::max(before, after) > widest || std::min(before, after) < -widest || before + x.size(axis) + after < 0)
         fail("cannot pad axis {} of {} by {} and {}", axis, typeOf(x), before, after);
     const std::int64_t front = std::max<std::int64_t>(-before, 0);
     const std::int64_t back = std::max<std::int64_t>(-after, 0);

@@ -15,7 +15,7 @@ MAGNITUDES = [0, 1e-30, 1e-5, 0.5, 1, 1.5, 2.5, 3, 6, 20, 21, 90, 100, 1e20, inf
 EDGES = [*MAGNITUDES, *(-float(x) for x in MAGNITUDES), nan, 2]
 FEW_EDGES = [0, 1, -1, 100, -100, inf, -inf, nan]
 # Ties, zeros, overflow and every way to be non-finite.
-EDGE_ROWS = [
+EDGE_ROWS: list[list[float]] = [
     [0, 0, 0, 0],
     [1, 1, -1, -1],
     [0, 2, 3, 1],

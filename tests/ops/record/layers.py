@@ -42,6 +42,9 @@ def reductions() -> Iterator[Case]:
         yield Case(op, [i32(integers(24, 3)), i64([1])])
     for op in ("reduce_max", "reduce_min"):
         yield Case(op, [flags(35, 2), i64([1])])
+        whole = Case(op, [floats(2, 3)], getattr(torch, op.removeprefix("reduce_")), {"keepdims": 0})
+        yield from (at_edges(whole, f32(row)) for row in EDGE_ROWS)
+        yield exploded(whole)
     yield Case("reduce_sum", [floats()])
 
 
@@ -126,7 +129,7 @@ def convolutions() -> Iterator[Case]:
     yield from and_empty(plain)
     yield replace(
         plain,
-        torch=lambda *xs: F.conv2d(*xs, stride=(2, 1), padding=(1, 2), dilation=(1, 3)),
+        torch=lambda x, w, b: F.conv2d(x, w, b, stride=(2, 1), padding=(1, 2), dilation=(1, 3)),
         attributes={"strides": [2, 1], "pads": [1, 2, 1, 2], "dilations": [1, 3]},
     )
     yield Case("conv", [floats(2, 4, 5), floats(6, 2, 2)], lambda x, w: F.conv1d(x, w, groups=2), {"group": 2})
@@ -216,7 +219,7 @@ def losses() -> Iterator[Case]:
                 fixed=[2],
             )
             yield weighted
-            yield at_edges(weighted, f32([[-inf, 1], [1, 2]]), i64([-100, -100]))
+            yield at_edges(weighted, f32([[-inf, 1.0], [1.0, 2.0]]), i64([-100, -100]))
     yield Case("softmax_cross_entropy_loss", [floats(3, 4), i32([1, 0, 2])], outputs=2)
 
 
