@@ -87,6 +87,12 @@ Family& Family::noGradient()
     return *this;
 }
 
+Family& Family::stepwise()
+{
+    m_registry.back().isStepwise = true;
+    return *this;
+}
+
 Family& Family::random()
 {
     m_registry.back().isRandom = true;

@@ -30,6 +30,7 @@ public:
     Family& required(const char* name, Attribute example);
     Family& optional(const char* name, Attribute example);
     Family& noGradient();
+    Family& stepwise();
     Family& random();
 
 private:

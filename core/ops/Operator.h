@@ -34,8 +34,10 @@ struct Operator {
     /// Gives at least as many results as the node has outputs. Empty for control flow and lists,
     /// which the machine runs itself.
     std::function<std::vector<prim::Expr>(const Call&)> compute;
-    /// False for comparisons, shapes and `detach`. A rounding passes zeros, as in PyTorch, which may meet an Inf.
+    /// False for comparisons, shapes and `detach`.
     bool passesGradient = true;
+    /// A rounding: it passes zeros, as in PyTorch, which teach nothing but may still meet an Inf.
+    bool isStepwise = false;
     /// Whether `compute` may use `Call::randomKey`.
     bool isRandom = false;
 };

@@ -24,6 +24,7 @@ public:
     const Activation* activation(std::int64_t number) const;
     /// How many activations fitted when some last had to give way; until then, no limit.
     std::int64_t tapeCapacity() const { return m_tapeCapacity; }
+    bool tapeHasOverflowed() const { return m_tapeCapacity < unlimited; }
 
     void exempt(const Datum& datum);
 
@@ -31,6 +32,8 @@ public:
     std::size_t budget() const { return m_budget; }
 
 private:
+    static constexpr std::int64_t unlimited = std::numeric_limits<std::int64_t>::max();
+
     void account(const Activation& activation, bool isAdded);
     void dropOldest();
     void trimTape();
@@ -41,7 +44,7 @@ private:
     Ledger m_tapeLedger;
     std::deque<Activation> m_tape;
     std::int64_t m_tapeFirst = 0;
-    std::int64_t m_tapeCapacity = std::numeric_limits<std::int64_t>::max();
+    std::int64_t m_tapeCapacity = unlimited;
 };
 
 } // namespace backstep

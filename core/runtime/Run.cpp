@@ -225,13 +225,23 @@ void Run::offerCheckpoint(const Machine& machine, Spacing& spacing, int depth, s
     if (!isHalfway && m_workSinceCheckpoint < m_checkpointSpacing)
         return;
     m_workSinceCheckpoint = 0;
-    // A checkpoint is where a failure is looked for from, so it must come before any.
     m_engine.device().checkFaults();
-    const bool isOfUse =
-        m_engine.isDebugging() || (m_engine.differentiates() && machine.pass() == Pass::Forward && machine.depth() > 0);
+    m_verified = std::max(m_verified, machine.position());
+    // A run that only goes on needs none while its tape fits. If that ends, the first stretch is run once more.
+    const bool isOfUse = m_engine.isDebugging() || (m_history.tapeHasOverflowed() && machine.pass() == Pass::Forward);
     if (isOfUse) {
         const auto bytes = static_cast<std::int64_t>(m_history.addCheckpoint(machine));
         m_checkpointSpacing = std::max(leastSpacing, workPerCheckpointByte * bytes);
+    }
+}
+
+void Run::replayTo(Machine& machine, const Position& position)
+{
+    machine = checkpointBy(position);
+    while (machine.position() < position) {
+        Machine::Pace pace = fullPace(machine);
+        stopAt(machine, position, pace);
+        step(machine, pace);
     }
 }
 
@@ -251,7 +261,7 @@ void Run::locateFailure(Machine& machine, const Error& error)
 
     Position last = noticed;
     last.levels.back().index = fullPace(machine).limit;
-    machine = checkpointBy(noticed);
+    replayTo(machine, std::min(m_verified, noticed));
     Position before;
     try {
         while (machine.position() <= last && machine.position() != Position::end()) {
@@ -264,12 +274,7 @@ void Run::locateFailure(Machine& machine, const Error& error)
     } catch (const Interrupted&) {
         throw;
     } catch (const Error& located) {
-        machine = checkpointBy(before);
-        while (machine.position() < before) {
-            Machine::Pace pace = fullPace(machine);
-            stopAt(machine, before, pace);
-            step(machine, pace);
-        }
+        replayTo(machine, before);
         m_failure = failureAt(machine, located);
         return;
     }

@@ -80,6 +80,7 @@ private:
     void applyEdits(Machine& machine);
     void revertEdits(Machine& machine);
     void offerCheckpoint(const Machine& machine, Spacing& spacing, int depth, std::int64_t distance);
+    void replayTo(Machine& machine, const Position& position);
     void locateFailure(Machine& machine, const Error& error);
 
     Engine& m_engine;
@@ -88,6 +89,8 @@ private:
     History m_history;
     std::optional<Failure> m_failure;
     std::function<void()> m_poll;
+    /// All before it is known to run without a fault.
+    Position m_verified;
     std::int64_t m_workSinceCheckpoint = 0;
     std::int64_t m_checkpointSpacing;
 };

@@ -17,7 +17,7 @@ bool isSmooth(const Program::NodeInfo& node)
         const auto* name = std::get_if<std::string>(&to->second);
         return name && isFloat(parseDType(*name).value_or(DType::Bool));
     }
-    return !node.definition || node.definition->passesGradient;
+    return !node.definition || (node.definition->passesGradient && !node.definition->isStepwise);
 }
 
 std::vector<bool> reachable(const std::vector<std::vector<Dependence::Edge>>& edges, Slot first,

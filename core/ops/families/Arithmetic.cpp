@@ -106,10 +106,11 @@ void addArithmetic(Family family)
     family.add("neg", "-x", [](Expr x) { return -x; });
     family.add("abs", "The absolute value.", prim::abs);
     family.add("reciprocal", "1 / x", reciprocal);
-    family.add("sign", "-1, 0 or 1.", signum);
-    family.add("floor", "Rounds down.", rounded<Primitive::Floor>);
-    family.add("ceil", "Rounds up.", rounded<Primitive::Ceil>);
-    family.add("round", "Rounds to the nearest integer, and halves to the even one.", rounded<Primitive::Round>);
+    family.add("sign", "-1, 0 or 1.", signum).stepwise();
+    family.add("floor", "Rounds down.", rounded<Primitive::Floor>).stepwise();
+    family.add("ceil", "Rounds up.", rounded<Primitive::Ceil>).stepwise();
+    family.add("round", "Rounds to the nearest integer, and halves to the even one.", rounded<Primitive::Round>)
+        .stepwise();
     family.add("clip", {"x", "min?", "max?"}, "Limits x to a range.", clip);
     family.add("max", {"inputs..."}, "The largest of its inputs, element by element.",
                [](const Call& call) { return foldInputs(call, Primitive::Max); });
