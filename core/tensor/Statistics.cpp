@@ -1,0 +1,102 @@
+#include "core/tensor/Statistics.h"
+
+#include <cmath>
+#include <numeric>
+
+namespace backstep {
+namespace {
+
+template <typename Visit>
+void forEachAsDouble(const Tensor& tensor, Visit visit)
+{
+    visitDType(tensor.dtype(), [&]<typename T>(T) {
+        const T* first = tensor.data<T>();
+        forEachOffset(tensor.sizes(), tensor.strides(), 0,
+                      [&](std::int64_t offset) { visit(static_cast<double>(first[offset])); });
+    });
+}
+
+void countAndBound(const Tensor& tensor, Statistics& statistics)
+{
+    Summary& summary = statistics.summary;
+    forEachAsDouble(tensor, [&](double element) {
+        if (!std::isfinite(element)) {
+            ++(std::isnan(element) ? summary.nanCount : summary.infCount);
+            return;
+        }
+        ++statistics.finiteCount;
+        statistics.zeroCount += element == 0 ? 1 : 0;
+        summary.min = std::min(summary.min, element);
+        summary.max = std::max(summary.max, element);
+    });
+}
+
+} // namespace
+
+Statistics Statistics::of(const Tensor& tensor, int binCount)
+{
+    Statistics result;
+    if (tensor.count() > 0)
+        countAndBound(tensor, result);
+    if (result.finiteCount == 0)
+        return result;
+
+    // Working on elements of at most 1 keeps squares and differences in range.
+    const double largest = std::max(-result.summary.min, result.summary.max);
+    const double scale = largest > 0 ? largest : 1;
+    const double lowest = result.summary.min / scale;
+    const double width = result.summary.max / scale - lowest;
+    const auto forEachScaled = [&](auto visit) {
+        forEachAsDouble(tensor, [&](double element) {
+            if (std::isfinite(element))
+                visit(element / scale);
+        });
+    };
+
+    const int bins = width > 0 ? binCount : 1;
+    result.histogram.resize(bins);
+    double sum = 0;
+    double squares = 0;
+    forEachScaled([&](double element) {
+        sum += element;
+        squares += element * element;
+        ++result.histogram[width > 0 ? std::min(static_cast<int>((element - lowest) / width * bins), bins - 1) : 0];
+    });
+    const auto count = static_cast<double>(result.finiteCount);
+    const double mean = sum / count;
+    double spread = 0;
+    forEachScaled([&](double element) { spread += (element - mean) * (element - mean); });
+
+    result.summary.norm = std::sqrt(squares) * scale;
+    result.mean = mean * scale;
+    result.deviation = std::sqrt(spread / count) * scale;
+    return result;
+}
+
+double Statistics::binEdge(int bin) const
+{
+    return std::lerp(summary.min, summary.max, static_cast<double>(bin) / countOf(histogram));
+}
+
+Tensor shrinkMatrix(const Tensor& matrix, std::int64_t rows, std::int64_t columns)
+{
+    const std::int64_t height = matrix.sizes()[0];
+    const std::int64_t width = matrix.sizes()[1];
+    rows = std::min(rows, height);
+    columns = std::min(columns, width);
+    Tensor result = Tensor::full(DType::Float64, {rows, columns}, 0);
+    if (matrix.count() == 0)
+        return result;
+
+    const std::span<double> cells = result.writable<double>();
+    std::int64_t position = 0;
+    forEachAsDouble(matrix, [&](double element) {
+        double& cell = cells[position / width * rows / height * columns + position % width * columns / width];
+        if (std::isnan(element) || std::abs(element) > std::abs(cell))
+            cell = element;
+        ++position;
+    });
+    return result;
+}
+
+} // namespace backstep
