@@ -1,0 +1,7 @@
+find_package(Qt6 REQUIRED COMPONENTS Widgets)
+backstep_suite(window backstep_ui test_devices_support)
+if(NOT CMAKE_UNITY_BUILD)
+    target_precompile_headers(test_window PRIVATE <QLabel> <QLineEdit> <QMainWindow> <QToolButton> <QTreeWidget>)
+endif()
+add_dependencies(test_window backstep-gui)
+target_compile_definitions(test_window PRIVATE BACKSTEP_GUI="$<TARGET_FILE:backstep-gui>")

@@ -1,0 +1,159 @@
+#pragma once
+
+#include "core/debug/language/Interpreter.h"
+#include "ui/engine/Engine.h"
+#include "ui/engine/SessionOwner.h"
+
+#include <QTimer>
+
+#include <atomic>
+#include <chrono>
+
+namespace backstep::ui {
+
+/// A node, a value, or a node with one of its operands or results.
+struct Selection {
+    std::optional<NodeId> node;
+    std::optional<ValueId> value;
+
+    bool operator==(const Selection&) const = default;
+};
+
+/// What the window shows, and all that the user can do to it: one model, one position and one selection,
+/// which every panel follows. Each request returns at once, and its outcome arrives as a signal.
+class Workspace : public QObject {
+    Q_OBJECT
+
+public:
+    explicit Workspace(DeviceFactory devices, QObject* parent = nullptr);
+
+    // The model. What is open stays until its successor has loaded.
+    void open(const QString& source, const Setup& setup);
+    /// Null until a model is open.
+    const Graph* graph() const { return m_document.graph.get(); }
+    const Document& document() const { return m_document; }
+    const DisplayNames& names() const { return m_document.names; }
+
+    // The run's set-up. A change starts a new run, with the same breakpoints and watches.
+    void loadInputs(const QString& path);
+    /// Each is NAME=VALUE, as for `--input`.
+    void assignInputs(const QStringList& assignments);
+    void setLoss(const QString& valueName);
+    void setDevice(const QString& name);
+    const Preparation& preparation() const { return m_preparation; }
+    const std::vector<DeviceChoice>& devices() const { return m_devices; }
+
+    // The position.
+    void move(Motion motion, Direction direction);
+    void seek(const Position& position);
+    /// To where a trip, counted as Series does, has all its values or all its gradients.
+    void seekTrip(NodeId loop, std::int64_t ordinal, Pass pass);
+    void runTo(NodeId node);
+    void restart();
+    /// Stops whatever is taking time.
+    void pause();
+    void setSkippedNodes(const std::set<NodeId>& nodes);
+    const std::set<NodeId>& skippedNodes() const { return m_skippedNodes; }
+    const RunState& state() const { return m_state; }
+    /// Null where there is no run.
+    const Snapshot* snapshot() const { return m_state.snapshot.get(); }
+    /// The node that has just run, or that cannot. May be null.
+    const Node* currentNode() const;
+
+    void select(const Selection& selection);
+    const Selection& selection() const { return m_selection; }
+
+    // Breakpoints, watches and what-ifs. They take effect in the middle of a Continue too.
+    void edit(std::function<void(Session&)> change);
+    void toggleBreakpoint(NodeId node);
+    void toggleWatch(ValueId value);
+
+    /// Runs a line of the debugger's language.
+    void execute(const QString& line);
+
+    void diagnose();
+    /// Empty until it is asked for, and again once the run changes.
+    const std::optional<Diagnosis>& diagnosis() const { return m_diagnosis; }
+    /// The nodes that the diagnosis blames or that cannot run, each with what is wrong.
+    std::map<NodeId, QString> faults() const;
+    void goTo(const Finding& finding);
+    void profile();
+    const std::vector<NodeProfile>& nodeProfiles() const { return m_profiles; }
+
+    /// What is left to do on the window's thread once the session has been looked at.
+    using Delivery = std::function<void()>;
+    /// Calls `look` on the engine's thread, in place of any earlier one of its kind.
+    void read(Engine::Kind kind, std::function<Delivery(Session&)> look);
+    /// Calls `write` on the engine's thread.
+    void save(std::function<void()> write);
+    /// Calls `action` here and now, and reports an Error that it throws.
+    void attempt(const std::function<void()>& action);
+    void reportFailure(const QString& message);
+
+    bool isIdle() const { return m_engine.isIdle(); }
+    /// What the engine has been at for long enough to notice: "Running". Else empty.
+    const QString& activity() const { return m_activity; }
+
+signals:
+    void documentChanged();
+    void preparationChanged();
+    void stateChanged();
+    void skippedNodesChanged();
+    void selectionChanged();
+    void diagnosisChanged();
+    void profileChanged();
+    void activityChanged();
+    void idleChanged();
+    void failed(const QString& message);
+    void commandStarted(const QString& line);
+    void commandFinished(const backstep::Reply& reply);
+    void screenshotRequested(const QString& path);
+    void quitRequested();
+
+private:
+    using Kind = Engine::Kind;
+
+    /// Skipped if another model opens first, since ids would mean something else.
+    void submit(Kind kind, const QString& activity, std::function<void()> work);
+    /// Shows the session's state while `work` goes on, and after it.
+    void submitChange(Kind kind, const QString& activity, std::function<void()> work);
+    void submitSeek(std::function<Position(Session&)> target);
+    void reconfigure(SessionOwner::Keep keep, std::function<void(Setup&)> change);
+    void adopt(RunState state);
+    void setDiagnosis(std::optional<Diagnosis> diagnosis);
+    void setActivity(const QString& activity);
+
+    // On the engine's thread.
+    bool onProgress();
+    void showing(const std::function<void()>& work);
+    void prepare(const Setup& setup, SessionOwner::Keep keep);
+    void listDevices();
+
+    Document m_document;
+    Preparation m_preparation;
+    std::vector<DeviceChoice> m_devices;
+    RunState m_state;
+    std::set<NodeId> m_skippedNodes;
+    Selection m_selection;
+    std::optional<Diagnosis> m_diagnosis;
+    std::vector<NodeProfile> m_profiles;
+    QString m_activity;
+    QString m_startedActivity;
+    QTimer m_activityDelay;
+
+    /// A state is on its way to the window, so another would only queue up behind it.
+    std::atomic<bool> m_isStateInFlight = false;
+    // These belong to the engine's thread, which is declared last so that it ends first.
+    bool m_showsProgress = false;
+    /// The state that ends a job is wanted even if the job was cancelled.
+    bool m_isConcluding = false;
+    bool m_hasListedDevices = false;
+    std::chrono::steady_clock::time_point m_lastShown;
+    SessionOwner m_owner;
+    Engine m_engine;
+};
+
+/// Where a trip of a loop has all its values, or all its gradients. `trips` ends with that trip.
+Position endOfTrip(const Node& loop, DimsRef trips, Pass pass);
+
+} // namespace backstep::ui

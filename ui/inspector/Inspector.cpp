@@ -1,0 +1,181 @@
+#include "ui/inspector/Inspector.h"
+
+#include "ui/inspector/Facts.h"
+#include "ui/inspector/TensorView.h"
+#include "ui/theme/Format.h"
+#include "ui/theme/Theme.h"
+#include "ui/widgets/Widgets.h"
+#include "ui/widgets/Wording.h"
+
+#include <QHeaderView>
+#include <QScrollArea>
+
+namespace backstep::ui {
+namespace {
+
+constexpr int mostVisiblePorts = 6;
+
+QString describeOrigin(const Node& node)
+{
+    const Provenance& origin = node.provenance();
+    QStringList parts;
+    for (const std::string& part : {node.name(), node.op(), origin.modulePath, origin.location()})
+        parts.append(QString::fromStdString(part));
+    if (!origin.sourceOp.empty() && QString::fromStdString(origin.sourceOp).compare(parts[1], Qt::CaseInsensitive) != 0)
+        parts[1] += QString::fromStdString(" (" + origin.sourceOp + ")");
+    parts.removeAll(QString());
+    parts.removeDuplicates();
+    return parts.join("  ·  ");
+}
+
+std::vector<Facts::Fact> attributesOf(const Node& node, const Snapshot* snapshot)
+{
+    std::vector<Facts::Fact> facts;
+    for (const auto& [name, attribute] : node.attributes()) {
+        const auto* tensor = std::get_if<Tensor>(&attribute);
+        const bool isLong = tensor && tensor->count() > 8;
+        facts.push_back(
+            {QString::fromStdString(name), QString::fromStdString(isLong ? formatType(tensor->dtype(), tensor->sizes())
+                                                                         : formatAttribute(attribute))});
+    }
+    if (snapshot && snapshot->loops.contains(node.id())) {
+        const LoopStatus& loop = snapshot->loops.at(node.id());
+        if (loop.tripCount)
+            facts.push_back({QObject::tr("trips"), formatCount(*loop.tripCount)});
+        if (loop.predicate)
+            facts.push_back({QObject::tr("predicate"), *loop.predicate ? "true" : "false"});
+    }
+    return facts;
+}
+
+} // namespace
+
+Inspector::Inspector(Workspace& workspace)
+    : m_workspace(workspace),
+      m_title(new ElidedLabel("title")),
+      m_subtitle(makeParagraph({}, "muted")),
+      m_attributes(new Facts),
+      m_portTable(new Table({{}, tr("type"), tr("norm"), tr("gradient")})),
+      m_tensor(new TensorView(workspace))
+{
+    auto* content = new QFrame;
+    QVBoxLayout* column = makeColumn(content, {14, 2, 14, 12}, 4);
+    column->addWidget(m_title);
+    column->addWidget(m_subtitle);
+    column->addWidget(m_attributes);
+    column->addWidget(m_portTable);
+    column->addSpacing(6);
+    column->addWidget(m_tensor);
+    column->addStretch(1);
+    makeColumn(this)->addWidget(makeScroller(content));
+    setMinimumWidth(270);
+
+    m_title->setObjectName("title");
+    m_portTable->setObjectName("ports");
+    m_portTable->setNumberColumn(2, 56);
+    m_portTable->setNumberColumn(3, 60);
+    connect(m_portTable, &QTreeWidget::currentItemChanged, this, [this](QTreeWidgetItem* item) {
+        const Value& value = *m_ports.at(m_portTable->indexOfTopLevelItem(item)).value;
+        m_workspace.select({m_node ? std::optional(m_node->id()) : std::nullopt, value.id()});
+    });
+    connect(&workspace, &Workspace::documentChanged, this, &Inspector::refresh);
+    connect(&workspace, &Workspace::selectionChanged, this, &Inspector::refresh);
+    connect(&workspace, &Workspace::stateChanged, this, [this] {
+        if (!m_workspace.state().isUnderWay)
+            refresh();
+    });
+    connect(&workspace, &Workspace::activityChanged, this, [this] { setEnabled(m_workspace.activity().isEmpty()); });
+    connect(&Theme::instance(), &Theme::changed, this, &Inspector::showPorts);
+}
+
+void Inspector::refresh()
+{
+    const Graph& graph = *m_workspace.graph();
+    const Selection& selection = m_workspace.selection();
+    const Value* picked = selection.value ? graph.value(*selection.value) : nullptr;
+    m_ports.clear();
+    if (selection.node || !picked)
+        showNode(selection.node ? graph.node(*selection.node) : m_workspace.currentNode());
+    else
+        showNode(picked->isBlockInput() ? nullptr : picked->node());
+
+    if (!m_node && picked) {
+        const Node* owner = picked->node()->block()->owner();
+        m_title->setText(QString::fromStdString(picked->name()));
+        m_subtitle->setText(owner                   ? tr("Goes into %1").arg(m_workspace.names().node(*owner))
+                            : picked->isParameter() ? tr("A parameter of the model")
+                                                    : tr("An input of the model"));
+    } else if (!m_node) {
+        const Block& block =
+            m_workspace.snapshot() ? *placeOf(graph, m_workspace.snapshot()->position).block : *graph.root();
+        m_title->setText(block.owner() ? m_workspace.names().node(*block.owner())
+                                       : QString::fromStdString(graph.name()));
+        m_subtitle->setText(tr("Step (F11), or select a node or a wire."));
+        for (const Value* input : block.inputs())
+            m_ports.push_back({input, false});
+    }
+    showPorts();
+
+    const std::optional<ValueId> shown = selection.value ? selection.value : defaultValue();
+    const auto row = std::ranges::find_if(m_ports, [&](const Port& port) { return port.value->id() == shown; });
+    const QSignalBlocker blocker(m_portTable);
+    m_portTable->setCurrentItem(m_portTable->topLevelItem(static_cast<int>(row - m_ports.begin())));
+    m_tensor->setValue(shown);
+}
+
+void Inspector::showNode(const Node* node)
+{
+    m_node = node;
+    m_attributes->setFacts(node ? attributesOf(*node, m_workspace.snapshot()) : std::vector<Facts::Fact>());
+    if (!node)
+        return;
+    m_title->setText(m_workspace.names().node(*node));
+    m_subtitle->setText(describeOrigin(*node));
+    for (const Value* operand : node->inputs()) {
+        if (operand->node())
+            m_ports.push_back({operand, false});
+    }
+    for (const Value* result : node->outputs())
+        m_ports.push_back({result, true});
+}
+
+void Inspector::showPorts()
+{
+    const QSignalBlocker blocker(m_portTable);
+    const Snapshot* snapshot = m_workspace.snapshot();
+    m_portTable->setRowCount(countOf(m_ports));
+    for (int row = 0; row < countOf(m_ports); ++row) {
+        const Value& value = *m_ports[row].value;
+        const NormText norm = NormText::ofValue(snapshot, value.id());
+        const NormText gradient = NormText::ofGradient(snapshot, value.id());
+        m_portTable->setCell(row, 0, (m_ports[row].isResult ? "→ " : "") + m_workspace.names().value(value));
+        m_portTable->setCell(row, 1, describeType(m_workspace.preparation().inference.get(), snapshot, value),
+                             Theme::colors().mutedText);
+        m_portTable->setCell(row, 2, norm.text, norm.color);
+        m_portTable->setCell(row, 3, gradient.text, gradient.color);
+        m_portTable->topLevelItem(row)->setToolTip(0, plainToolTip(QString::fromStdString(value.name())));
+    }
+    m_portTable->setVisible(!m_ports.empty());
+    m_portTable->setFixedHeight(m_portTable->header()->sizeHint().height() + 2 +
+                                std::min(countOf(m_ports), mostVisiblePorts) *
+                                    std::max(0, m_portTable->sizeHintForRow(0)));
+}
+
+std::optional<ValueId> Inspector::defaultValue() const
+{
+    if (m_ports.empty())
+        return {};
+    // What the node has just made: its result, or going backwards its operand's gradient. Failing that, anything
+    // that can be shown, such as the operands of a node that cannot run.
+    const Snapshot* snapshot = m_workspace.snapshot();
+    const auto merit = [snapshot](const Port& port) {
+        if (!snapshot || !snapshot->values.contains(port.value->id()))
+            return 0;
+        const ValueStatus& status = snapshot->values.at(port.value->id());
+        const bool isForward = snapshot->position.pass == Pass::Forward;
+        return 1 + (status.summary ? 1 : 0) + (status.gradient ? 4 : 0) + (port.isResult == isForward ? 2 : 0);
+    };
+    return std::ranges::max(m_ports, {}, merit).value->id();
+}
+
+} // namespace backstep::ui

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "ui/engine/Workspace.h"
+
+#include <QWidget>
+
+class QLabel;
+
+namespace backstep::ui {
+
+class ElidedLabel;
+class Facts;
+class Table;
+class TensorView;
+
+/// The selection, or else the current node: its attributes, operands and results, and one of those in full.
+class Inspector : public QWidget {
+    Q_OBJECT
+
+public:
+    explicit Inspector(Workspace& workspace);
+
+private:
+    struct Port {
+        const Value* value = nullptr;
+        bool isResult = false;
+    };
+
+    void refresh();
+    void showNode(const Node* node);
+    void showPorts();
+    std::optional<ValueId> defaultValue() const;
+
+    Workspace& m_workspace;
+    const Node* m_node = nullptr;
+    std::vector<Port> m_ports;
+
+    ElidedLabel* m_title;
+    QLabel* m_subtitle;
+    Facts* m_attributes;
+    Table* m_portTable;
+    TensorView* m_tensor;
+};
+
+} // namespace backstep::ui

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "ui/engine/Workspace.h"
+
+#include <QWidget>
+
+class QLineEdit;
+class QPlainTextEdit;
+
+namespace backstep::ui {
+
+/// The debugger's language, with history (Up and Down) and completion (Tab). It also keeps errors and notices.
+class Console : public QWidget {
+    Q_OBJECT
+
+public:
+    explicit Console(Workspace& workspace);
+
+protected:
+    bool eventFilter(QObject* watched, QEvent* event) override;
+
+private:
+    void submit();
+    void recall(int step);
+    void complete();
+    void print(const QString& line, TextStyle style);
+    void append(const StyledText& text);
+    void recolor();
+
+    Workspace& m_workspace;
+    QPlainTextEdit* m_transcript;
+    QLineEdit* m_prompt;
+    QStringList m_history;
+    /// Into the history; its size for the line being typed.
+    qsizetype m_recalled = 0;
+    QString m_draft;
+};
+
+} // namespace backstep::ui

@@ -1,0 +1,95 @@
+#include "ui/panels/Parameters.h"
+
+#include "ui/theme/Format.h"
+#include "ui/theme/Theme.h"
+
+#include "ui/widgets/Widgets.h"
+#include "ui/widgets/Wording.h"
+
+#include <QLineEdit>
+
+namespace backstep::ui {
+
+Parameters::Parameters(Workspace& workspace)
+    : m_workspace(workspace),
+      m_table(new Table({{}, tr("norm"), tr("gradient")}, tr("The model takes no inputs."))),
+      m_replacer(new QWidget),
+      m_replacement(new QLineEdit)
+{
+    m_table->setNumberColumn(1, 58);
+    m_table->setNumberColumn(2, 62);
+    m_replacement->setPlaceholderText(tr("Replace: 3, [1,2], normal(2,8)"));
+    QToolButton* load = makeIconButton("open", tr("Replace it from a .npy or .csv file"));
+    auto* row = new QHBoxLayout(m_replacer);
+    row->setContentsMargins(10, 6, 8, 8);
+    row->addWidget(m_replacement);
+    row->addWidget(load);
+    QVBoxLayout* column = makeColumn(this);
+    column->addWidget(m_table);
+    column->addWidget(m_replacer);
+
+    connect(m_replacement, &QLineEdit::returnPressed, this, [this] { replaceChosen(m_replacement->text()); });
+    connect(load, &QToolButton::clicked, this, [this] {
+        askFileToOpen(this, tr("Replace from a file"), {tr("Arrays (*.npy *.csv)")},
+                      [this](const QString& path) { replaceChosen(path); });
+    });
+    connect(m_table, &QTreeWidget::itemSelectionChanged, this, [this] {
+        if (QTreeWidgetItem* item = m_table->selectedItems().value(0))
+            m_workspace.select(
+                {.value = m_workspace.graph()->root()->inputs().at(m_table->indexOfTopLevelItem(item))->id()});
+    });
+    connect(&workspace, &Workspace::documentChanged, this, &Parameters::refresh);
+    connect(&workspace, &Workspace::selectionChanged, this, &Parameters::followSelection);
+    connect(&workspace, &Workspace::stateChanged, this, [this] {
+        if (!m_workspace.state().isUnderWay)
+            refresh();
+    });
+    connect(&Theme::instance(), &Theme::changed, this, &Parameters::refresh);
+}
+
+void Parameters::refresh()
+{
+    if (!m_workspace.graph())
+        return;
+    const Snapshot* snapshot = m_workspace.snapshot();
+    const std::vector<Value*>& inputs = m_workspace.graph()->root()->inputs();
+    const QSignalBlocker blocker(m_table);
+    m_table->setRowCount(countOf(inputs));
+    for (const Value* input : inputs) {
+        const int row = input->position();
+        const QString name = QString::fromStdString(input->name());
+        const bool isFrozen = input->stored() && input->stored()->isFrozen;
+        const QString kind = !input->isParameter() ? tr("input") : isFrozen ? tr("frozen") : QString();
+        const QString detail = describeType(m_workspace.preparation().inference.get(), snapshot, *input) + "  " + kind;
+        const NormText norm = NormText::ofValue(snapshot, input->id());
+        const NormText gradient = NormText::ofGradient(snapshot, input->id());
+        m_table->setCell(row, 0, name);
+        m_table->setDetail(row, detail.trimmed());
+        m_table->setCell(row, 1, norm.text, norm.color);
+        m_table->setCell(row, 2, gradient.text, gradient.color);
+        m_table->topLevelItem(row)->setToolTip(0, plainToolTip(name + '\n' + detail));
+    }
+    followSelection();
+}
+
+const Value* Parameters::chosen() const
+{
+    const std::optional<ValueId>& id = m_workspace.selection().value;
+    const Value* value = id ? m_workspace.graph()->value(*id) : nullptr;
+    return value && value->node() == m_workspace.graph()->root()->paramNode() ? value : nullptr;
+}
+
+void Parameters::followSelection()
+{
+    const QSignalBlocker blocker(m_table);
+    m_table->setCurrentItem(chosen() ? m_table->topLevelItem(chosen()->position()) : nullptr);
+    m_replacer->setEnabled(chosen() != nullptr);
+}
+
+void Parameters::replaceChosen(const QString& value)
+{
+    if (chosen() && !value.trimmed().isEmpty())
+        m_workspace.assignInputs({QString::fromStdString(chosen()->name()) + '=' + value});
+}
+
+} // namespace backstep::ui
