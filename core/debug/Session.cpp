@@ -90,6 +90,8 @@ void Session::Internals::poll()
 {
     if (!progressHandler || std::chrono::steady_clock::now() < m_nextPoll)
         return;
+    // A fault is reported once, and must reach the run, not the handler or whoever looks after an interruption.
+    device->checkFaults();
     m_nextPoll = std::chrono::steady_clock::time_point::max(); // The handler's own work does not call it.
     const auto rearm = [this] { m_nextPoll = std::chrono::steady_clock::now() + std::chrono::milliseconds(20); };
     bool goesOn = false;

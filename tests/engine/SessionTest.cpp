@@ -230,6 +230,15 @@ private slots:
         QCOMPARE(session.move(Motion::Continue).reason, StopReason::End);
     }
 
+    void aLateFaultIsNotLostInABreakpointsCondition()
+    {
+        Session session(program("lookup"), lookupInputs(100, 40), device("vulkan"));
+        const auto looks = [](Session& stopped) { return stopped.snapshot().values.empty(); };
+        session.addBreakpoint({.op = "tanh", .condition = looks});
+        QCOMPARE(session.move(Motion::Continue).reason, StopReason::Failed);
+        QCOMPARE(session.place().trips(), Dims{40});
+    }
+
     void anInterruptedRunGoesOnToTheSameResult()
     {
         Session session(program("nested"), {}, device("cpu"), {.memoryBudget = 0});
