@@ -76,7 +76,7 @@ public:
                 continue;
             if (!m_isJson)
                 Console::print(StyledText().add(std::string(debuggerPrompt), TextStyle::Muted).add(line + "\n"));
-            const Reply reply = execute(line);
+            const Reply reply = execute(line, /*showsErrors=*/false);
             if (reply.failed) {
                 m_error = fmt::format("{}:{}: {}", file, number, Json::parse(reply.json)["error"].get<std::string>());
                 Console(false).error(m_error);
@@ -98,12 +98,12 @@ public:
     }
 
 private:
-    Reply execute(std::string_view line)
+    Reply execute(std::string_view line, bool showsErrors = true)
     {
         Reply reply = m_interpreter.execute(line);
-        if (!m_isJson)
+        if (!m_isJson && (showsErrors || !reply.failed))
             Console::print(reply.text);
-        else if (!reply.json.empty())
+        if (m_isJson && !reply.json.empty())
             m_results.push_back(Json::parse(reply.json));
         const StopReason reason = m_session.lastStop().reason;
         m_runHasFailed = m_runHasFailed || reason == StopReason::Failed || reason == StopReason::Runaway;

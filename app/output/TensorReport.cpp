@@ -73,19 +73,6 @@ std::vector<StyledText::Span> summaryRow(const NamedTensor& entry)
     return row;
 }
 
-Json elementsToJson(const Tensor& tensor)
-{
-    Json elements = Json::array();
-    if (isFloat(tensor.dtype())) {
-        for (const double element : tensor.toDoubles())
-            elements.push_back(numberToJson(element));
-    } else {
-        for (const std::int64_t element : tensor.toInts())
-            elements.push_back(tensor.dtype() == DType::Bool ? Json(element != 0) : Json(element));
-    }
-    return elements;
-}
-
 } // namespace
 
 std::string formatReal(double number, int digits)

@@ -19,8 +19,8 @@ const Node* blamedNode(const Graph& graph, const Finding& finding)
 std::string describeBlamed(const Node& node)
 {
     const Provenance& provenance = node.provenance();
-    std::string text =
-        fmt::format("{} ({})", node.name(), provenance.sourceOp.empty() ? node.op() : provenance.sourceOp);
+    const std::string& op = provenance.sourceOp.empty() ? node.op() : provenance.sourceOp;
+    std::string text = node.name() == op ? op : fmt::format("{} ({})", node.name(), op);
     if (!provenance.modulePath.empty())
         text += " in " + provenance.modulePath;
     if (!provenance.location().empty())
@@ -69,6 +69,19 @@ Json numberToJson(double number)
     if (std::isinf(number))
         return number > 0 ? "inf" : "-inf";
     return number;
+}
+
+Json elementsToJson(const Tensor& tensor)
+{
+    Json elements = Json::array();
+    if (isFloat(tensor.dtype())) {
+        for (const double element : tensor.toDoubles())
+            elements.push_back(numberToJson(element));
+    } else {
+        for (const std::int64_t element : tensor.toInts())
+            elements.push_back(tensor.dtype() == DType::Bool ? Json(element != 0) : Json(element));
+    }
+    return elements;
 }
 
 std::string writeJson(const Json& json, int indent)

@@ -17,6 +17,8 @@ std::string_view passName(Pass pass);
 std::string formatNumber(double number, DType dtype);
 /// A number, or "nan", "inf" or "-inf", which JSON has no numbers for.
 Json numberToJson(double number);
+/// Of a host tensor, in row-major order.
+Json elementsToJson(const Tensor& tensor);
 /// On one line, unless `indent` is given. Bytes that are not UTF-8 are replaced.
 std::string writeJson(const Json& json, int indent = -1);
 

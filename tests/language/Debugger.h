@@ -32,9 +32,9 @@ public:
     QString say(std::string_view line);
     /// The part of the command's JSON at a pointer such as "/position/node", as JSON text.
     QString ask(std::string_view line, const std::string& pointer);
-    /// The elements that `print` gives, as JSON text.
-    QString elements(const std::string& expression) { return ask("print " + expression, "/value/data"); }
-    double number(const std::string& expression) { return elements(expression).toDouble(); }
+    /// The elements that `print` gives, as a JSON list.
+    QString elements(const std::string& expression) { return ask("print " + expression, "/value/values"); }
+    double number(const std::string& expression) { return elements(expression).mid(1).chopped(1).toDouble(); }
     /// Where a command leaves the session: "forward [3] times".
     QString go(std::string_view line);
 

@@ -122,19 +122,6 @@ Datum elementOf(const TensorList& list, std::int64_t index)
     return list[index].defined() ? Datum(list[index]) : Datum();
 }
 
-Json nestedElements(const Tensor& tensor)
-{
-    if (tensor.rank() == 0) {
-        if (tensor.dtype() == DType::Bool)
-            return tensor.item() != 0;
-        return isInteger(tensor.dtype()) ? Json(tensor.toInts()[0]) : numberToJson(tensor.item());
-    }
-    Json elements = Json::array();
-    for (std::int64_t index = 0; index < tensor.sizes()[0]; ++index)
-        elements.push_back(nestedElements(tensor.selected(0, index)));
-    return elements;
-}
-
 } // namespace
 
 StyledText briefText(std::string_view label, const Datum& datum)
@@ -186,7 +173,7 @@ Json fullJson(const Datum& datum)
 {
     Json json = briefJson(datum);
     if (const auto* tensor = std::get_if<Tensor>(&datum))
-        json["data"] = nestedElements(*tensor);
+        json["values"] = elementsToJson(*tensor);
     if (const auto* list = std::get_if<TensorList>(&datum)) {
         json["elements"] = Json::array();
         for (std::int64_t index = 0; index < list->size(); ++index)

@@ -13,7 +13,7 @@ StyledText fullText(std::string_view label, const Datum& datum);
 
 /// dtype, shape, norm, min, max, nan_count and inf_count; length for a list; null for nothing.
 Json briefJson(const Datum& datum);
-/// That, and every element, as nested lists under "data".
+/// That, and every element, under "values".
 Json fullJson(const Datum& datum);
 
 } // namespace backstep

@@ -22,7 +22,11 @@ std::string_view reasonName(StopReason reason)
 void showPlace(Invocation& call)
 {
     const Place place = call.session.place();
-    call.text().add(place.toString(), place.pass == Pass::Forward ? TextStyle::Forward : TextStyle::Backward).add("\n");
+    const bool isAtEnd = call.session.position() == Position::end();
+    call.text()
+        .add(isAtEnd ? "backward: at the end" : place.toString(),
+             place.pass == Pass::Forward ? TextStyle::Forward : TextStyle::Backward)
+        .add("\n");
     call.json["position"] = toJson(call.graph(), call.session.position(), place.node);
 }
 
@@ -31,7 +35,6 @@ void showReason(Invocation& call, const Stop& stop)
     std::string problem = stop.message;
     call.json["stop"] = reasonName(stop.reason);
     switch (stop.reason) {
-    case StopReason::Arrived: break;
     case StopReason::Breakpoint:
         call.json["breakpoint"] = stop.breakpoint;
         call.text().add(fmt::format("Breakpoint {}, ", stop.breakpoint), TextStyle::Heading);
@@ -39,8 +42,9 @@ void showReason(Invocation& call, const Stop& stop)
             problem = "the condition cannot be tested here: " + problem;
         break;
     case StopReason::Interrupted: call.text().add("Interrupted, ", TextStyle::Heading); break;
-    case StopReason::Start: call.text().add("At the start, ", TextStyle::Heading); break;
-    case StopReason::End: call.text().add("At the end, ", TextStyle::Heading); break;
+    case StopReason::Arrived:
+    case StopReason::Start:
+    case StopReason::End: break;
     case StopReason::Failed: call.text().add("Failed, ", TextStyle::Problem); break;
     case StopReason::Runaway: call.text().add("Runaway, ", TextStyle::Problem); break;
     }
