@@ -95,7 +95,7 @@ private:
         connect(value, {index, 0}, scope);
         if (value.isMissing())
             box(index).problem = "not wired";
-        else if (m_folding.sources(value).empty() && !(kind == Box::Kind::Terminal && value.isParameter()))
+        else if (m_folding.sources(value).empty() && (kind != Box::Kind::Terminal || !value.isParameter()))
             box(index).detail = "= " + m_expressions.text(value);
         return index;
     }
@@ -187,7 +187,7 @@ private:
 
     QString detailOf(const Node& node) const
     {
-        const QString operands = m_expressions.operands(node);
+        QString operands = m_expressions.operands(node);
         // Under a name of its own, a node still says what it does, unless "× 2" or "[t]" says it.
         if (m_names.node(node) != shortOperatorName(node) && (operands.isEmpty() || operands[0].isLetterOrNumber()))
             return (shortOperatorName(node) + u' ' + operands).trimmed();

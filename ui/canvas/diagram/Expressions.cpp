@@ -55,8 +55,8 @@ QString filledText(double element, DType dtype)
 
 QString tensorText(const Tensor& tensor)
 {
-    constexpr int LargestRead = 4096;
-    const std::vector<double> elements = tensor.count() <= LargestRead ? tensor.toDoubles() : std::vector<double>();
+    constexpr int largestRead = 4096;
+    const std::vector<double> elements = tensor.count() <= largestRead ? tensor.toDoubles() : std::vector<double>();
     const bool isUniform = !elements.empty() && std::ranges::count(elements, elements[0]) == std::ssize(elements);
     if (elements.size() == 1)
         return elementText(elements[0], tensor.dtype());
@@ -150,7 +150,7 @@ Expressions::Term Expressions::application(const Node& node, int& budget) const
         return {shortOperatorName(node) + u'(' + arguments(node, budget) + u')'};
 
     const Value& second = m_folding.original(*node.input(1));
-    const Term left = term(*node.input(0), budget);
+    Term left = term(*node.input(0), budget);
     const bool isNeutral = ((name == "mul" || name == "div" || name == "and") && holds(second, 1)) ||
                            ((name == "add" || name == "sub") && holds(second, 0));
     if (isNeutral)
@@ -217,8 +217,8 @@ QString Expressions::subscript(const Node& node, int& budget) const
         index = (index == "0" ? QString() : index) + u':' + part(2, step.startsWith(u'−') ? "−∞" : "∞") +
                 (step.isEmpty() ? step : u':' + step);
     }
-    constexpr std::int64_t MostAxes = 8;
-    const auto skipped = static_cast<int>(std::clamp(axis, -MostAxes, MostAxes));
+    constexpr std::int64_t mostAxes = 8;
+    const auto skipped = static_cast<int>(std::clamp(axis, -mostAxes, mostAxes));
     if (skipped < 0)
         return "[…, " + index + QStringLiteral(", :").repeated(-skipped - 1) + u']';
     return u'[' + QStringLiteral(":, ").repeated(skipped) + index + u']';

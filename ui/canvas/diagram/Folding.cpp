@@ -40,8 +40,8 @@ bool isOnlyMeasured(const Value& value)
 /// Where the result is the same in integers and in floats.
 std::optional<std::int64_t> exactResult(std::string_view op, std::int64_t left, std::int64_t right)
 {
-    constexpr std::int64_t LargestOperand = 4096;
-    if (std::min(left, right) < -LargestOperand || std::max(left, right) > LargestOperand)
+    constexpr std::int64_t largestOperand = 4096;
+    if (std::min(left, right) < -largestOperand || std::max(left, right) > largestOperand)
         return std::nullopt;
     if (op == "add" || op == "sub")
         return op == "add" ? left + right : left - right;
@@ -241,7 +241,7 @@ std::optional<Dims> Folding::resultIntegers(const Node& node) const
         return fits ? std::optional(literal->toInts()) : std::nullopt;
     }
     static const std::set<std::string_view> keepElements{"unsqueeze", "squeeze", "reshape", "cast", "floor", "ceil"};
-    const std::optional<Dims> left = node.inputs().empty() ? std::nullopt : integers(*node.input(0));
+    std::optional<Dims> left = node.inputs().empty() ? std::nullopt : integers(*node.input(0));
     if (!left || resultType(node) == DType::Bool)
         return std::nullopt;
     if (keepElements.contains(node.op()))

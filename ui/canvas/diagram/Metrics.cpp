@@ -24,12 +24,12 @@ const QFont& font(Face face)
 double textWidth(const QString& text, Face face)
 {
     // Shaping text is most of the cost of a large diagram, whose labels repeat.
-    constexpr int MostRemembered = 20'000;
+    constexpr int mostRemembered = 20'000;
     static std::array<QHash<QString, double>, 4> caches;
     QHash<QString, double>& cache = caches.at(static_cast<std::size_t>(face));
     if (const auto found = cache.constFind(text); found != cache.cend())
         return *found;
-    if (cache.size() > MostRemembered)
+    if (cache.size() > mostRemembered)
         cache.clear();
     return cache[text] = QFontMetricsF(font(face)).horizontalAdvance(text);
 }

@@ -51,19 +51,19 @@ double clutterOf(const Diagram& diagram)
 Fit bestFit(const Diagram& diagram)
 {
     // Stacks are a little harder to follow than a plain row, so each step up has to earn its place.
-    constexpr double WorthwhileGain = 1.025;
-    constexpr double CostOfClutter = 0.25;
-    constexpr double ComfortableZoom = 0.94;
+    constexpr double worthwhileGain = 1.025;
+    constexpr double costOfClutter = 0.25;
+    constexpr double comfortableZoom = 0.94;
     Fit best;
     double bestScore = 0;
     for (const Stacking stacking : Trials) {
-        if (diagram.boxes.size() > MostBoxesForTrials || bestScore * WorthwhileGain >= ComfortableZoom)
+        if (diagram.boxes.size() > MostBoxesForTrials || bestScore * worthwhileGain >= comfortableZoom)
             break;
         const Diagram trial = arranged(diagram, stacking);
         const QRectF picture = trial.rect() + QMarginsF(1, 1, 1, 1) * metrics::Margin;
         const double zoom =
-            std::min({UsualCanvas.width() / picture.width(), UsualCanvas.height() / picture.height(), ComfortableZoom});
-        if (const double score = zoom / (1 + CostOfClutter * clutterOf(trial)); score > bestScore * WorthwhileGain) {
+            std::min({UsualCanvas.width() / picture.width(), UsualCanvas.height() / picture.height(), comfortableZoom});
+        if (const double score = zoom / (1 + costOfClutter * clutterOf(trial)); score > bestScore * worthwhileGain) {
             best = {stacking, zoom};
             bestScore = score;
         }

@@ -28,11 +28,11 @@ struct Span {
 int costOfOrder(const Bend& left, const Bend& right)
 {
     // Two values on one line mislead, where a crossing only untidies.
-    constexpr int OverlapCost = 20;
+    constexpr int overlapCost = 20;
     int cost = Span(left).isCrossedAt(right.from) ? 1 : 0;
     const Span rightSpan(right);
     for (const int y : left.to)
-        cost += std::abs(y - right.from) < Clearance ? OverlapCost : static_cast<int>(rightSpan.isCrossedAt(y));
+        cost += std::abs(y - right.from) < Clearance ? overlapCost : static_cast<int>(rightSpan.isCrossedAt(y));
     return cost;
 }
 

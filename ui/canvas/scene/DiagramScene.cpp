@@ -110,11 +110,11 @@ DiagramScene::Hit DiagramScene::hit(const QPointF& point) const
 
 QString DiagramScene::failureText() const
 {
-    constexpr int MostOperands = 5;
+    constexpr int mostOperands = 5;
     QStringList lines{literalText(m_marks.snapshot->stop.message)};
     for (const Value* input : m_marks.failedNode->inputs()) {
         const ValueStatus* status = m_marks.statusOf(*input);
-        if (status && lines.size() <= MostOperands) {
+        if (status && lines.size() <= mostOperands) {
             const QString element = status->scalar ? " = " + formatNumber(*status->scalar, 7) : QString();
             lines += m_subject->names.value(*input) + ": " + literalText(status->type.toString()) + element;
         }

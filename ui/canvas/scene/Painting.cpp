@@ -27,7 +27,7 @@ double drawLabel(QPainter& painter, const QRectF& area, const QString& text, met
     if (text.isEmpty() || zoomOf(painter) < SmallestTextZoom)
         return 0;
     // Half the height of a capital, as a share of the font's size.
-    constexpr double BaselineBelowCentre = 0.36;
+    constexpr double baselineBelowCentre = 0.36;
     const QString shown = metrics::elided(text, face, area.width() + 1);
     const double width = metrics::textWidth(shown, face);
     double x = area.left();
@@ -35,7 +35,7 @@ double drawLabel(QPainter& painter, const QRectF& area, const QString& text, met
         x += (area.width() - width) / (alignment == Qt::AlignRight ? 1 : 2);
     painter.setFont(metrics::font(face));
     painter.setPen(color);
-    painter.drawText(QPointF(x, area.center().y() + BaselineBelowCentre * metrics::font(face).pixelSize()), shown);
+    painter.drawText(QPointF(x, area.center().y() + baselineBelowCentre * metrics::font(face).pixelSize()), shown);
     return width;
 }
 

@@ -24,23 +24,23 @@ class Stroke {
 public:
     void add(const std::vector<QPointF>& route)
     {
-        constexpr double CornerRadius = 10;
+        constexpr double cornerRadius = 10;
         // Makes a cubic curve a quarter of a circle.
-        constexpr double Handle = 0.45;
+        constexpr double handle = 0.45;
         m_at = route.front();
         for (std::size_t at = 1; at + 2 < route.size(); at += 2) {
             const QPointF first = route[at];
             const QPointF second = route[at + 1];
-            const QPointF across(CornerRadius, 0);
-            const QPointF down(0, std::copysign(CornerRadius, second.y() - first.y()));
+            const QPointF across(cornerRadius, 0);
+            const QPointF down(0, std::copysign(cornerRadius, second.y() - first.y()));
             lineTo(first - across);
-            if (std::abs(second.y() - first.y()) <= 2 * CornerRadius) {
+            if (std::abs(second.y() - first.y()) <= 2 * cornerRadius) {
                 curveTo(first, second, second + across);
                 continue;
             }
-            curveTo(first - across * Handle, first + down * Handle, first + down);
+            curveTo(first - across * handle, first + down * handle, first + down);
             lineTo(second - down);
-            curveTo(second - down * Handle, second + across * Handle, second + across);
+            curveTo(second - down * handle, second + across * handle, second + across);
         }
         lineTo(route.back());
     }

@@ -24,9 +24,9 @@ Breadcrumb::Breadcrumb(std::function<void(int)> onChosen, QWidget* view)
 
 void Breadcrumb::setSteps(const QStringList& steps)
 {
-    constexpr int Margin = 5;
+    constexpr int margin = 5;
     const QFontMetrics measure(Theme::font());
-    const int lineHeight = Camera::TopBar - Margin;
+    const int lineHeight = Camera::TopBar - margin;
     m_steps.clear();
     m_areas.clear();
     int x = CrumbPadding;
@@ -35,7 +35,7 @@ void Breadcrumb::setSteps(const QStringList& steps)
         m_areas += QRect(x, 0, measure.horizontalAdvance(m_steps.back()) + 1, lineHeight);
         x = m_areas.back().right() + SeparatorWidth;
     }
-    setGeometry(Margin, Margin, x - SeparatorWidth + CrumbPadding, lineHeight);
+    setGeometry(margin, margin, x - SeparatorWidth + CrumbPadding, lineHeight);
     setCursor(steps.size() > 1 ? Qt::PointingHandCursor : Qt::ArrowCursor);
     setVisible(!steps.isEmpty());
     update();

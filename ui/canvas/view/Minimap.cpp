@@ -26,8 +26,8 @@ void Minimap::setScene(const DiagramScene* scene)
 
 void Minimap::followCamera()
 {
-    constexpr int Margin = 12;
-    move(parentWidget()->width() - width() - Margin, parentWidget()->height() - height() - Margin);
+    constexpr int margin = 12;
+    move(parentWidget()->width() - width() - margin, parentWidget()->height() - height() - margin);
     // It stays while it is being dragged.
     setVisible(m_scene && (underMouse() || !m_camera.visibleRect().contains(m_scene->diagram().rect())));
     update();
@@ -37,11 +37,11 @@ QTransform Minimap::sceneToMap() const
 {
     const QRectF picture = m_scene->pictureRect();
     // A very long picture is stretched, or it would be a line.
-    constexpr double MostStretch = 4;
+    constexpr double mostStretch = 4;
     const double across = (width() - 10) / picture.width();
     const double down = (height() - 10) / picture.height();
-    const bool isExtreme = std::max(across / down, down / across) > MostStretch;
-    const double largest = std::min(across, down) * (isExtreme ? MostStretch : 1);
+    const bool isExtreme = std::max(across / down, down / across) > mostStretch;
+    const double largest = std::min(across, down) * (isExtreme ? mostStretch : 1);
     return QTransform::fromTranslate(width() / 2.0, height() / 2.0)
         .scale(std::min(across, largest), std::min(down, largest))
         .translate(-picture.center().x(), -picture.center().y());
