@@ -47,7 +47,7 @@ int runCommandLine(int argc, const char* const* argv, bool& isJson)
         options.flag("--json", isJson, "Write one JSON document to standard output");
     }
     if (!line.parse(argc, argv))
-        return exitStatus::Success;
+        return exit_status::Success;
     for (const auto& [options, command] : commands) {
         if (options.isChosen())
             return command->run(Console(isJson));
@@ -69,5 +69,5 @@ int main(int argc, char** argv)
     } catch (const std::exception& error) {
         backstep::Console(isJson).error(error.what());
     }
-    return backstep::exitStatus::Failure;
+    return backstep::exit_status::Failure;
 }

@@ -68,7 +68,7 @@ public:
             Console::printJson(toJson(*workload.device, timing));
         else
             Console::print(toText(*workload.device, timing));
-        return exitStatus::Success;
+        return exit_status::Success;
     }
 
 private:

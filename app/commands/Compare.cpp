@@ -90,7 +90,7 @@ public:
                                                  firstTarget.nameFor(first), other, secondTarget.nameFor(second));
             Console::print(StyledText().add(runs, TextStyle::Muted).add(toText(*first.graph, comparison)));
         }
-        return comparison.difference ? exitStatus::Finding : exitStatus::Success;
+        return comparison.difference ? exit_status::Finding : exit_status::Success;
     }
 
 private:

@@ -47,7 +47,7 @@ public:
             if (execute(*line).quit)
                 break;
         }
-        return exitStatus::Success;
+        return exit_status::Success;
     }
 
     /// As at the prompt, a mistake does not end it, and an empty line repeats.
@@ -60,7 +60,7 @@ public:
             if (reply.quit)
                 break;
         }
-        return hasFailed ? exitStatus::Failure : statusOfRun();
+        return hasFailed ? exit_status::Failure : statusOfRun();
     }
 
     int runScript(const std::string& file, std::string_view script)
@@ -80,7 +80,7 @@ public:
             if (reply.failed) {
                 m_error = fmt::format("{}:{}: {}", file, number, Json::parse(reply.json)["error"].get<std::string>());
                 Console(false).error(m_error);
-                return exitStatus::Failure;
+                return exit_status::Failure;
             }
             if (reply.quit)
                 break;
@@ -110,7 +110,7 @@ private:
         return reply;
     }
 
-    int statusOfRun() const { return m_runHasFailed ? exitStatus::Failure : exitStatus::Success; }
+    int statusOfRun() const { return m_runHasFailed ? exit_status::Failure : exit_status::Success; }
 
     Session& m_session;
     Interpreter m_interpreter;
@@ -134,7 +134,7 @@ public:
         const Workload workload = Workload::load(m_model);
         Session session(workload.graph, workload.inputs, workload.device, workload.options);
         Dialogue dialogue(session, console.isJson());
-        int status = exitStatus::Success;
+        int status = exit_status::Success;
         if (!m_script.empty())
             status = dialogue.runScript(m_script, script);
         else

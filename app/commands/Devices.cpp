@@ -20,7 +20,7 @@ public:
             Console::printJson(toJson(devices));
         else
             Console::print(toText(devices));
-        return exitStatus::Success;
+        return exit_status::Success;
     }
 
 private:

@@ -20,7 +20,7 @@ public:
             Console::printJson(toJson(*workload.graph, diagnosis));
         else
             Console::print(toText(*workload.graph, diagnosis));
-        return diagnosis.findings.empty() ? exitStatus::Success : exitStatus::Finding;
+        return diagnosis.findings.empty() ? exit_status::Success : exit_status::Finding;
     }
 
 private:

@@ -38,7 +38,7 @@ public:
             Console::printJson({{"examples", list}});
         else
             Console::print(text);
-        return exitStatus::Success;
+        return exit_status::Success;
     }
 };
 

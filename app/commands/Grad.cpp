@@ -65,7 +65,7 @@ public:
             Console::printJson(toJson(workload, result, checks));
         else if (!checks.empty())
             Console::print(StyledText().add("\n").add(reportCheck(*workload.graph, checks)));
-        return anyDiffers(checks) ? exitStatus::Finding : exitStatus::Success;
+        return anyDiffers(checks) ? exit_status::Finding : exit_status::Success;
     }
 
 private:

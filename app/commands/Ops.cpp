@@ -86,7 +86,7 @@ public:
             Console::printJson({{"ops", list}});
         else
             Console::print(m_name.empty() ? table.toText() : details);
-        return exitStatus::Success;
+        return exit_status::Success;
     }
 
 private:

@@ -27,7 +27,7 @@ public:
         const auto graph = loadModel(m_model.model);
         if (!console.isJson()) {
             Console::print(StyledText().add(printGraph(*graph)));
-            return exitStatus::Success;
+            return exit_status::Success;
         }
         Json json{{"name", graph->name()}, {"inputs", Json::array()}, {"outputs", Json::array()}};
         for (const Value* input : graph->root()->inputs())
@@ -36,7 +36,7 @@ public:
             json["outputs"].push_back({{"name", output->name()}});
         json["text"] = printGraph(*graph);
         Console::printJson(json);
-        return exitStatus::Success;
+        return exit_status::Success;
     }
 
 private:

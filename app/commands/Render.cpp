@@ -24,7 +24,7 @@ public:
         drawOffscreen(m_model.toArguments(), "--render", m_out);
         if (console.isJson())
             Console::printJson({{"out", m_out}});
-        return exitStatus::Success;
+        return exit_status::Success;
     }
 
 private:

@@ -46,7 +46,7 @@ public:
             Console::printJson({{"device", workload.device->name()}, {"outputs", tensorsToJson(outputs)}});
         else
             Console::print(reportTensors("output", outputs).add(hintAtDiagnosis(outputs)));
-        return exitStatus::Success;
+        return exit_status::Success;
     }
 
 private:

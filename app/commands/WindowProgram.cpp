@@ -72,7 +72,7 @@ void drawOffscreen(std::vector<std::string> arguments, const std::string& option
 {
     setenv("QT_QPA_PLATFORM", "offscreen", 1);
     arguments.push_back(option + '=' + file);
-    if (runWindow(arguments) != exitStatus::Success)
+    if (runWindow(arguments) != exit_status::Success)
         fail("{} was not written", file);
 }
 

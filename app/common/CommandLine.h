@@ -7,19 +7,19 @@
 #include <string>
 #include <vector>
 
-namespace CLI {
+namespace CLI { // NOLINT(readability-identifier-naming): CLI11 spells it so
 class App;
 }
 
 namespace backstep {
 
-namespace exitStatus {
+namespace exit_status {
 inline constexpr int Success = 0;
 /// A finding or a difference.
 inline constexpr int Finding = 1;
 /// Bad usage, bad input, something unsupported, or a run that failed.
 inline constexpr int Failure = 2;
-} // namespace exitStatus
+} // namespace exit_status
 
 /// Declares the options of a program or of one command. Targets must outlive the parsing.
 /// It keeps CLI11's header, which is slow to compile, in one file.

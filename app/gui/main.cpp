@@ -89,7 +89,7 @@ void runScript(ui::MainWindow& window, const std::string& file, bool isUnseen)
     QObject::connect(runner, &ui::ScriptRunner::failed, [file](int line, const QString& message) {
         const std::string place = line > 0 ? fmt::format("{}:{}: ", file, line) : "";
         fmt::print(stderr, "backstep-gui: {}{}\n", place, message.toStdString());
-        QApplication::exit(exitStatus::Failure);
+        QApplication::exit(exit_status::Failure);
     });
     if (isUnseen)
         QObject::connect(runner, &ui::ScriptRunner::finished, &window, &QWidget::close);
@@ -117,7 +117,7 @@ int runProgram(int argc, char** argv)
     CommandLine commandLine("backstep-gui", "Backstep's window: a time-travel debugger for tensor programs with loops");
     options.declare(commandLine.options());
     if (!commandLine.parse(argc, argv))
-        return exitStatus::Success;
+        return exit_status::Success;
     if (options.model.model.empty() && (options.makesPictures() || !options.script.empty()))
         fail("-x, --render and --plot need a MODEL");
 
@@ -142,7 +142,7 @@ int runProgram(int argc, char** argv)
         renderModel(options.model, options.renderFile);
     if (!options.plotFile.empty())
         plotGradients(options.model, options.plotFile);
-    return options.makesPictures() ? exitStatus::Success : showWindow(options, isUnseen);
+    return options.makesPictures() ? exit_status::Success : showWindow(options, isUnseen);
 }
 
 } // namespace
@@ -154,6 +154,6 @@ int main(int argc, char** argv)
         return backstep::runProgram(argc, argv);
     } catch (const std::exception& error) {
         fmt::print(stderr, "backstep-gui: {}\n", error.what());
-        return backstep::exitStatus::Failure;
+        return backstep::exit_status::Failure;
     }
 }
