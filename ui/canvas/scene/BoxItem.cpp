@@ -204,7 +204,8 @@ void BoxItem::paintStatus(QPainter& painter, const QRectF& line) const
     else if (reading)
         write(reading->text, colors.mutedText);
     else if (m_box.type.isEmpty() && !m_box.problem.isEmpty())
-        write(m_box.problem, colors.warning);
+        write(metrics::textWidth(m_box.problem, metrics::Face::Small) <= line.width() ? m_box.problem : "cannot run",
+              colors.warning);
     else
         write(m_box.type, m_marks.snapshot ? colors.faintText : colors.mutedText);
 }
