@@ -1,5 +1,5 @@
 // How time and memory grow with a loop's trips, what a memory budget costs, and how long a seek takes.
-// Usage: bench_scaling [DEVICE [growth|budget|seeks]]. The exit status is 1 if a figure misses its target.
+// Usage: bench_scaling [DEVICE [growth|budget|seeks [MODEL]]]. It exits with 1 if a figure misses its target.
 
 #include "app/common/Devices.h"
 #include "core/debug/Session.h"
@@ -30,6 +30,14 @@ struct Job {
     Mode mode = Mode::Run;
     std::int64_t trips = 0;
     std::optional<std::size_t> memoryBudget;
+};
+
+struct Request {
+    std::string device;
+    /// Empty for all.
+    std::string model;
+
+    bool covers(std::string_view name) const { return model.empty() || model == name; }
 };
 
 struct Cost {
@@ -141,8 +149,9 @@ bool reportTarget(bool isMet)
     return isMet;
 }
 
-bool measureGrowth(const std::string& device)
+bool measureGrowth(const Request& request)
 {
+    const std::string& device = request.device;
     // "About ten", with room for caches that the shorter run fits in.
     constexpr double mostTimeRatio = 20;
     constexpr double mostMemoryRatio = 10;
@@ -150,6 +159,8 @@ bool measureGrowth(const std::string& device)
     fmt::print("{} and {} trips (targets: time x{}, memory x{})\n", trips, 10 * trips, mostTimeRatio, mostMemoryRatio);
     bool allMet = true;
     for (const char* model : {"append", "assign", "read_rows", "read_columns"}) {
+        if (!request.covers(model))
+            continue;
         for (const Mode mode : {Mode::Run, Mode::Grad, Mode::Debug}) {
             const Cost few = costOf({device, model, mode, trips});
             const Cost many = costOf({device, model, mode, 10 * trips});
@@ -163,8 +174,9 @@ bool measureGrowth(const std::string& device)
     return allMet;
 }
 
-bool measureBudget(const std::string& device)
+bool measureBudget(const Request& request)
 {
+    const std::string& device = request.device;
     constexpr std::int64_t trips = 1'000'000;
     constexpr double mostTimeRatio = 3;
     constexpr double mostMegabytes = 300;
@@ -209,8 +221,9 @@ double slowestSeek(const Job& job, int seeks)
     return slowest;
 }
 
-bool measureSeeks(const std::string& device)
+bool measureSeeks(const Request& request)
 {
+    const std::string& device = request.device;
     constexpr std::int64_t trips = 100'000;
     constexpr int seeks = 300;
     constexpr double mostMilliseconds = 100;
@@ -223,6 +236,8 @@ bool measureSeeks(const std::string& device)
                                 {device, "read_rows", Mode::Debug, trips}};
     bool allMet = true;
     for (const Job& job : jobs) {
+        if (!request.covers(job.model))
+            continue;
         const Cost cost = inChildProcess([&] { return slowestSeek(job, seeks); });
         fmt::print("  {:13}{:14}{:7.1f} ms {:6.0f} MB", job.model, job.memoryBudget ? "--memory 64M" : "",
                    cost.seconds * 1000, cost.peakMegabytes);
@@ -238,7 +253,7 @@ int main(int argc, char** argv)
 try {
     using namespace backstep;
     const std::vector<std::string> arguments(argv + 1, argv + argc);
-    const std::string device = arguments.empty() ? "cpu" : arguments[0];
+    const Request request{arguments.empty() ? "cpu" : arguments[0], arguments.size() > 2 ? arguments[2] : ""};
     const std::array parts{std::pair{"growth", &measureGrowth}, std::pair{"budget", &measureBudget},
                            std::pair{"seeks", &measureSeeks}};
     bool allMet = true;
@@ -246,7 +261,7 @@ try {
     for (const auto& [name, measure] : parts) {
         if (arguments.size() < 2 || arguments[1] == name) {
             foundPart = true;
-            allMet = measure(device) && allMet;
+            allMet = measure(request) && allMet;
         }
     }
     if (!foundPart)
