@@ -205,7 +205,7 @@ const Node* Workspace::currentNode() const
     if (culprit && !m_state.isUnderWay)
         return graph()->node(*culprit);
     const Node* node = placeOf(*graph(), snapshot()->position).node;
-    return node && node->op() != op::Constant ? node : nullptr;
+    return node && node->op() != op::Constant && snapshot()->position != Position::end() ? node : nullptr;
 }
 
 std::map<NodeId, QString> Workspace::faults() const

@@ -153,7 +153,4 @@ private:
     Engine m_engine;
 };
 
-/// Where a trip of a loop has all its values, or all its gradients. `trips` ends with that trip.
-Position endOfTrip(const Node& loop, DimsRef trips, Pass pass);
-
 } // namespace backstep::ui

@@ -72,8 +72,8 @@ Inspector::Inspector(Workspace& workspace)
 
     m_title->setObjectName("title");
     m_portTable->setObjectName("ports");
-    m_portTable->setNumberColumn(2, 56);
-    m_portTable->setNumberColumn(3, 60);
+    m_portTable->setNumberColumn(2, 72);
+    m_portTable->setNumberColumn(3, 62);
     connect(m_portTable, &QTreeWidget::currentItemChanged, this, [this](QTreeWidgetItem* item) {
         const Value& value = *m_ports.at(m_portTable->indexOfTopLevelItem(item)).value;
         m_workspace.select({m_node ? std::optional(m_node->id()) : std::nullopt, value.id()});
@@ -81,10 +81,11 @@ Inspector::Inspector(Workspace& workspace)
     connect(&workspace, &Workspace::documentChanged, this, &Inspector::refresh);
     connect(&workspace, &Workspace::selectionChanged, this, &Inspector::refresh);
     connect(&workspace, &Workspace::stateChanged, this, [this] {
-        if (!m_workspace.state().isUnderWay)
+        // What is on show is then out of date.
+        setEnabled(!m_workspace.state().isUnderWay);
+        if (isEnabled())
             refresh();
     });
-    connect(&workspace, &Workspace::activityChanged, this, [this] { setEnabled(m_workspace.activity().isEmpty()); });
     connect(&Theme::instance(), &Theme::changed, this, &Inspector::showPorts);
 }
 
@@ -155,6 +156,7 @@ void Inspector::showPorts()
         m_portTable->setCell(row, 3, gradient.text, gradient.color);
         m_portTable->topLevelItem(row)->setToolTip(0, plainToolTip(QString::fromStdString(value.name())));
     }
+    m_portTable->setColumnHidden(3, !snapshot || snapshot->position.pass == Pass::Forward);
     m_portTable->setVisible(!m_ports.empty());
     m_portTable->setFixedHeight(m_portTable->header()->sizeHint().height() + 2 +
                                 std::min(countOf(m_ports), mostVisiblePorts) *

@@ -4,7 +4,17 @@
 
 #include <QObject>
 
+#include <cmath>
+
 namespace backstep::ui {
+namespace {
+
+int binCountFor(const Tensor& tensor)
+{
+    return static_cast<int>(std::clamp(2 * std::sqrt(static_cast<double>(tensor.count())), 8.0, 40.0));
+}
+
+} // namespace
 
 Reading Reading::of(Session& session, ValueId value, Pass pass, std::int64_t element)
 {
@@ -26,7 +36,7 @@ Reading Reading::of(Session& session, ValueId value, Pass pass, std::int64_t ele
             reading.tensor = (*list)[std::min(element, list->size() - 1)];
     }
     if (reading.tensor.defined())
-        reading.statistics = Statistics::of(reading.tensor);
+        reading.statistics = Statistics::of(reading.tensor, binCountFor(reading.tensor));
     else if (reading.list && reading.list->size() == 0)
         reading.absence = QObject::tr("The list is empty.");
     else if (session.position().pass == Pass::Forward)

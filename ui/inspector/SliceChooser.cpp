@@ -37,7 +37,7 @@ void SliceChooser::chooseAxis(int& chosen, int& other, int axis)
 
 void SliceChooser::rebuild()
 {
-    constexpr int perRow = 3;
+    constexpr int perRow = 2;
     clearLayout(*m_grid);
     const int rank = countOf(m_sizes);
     setVisible(rank > 2);

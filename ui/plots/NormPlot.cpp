@@ -112,6 +112,7 @@ void NormPlot::applyTheme()
         axis->setBasePen(Qt::NoPen);
         axis->setTickPen(Qt::NoPen);
         axis->setSubTicks(false);
+        axis->setNumberFormat("g"); // Else it typesets what looks like an exponent in our labels.
         axis->setTickLabelFont(Theme::font(11));
         axis->setTickLabelColor(colors.mutedText);
         axis->setLabelFont(Theme::font(12));
@@ -143,6 +144,7 @@ void NormPlot::redraw()
     const bool hasSamples = m_data.hasSamples();
     m_plot->xAxis->setTicks(hasSamples);
     m_plot->yAxis->setTicks(hasSamples);
+    m_plot->yAxis->grid()->setVisible(hasSamples);
     const QString trips = m_data.isNested ? tr("trips of %1, all executions in a row") : tr("trip of %1");
     m_plot->xAxis->setLabel(m_isTitled ? trips.arg(m_data.loopLabel) : QString());
     m_plot->yAxis->setLabel(!m_isTitled ? QString() : m_data.pass == Pass::Forward ? tr("norm") : tr("gradient norm"));

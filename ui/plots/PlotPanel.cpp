@@ -61,13 +61,16 @@ QString PlotPanel::hint(bool hasLoop) const
     const Snapshot* snapshot = m_workspace.snapshot();
     if (!snapshot)
         return {};
-    if (snapshot->frontier != Position::end()) {
-        return m_pass == Pass::Backward ? tr("Continue (F5) to see the gradient's norm on every trip.")
-                                        : tr("Continue (F5) to see the norms of carried values on every trip.");
-    }
-    if (hasLoop && m_pass == Pass::Backward)
+    if (!hasLoop)
+        return tr("Nothing to plot: no loop carries a float tensor, and none is watched.");
+    const bool isOver = snapshot->frontier == Position::end();
+    if (m_pass == Pass::Forward)
+        return isOver ? tr("This loop made no trip.")
+                      : tr("Continue (F5) to see each carried value's norm on every trip.");
+    if (isOver)
         return tr("No gradient reaches what this loop carries.");
-    return tr("No loop of this run carries a float tensor. Watch a value inside a loop to plot it.");
+    return m_workspace.state().isUnderWay ? tr("Gradients appear once the backward pass reaches the loop.")
+                                          : tr("Continue (F5) to see the gradient's norm on every trip.");
 }
 
 void PlotPanel::fillLoopMenu(QMenu& menu)

@@ -233,6 +233,16 @@ void Timeline::paintPassNames(QPainter& painter) const
         painter.setPen(Theme::colors().backward);
         painter.drawText(QPointF(std::max(turn, left) + 1, lanesTop - 6), passLabel(Pass::Backward));
     }
+    // Zoomed in, the cells may be too narrow to say where they are.
+    const View& view = m_views.front();
+    const Segment* segment = m_lanes.front().segmentAt(view.begin);
+    if (segment && segment->loop && segment == m_lanes.front().segmentAt(view.begin + view.span)) {
+        painter.setPen(Theme::colors().mutedText);
+        painter.drawText(QRectF(left, 0, laneRect(0).width(), lanesTop - 3), Qt::AlignRight | Qt::AlignBottom,
+                         tr("trips %1 to %2")
+                             .arg(describeCell(*segment, segment->cellAt(view.begin)),
+                                  describeCell(*segment, segment->cellAt(view.begin + view.span))));
+    }
 }
 
 void Timeline::paintSegment(QPainter& painter, int lane, const Segment& segment) const

@@ -27,7 +27,7 @@ public:
             return;
         }
         option.widget->style()->drawPrimitive(QStyle::PE_PanelItemViewItem, &option, painter, option.widget);
-        const QRect area = option.rect.adjusted(14, 3, 0, -4);
+        const QRect area = option.rect.adjusted(14, 3, -4, -4);
         const auto drawLine = [&](int role, const QFont& font, const QColor& color, int alignment) {
             painter->setFont(font);
             painter->setPen(color);

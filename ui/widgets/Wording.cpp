@@ -40,7 +40,7 @@ QString describePosition(const Graph& graph, const DisplayNames& names, const Po
     QStringList parts{passLabel(place.pass)};
     for (const Place::Loop& loop : place.loops)
         parts.append(QObject::tr("%1, trip %2").arg(names.node(*loop.node), formatCount(loop.trip)));
-    if (place.node && place.node->op() != op::Constant)
+    if (place.node && place.node->op() != op::Constant && position != Position::end())
         parts.append(names.node(*place.node));
     return parts.join("  ·  ");
 }

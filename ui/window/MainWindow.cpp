@@ -107,7 +107,7 @@ MainWindow::MainWindow(DeviceFactory devices)
     connect(m_workspace.get(), &Workspace::screenshotRequested, this, &MainWindow::saveScreenshot);
     connect(m_workspace.get(), &Workspace::quitRequested, this, &QWidget::close);
     if (!restoreGeometry(QSettings().value("geometry").toByteArray()))
-        resize(QSize(1600, 960).boundedTo(screen()->availableSize()));
+        resize(QSize(1600, 960).boundedTo(screen()->availableSize() * 0.94));
 }
 
 MainWindow::~MainWindow()

@@ -213,7 +213,9 @@ void RunControls::refresh()
     const QString& device = m_workspace.preparation().device;
     m_loss->setText(
         tr("Loss  %1").arg(withoutMnemonics(m_loss->fontMetrics().elidedText(lossName, Qt::ElideMiddle, 90))));
-    m_device->setText(tr("Device  %1").arg(device.isEmpty() ? tr("none") : device));
+    m_device->setText(
+        tr("Device  %1")
+            .arg(device.isEmpty() ? QString::fromStdString(m_workspace.preparation().setup.device) : device));
 }
 
 } // namespace backstep::ui

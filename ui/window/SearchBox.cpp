@@ -19,7 +19,8 @@ constexpr int resultsWidth = 440;
 SearchBox::SearchBox(Workspace& workspace, QWidget& menus, QWidget& window)
     : m_workspace(workspace), m_menus(menus), m_results(new Table({QString()}, tr("Nothing matches.")))
 {
-    setPlaceholderText(tr("Find node or command   Ctrl+K"));
+    setPlaceholderText(tr("Search   Ctrl+K"));
+    setToolTip(tr("Finds nodes, values and commands"));
     addAction(themedIcon("search", &Colors::mutedText), LeadingPosition);
     setFocusPolicy(Qt::ClickFocus);
     m_results->setParent(&window);

@@ -39,7 +39,8 @@ StartPage::StartPage() : m_dropTarget(new QFrame)
     examples->setObjectName("examples");
     for (const Example& example : listExamples()) {
         addSource(*examples, QString::fromStdString(std::string(examplePrefix) + example.name),
-                  QString::fromStdString(example.name), QString::fromStdString(example.description));
+                  QString::fromStdString(example.name),
+                  QString::fromStdString(example.description).section(". ", 0, 0));
     }
     auto* recent = new Table({QString()}, tr("The models that you open will be listed here."));
     recent->setObjectName("recent");
@@ -51,7 +52,7 @@ StartPage::StartPage() : m_dropTarget(new QFrame)
     lists->addLayout(makeList(tr("Recent"), recent), 1);
 
     auto* sheet = new QWidget;
-    sheet->setMaximumSize(980, 680);
+    sheet->setMaximumSize(900, 560);
     QVBoxLayout* column = makeColumn(sheet, {24, 16, 24, 16}, 6);
     column->addWidget(makeLabel("Backstep", "hero"));
     column->addWidget(makeLabel(
