@@ -17,6 +17,9 @@ struct Known {
     /// Where the whole shape is known: of the tensor, with its data if that is known too, or of every element.
     Tensor sample;
     std::optional<std::int64_t> length;
+    /// No run has it, as with an element of an empty list, so it says nothing about the type.
+    bool isVoid = false;
+
     /// An empty list fits any element type.
     bool isEmptyList() const { return length == 0; }
 
@@ -32,6 +35,8 @@ struct Known {
 
 Known join(const Known& left, const Known& right)
 {
+    if (left.isVoid || right.isVoid)
+        return left.isVoid ? right : left;
     if (left.isEmptyList() != right.isEmptyList()) {
         const Known& fuller = left.isEmptyList() ? right : left;
         return {fuller.type, fuller.sample};
@@ -147,6 +152,8 @@ private:
             complain(*node.node, fmt::format("the operator {} is not supported", node.node->op()));
         else if (std::ranges::count(node.inputs, m_program.missingSlot()) > 0)
             complain(*node.node, "an input is not wired");
+        if (node.control < 0 && std::ranges::any_of(knownOf(node.inputs), &Known::isVoid))
+            return std::vector(node.outputs.size(), Known{.isVoid = true});
         try {
             switch (node.kind) {
             case NodeKind::Literal: return {Known::of(*node.node->output()->literal())};
@@ -208,6 +215,8 @@ private:
             return {list.type, list.sample, longerBy(-1)};
         if (name == op::ListLength)
             return list.length ? Known::of(Tensor::scalar(*list.length)) : Known::shaped(DType::Int64, {});
+        if (name == op::ListAt && list.isEmptyList())
+            return {.isVoid = true};
         if (name == op::ListAt)
             return {{Type::Kind::Tensor, list.type.dtype, list.type.shape}, list.sample};
         if (name == op::ListConcat && list.isEmptyList())
@@ -239,14 +248,10 @@ private:
         const bool hasSplit = inputs.size() > 1 && node.inputs[1] != noSlot;
         if (hasSplit && !inputs[1].sample.hasData())
             return {Type::listOf({})};
-        const int axis = normalizeAxis(listAttribute(node, "axis"), whole.rank());
-        const Dims lengths = splitLengths(whole.sizes()[axis], hasSplit ? inputs[1].sample : Tensor());
-        const bool dropsAxis = !hasSplit && listAttribute(node, "keepdims") == 0;
+        const TensorList parts = splitIntoList(node, whole, hasSplit ? inputs[1].sample : Tensor());
         Known list{Type::listOf({}), {}, 0};
-        for (const std::int64_t length : std::set(lengths.begin(), lengths.end()))
-            list =
-                join(list, listOf(Known::of(dropsAxis ? whole.selected(axis, 0) : whole.sliced(axis, 0, length)), {}));
-        return {list.type, list.sample, std::ssize(lengths)};
+        parts.forEachDefined([&](std::int64_t, const Tensor& part) { list = join(list, listOf(Known::of(part), {})); });
+        return {list.type, list.sample, parts.size()};
     }
 
     std::vector<Known> inferBranches(const NodeInfo& node)

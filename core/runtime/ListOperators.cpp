@@ -5,6 +5,27 @@
 #include <numeric>
 
 namespace backstep {
+namespace {
+
+Dims splitLengths(std::int64_t size, const Tensor& split)
+{
+    Dims lengths = split.defined() ? split.toInts() : Dims{1};
+    if (split.defined() && split.rank() > 0) {
+        const auto fits = [&](std::int64_t length) { return length >= 0 && length <= size; };
+        if (!std::ranges::all_of(lengths, fits) || std::reduce(lengths.begin(), lengths.end()) != size)
+            fail("parts of lengths {} do not make up {} elements", formatDims(lengths), size);
+        return lengths;
+    }
+    const std::int64_t length = lengths.front();
+    if (length <= 0)
+        fail("parts cannot have length {}", length);
+    lengths.assign(size / length, length);
+    if (size % length != 0)
+        lengths.push_back(size % length);
+    return lengths;
+}
+
+} // namespace
 
 std::int64_t listPosition(const Machine& machine, const Program::NodeInfo& node)
 {
@@ -38,22 +59,19 @@ std::int64_t listAttribute(const Program::NodeInfo& node, std::string_view name)
     return *value;
 }
 
-Dims splitLengths(std::int64_t size, const Tensor& split)
+TensorList splitIntoList(const Program::NodeInfo& node, const Tensor& whole, const Tensor& split)
 {
-    Dims lengths = split.defined() ? split.toInts() : Dims{1};
-    if (split.defined() && split.rank() > 0) {
-        const auto fits = [&](std::int64_t length) { return length >= 0 && length <= size; };
-        if (!std::ranges::all_of(lengths, fits) || std::reduce(lengths.begin(), lengths.end()) != size)
-            fail("parts of lengths {} do not make up {} elements", formatDims(lengths), size);
-        return lengths;
+    const int axis = normalizeAxis(listAttribute(node, "axis"), whole.rank());
+    // ONNX ignores `keepdims` beside a `split`, but PyTorch writes unbind with a split of 1, and ONNX Runtime obeys.
+    const bool cutsSingles = !split.defined() || (split.rank() == 0 && split.item() == 1);
+    const bool dropsAxis = cutsSingles && listAttribute(node, "keepdims") == 0;
+    TensorList parts;
+    std::int64_t start = 0;
+    for (const std::int64_t length : splitLengths(whole.sizes()[axis], split)) {
+        parts.append(dropsAxis ? whole.selected(axis, start) : whole.sliced(axis, start, length));
+        start += length;
     }
-    const std::int64_t length = lengths.front();
-    if (length <= 0)
-        fail("parts cannot have length {}", length);
-    lengths.assign(size / length, length);
-    if (size % length != 0)
-        lengths.push_back(size % length);
-    return lengths;
+    return parts;
 }
 
 ListOperators::ListOperators(Machine& machine, const Program::NodeInfo& node)
@@ -137,7 +155,9 @@ Datum ListOperators::compute()
         return list()[listPosition(m_machine, m_node)];
     if (m_op == op::ListLength)
         return Tensor::scalar(list().size());
-    return m_op == op::ListConcat ? Datum(join()) : Datum(split());
+    if (m_op == op::ListConcat)
+        return join();
+    return splitIntoList(m_node, tensor(0), hasInput(1) ? m_machine.engine().device().download(tensor(1)) : Tensor());
 }
 
 Tensor ListOperators::join()
@@ -174,23 +194,6 @@ Tensor ListOperators::join()
     });
     m_machine.m_work += static_cast<std::int64_t>(joined.buffer()->bytes());
     return joined;
-}
-
-TensorList ListOperators::split() const
-{
-    const Tensor& whole = tensor(0);
-    const int axis = normalizeAxis(listAttribute(m_node, "axis"), whole.rank());
-    const Tensor given = hasInput(1) ? m_machine.engine().device().download(tensor(1)) : Tensor();
-    // ONNX ignores `keepdims` beside a `split`, but PyTorch writes unbind with a split of 1, and ONNX Runtime obeys.
-    const bool cutsSingles = !hasInput(1) || (given.rank() == 0 && given.item() == 1);
-    const bool dropsAxis = cutsSingles && listAttribute(m_node, "keepdims") == 0;
-    TensorList parts;
-    std::int64_t start = 0;
-    for (const std::int64_t length : splitLengths(whole.sizes()[axis], given)) {
-        parts.append(dropsAxis ? whole.selected(axis, start) : whole.sliced(axis, start, length));
-        start += length;
-    }
-    return parts;
 }
 
 void ListOperators::backward()

@@ -25,7 +25,6 @@ private:
 
     Datum compute();
     Tensor join();
-    TensorList split() const;
     void joinBackward(const Tensor& gradient);
     void splitBackward(const TensorList& gradients);
 
@@ -38,7 +37,7 @@ private:
 std::int64_t listPosition(const Machine& machine, const Program::NodeInfo& node);
 /// An integer attribute of a list operator, or its default.
 std::int64_t listAttribute(const Program::NodeInfo& node, std::string_view name);
-/// The lengths of the parts that `list_split` cuts from `size` elements, given its second operand on the host.
-Dims splitLengths(std::int64_t size, const Tensor& split);
+/// The views that `list_split` gives. `split` is on the host, or undefined; `whole` needs no data.
+TensorList splitIntoList(const Program::NodeInfo& node, const Tensor& whole, const Tensor& split);
 
 } // namespace backstep

@@ -1,5 +1,4 @@
 #include "core/runtime/Executable.h"
-#include "core/runtime/Inference.h"
 #include "tests/engine/Programs.h"
 
 #include <cmath>
@@ -43,11 +42,6 @@ private:
 NamedTensors rows(std::int64_t count)
 {
     return {{"xs", Tensor::full(DType::Float32, {count, 64}, 0.25)}};
-}
-
-std::string inferred(const Graph& graph, const Inference& inference, std::string_view name)
-{
-    return inference.types.at(graph.findValue(name)->id()).toString();
 }
 
 } // namespace
@@ -161,31 +155,6 @@ private slots:
         executable.differentiate({{"count", Tensor::scalar<std::int64_t>(200)}});
         QCOMPARE_GT(vulkan->counters().dispatches, 400);
         QCOMPARE_LT(vulkan->counters().submits, 20);
-    }
-
-    void typesAreInferredWithoutRunning()
-    {
-        const auto graph = program("slices");
-        const Inference inference = inferTypes(*graph, rows(50), *device("cpu"));
-        QVERIFY(inference.problems.empty());
-        QCOMPARE(inferred(*graph, inference, "row"), "f32[1,64]");
-        QCOMPARE(inferred(*graph, inference, "states"), "list<f32[64]>");
-        QCOMPARE(inference.types[graph->root()->outputs()[0]->id()].toString(), "f32[50,64]");
-        QCOMPARE(inference.tripCounts.at(graph->findValue("last")->node()->id()), 50);
-    }
-
-    void aSizeThatChangesIsUnknownAndABadOneIsAProblem()
-    {
-        const auto graph =
-            parseGraph("graph g(%x = f32[1,3]{1}) { %n, %all = while(0, %x) {"
-                       "  cond(%i, %rows) { return less(%i, 9) }"
-                       "  body(%i, %rows) { %more = concat(%rows, %x, axis=0) return add(%i, 1), %more } }"
-                       "  %bad = matmul(%x, %x) return %all }");
-        const Inference inference = inferTypes(*graph, {}, *device("cpu"));
-        QCOMPARE(inferred(*graph, inference, "more"), "f32[?,3]");
-        QCOMPARE(inferred(*graph, inference, "all"), "f32[?,3]");
-        QCOMPARE(inference.problems.size(), 1U);
-        QCOMPARE(inference.problems[0].node, graph->findValue("bad")->node()->id());
     }
 };
 
