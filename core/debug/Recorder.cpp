@@ -39,8 +39,11 @@ Recorder::Recorder(const Engine& engine, const std::set<ValueId>& watches, bool 
     m_firstEntries.front() = Position();
     for (Slot slot = 0; slot < program.machineSlotCount(); ++slot) {
         const Program::SlotInfo& info = program.slot(slot);
-        if (isCarried(program, slot) || watchesEverything || watches.contains(info.value->id()))
+        const bool isWatched = watchesEverything || watches.contains(info.value->id());
+        if (isWatched || isCarried(program, slot))
             m_recorded[info.block].push_back(slot);
+        if (!isWatched && !m_handler && isCarried(program, slot))
+            m_lastRecorded[slot] = 0;
     }
 }
 
@@ -61,6 +64,7 @@ bool Recorder::arrived(const Machine& machine)
     if (!m_isNew)
         return true;
     m_frontier = machine.position();
+    m_work += machine.lastWork();
     const int index = machine.index();
     const bool isSameBlock = machine.blockIndexAt(machine.depth()) == m_fromBlock;
     if (machine.pass() == Pass::Backward) {
@@ -87,11 +91,26 @@ void Recorder::recordGaps(const Machine& machine, int first, int last)
          ++slot) {
         const Datum& datum = machine.pass() == Pass::Forward ? machine.value(*slot) : machine.gradient(*slot);
         const auto* tensor = std::get_if<Tensor>(&datum);
-        if (!tensor || !tensor->hasData() || !isFloat(tensor->dtype()))
+        if (!tensor || !tensor->hasData() || !isFloat(tensor->dtype()) || !isDue(*slot, *tensor))
             continue;
         m_engine.device().summarize(*tensor);
         m_pending.push_back({*slot, machine.pass(), {ordinalOf(machine), machine.trips()}});
     }
+}
+
+/// Reading all of a large `out` on each trip that writes one row of it would make the loop quadratic. So such a
+/// value waits until the loop has done work of its size, which for one that is computed whole is every trip.
+bool Recorder::isDue(Slot slot, const Tensor& tensor)
+{
+    constexpr std::int64_t alwaysAffordable = std::int64_t{256} << 10;
+    const std::int64_t bytes = tensor.count() * static_cast<std::int64_t>(elementSize(tensor.dtype()));
+    const auto last = bytes <= alwaysAffordable ? m_lastRecorded.end() : m_lastRecorded.find(slot);
+    if (last == m_lastRecorded.end())
+        return true;
+    if (last->second > 0 && 2 * (m_work - last->second) < bytes)
+        return false;
+    last->second = m_work;
+    return true;
 }
 
 void Recorder::unwatch(ValueId value)

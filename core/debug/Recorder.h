@@ -39,6 +39,7 @@ private:
     };
 
     void recordGaps(const Machine& machine, int first, int last);
+    bool isDue(Slot slot, const Tensor& tensor);
 
     const Engine& m_engine;
     SampleHandler m_handler;
@@ -46,6 +47,9 @@ private:
     /// By block, in order of definition.
     std::vector<std::vector<Slot>> m_recorded;
     std::vector<std::optional<Position>> m_firstEntries;
+    /// For the carried values that nobody has asked for by name: the work done when each was last recorded.
+    std::map<Slot, std::int64_t> m_lastRecorded;
+    std::int64_t m_work = 0;
     std::map<Slot, Curves> m_curves;
     std::map<Slot, TrendTracker> m_trends;
     /// By control node.

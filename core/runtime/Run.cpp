@@ -1,6 +1,7 @@
 #include "core/runtime/Run.h"
 
 #include <ranges>
+#include <utility>
 
 namespace backstep {
 namespace {
@@ -231,7 +232,9 @@ void Run::offerCheckpoint(const Machine& machine, Spacing& spacing, int depth, s
     const bool isOfUse = m_engine.isDebugging() || (m_history.tapeHasOverflowed() && machine.pass() == Pass::Forward);
     if (isOfUse) {
         const auto bytes = static_cast<std::int64_t>(m_history.addCheckpoint(machine));
-        m_checkpointSpacing = std::max(leastSpacing, workPerCheckpointByte * bytes);
+        // What only one checkpoint brings in, such as a joined list's gradient, is no cost of those after it.
+        const std::int64_t recurring = std::min(bytes, std::exchange(m_lastCheckpointBytes, bytes));
+        m_checkpointSpacing = std::max(leastSpacing, workPerCheckpointByte * recurring);
     }
 }
 

@@ -92,6 +92,7 @@ private:
     /// All before it is known to run without a fault.
     Position m_verified;
     std::int64_t m_workSinceCheckpoint = 0;
+    std::int64_t m_lastCheckpointBytes = 0;
     std::int64_t m_checkpointSpacing;
 };
 

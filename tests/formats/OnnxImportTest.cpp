@@ -49,6 +49,16 @@ class OnnxImportTest : public QObject {
     Q_OBJECT
 
 private slots:
+    void aSliceOfEverythingInALoopIsDropped()
+    {
+        const auto graph = loadModel(BACKSTEP_TEST_DATA "/../bench/models/read_columns.onnx");
+        const Node* loop = graph->findValue("h.4")->node();
+        QCOMPARE(std::ranges::count(operatorsIn(*loop->blocks().back()), "slice"), 0);
+        const NamedTensors inputs{{"h", Tensor::full(DType::Float32, {256}, 0)},
+                                  {"xs", Tensor::full(DType::Float32, {256, 1}, 0.5)}};
+        QCOMPARE(Executable(graph->clone(), device("cpu")).run(inputs).front().tensor.item(), 128.0);
+    }
+
     void aForLoopCarriesACounterAndNoCondition()
     {
         const auto graph = importCase("programs/elman_rnn/model.onnx");

@@ -3,6 +3,7 @@
 #include "core/formats/onnx/Parameters.h"
 #include "core/formats/onnx/Reader.h"
 #include "core/formats/onnx/Source.h"
+#include "core/formats/onnx/WholeSlices.h"
 
 #include <cctype>
 #include <set>
@@ -157,6 +158,7 @@ public:
         }
         removeUnusedPlumbing(*m_graph->root());
         m_names.apply(*m_graph);
+        removeWholeSlices(*m_graph);
         freezeRunningStatistics(*m_graph);
         return std::move(m_graph);
     }
