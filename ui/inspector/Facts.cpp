@@ -43,6 +43,7 @@ void Facts::paintEvent(QPaintEvent* /*event*/)
 {
     const Colors& colors = Theme::colors();
     QPainter painter(this);
+    painter.setOpacity(isEnabled() ? 1 : 0.35);
     QRect row(0, 0, width(), factHeight);
     for (const Fact& fact : m_facts) {
         const QString name = fontMetrics().elidedText(fact.name, Qt::ElideRight, width() / 2);

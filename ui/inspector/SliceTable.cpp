@@ -34,6 +34,7 @@ public:
         const Colors& colors = Theme::colors();
         const bool isFinite = std::isfinite(element.toDouble());
         painter->save();
+        painter->setOpacity(option.state.testFlag(QStyle::State_Enabled) ? 1 : 0.35);
         painter->setRenderHint(QPainter::Antialiasing);
         painter->setPen(option.state.testFlag(QStyle::State_Selected) ? QPen(colors.text) : QPen(Qt::NoPen));
         painter->setBrush(cell.data(Qt::BackgroundRole).value<QColor>());

@@ -84,6 +84,8 @@ Console::Console(Workspace& workspace)
     connect(&workspace, &Workspace::preparationChanged, this, [this] {
         for (const QString& notice : m_workspace.preparation().notices)
             print(notice, TextStyle::Muted);
+        if (const QString& problem = m_workspace.preparation().problem; !problem.isEmpty())
+            print(problem, TextStyle::Problem);
     });
     connect(&Theme::instance(), &Theme::changed, this, &Console::recolor);
 }

@@ -273,7 +273,9 @@ void Timeline::paintSegment(QPainter& painter, int lane, const Segment& segment)
     if (segment.loop) {
         const QRectF visible = area.intersected(QRectF(left, area.top(), right - left, area.height()));
         const QString name = m_workspace.names().node(*segment.loop);
-        const QString text = name + "  ×" + formatCount(segment.cellCount - (segment.isOpen ? 1 : 0));
+        const QString text =
+            name + "  ×" +
+            (segment.isOpen ? tr("%1 so far").arg(formatCount(segment.cellCount - 1)) : formatCount(segment.cellCount));
         painter.setPen(Theme::colors().text);
         painter.drawText(visible, Qt::AlignCenter,
                          painter.fontMetrics().elidedText(text, Qt::ElideLeft, qRound(visible.width())));
