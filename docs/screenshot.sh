@@ -1,12 +1,23 @@
 #!/bin/sh
-# Makes docs/window.png. Usage: docs/screenshot.sh [PATH TO backstep-gui]
+# Makes docs/overview.png and docs/window.png. Usage: docs/screenshot.sh [PATH TO backstep-gui]
 set -eu
 root=$(cd "$(dirname "$0")/.." && pwd)
 program=${1:-$root/build/release/bin/backstep-gui}
-case=$root/tests/data/cases/faults/chaotic_rollout_explodes
 
-QT_QPA_PLATFORM=offscreen "$program" "$case/model.onnx" --inputs "$case/inputs.npz" \
-    --device cpu --theme dark --size 1600x960 -x /dev/stdin <<SCRIPT
+# Runs the script on standard input, on a case of tests/data/cases.
+play() {
+    QT_QPA_PLATFORM=offscreen "$program" "$root/tests/data/cases/$1/model.onnx" \
+        --inputs "$root/tests/data/cases/$1/inputs.npz" --device cpu --theme dark --size 1600x960 -x /dev/stdin
+}
+
+play programs/elman_rnn <<SCRIPT
+continue
+goto grad /Add_1_output_0@3
+print norm(grad(w_rec))
+screenshot "$root/docs/overview.png"
+SCRIPT
+
+play faults/chaotic_rollout_explodes <<SCRIPT
 diagnose
 break /Neg if norm(grad(state.11)) > 1e9
 continue

@@ -109,8 +109,7 @@ void Session::Internals::poll()
 void excursion(Session& session, const std::function<void(Debuggee&)>& work)
 {
     Session::Internals& internals = session.internals();
-    const Position origin = session.position();
-    const auto goBack = [&] {
+    const auto goBack = [&internals, origin = session.position()] {
         const auto handler = std::exchange(internals.progressHandler, {});
         internals.debuggee->seek(origin);
         internals.progressHandler = handler;

@@ -114,7 +114,7 @@ Position Stepping::outside(const Machine& machine, Direction direction) const
     if (machine.depth() > 0)
         return outOf(machine, machine.depth(), direction);
     const int size = machine.block().size();
-    const Position edge{machine.pass(), {{0, 0, ascends(machine.pass(), direction) ? size : 0}}};
+    Position edge{machine.pass(), {{0, 0, ascends(machine.pass(), direction) ? size : 0}}};
     if (edge != machine.position())
         return edge;
     return direction == Direction::Onward ? Position::end() : Position();

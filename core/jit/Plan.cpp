@@ -27,6 +27,23 @@ std::int64_t workOf(const Schedule::Launch& launch)
     return work;
 }
 
+Tensor placeConstant(const Schedule::Storage& storage, Device& device)
+{
+    return storage.phase == Schedule::Phase::Device ? device.upload(storage.constant) : storage.constant;
+}
+
+/// The storage that a launch is the first to touch, which is then marked as provided.
+std::vector<int> provide(const Schedule::Launch& launch, std::vector<bool>& provided)
+{
+    std::vector<int> fresh;
+    for (const Schedule::View& view : launch.bindings) {
+        if (!provided[view.storage])
+            fresh.push_back(view.storage);
+        provided[view.storage] = true;
+    }
+    return fresh;
+}
+
 /// The lowest offset that `layout` reaches, and how many elements lie from there to the highest.
 std::pair<std::int64_t, std::int64_t> extentOf(const Layout& layout)
 {
@@ -94,8 +111,7 @@ void Plan::planMemory(std::vector<Step>& once)
         if (storage.argument >= 0) {
             m_arguments[storage.argument].storage = id;
         } else if (storage.constant.defined()) {
-            const bool stays = storage.phase != Schedule::Phase::Device;
-            const Tensor placed = stays ? storage.constant : m_device.upload(storage.constant);
+            const Tensor placed = placeConstant(storage, m_device);
             m_memory[id] = {placed.buffer(), placed.offset()};
         } else if (storage.count == 0) {
             allocate(id);
@@ -107,6 +123,7 @@ void Plan::planMemory(std::vector<Step>& once)
     }
 
     std::vector<Step*> lastUse(m_storages.size());
+    std::vector<bool> isTakenOver(m_storages.size());
     for (std::vector<Step>* steps : {&once, &m_hostSteps, &m_deviceSteps}) {
         for (Step& step : *steps) {
             if (const auto* fetch = std::get_if<Schedule::Fetch>(&step.what))
@@ -114,18 +131,16 @@ void Plan::planMemory(std::vector<Step>& once)
             auto* launch = std::get_if<Schedule::Launch>(&step.what);
             if (!launch)
                 continue;
-            for (const Schedule::View& view : launch->bindings) {
-                if (!provided[view.storage])
-                    step.allocates.push_back(view.storage);
-                provided[view.storage] = true;
+            step.allocates = provide(*launch, provided);
+            for (const Schedule::View& view : launch->bindings)
                 lastUse[view.storage] = &step;
-            }
             const int source = launch->bindings.front().storage;
             launch->mayTakeOver = launch->mayTakeOver && !isConstant[source];
-            if (launch->mayTakeOver && m_storages[source].argument >= 0)
-                m_arguments[m_storages[source].argument].mayBeOverwritten = true;
+            isTakenOver[source] = launch->mayTakeOver; // That is always its last use.
         }
     }
+    for (Argument& argument : m_arguments)
+        argument.mayBeOverwritten = argument.storage >= 0 && isTakenOver[argument.storage];
     for (const Schedule::View& result : m_results)
         lastUse[result.storage] = nullptr;
     for (const int id : m_transient) {

@@ -29,10 +29,40 @@ struct Partition {
         return {part, element / starts.back() * (starts[part + 1] - starts[part]) + column - starts[part]};
     }
 
+    std::map<std::int64_t, Marks> across(const std::map<std::int64_t, Marks>& trail, bool intoWhole) const
+    {
+        std::map<std::int64_t, Marks> result;
+        for (const auto& [part, marks] : trail) {
+            for (const auto& [element, mark] : marks) {
+                const auto [toPart, toElement] =
+                    intoWhole ? std::pair(std::int64_t{0}, inWhole(part, element)) : inParts(element);
+                result[toPart][toElement].merge(mark);
+            }
+        }
+        return result;
+    }
+
     std::int64_t inner = 1;
     /// In elements, within one row of the whole.
     Dims starts{0};
 };
+
+/// For the list operators that move whole tensors, working at the place `at`: where `part` is on the other side.
+std::optional<std::int64_t> movedPart(std::string_view name, int input, std::int64_t at, std::int64_t part,
+                                      bool towardsResult)
+{
+    const bool isElementOperand = name == op::List || (name == op::ListInsert && input == 1);
+    if (!isElementOperand && input != 0)
+        return std::nullopt;
+    if (isElementOperand || name == op::ListAt) {
+        if (isElementOperand == towardsResult)
+            return at;
+        return part == at ? std::optional<std::int64_t>(0) : std::nullopt;
+    }
+    if ((name == op::ListInsert) == towardsResult)
+        return part + (part >= at ? 1 : 0);
+    return part == at ? std::nullopt : std::optional(part - (part > at ? 1 : 0));
+}
 
 } // namespace
 
@@ -167,42 +197,19 @@ Origins::Trail Origins::acrossListOperator(const Program::NodeInfo& node, int in
 {
     const std::string& name = node.node->op();
     const Machine& machine = m_debuggee.machine();
-    Trail result;
     if (name == op::ListConcat || name == op::ListSplit) {
         const bool joins = name == op::ListConcat;
-        const auto& parts = std::get<TensorList>(machine.value(joins ? node.inputs[0] : node.outputs[0]));
+        const auto [list, whole] =
+            joins ? std::pair(node.inputs[0], node.outputs[0]) : std::pair(node.outputs[0], node.inputs[0]);
+        const auto& parts = std::get<TensorList>(machine.value(list));
         if (parts.size() == 0 || input != 0)
-            return parts.size() == 0 && joins && input == 1 ? trail : result;
-        const Partition partition(node, parts,
-                                  std::get<Tensor>(machine.value(joins ? node.outputs[0] : node.inputs[0])));
-        for (const auto& [part, marks] : trail) {
-            for (const auto& [element, mark] : marks) {
-                const auto [toPart, toElement] = joins == towardsResult
-                                                     ? std::pair(std::int64_t{0}, partition.inWhole(part, element))
-                                                     : partition.inParts(element);
-                result[toPart][toElement].merge(mark);
-            }
-        }
-        return result;
+            return parts.size() == 0 && joins && input == 1 ? trail : Trail();
+        return Partition(node, parts, std::get<Tensor>(machine.value(whole))).across(trail, joins == towardsResult);
     }
-
-    // The others move whole tensors.
     const std::int64_t at = name == op::List ? input : listPosition(machine, node);
-    const auto moved = [&](std::int64_t part) -> std::optional<std::int64_t> {
-        const bool isElementOperand = name == op::List || (name == op::ListInsert && input == 1);
-        if (!isElementOperand && input != 0)
-            return std::nullopt;
-        if (isElementOperand || name == op::ListAt) {
-            if (isElementOperand == towardsResult)
-                return at;
-            return part == at ? std::optional<std::int64_t>(0) : std::nullopt;
-        }
-        if ((name == op::ListInsert) == towardsResult)
-            return part + (part >= at ? 1 : 0);
-        return part == at ? std::nullopt : std::optional(part - (part > at ? 1 : 0));
-    };
+    Trail result;
     for (const auto& [part, marks] : trail) {
-        if (const std::optional<std::int64_t> to = moved(part))
+        if (const std::optional<std::int64_t> to = movedPart(name, input, at, part, towardsResult))
             result[*to] = marks;
     }
     return result;
