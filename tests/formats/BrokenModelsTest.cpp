@@ -34,7 +34,8 @@ std::string nestedBranches(int depth)
 {
     std::string nodes = "y = Neg(x)";
     for (int level = 0; level < depth; ++level)
-        nodes = "y = If(c) <then_branch = t () => (float y) {" + nodes + "}, else_branch = e () => (float y) {y = Abs(x)}>";
+        nodes =
+            "y = If(c) <then_branch = t () => (float y) {" + nodes + "}, else_branch = e () => (float y) {y = Abs(x)}>";
     return modelWith(nodes);
 }
 
@@ -85,7 +86,8 @@ private slots:
         row("missing branch", modelWith("y = If(c) <then_branch = t () => (float x) {}>"), "'else_branch' is missing");
         row("too deep", nestedBranches(60), "nested more than 48 deep");
         row("recursion",
-            onnxBytes(R"(g (float x) => (float y) { y = local.F(x) } <domain: "local"> F (a) => (b) { b = local.F(a) })"),
+            onnxBytes(
+                R"(g (float x) => (float y) { y = local.F(x) } <domain: "local"> F (a) => (b) { b = local.F(a) })"),
             "nested more than 48 deep");
 
         row("too few bytes", modelWithWeight("data_type: 1 dims: 2 raw_data: 'abcd'"), "'w': it holds 4 bytes");
@@ -127,7 +129,8 @@ private slots:
     {
         std::mt19937 random(1);
         int refused = 0;
-        for (const char* name : {"programs/clipped_inner_loop", "onnx-edges/reverse_scan", "variants/lstm_activations"}) {
+        for (const char* name :
+             {"programs/clipped_inner_loop", "onnx-edges/reverse_scan", "variants/lstm_activations"}) {
             const std::string whole = readFile(fmt::format(BACKSTEP_TEST_DATA "/cases/{}/model.onnx", name));
             for (int round = 0; round < 200; ++round) {
                 std::string damaged = whole;

@@ -134,7 +134,10 @@ private slots:
     }
 
     // Each new kernel costs a compilation, and a device cannot tell one opset from another.
-    void matchesItsFrameworkOnVulkan_data() { addModelRows({"programs", "variants", "onnx-edges"}, {}, {"model.onnx", "*.dynamo.onnx", "*.opset18.onnx"}); }
+    void matchesItsFrameworkOnVulkan_data()
+    {
+        addModelRows({"programs", "variants", "onnx-edges"}, {}, {"model.onnx", "*.dynamo.onnx", "*.opset18.onnx"});
+    }
     void matchesItsFrameworkOnVulkan()
     {
         QFETCH(QString, path);
