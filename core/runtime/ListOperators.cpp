@@ -243,6 +243,7 @@ void ListOperators::joinBackward(const Tensor& gradient)
                                     : gradient.sliced(axis, start, part.sizes()[axis]));
         start += wasStacked ? 1 : part.sizes()[axis];
     });
+    m_machine.m_work += gradient.count() * static_cast<std::int64_t>(elementSize(gradient.dtype()));
     m_machine.accumulate(slot(0), std::move(gradients));
 }
 
