@@ -11,8 +11,7 @@ add_library(backstep_ui STATIC ${sources})
 set_target_properties(backstep_ui PROPERTIES AUTOMOC ON)
 target_link_libraries(backstep_ui PUBLIC backstep_canvas backstep_debug backstep_arrays
                       PRIVATE backstep_formats Qt6::Svg QCustomPlotQt6::QCustomPlotQt6)
-# The time goes to the engine and to Qt, so compiling quickly matters more.
-target_compile_options(backstep_ui PRIVATE -O1)
+backstep_optimise(backstep_ui COLD)
 if(NOT CMAKE_UNITY_BUILD)
     target_precompile_headers(backstep_ui PRIVATE <QBoxLayout> <QLabel> <QLineEdit> <QMainWindow> <QMenu> <QMouseEvent>
                               <QPainter> <QTimer> <QToolButton> <QTreeWidget> <condition_variable> <deque>

@@ -2,7 +2,7 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(Highway REQUIRED IMPORTED_TARGET libhwy)
 pkg_check_modules(OpenBlas REQUIRED IMPORTED_TARGET openblas)
 
-backstep_library(cpu . PUBLIC backstep_tensor PRIVATE PkgConfig::Highway PkgConfig::OpenBlas)
+backstep_library(cpu . HEAT HOT PUBLIC backstep_tensor PRIVATE PkgConfig::Highway PkgConfig::OpenBlas)
 # These let the compiler vectorise the plain loops. None of them changes a result.
 target_compile_options(backstep_cpu PRIVATE -ftree-vectorize -fno-trapping-math -fno-math-errno)
 # Highway compiles a file once per instruction set, by having it include itself.

@@ -2,7 +2,7 @@ add_subdirectory(arrays)
 
 find_package(Protobuf REQUIRED)
 find_package(ONNX REQUIRED)
-backstep_library(onnx onnx PUBLIC backstep_ops PRIVATE onnx_proto)
+backstep_library(onnx onnx HEAT COLD PUBLIC backstep_ops PRIVATE onnx_proto)
 
 # The examples are compiled in, as raw strings.
 file(GLOB examples CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/resources/examples/*.bir)

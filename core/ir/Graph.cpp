@@ -70,6 +70,7 @@ Graph::~Graph()
 std::unique_ptr<Graph> Graph::clone() const
 {
     auto copy = std::make_unique<Graph>(m_name);
+    copy->m_sources = m_sources;
     Storage& storage = *copy->m_storage;
     storage = {copy.get(), copyEach(m_storage->nodes), copyEach(m_storage->values),
                {},         m_storage->nodeNames,       m_storage->valueNames};

@@ -145,6 +145,8 @@ public:
     /// Places this unattached node.
     void insertBefore(Node* other);
     void insertAfter(Node* other);
+    /// Takes it out of its block, with its id and its wires, to be placed again.
+    void detach();
     /// Refused while an output has uses.
     void destroy();
 
@@ -240,6 +242,9 @@ public:
     const std::string& name() const { return m_name; }
     void setName(std::string name) { m_name = std::move(name); }
     Block* root() const { return m_root; }
+    /// The texts of the files that `Provenance` points into, by name, where the model has them.
+    const std::map<std::string, std::string>& sources() const { return m_sources; }
+    void setSource(const std::string& file, std::string text) { m_sources[file] = std::move(text); }
 
     /// Stands for an input that is not wired yet.
     Value* missing() const { return m_missing; }
@@ -267,6 +272,7 @@ private:
     struct Storage;
 
     std::string m_name;
+    std::map<std::string, std::string> m_sources;
     std::unique_ptr<Storage> m_storage;
     Block* m_root = nullptr;
     Value* m_missing = nullptr;

@@ -137,6 +137,15 @@ void Node::insertAfter(Node* other)
     other->graph()->m_storage->attach(this, other->block(), indexInBlock(*other) + 1);
 }
 
+void Node::detach()
+{
+    if (isHidden(*this))
+        fail("the inputs and outputs of a block go only with the block");
+    requireAttached(*this);
+    m_block->m_nodes.erase(m_block->m_nodes.begin() + indexInBlock(*this));
+    m_block = nullptr;
+}
+
 void Node::destroy()
 {
     if (isHidden(*this))
