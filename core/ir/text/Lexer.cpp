@@ -1,6 +1,6 @@
 #include "core/ir/text/Lexer.h"
 
-#include "core/base/Error.h"
+#include "core/ir/Text.h"
 #include "core/ir/text/Spelling.h"
 
 #include <charconv>
@@ -157,8 +157,8 @@ void TextLexer::failAt(const TextToken& token, std::string_view message) const
 {
     const std::string_view before(m_text.begin(), token.spelling.begin());
     const std::string_view line = before.substr(before.rfind('\n') + 1);
-    fail("{}:{}:{}: {}", m_fileName, std::ranges::count(before, '\n') + 1,
-         std::ssize(line) - std::ranges::count_if(line, isContinuationByte) + 1, message);
+    throw TextError(m_fileName, static_cast<int>(std::ranges::count(before, '\n')) + 1,
+                    countOf(line) - static_cast<int>(std::ranges::count_if(line, isContinuationByte)) + 1, message);
 }
 
 void TextLexer::failExpecting(std::string_view description) const

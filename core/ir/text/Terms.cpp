@@ -1,6 +1,7 @@
 #include "core/ir/text/Terms.h"
 
 #include "core/base/Error.h"
+#include "core/ir/Text.h"
 
 #include <bit>
 #include <charconv>
@@ -202,6 +203,15 @@ Attribute readNumbers(TextLexer& lexer)
     return areFloats ? Attribute(numbers.toDoubles()) : Attribute(numbers.toInts());
 }
 
+template <typename Read>
+auto parseWhole(std::string_view text, Read read)
+{
+    TextLexer lexer(text, "<text>");
+    auto term = read(lexer);
+    lexer.expect(TextToken::Kind::End, "nothing more");
+    return term;
+}
+
 } // namespace
 
 int readSmallInteger(TextLexer& lexer)
@@ -247,6 +257,21 @@ Attribute readAttribute(TextLexer& lexer)
     if (isElement(start) || start.is("[") || (opensElements && start.is("floats")))
         return readNumbers(lexer);
     return lexer.expectWord("a number, a string, a list or a tensor");
+}
+
+Attribute parseAttribute(std::string_view text)
+{
+    return parseWhole(text, readAttribute);
+}
+
+Tensor parseTensor(std::string_view text, std::optional<DType> dtype)
+{
+    return parseWhole(text, [&](TextLexer& lexer) { return readTensor(lexer, dtype); });
+}
+
+Type parseType(std::string_view text)
+{
+    return parseWhole(text, readType);
 }
 
 } // namespace backstep

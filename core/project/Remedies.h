@@ -1,0 +1,12 @@
+#pragma once
+
+#include "core/debug/Diagnosis.h"
+#include "core/project/Edit.h"
+
+namespace backstep {
+
+/// The usual remedies for a finding in this graph, the best first; none where it takes a human.
+/// A label says what the edit does: "Add 1e-12 under the square root".
+std::vector<Edit> remediesFor(const Graph& graph, const Finding& finding);
+
+} // namespace backstep
