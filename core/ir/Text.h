@@ -8,8 +8,11 @@ namespace backstep {
 /// A mistake in graph text. The message begins with the file, the line and the column.
 class TextError : public Error {
 public:
-    TextError(std::string_view fileName, int line, int column, std::string_view reason)
-        : Error(fmt::format("{}:{}:{}: {}", fileName, line, column, reason)), line(line), column(column), reason(reason)
+    TextError(std::string_view fileName, int atLine, int atColumn, std::string_view why)
+        : Error(fmt::format("{}:{}:{}: {}", fileName, atLine, atColumn, why)),
+          line(atLine),
+          column(atColumn),
+          reason(why)
     {
     }
 
