@@ -396,7 +396,9 @@ private:
 std::optional<Program> lower(const Kernel& kernel)
 {
     ProgramBuilder builder;
-    std::visit([&](const auto& kind) { builder.add(kind); }, kernel);
+    if (std::holds_alternative<FusedKernel>(kernel))
+        return std::nullopt;
+    std::visit(Overloaded{[](const FusedKernel&) {}, [&](const auto& kind) { builder.add(kind); }}, kernel);
     return builder.finish();
 }
 

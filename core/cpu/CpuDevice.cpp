@@ -32,6 +32,7 @@ public:
         const cpu::Context context{{shared_from_this(), &m_workspace}, &counters()};
         return std::visit(
             Overloaded{[&](const MatMulKernel& product) { return cpu::compileKernel(context, product, precision); },
+                       [](const FusedKernel&) { return std::unique_ptr<CompiledKernel>(); },
                        [&](const auto& other) { return cpu::compileKernel(context, other); }},
             kernel);
     }

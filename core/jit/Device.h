@@ -29,6 +29,15 @@ public:
     virtual void launch(std::span<const Binding> bindings) = 0;
 };
 
+class CompiledLoop {
+public:
+    virtual ~CompiledLoop() = default;
+
+    /// As `CompiledKernel::launch`, but all buffers are the device's own. Gives how many trips count, from 1 to
+    /// `trips`. It waits only for a loop with a condition.
+    virtual std::int64_t launch(std::span<const Binding> bindings, std::int64_t trips) = 0;
+};
+
 struct DeviceCounters {
     std::int64_t dispatches = 0;
     std::int64_t submits = 0;
@@ -58,6 +67,8 @@ public:
 
     /// Null if the device cannot do it.
     virtual std::unique_ptr<CompiledKernel> compile(const Kernel& kernel, Precision precision) = 0;
+    /// Null likewise.
+    virtual std::unique_ptr<CompiledLoop> compileLoop(const LoopKernel& /*loop*/) { return nullptr; }
 
     /// Queues a summary of a float tensor, on the host or here, as it is after the launches so far.
     virtual void summarize(const Tensor& tensor) = 0;

@@ -96,13 +96,63 @@ struct ScatterKernel {
     Combine combine = Combine::Replace;
 };
 
-using Kernel = std::variant<MapKernel, ReduceKernel, ScanKernel, MatMulKernel, GatherKernel, ScatterKernel>;
+/// A reduction or a product, and then a map over the elements of its result, in row-major order. The map's sizes may
+/// be any with as many elements. Bindings: the head's inputs, the map's inputs but for `fedInput`, the head's
+/// result, the map's outputs. An output may be exactly the memory of an input of the map, but of none of the head.
+struct FusedKernel {
+    std::variant<ReduceKernel, MatMulKernel> head;
+    MapKernel tail;
+    /// The input of the map that is the head's result.
+    int fedInput = 0;
+};
+
+using Kernel =
+    std::variant<MapKernel, ReduceKernel, ScanKernel, MatMulKernel, GatherKernel, ScatterKernel, FusedKernel>;
 
 /// How many of a kernel's bindings, counted from the end, it writes.
 inline int writtenCount(const Kernel& kernel)
 {
+    if (const auto* fused = std::get_if<FusedKernel>(&kernel))
+        return 1 + countOf(fused->tail.outputs);
     const auto* map = std::get_if<MapKernel>(&kernel);
     return map ? countOf(map->outputs) : 1;
 }
+
+/// Kernels that run in order, trip after trip, over the same buffers. It rounds as `Precision::Fast`.
+/// Two bindings share no element unless both are only read.
+struct LoopKernel {
+    /// A binding of a step, which may move from trip to trip. One that stays is a weight, a temporary, or a carried
+    /// value that is updated in place.
+    struct Operand {
+        /// Among those of the loop.
+        int binding = 0;
+        std::int64_t offset = 0;
+        /// May be negative.
+        std::int64_t stride = 0;
+        /// 1 where a carried value is written for the next trip, else 0.
+        int lead = 0;
+        /// Whether it goes back and forth between two places.
+        bool alternates = false;
+
+        /// From the offset of the binding, in elements.
+        std::int64_t offsetOn(std::int64_t trip) const
+        {
+            return offset + stride * (alternates ? (trip + lead) & 1 : trip + lead);
+        }
+
+        bool operator==(const Operand&) const = default;
+    };
+
+    struct Step {
+        Kernel kernel;
+        std::vector<Operand> operands;
+    };
+
+    std::vector<Step> steps;
+    int bindingCount = 0;
+    /// A bool that each trip writes to a place of its own. The first trip that writes false is the last that counts.
+    /// No trip of such a loop overwrites an earlier one's results, so a device may run on before it looks.
+    std::optional<Operand> condition;
+};
 
 } // namespace backstep
