@@ -1,4 +1,9 @@
+# libzip's own CMake package fails unless its command-line tools are installed too.
+find_library(ZIP_LIBRARY zip REQUIRED)
+backstep_library(zip zip PUBLIC backstep_base PRIVATE ${ZIP_LIBRARY})
+
 add_subdirectory(arrays)
+backstep_library(torch torch HEAT COLD PUBLIC backstep_ops backstep_arrays PRIVATE nlohmann_json::nlohmann_json)
 
 find_package(Protobuf REQUIRED)
 find_package(ONNX REQUIRED)
@@ -17,4 +22,4 @@ file(CONFIGURE OUTPUT EmbeddedExamples.inc CONTENT "@embedded@" @ONLY)
 
 add_library(backstep_formats STATIC Examples.cpp Model.cpp Model.h)
 target_include_directories(backstep_formats PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(backstep_formats PUBLIC backstep_ir PRIVATE backstep_onnx)
+target_link_libraries(backstep_formats PUBLIC backstep_ir PRIVATE backstep_onnx backstep_torch)

@@ -153,7 +153,7 @@ private slots:
     {
         std::string bytes = readFile(fixture("little.npz"));
         bytes[bytes.find("\x80\x01\x7f")] = 0;
-        VERIFY_ERROR(readArrays(m_scratch.write("damaged.npz", bytes)), "array 'i1': it is damaged");
+        VERIFY_ERROR(readArrays(m_scratch.write("damaged.npz", bytes)), "array 'i1': member 'i1.npy' is damaged");
     }
 };
 

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "core/formats/arrays/pickle/Pickle.h"
+#include "core/formats/zip/Zip.h"
+
+namespace backstep::torch {
+
+/// A zip file that PyTorch wrote. All its members lie in one folder, which the names here leave out.
+class Archive {
+public:
+    /// `bytes` must outlive it.
+    explicit Archive(std::string_view bytes);
+
+    bool contains(std::string_view name) const { return m_zip.contains(m_folder + std::string(name)); }
+    std::string read(std::string_view name) const { return m_zip.read(m_folder + std::string(name)); }
+    std::vector<std::string> names() const;
+    /// Reads NAME.pkl, with its storages from the folder NAME. What torch.save was given is "data".
+    Pickle readPickle(const std::string& name) const;
+
+private:
+    ZipReader m_zip;
+    std::string m_folder;
+};
+
+} // namespace backstep::torch
