@@ -1,5 +1,6 @@
 #include "gpu/CommandQueue.h"
 
+#include <array>
 #include <cstring>
 
 namespace backstep::gpu {
@@ -109,18 +110,18 @@ CommandQueue::Staged CommandQueue::stage(std::size_t bytes)
     return {batch.staging.mapped() + offset, batch.staging.start() + offset};
 }
 
-void CommandQueue::dispatch(VkPipeline pipeline, const Staged& staged, const DispatchConstants& constants,
-                            std::uint32_t groups, std::int64_t work)
+void CommandQueue::dispatch(const Dispatch& command)
 {
-    VkCommandBuffer commands = nextCommand();
-    const auto offset = static_cast<std::uint32_t>(staged.location.offset);
-    vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline);
+    VkCommandBuffer commands = nextCommand(command.touches);
+    const auto offset = static_cast<std::uint32_t>(command.staged.location.offset);
+    vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, command.pipeline);
     vkCmdBindDescriptorSets(commands, VK_PIPELINE_BIND_POINT_COMPUTE, pipelineLayout(), 0, 1,
                             &m_batches[m_current].parameters, 1, &offset);
-    vkCmdPushConstants(commands, pipelineLayout(), VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof constants, &constants);
-    vkCmdDispatch(commands, groups, 1, 1);
+    vkCmdPushConstants(commands, pipelineLayout(), VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof command.constants,
+                       &command.constants);
+    vkCmdDispatch(commands, command.groups, 1, 1);
     ++m_counters.dispatches;
-    m_usage.work += work;
+    m_usage.work += command.work;
     submitIfFull();
 }
 
@@ -153,7 +154,7 @@ void CommandQueue::finish()
         wait(batch);
 }
 
-VkCommandBuffer CommandQueue::nextCommand()
+VkCommandBuffer CommandQueue::nextCommand(std::span<const Touch> touches)
 {
     Batch& batch = m_batches[m_current];
     if (m_usage.commands == 0) {
@@ -164,14 +165,16 @@ VkCommandBuffer CommandQueue::nextCommand()
         check(vkBeginCommandBuffer(batch.commands, &begin), "record commands");
     }
     ++m_usage.commands;
-    recordBarrier(batch.commands, ourStages, ourReads | ourWrites);
+    if (m_hazards.needBarrierBefore(touches))
+        recordBarrier(batch.commands, ourStages, ourReads | ourWrites);
     return batch.commands;
 }
 
 void CommandQueue::copy(Location source, Location target, std::size_t bytes)
 {
     const VkBufferCopy region{source.offset, target.offset, bytes};
-    vkCmdCopyBuffer(nextCommand(), source.buffer, target.buffer, 1, &region);
+    const std::array touches{Touch{source.address, bytes, false}, Touch{target.address, bytes, true}};
+    vkCmdCopyBuffer(nextCommand(touches), source.buffer, target.buffer, 1, &region);
 }
 
 void CommandQueue::submitIfFull()

@@ -1,28 +1,38 @@
 #pragma once
 
 #include "gpu/Allocation.h"
+#include "gpu/Hazards.h"
 
 namespace backstep::gpu {
 
 /// The push constants of parameters.glsl.
 struct DispatchConstants {
     VkDeviceAddress faultRecord = 0;
+    /// Of a guarded pass: the condition of the trip before its first, and that of its first. Either may be null.
+    VkDeviceAddress previousCondition = 0;
+    VkDeviceAddress condition = 0;
+    std::int64_t conditionStride = 0;
     std::uint32_t firstGroup = 0;
+    std::uint32_t trips = 1;
 };
 
-/// Records commands into batches, and keeps a few batches in flight. A barrier precedes every command,
-/// so they take effect in order. A batch brings along the host data that its commands read.
+/// Records commands into batches, and keeps a few batches in flight. They take effect in order, though
+/// those that share no memory may overlap. A batch brings along the host data that its commands read.
 class CommandQueue {
 public:
-    /// The uniform range that every device has.
-    static constexpr std::size_t maxParameterBytes = 16384;
-    /// Roughly in operations on one element: some tens of milliseconds on a weak GPU. Far longer
-    /// submissions freeze the desktop, or make the driver reset the device.
-    static constexpr std::int64_t workPerSubmit = std::int64_t{1} << 31U;
-
     struct Staged {
         std::byte* data = nullptr;
         Location location;
+    };
+
+    struct Dispatch {
+        VkPipeline pipeline = VK_NULL_HANDLE;
+        /// Starts with the kernel's parameters.
+        Staged staged;
+        DispatchConstants constants;
+        std::uint32_t groups = 0;
+        std::int64_t work = 0;
+        std::span<const Touch> touches;
     };
 
     CommandQueue(const Context& context, DeviceCounters& counters);
@@ -35,9 +45,7 @@ public:
 
     /// Room for host data that the next command alone reads. Once for each command, and at most 2 MB.
     Staged stage(std::size_t bytes);
-    /// The kernel's parameters are at the start of `staged`.
-    void dispatch(VkPipeline pipeline, const Staged& staged, const DispatchConstants& constants, std::uint32_t groups,
-                  std::int64_t work);
+    void dispatch(const Dispatch& command);
     /// Waits only when every batch is in flight.
     void write(Location target, std::span<const std::byte> source);
     /// Waits.
@@ -63,8 +71,8 @@ private:
 
     void createLayouts();
     Batch createBatch();
-    /// Begins the batch if need be, and records the barrier.
-    VkCommandBuffer nextCommand();
+    /// Begins the batch if need be, and records a barrier if the command must wait for earlier ones.
+    VkCommandBuffer nextCommand(std::span<const Touch> touches);
     void copy(Location source, Location target, std::size_t bytes);
     void submitIfFull();
     void submit();
@@ -79,6 +87,7 @@ private:
     std::vector<Batch> m_batches;
     std::size_t m_current = 0;
     Usage m_usage;
+    Hazards m_hazards;
 };
 
 } // namespace backstep::gpu

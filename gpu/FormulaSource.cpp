@@ -13,9 +13,9 @@ namespace {
 
 constexpr std::int64_t workOfSimpleStep = 4;
 constexpr std::int64_t workOfFunction = 40;
-/// Of `remainder` in real.glsl, over the widest gap between two exponents.
-constexpr std::int64_t float32RemainderIterations = 8;
-constexpr std::int64_t float64RemainderIterations = 192;
+/// Of `remainder` in real.glsl, over the widest gap between two exponents, with the one that leaves the loop.
+constexpr std::int64_t float32RemainderIterations = 9;
+constexpr std::int64_t float64RemainderIterations = 193;
 
 /// Empty for a primitive that is not one.
 std::string_view transcendentalFunction(Primitive primitive)
@@ -106,25 +106,33 @@ void noteNeeds(FormulaSource& source, const ScalarOp& step)
 
 } // namespace
 
-FormulaSource FormulaSource::of(const Formula& formula, bool hasInnerIndex)
+FormulaSource FormulaSource::of(const Formula& formula, bool hasInnerIndex, const std::map<int, std::string>& variables)
 {
     FormulaSource source;
     for (int index = 0; index < countOf(formula.steps); ++index) {
         const ScalarOp& step = formula.steps[index];
         noteNeeds(source, step);
         source.statements += fmt::format("    {} v{}", glslType(step.dtype), index);
-        if (step.primitive == Primitive::Input) {
+        if (step.primitive == Primitive::Input && variables.contains(step.operands[0])) {
+            source.statements += fmt::format(" = {};\n", variables.at(step.operands[0]));
+        } else if (step.primitive == Primitive::Input) {
             const int input = step.operands[0];
             source.statements +=
-                fmt::format("; load({}, {}, v{});\n", input, offsetExpression(input, hasInnerIndex), index);
+                fmt::format("; LOAD({}, {}, v{});\n", input, offsetExpression(input, hasInnerIndex), index);
+            source.work += workOfMemoryAccess;
         } else if (step.primitive == Primitive::Constant) {
-            source.statements += fmt::format("; loadConstant({}, v{});\n", source.constants.size(), index);
+            source.statements += fmt::format("; LOAD_CONSTANT({}, v{});\n", source.constants.size(), index);
             source.constants.push_back(constantBits(step));
         } else {
             source.statements += fmt::format(" = {};\n", stepExpression(formula, step, hasInnerIndex));
         }
     }
     return source;
+}
+
+ScalarOp inputStep(DType dtype, int input)
+{
+    return {.primitive = Primitive::Input, .dtype = dtype, .operands = {input, -1, -1}};
 }
 
 std::uint64_t constantBits(const ScalarOp& constant)

@@ -2,6 +2,8 @@
 
 #include "core/jit/Kernel.h"
 
+#include <map>
+
 namespace backstep::gpu {
 
 /// A formula as GLSL statements that leave step N in the variable `vN`. They find the element through
@@ -19,9 +21,11 @@ struct FormulaSource {
     /// The most that its own loops take for one element.
     std::int64_t loopIterations = 0;
 
-    static FormulaSource of(const Formula& formula, bool hasInnerIndex);
+    /// An input that has a name in `variables` is in that variable, and is not loaded.
+    static FormulaSource of(const Formula& formula, bool hasInnerIndex, const std::map<int, std::string>& variables);
 };
 
+ScalarOp inputStep(DType dtype, int input);
 /// The bits of a Constant step, as `loadConstant` reads them.
 std::uint64_t constantBits(const ScalarOp& constant);
 

@@ -42,6 +42,24 @@ std::size_t largestLocalHeap(const VkPhysicalDeviceMemoryProperties& memory)
     return bytes;
 }
 
+Tuning tuningFor(const VkPhysicalDeviceProperties& properties, const VkPhysicalDeviceVulkan11Properties& traits)
+{
+    constexpr std::uint32_t bestLargeGroup = 256;
+    constexpr std::int64_t coresOfDiscreteGpu = 64;
+    constexpr std::int64_t coresOfIntegratedGpu = 16;
+    const VkPhysicalDeviceLimits& limits = properties.limits;
+    Tuning tuning{.sharedBytes = limits.maxComputeSharedMemorySize,
+                  .hasShuffle = (traits.subgroupSupportedStages & VK_SHADER_STAGE_COMPUTE_BIT) &&
+                                (traits.subgroupSupportedOperations & VK_SUBGROUP_FEATURE_SHUFFLE_BIT)};
+    if (std::min(limits.maxComputeWorkGroupInvocations, limits.maxComputeWorkGroupSize[0]) >= bestLargeGroup)
+        tuning.largeGroup = bestLargeGroup;
+    if (properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU)
+        tuning.cores = coresOfDiscreteGpu;
+    else if (properties.deviceType != VK_PHYSICAL_DEVICE_TYPE_CPU)
+        tuning.cores = coresOfIntegratedGpu;
+    return tuning;
+}
+
 std::optional<Adapter> inspect(VkPhysicalDevice device)
 {
     Adapter adapter{.handle = device};
@@ -66,6 +84,7 @@ std::optional<Adapter> inspect(VkPhysicalDevice device)
     vkGetPhysicalDeviceMemoryProperties(device, &adapter.memory);
     adapter.largestAllocation = traits11.maxMemoryAllocationSize;
     adapter.queueFamily = *family;
+    adapter.tuning = tuningFor(adapter.properties, traits11);
     adapter.hasFloat64 = features.features.shaderFloat64 && traits12.shaderSignedZeroInfNanPreserveFloat64;
     adapter.preservesDenormals = traits12.shaderDenormPreserveFloat32 &&
                                  traits12.denormBehaviorIndependence != VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_NONE;

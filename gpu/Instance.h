@@ -1,6 +1,7 @@
 #pragma once
 
 #include "gpu/Handle.h"
+#include "gpu/Tuning.h"
 #include "gpu/VulkanDevice.h"
 
 namespace backstep::gpu {
@@ -13,6 +14,7 @@ struct Adapter {
     VkPhysicalDeviceMemoryProperties memory{};
     VkDeviceSize largestAllocation = 0;
     std::uint32_t queueFamily = 0;
+    Tuning tuning;
     bool hasFloat64 = false;
     /// Whether a shader may ask for these in float32.
     bool preservesDenormals = false;

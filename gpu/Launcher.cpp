@@ -10,8 +10,6 @@ namespace {
 /// More of a host binding than this goes to device memory first.
 constexpr std::size_t largestStagedOperand = 4096;
 constexpr std::size_t stagedAlignment = 16;
-/// A GPU runs at least this many groups side by side, so fewer take no less time.
-constexpr std::int64_t groupsAtOnce = 64;
 
 /// As in parameters.glsl and faults.glsl.
 struct FaultRecord {
@@ -104,68 +102,167 @@ std::optional<LoadedProgram> Launcher::load(std::optional<Program> program)
     return loaded;
 }
 
+Launcher::Slot Launcher::deviceSlot(const Buffer& buffer, std::int64_t offset, Reach reach) const
+{
+    if (reach.count == 0)
+        return {};
+    assert(offset + reach.first >= 0 && offset + reach.first + reach.count <= buffer.count());
+    const VkDeviceAddress address = locate(buffer, offset).address;
+    const std::size_t size = elementSize(buffer.dtype());
+    return {{address}, {address + reach.first * size, reach.count * size}};
+}
+
+Launcher::Slot Launcher::slotFor(Binding binding, Reach reach, Temporaries& temporaries)
+{
+    const auto [buffer, offset] = binding;
+    if (reach.count == 0)
+        return {};
+    if (!buffer->hostData())
+        return deviceSlot(*buffer, offset, reach);
+    const auto bytes = hostBytesOf(*buffer, offset + reach.first, reach.count);
+    if (bytes.size() <= largestStagedOperand)
+        return {.hostBytes = bytes, .firstByte = -reach.first * elementSize(buffer->dtype())};
+    temporaries.push_back(upload(*buffer, offset + reach.first, reach.count));
+    return deviceSlot(*temporaries.back(), -reach.first, reach);
+}
+
+Launcher::Slot Launcher::scratchSlot(const Program::Slot& slot, Temporaries& temporaries)
+{
+    temporaries.push_back(allocate(*slot.scratch, slot.reach.count));
+    return deviceSlot(*temporaries.back(), 0, slot.reach);
+}
+
+Launcher::Slot Launcher::movingSlot(const LoopKernel::Operand& operand, std::span<const Binding> bindings, Reach reach,
+                                    std::int64_t first, std::int64_t trips) const
+{
+    if (reach.count == 0)
+        return {};
+    const auto [buffer, offset] = bindings[operand.binding];
+    const std::int64_t start = operand.offsetOn(first);
+    const std::int64_t step = operand.offsetOn(first + 1) - start;
+    const std::int64_t farthest = step * (operand.alternates ? std::min<std::int64_t>(trips - 1, 1) : trips - 1);
+    Slot slot = deviceSlot(*buffer, offset + start,
+                           {reach.first + std::min<std::int64_t>(farthest, 0), reach.count + std::abs(farthest)});
+    slot.place.tripBytes = step * static_cast<std::int64_t>(elementSize(buffer->dtype()));
+    slot.place.tripMask = operand.alternates ? 1 : -1;
+    return slot;
+}
+
 void Launcher::launch(const LoadedProgram& loaded, std::span<const Binding> bindings)
 {
-    const Program& program = loaded.program;
-    assert(bindings.size() == program.reaches.size() && !bindings.back().buffer->hostData());
-    std::vector<std::shared_ptr<Buffer>> temporaries;
+    assert(!bindings.back().buffer->hostData());
+    Temporaries temporaries;
+    auto binding = bindings.begin();
     m_slots.clear();
-    for (std::size_t index = 0; index < bindings.size(); ++index) {
-        const auto [buffer, offset] = bindings[index];
-        const Reach reach = program.reaches[index];
-        assert(reach.count == 0 ||
-               (offset + reach.first >= 0 && offset + reach.first + reach.count <= buffer->count()));
-        if (reach.count == 0) {
-            m_slots.emplace_back();
-        } else if (!buffer->hostData()) {
-            m_slots.push_back({locate(*buffer, offset).address});
-        } else if (const auto bytes = hostBytesOf(*buffer, offset + reach.first, reach.count);
-                   bytes.size() <= largestStagedOperand) {
-            m_slots.push_back({0, bytes, -reach.first * elementSize(buffer->dtype())});
-        } else {
-            temporaries.push_back(upload(*buffer, offset + reach.first, reach.count));
-            m_slots.push_back({locate(*temporaries.back(), -reach.first).address});
+    for (const Program::Slot& slot : loaded.program.memory)
+        m_slots.push_back(slot.scratch ? scratchSlot(slot, temporaries) : slotFor(*binding++, slot.reach, temporaries));
+    assert(binding == bindings.end());
+    run(loaded, {});
+}
+
+std::int64_t Launcher::launchLoop(const LoadedProgram& body, const LoopSchedule& schedule,
+                                  std::span<const Binding> bindings, std::int64_t trips)
+{
+    const std::vector<Program::Slot>& slots = body.program.memory;
+    const std::optional<LoopKernel::Operand>& condition = schedule.condition;
+    Temporaries temporaries;
+    m_slots.clear();
+    for (const Program::Slot& slot : slots)
+        m_slots.push_back(slot.scratch ? scratchSlot(slot, temporaries) : Slot{});
+
+    for (std::int64_t first = 0; first < trips; first += schedule.tripsPerDispatch) {
+        const std::int64_t count = std::min(trips - first, schedule.tripsPerDispatch);
+        auto operand = schedule.operands.begin();
+        for (std::size_t index = 0; index < slots.size(); ++index) {
+            if (!slots[index].scratch)
+                m_slots[index] = movingSlot(*operand++, bindings, slots[index].reach, first, count);
         }
+        DispatchConstants constants{.trips = static_cast<std::uint32_t>(count)};
+        if (condition) {
+            const OperandPlace place = movingSlot(*condition, bindings, {0, 1}, first, count).place;
+            constants.previousCondition = first > 0 ? place.address - place.tripBytes : 0;
+            constants.condition = place.address;
+            constants.conditionStride = place.tripBytes;
+        }
+        run(body, constants);
     }
-    for (const Program::Scratch& scratch : program.scratch) {
-        temporaries.push_back(allocate(scratch.dtype, scratch.count));
-        m_slots.push_back({locate(*temporaries.back(), 0).address});
-    }
-    m_mayHaveFault = m_mayHaveFault || program.canFault;
-    for (std::size_t index = 0; index < program.passes.size(); ++index)
-        run(program.passes[index], loaded.pipelines[index]);
+    return condition ? tripsThatCount(*condition, bindings[condition->binding], trips) : trips;
+}
+
+std::int64_t Launcher::tripsThatCount(const LoopKernel::Operand& condition, Binding binding, std::int64_t trips)
+{
+    const Reach reach = Reach::of({trips}, {condition.stride});
+    std::vector<std::byte> values(reach.count);
+    read(*binding.buffer, binding.offset + condition.offsetOn(0) + reach.first, values);
+    std::int64_t count = 1;
+    while (count < trips && values[(count - 1) * condition.stride - reach.first] != std::byte{0})
+        ++count;
+    return count;
 }
 
 CommandQueue::Staged Launcher::stageParameters(const EncodedPass& pass)
 {
-    const auto slotOf = [&](int slot) { return slot == Pass::Operand::noMemory ? Slot{} : m_slots[slot]; };
     std::size_t bytes = pass.parameters.size();
-    for (const int slot : pass.operandSlots)
-        bytes += paddedForStaging(slotOf(slot).hostBytes.size());
+    for (const EncodedPass::Operand& operand : pass.operands) {
+        if (operand.slot != Stage::Operand::noMemory)
+            bytes += paddedForStaging(m_slots[operand.slot].hostBytes.size());
+    }
     const CommandQueue::Staged staged = m_queue.stage(bytes);
 
     std::ranges::copy(pass.parameters, staged.data);
     std::size_t end = pass.parameters.size();
-    for (std::size_t operand = 0; operand < pass.operandSlots.size(); ++operand) {
-        const Slot slot = slotOf(pass.operandSlots[operand]);
-        const VkDeviceAddress address =
-            slot.hostBytes.empty() ? slot.address : staged.location.address + end + slot.firstByte;
-        std::memcpy(staged.data + operand * pass.operandBytes, &address, sizeof address);
+    for (std::size_t operand = 0; operand < pass.operands.size(); ++operand) {
+        if (pass.operands[operand].slot == Stage::Operand::noMemory)
+            continue;
+        const Slot& slot = m_slots[pass.operands[operand].slot];
+        const OperandPlace place =
+            slot.hostBytes.empty() ? slot.place : OperandPlace{staged.location.address + end + slot.firstByte};
+        std::memcpy(staged.data + operand * pass.operandBytes, &place, sizeof place);
         std::ranges::copy(slot.hostBytes, staged.data + end);
         end += paddedForStaging(slot.hostBytes.size());
     }
     return staged;
 }
 
-void Launcher::run(const EncodedPass& pass, VkPipeline pipeline)
+void Launcher::noteTouches(const EncodedPass& pass, const DispatchConstants& constants, bool canFault)
 {
-    const std::int64_t mostGroups = std::clamp<std::int64_t>(CommandQueue::workPerSubmit / pass.workPerGroup, 1,
-                                                             m_context->limits().maxComputeWorkGroupCount[0]);
-    const VkDeviceAddress faultRecord = locate(*m_faultRecord, 0).address;
-    for (std::int64_t first = 0; first < pass.groups; first += mostGroups) {
-        const std::int64_t groups = std::min(pass.groups - first, mostGroups);
-        m_queue.dispatch(pipeline, stageParameters(pass), {faultRecord, static_cast<std::uint32_t>(first)},
-                         static_cast<std::uint32_t>(groups), std::max(groups, groupsAtOnce) * pass.workPerGroup);
+    m_touches.clear();
+    for (const auto [slot, isWritten] : pass.operands) {
+        if (slot != Stage::Operand::noMemory)
+            m_touches.push_back({m_slots[slot].touch.address, m_slots[slot].touch.bytes, isWritten});
+    }
+    // So the fault that is reported is the earliest.
+    if (canFault)
+        m_touches.push_back({constants.faultRecord, sizeof(FaultRecord), true});
+    if (constants.previousCondition != 0)
+        m_touches.push_back({constants.previousCondition, 1, false});
+    if (constants.condition != 0)
+        m_touches.push_back({constants.condition + constants.conditionStride * (constants.trips - 1), 1, true});
+}
+
+void Launcher::run(const LoadedProgram& loaded, DispatchConstants constants)
+{
+    const Program& program = loaded.program;
+    m_mayHaveFault = m_mayHaveFault || program.canFault;
+    constants.faultRecord = locate(*m_faultRecord, 0).address;
+    for (std::size_t index = 0; index < program.passes.size(); ++index) {
+        const EncodedPass& pass = program.passes[index];
+        const std::int64_t work = pass.work * constants.trips;
+        const std::int64_t mostGroups = std::clamp<std::int64_t>(workPerSubmit / (work * pass.groupSize), 1,
+                                                                 m_context->limits().maxComputeWorkGroupCount[0]);
+        noteTouches(pass, constants, program.canFault);
+        for (std::int64_t first = 0; first < pass.groups; first += mostGroups) {
+            const std::int64_t groups = std::min(pass.groups - first, mostGroups);
+            constants.firstGroup = static_cast<std::uint32_t>(first);
+            m_queue.dispatch({.pipeline = loaded.pipelines[index],
+                              .staged = stageParameters(pass),
+                              .constants = constants,
+                              .groups = static_cast<std::uint32_t>(groups),
+                              .work = std::max(groups * pass.groupSize, fewestThreadsCharged) * work,
+                              .touches = m_touches});
+        }
+        // It is enough that a trip's first pass hands on a false condition.
+        constants.condition = 0;
     }
 }
 

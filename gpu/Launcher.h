@@ -1,9 +1,9 @@
 #pragma once
 
 #include "gpu/CommandQueue.h"
+#include "gpu/LoopProgram.h"
 #include "gpu/MemoryPool.h"
 #include "gpu/Pipelines.h"
-#include "gpu/Program.h"
 
 namespace backstep::gpu {
 
@@ -19,6 +19,7 @@ public:
     Launcher(const VulkanOptions& options, DeviceCounters& counters);
 
     const Adapter& adapter() const { return m_context->adapter(); }
+    const Tuning& tuning() const { return adapter().tuning; }
 
     std::shared_ptr<Buffer> allocate(DType dtype, std::int64_t count);
     /// Offsets count elements.
@@ -30,21 +31,36 @@ public:
     /// Empty where there is no program, or this adapter cannot run it.
     std::optional<LoadedProgram> load(std::optional<Program> program);
     void launch(const LoadedProgram& loaded, std::span<const Binding> bindings);
+    /// As `CompiledLoop::launch`.
+    std::int64_t launchLoop(const LoadedProgram& body, const LoopSchedule& schedule, std::span<const Binding> bindings,
+                            std::int64_t trips);
     void checkFaults();
     void finish() { m_queue.finish(); }
 
 private:
     /// Where a slot's first element is: on the device, or among host bytes that go with each dispatch.
     struct Slot {
-        VkDeviceAddress address = 0;
+        OperandPlace place;
+        /// What it reaches on the device.
+        Touch touch;
         std::span<const std::byte> hostBytes;
         std::size_t firstByte = 0;
     };
 
+    using Temporaries = std::vector<std::shared_ptr<Buffer>>;
+
     MemoryPool::Block takeBlock(std::size_t bytes);
     Location locate(const Buffer& buffer, std::int64_t offset) const;
+    Slot deviceSlot(const Buffer& buffer, std::int64_t offset, Reach reach) const;
+    Slot slotFor(Binding binding, Reach reach, Temporaries& temporaries);
+    Slot scratchSlot(const Program::Slot& slot, Temporaries& temporaries);
+    /// Of a loop's operand, for the `trips` trips from `first`.
+    Slot movingSlot(const LoopKernel::Operand& operand, std::span<const Binding> bindings, Reach reach,
+                    std::int64_t first, std::int64_t trips) const;
     CommandQueue::Staged stageParameters(const EncodedPass& pass);
-    void run(const EncodedPass& pass, VkPipeline pipeline);
+    void run(const LoadedProgram& loaded, DispatchConstants constants);
+    void noteTouches(const EncodedPass& pass, const DispatchConstants& constants, bool canFault);
+    std::int64_t tripsThatCount(const LoopKernel::Operand& condition, Binding binding, std::int64_t trips);
     void clearFault();
 
     std::shared_ptr<Context> m_context;
@@ -53,8 +69,9 @@ private:
     Pipelines m_pipelines;
     std::shared_ptr<Buffer> m_faultRecord;
     bool m_mayHaveFault = false;
-    /// Of the launch under way; a member only to keep its capacity.
+    /// Of the launch under way; members only to keep their capacity.
     std::vector<Slot> m_slots;
+    std::vector<Touch> m_touches;
 };
 
 } // namespace backstep::gpu

@@ -9,20 +9,20 @@ namespace backstep::gpu {
 namespace {
 
 constexpr std::size_t axesPerQuad = 4;
-constexpr std::size_t argumentCount = 8;
+constexpr std::size_t argumentCount = 7;
 
 /// Drops axes of size 1, joins neighbours that every operand steps through evenly, and puts the fastest
 /// first. Row-major positions stay as they were, and with them the order of a reduction.
-void mergeAxes(Dims& sizes, std::vector<Pass::Operand>& operands, Dims Pass::Operand::* strides)
+void mergeAxes(Dims& sizes, std::vector<Stage::Operand>& operands, Dims Stage::Operand::* strides)
 {
-    for (Pass::Operand& operand : operands)
+    for (Stage::Operand& operand : operands)
         (operand.*strides).resize(sizes.size());
     Dims mergedSizes;
     std::vector<std::size_t> keptAxes;
     for (std::size_t axis = sizes.size(); axis-- > 0;) {
         if (sizes[axis] <= 1)
             continue;
-        const auto continuesLast = [&](const Pass::Operand& operand) {
+        const auto continuesLast = [&](const Stage::Operand& operand) {
             return (operand.*strides)[axis] == (operand.*strides)[keptAxes.back()] * mergedSizes.back();
         };
         if (!keptAxes.empty() && std::ranges::all_of(operands, continuesLast)) {
@@ -33,7 +33,7 @@ void mergeAxes(Dims& sizes, std::vector<Pass::Operand>& operands, Dims Pass::Ope
         }
     }
     sizes = std::move(mergedSizes);
-    for (Pass::Operand& operand : operands) {
+    for (Stage::Operand& operand : operands) {
         Dims kept;
         for (const std::size_t axis : keptAxes)
             kept.push_back((operand.*strides)[axis]);
@@ -79,6 +79,72 @@ private:
     std::vector<std::uint32_t> m_words;
 };
 
+std::size_t mergeAxesAndCountQuads(Pass& pass)
+{
+    std::size_t longest = 1;
+    for (Stage& stage : pass.stages) {
+        mergeAxes(stage.outerSizes, stage.operands, &Stage::Operand::outerStrides);
+        mergeAxes(stage.innerSizes, stage.operands, &Stage::Operand::innerStrides);
+        longest = std::max({longest, stage.outerSizes.size(), stage.innerSizes.size()});
+    }
+    return (longest + axesPerQuad - 1) / axesPerQuad;
+}
+
+/// The stage's text, between the definitions of its macros and their removal.
+std::string stageSource(const Stage& stage)
+{
+    std::string source;
+    for (const auto& [macro, value] : stage.macros)
+        source += fmt::format("#define {} {}\n", macro, value);
+    source += stage.functions;
+    if (!stage.shader.empty())
+        source += fmt::format("#include \"{}\"\n", stage.shader);
+    for (const auto& [macro, value] : stage.macros)
+        source += fmt::format("#undef {}\n", macro.substr(0, macro.find('(')));
+    return source;
+}
+
+std::string passSource(Pass& pass, std::size_t quads, const Tuning& tuning)
+{
+    std::string stages;
+    std::string coherent = "false";
+    std::size_t operands = 0;
+    std::size_t constants = 0;
+    bool usesFloat64 = false;
+    for (int number = 0; number < countOf(pass.stages); ++number) {
+        Stage& stage = pass.stages[number];
+        const bool hasEpilogue = number > 0 && pass.stages[number - 1].shader.empty();
+        // A position is taken apart with a division for each axis. Only where that happens in a loop is it
+        // worth a shader for each rank.
+        const std::size_t anyRank = quads * axesPerQuad;
+        stage.define("OUTER_RANK", std::to_string(pass.loops ? stage.outerSizes.size() : anyRank));
+        stage.define("INNER_RANK", std::to_string(stage.innerSizes.size() <= 1 ? 1 : anyRank));
+        stage.define("STAGE", std::to_string(number));
+        stage.define("OWN(name)", fmt::format("name##{}", number));
+        stage.define("FIRST_OPERAND", std::to_string(operands));
+        stage.define("FIRST_CONSTANT", std::to_string(constants));
+        stage.define("EPILOGUE(position, value)",
+                     hasEpilogue ? fmt::format("mapElement{}(position, value)", number - 1) : "");
+        stages += stageSource(stage);
+        for (const Stage::Operand& operand : stage.operands) {
+            if (operand.isCoherent)
+                coherent += fmt::format(" || operand == {}", operands);
+            ++operands;
+        }
+        constants += stage.constants.size();
+        usesFloat64 = usesFloat64 || stage.usesFloat64;
+    }
+    std::string eachQuad;
+    for (std::size_t quad = 0; quad < quads; ++quad)
+        eachQuad += fmt::format(" statement({});", quad);
+    return fmt::format("#define GROUP_SIZE {}\n#define SHUFFLE {:d}\n#define FLOAT64 {:d}\n#define LOOPS {:d}\n"
+                       "#define GUARDED {:d}\n#define STAGES {}\n#define OPERANDS {}\n#define CONSTANTS {}\n"
+                       "#define QUADS {}\n#define FOR_EACH_QUAD(statement){}\n#define IS_COHERENT(operand) ({})\n"
+                       "#include \"prelude.glsl\"\n{}{}void runTrip()\n{{\n{}}}\n#include \"main.glsl\"\n",
+                       pass.groupSize, tuning.hasShuffle, usesFloat64, pass.loops, pass.isGuarded, pass.stages.size(),
+                       operands, constants + 1, quads, eachQuad, coherent, pass.variables, stages, pass.trip);
+}
+
 } // namespace
 
 Reach Reach::of(DimsRef sizes, DimsRef strides)
@@ -94,46 +160,46 @@ Reach Reach::of(DimsRef sizes, DimsRef strides)
     return reach;
 }
 
-void Pass::define(std::string_view macro, std::string_view value)
-{
-    macros += fmt::format("#define {} {}\n", macro, value);
-}
-
-void Pass::define(std::string_view macro, DType dtype)
+void Stage::define(std::string_view macro, DType dtype)
 {
     usesFloat64 = usesFloat64 || dtype == DType::Float64;
-    define(macro, glslType(dtype));
+    define(macro, std::string(glslType(dtype)));
 }
 
-EncodedPass encode(Pass pass)
+EncodedPass encode(Pass pass, const Tuning& tuning)
 {
-    mergeAxes(pass.outerSizes, pass.operands, &Pass::Operand::outerStrides);
-    mergeAxes(pass.innerSizes, pass.operands, &Pass::Operand::innerStrides);
-    const std::size_t longest = std::max({pass.outerSizes.size(), pass.innerSizes.size(), std::size_t{1}});
-    const std::size_t quads = (longest + axesPerQuad - 1) / axesPerQuad;
+    const std::size_t quads = mergeAxesAndCountQuads(pass);
     const std::size_t rank = quads * axesPerQuad;
-    // GLSL has no empty arrays.
-    pass.constants.resize(std::max<std::size_t>(pass.constants.size(), 1));
-
-    EncodedPass encoded{.groups = pass.groups, .workPerGroup = pass.workPerThread * groupSize};
-    encoded.source = fmt::format("#define FLOAT64 {:d}\n#define QUADS {}\n#define OPERANDS {}\n#define CONSTANTS {}\n"
-                                 "{}#include \"prelude.glsl\"\n#include \"{}\"\n{}",
-                                 pass.usesFloat64, quads, pass.operands.size(), pass.constants.size(), pass.macros,
-                                 pass.shader, pass.functions);
+    EncodedPass encoded{.source = passSource(pass, quads, tuning),
+                        .groupSize = pass.groupSize,
+                        .groups = pass.groups,
+                        .work = pass.work};
 
     ParameterWriter writer;
-    for (const Pass::Operand& operand : pass.operands) {
-        encoded.operandSlots.push_back(operand.slot);
-        writer.append({0, 0, operand.steps[0], operand.steps[1]}, 4);
-        writer.append(operand.outerStrides, rank);
-        writer.append(operand.innerStrides, rank);
+    for (const Stage& stage : pass.stages) {
+        for (const Stage::Operand& operand : stage.operands) {
+            encoded.operands.push_back({operand.slot, operand.isWritten});
+            writer.append({}, sizeof(OperandPlace) / sizeof(std::uint32_t));
+            writer.append({operand.steps[0], operand.steps[1]}, 2);
+            writer.append(operand.outerStrides, rank);
+            writer.append(operand.innerStrides, rank);
+        }
     }
-    encoded.operandBytes = writer.bytes().size() / pass.operands.size();
-    writer.appendSpace(pass.outerSizes, rank);
-    writer.appendSpace(pass.innerSizes, rank);
-    for (const std::uint64_t bits : pass.constants)
-        writer.appendConstant(bits);
-    writer.append(pass.arguments, argumentCount);
+    encoded.operandBytes = writer.bytes().size() / encoded.operands.size();
+    for (const Stage& stage : pass.stages) {
+        writer.appendSpace(stage.outerSizes, rank);
+        writer.appendSpace(stage.innerSizes, rank);
+    }
+    for (const Stage& stage : pass.stages) {
+        writer.append(stage.arguments, argumentCount);
+        writer.append({stage.groups}, 1);
+    }
+    for (const Stage& stage : pass.stages) {
+        for (const std::uint64_t bits : stage.constants)
+            writer.appendConstant(bits);
+    }
+    // One to spare, as GLSL has no empty arrays.
+    writer.appendConstant(0);
     encoded.parameters.assign(writer.bytes().begin(), writer.bytes().end());
     return encoded;
 }

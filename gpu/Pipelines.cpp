@@ -1,6 +1,5 @@
 #include "gpu/Pipelines.h"
 
-#include "gpu/Pass.h"
 #include "gpu/ShaderCompiler.h"
 
 #include <fmt/core.h>
@@ -18,10 +17,9 @@ std::string preambleFor(const Adapter& adapter)
     return fmt::format("#version 460\n"
                        "// {}\n"
                        "#extension GL_GOOGLE_include_directive : require\n"
-                       "#define GROUP_SIZE {}\n"
                        "#define PRESERVES_DENORMALS {:d}\n"
                        "#define ROUNDS_TO_EVEN {:d}\n",
-                       shaderCompilerVersion(), groupSize, adapter.preservesDenormals, adapter.roundsToEven);
+                       shaderCompilerVersion(), adapter.preservesDenormals, adapter.roundsToEven);
 }
 
 } // namespace

@@ -1,27 +1,26 @@
 #pragma once
 
-#include "core/jit/Kernel.h"
+#include "core/jit/Device.h"
 #include "gpu/Pass.h"
 
 namespace backstep::gpu {
 
-/// A kernel as a sequence of shader passes.
+/// A kernel, or a loop's body, as a sequence of shader passes.
 struct Program {
-    struct Scratch {
-        DType dtype = DType::Float32;
-        std::int64_t count = 0;
+    /// Memory that passes name. Those that are not scratch are the bindings, in order.
+    struct Slot {
+        Reach reach;
+        std::optional<DType> scratch;
     };
 
-    /// Of each binding.
-    std::vector<Reach> reaches;
-    std::vector<Scratch> scratch;
+    std::vector<Slot> memory;
     std::vector<EncodedPass> passes;
     bool usesFloat64 = false;
     bool canFault = false;
 };
 
-/// Empty where shaders cannot do it. The order of every sum depends on sizes and axes alone.
-std::optional<Program> lower(const Kernel& kernel);
+/// Empty where shaders cannot do it.
+std::optional<Program> lower(const Kernel& kernel, Precision precision, const Tuning& tuning);
 
 /// As summary.glsl writes one.
 struct SummaryRecord {

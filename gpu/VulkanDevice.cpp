@@ -25,6 +25,24 @@ private:
     LoadedProgram m_program;
 };
 
+class VulkanLoop : public CompiledLoop {
+public:
+    VulkanLoop(std::shared_ptr<Launcher> launcher, LoadedProgram body, LoopSchedule schedule)
+        : m_launcher(std::move(launcher)), m_body(std::move(body)), m_schedule(std::move(schedule))
+    {
+    }
+
+    std::int64_t launch(std::span<const Binding> bindings, std::int64_t trips) override
+    {
+        return m_launcher->launchLoop(m_body, m_schedule, bindings, trips);
+    }
+
+private:
+    std::shared_ptr<Launcher> m_launcher;
+    LoadedProgram m_body;
+    LoopSchedule m_schedule;
+};
+
 class VulkanDevice : public Device, public std::enable_shared_from_this<VulkanDevice> {
 public:
     VulkanDevice(std::shared_ptr<Device> host, const VulkanOptions& options)
@@ -67,15 +85,19 @@ public:
         m_launcher.write(target, 0, {source.hostData(), source.bytes()});
     }
 
-    /// Every kernel here is exact.
-    std::unique_ptr<CompiledKernel> compile(const Kernel& kernel, Precision /*precision*/) override
+    std::unique_ptr<CompiledKernel> compile(const Kernel& kernel, Precision precision) override
     {
-        std::optional<LoadedProgram> program = m_launcher.load(lower(kernel));
-        if (!program)
+        std::optional<LoadedProgram> program = m_launcher.load(lower(kernel, precision, m_launcher.tuning()));
+        return program ? std::make_unique<VulkanKernel>(sharedLauncher(), std::move(*program)) : nullptr;
+    }
+
+    std::unique_ptr<CompiledLoop> compileLoop(const LoopKernel& loop) override
+    {
+        std::optional<LoopProgram> lowered = lowerLoop(loop, m_launcher.tuning());
+        std::optional<LoadedProgram> body = lowered ? m_launcher.load(std::move(lowered->body)) : std::nullopt;
+        if (!body)
             return nullptr;
-        // The kernel keeps the whole device alive.
-        return std::make_unique<VulkanKernel>(std::shared_ptr<Launcher>(shared_from_this(), &m_launcher),
-                                              std::move(*program));
+        return std::make_unique<VulkanLoop>(sharedLauncher(), std::move(*body), std::move(lowered->schedule));
     }
 
     void summarize(const Tensor& tensor) override
@@ -94,6 +116,9 @@ public:
     void finish() override { m_launcher.finish(); }
 
 private:
+    /// Keeps the whole device alive.
+    std::shared_ptr<Launcher> sharedLauncher() { return {shared_from_this(), &m_launcher}; }
+
     Tensor packedIfSparse(const Tensor& tensor)
     {
         const std::int64_t gaps = Reach::of(tensor.sizes(), tensor.strides()).count - tensor.count();
@@ -105,7 +130,8 @@ private:
         const MapKernel copy{
             {packed.sizes, {{moved, tensor.strides().vec()}}, {{Primitive::Input, moved, {0, -1, -1}}}},
             {{0, {moved, packed.strides}}}};
-        const std::optional<LoadedProgram> program = m_launcher.load(lower(copy));
+        const std::optional<LoadedProgram> program =
+            m_launcher.load(lower(copy, Precision::Exact, m_launcher.tuning()));
         if (!program)
             return tensor;
         Tensor result(packed, allocate(tensor.dtype(), tensor.count()));

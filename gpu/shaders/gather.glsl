@@ -1,27 +1,22 @@
 // One thread for each element of the index.
 
-struct Arguments {
-    int count;
-    int axis;
-    int axisSize;
-};
-
-#include "parameters.glsl"
-
-const int indexed = 0;
-const int indices = 1;
-const int result = 2;
-
-void main()
+void OWN(run)(int group)
 {
-    if (threadNumber() >= arguments.count)
+    const int indexed = 0;
+    const int indices = 1;
+    const int result = 2;
+    int count = ARGUMENT(0);
+    int axis = ARGUMENT(1);
+    int axisSize = ARGUMENT(2);
+
+    if (threadNumber(group) >= count)
         return;
-    Index element = unravel(outerSpace, threadNumber());
+    Index element = OUTER_INDEX(threadNumber(group));
     INDEX index;
-    load(indices, OUTER_OFFSET(indices, element), index);
-    int position = checkedIndex(index, arguments.axis, arguments.axisSize);
+    LOAD(indices, OUTER_OFFSET(indices, element), index);
+    int position = checkedIndex(index, axis, axisSize);
     ELEMENT value = ELEMENT(0);
     if (position >= 0)
-        load(indexed, OUTER_OFFSET(indexed, element) + position * operands[indexed].steps.x, value);
-    store(result, threadNumber(), value);
+        LOAD(indexed, OUTER_OFFSET(indexed, element) + position * STEPS(indexed).x, value);
+    STORE(result, threadNumber(group), value);
 }

@@ -1,16 +1,9 @@
-// One thread for each element.
+// One thread for each element. The generated mapElement loads the inputs, evaluates the formula, and only then
+// stores the outputs.
 
-struct Arguments {
-    int count;
-};
-
-#include "parameters.glsl"
-
-// Generated: loads the inputs, evaluates the formula, and only then stores the outputs.
-void mapElement(Index outer);
-
-void main()
+void OWN(run)(int group)
 {
-    if (threadNumber() < arguments.count)
-        mapElement(unravel(outerSpace, threadNumber()));
+    int count = ARGUMENT(0);
+    if (threadNumber(group) < count)
+        OWN(mapElement)(threadNumber(group));
 }

@@ -1,75 +1,114 @@
-// A group of 8 x 8 threads makes a 32 x 32 tile of the product, each thread 4 x 4 of it.
-// One pass covers a range of k, and adds to what the passes before it left.
-
-struct Arguments {
-    int m;
-    int n;
-    int firstK;
-    int endK;
-};
-
-#include "parameters.glsl"
+// A group of SIDE x SIDE threads makes a square tile of the product, each thread 4 FOURS rows and columns of it in
+// its registers. Those lie SIDE apart, so that neighbouring threads touch neighbouring memory.
+// A pass covers a range of k, and adds to what the passes before it left. Where the range is longer than a chunk,
+// each chunk has groups and a result of its own. A shader holds this file only once.
 
 const int left = 0;
 const int right = 1;
 const int result = 2;
 
-const int side = 8;
-const int tileSize = 4 * side;
+const int perThread = 4 * FOURS;
+const int tileWidth = SIDE * perThread;
+const int foursAcross = SIDE * FOURS;
+const int fetches = DEPTH * foursAcross / GROUP_SIZE;
 
-// [k][four rows] and [k][four columns]
-shared ELEMENT4 leftTile[side][side];
-shared ELEMENT4 rightTile[side][side];
+// [k][four rows] and [k][four columns]. The spare one keeps a column of them out of a single bank.
+shared ELEMENT4 leftTile[DEPTH][foursAcross + 1];
+shared ELEMENT4 rightTile[DEPTH][foursAcross + 1];
 
-// Four neighbours along m or n, at one k. Past the edges both operands are zero, so no Inf meets a zero.
-ELEMENT4 loadFour(int operand, int matrix, int first, int size, int k)
+// The k and the four of a tile that this thread fetches. Threads line up along the operand's shorter stride.
+ivec2 fetchedPlace(int operand, int fetch)
 {
-    ELEMENT4 four;
-    [[unroll]] for (int i = 0; i < 4; ++i) {
-        ELEMENT value = ELEMENT(0);
-        if (first + i < size && k < arguments.endK)
-            load(operand, matrix + (first + i) * operands[operand].steps.x + k * operands[operand].steps.y, value);
-        four[i] = value;
+    int slot = fetch * GROUP_SIZE + threadInGroup();
+    bool alongK = abs(STEPS(operand).y) < abs(STEPS(operand).x);
+    return alongK ? ivec2(slot % DEPTH, slot / DEPTH) : ivec2(slot / foursAcross, slot % foursAcross);
+}
+
+// Past the end of k both operands are zero, so no Inf meets a zero. Rows and columns past the edge are never stored.
+ELEMENT4 fetchFour(int operand, int matrix, int first, int size, int firstK, int endK, ivec2 place)
+{
+    ELEMENT4 four = ELEMENT4(0);
+    int k = firstK + place.x;
+    if (k < endK) {
+        ivec4 lines = first + place.y / SIDE * 4 * SIDE + place.y % SIDE + SIDE * ivec4(0, 1, 2, 3);
+        ivec4 offsets = matrix + min(lines, size - 1) * STEPS(operand).x + k * STEPS(operand).y;
+        LOAD(operand, offsets.x, four.x);
+        LOAD(operand, offsets.y, four.y);
+        LOAD(operand, offsets.z, four.z);
+        LOAD(operand, offsets.w, four.w);
     }
     return four;
 }
 
-void main()
+void OWN(run)(int group)
 {
-    int tileRows = (arguments.m + tileSize - 1) / tileSize;
-    int tileColumns = (arguments.n + tileSize - 1) / tileSize;
-    int matrix = groupNumber() / (tileRows * tileColumns);
-    int firstRow = groupNumber() / tileColumns % tileRows * tileSize;
-    int firstColumn = groupNumber() % tileColumns * tileSize;
-    int x = threadInGroup() % side;
-    int y = threadInGroup() / side;
-    Index batch = unravel(outerSpace, matrix);
+    int matrices = ARGUMENT(0);
+    int m = ARGUMENT(1);
+    int n = ARGUMENT(2);
+    int chunkDepth = ARGUMENT(5);
+
+    int tileRows = (m + tileWidth - 1) / tileWidth;
+    int tileColumns = (n + tileWidth - 1) / tileWidth;
+    int matrix = group / (tileRows * tileColumns);
+    int firstRow = group / tileColumns % tileRows * tileWidth;
+    int firstColumn = group % tileColumns * tileWidth;
+    int firstK = ARGUMENT(3) + matrix / matrices * chunkDepth;
+    int endK = min(firstK + chunkDepth, ARGUMENT(4));
+    int x = threadInGroup() % SIDE;
+    int y = threadInGroup() / SIDE;
+    Index batch = OUTER_INDEX(matrix % matrices);
     int leftMatrix = OUTER_OFFSET(left, batch);
     int rightMatrix = OUTER_OFFSET(right, batch);
 
-    ELEMENT4 sums[4] = {ELEMENT4(0), ELEMENT4(0), ELEMENT4(0), ELEMENT4(0)};
-    for (int k = arguments.firstK; k < arguments.endK; k += side) {
-        leftTile[x][y] = loadFour(left, leftMatrix, firstRow + 4 * y, arguments.m, k + x);
-        rightTile[y][x] = loadFour(right, rightMatrix, firstColumn + 4 * x, arguments.n, k + y);
+    // [row][four columns]
+    ELEMENT4 sums[perThread * FOURS];
+    [[unroll]] for (int i = 0; i < perThread * FOURS; ++i)
+        sums[i] = ELEMENT4(0);
+
+    // Each round fetches the next round's tiles before it multiplies, which hides the wait for them.
+    for (int k = firstK - DEPTH; k < endK; k += DEPTH) {
+        ELEMENT4 nextLeft[fetches];
+        ELEMENT4 nextRight[fetches];
+        [[unroll]] for (int i = 0; i < fetches; ++i) {
+            nextLeft[i] = fetchFour(left, leftMatrix, firstRow, m, k + DEPTH, endK, fetchedPlace(left, i));
+            nextRight[i] = fetchFour(right, rightMatrix, firstColumn, n, k + DEPTH, endK, fetchedPlace(right, i));
+        }
+        if (k >= firstK) {
+            for (int depth = 0; depth < DEPTH; ++depth) {
+                ELEMENT4 rows[FOURS];
+                ELEMENT4 columns[FOURS];
+                [[unroll]] for (int i = 0; i < FOURS; ++i) {
+                    rows[i] = leftTile[depth][y + i * SIDE];
+                    columns[i] = rightTile[depth][x + i * SIDE];
+                }
+                [[unroll]] for (int i = 0; i < perThread * FOURS; ++i)
+                    sums[i] = MULTIPLY_ADD(ELEMENT4(rows[i / FOURS / 4][i / FOURS % 4]), columns[i % FOURS], sums[i]);
+            }
+        }
         barrier();
-        [[unroll]] for (int depth = 0; depth < side; ++depth) {
-            ELEMENT4 rows = leftTile[depth][y];
-            ELEMENT4 columns = rightTile[depth][x];
-            [[unroll]] for (int i = 0; i < 4; ++i)
-                sums[i] = MULTIPLY_ADD(ELEMENT4(rows[i]), columns, sums[i]);
+        [[unroll]] for (int i = 0; i < fetches; ++i) {
+            leftTile[fetchedPlace(left, i).x][fetchedPlace(left, i).y] = nextLeft[i];
+            rightTile[fetchedPlace(right, i).x][fetchedPlace(right, i).y] = nextRight[i];
         }
         barrier();
     }
 
-    for (int i = 0; i < 16; ++i) {
-        int row = firstRow + 4 * y + i / 4;
-        int column = firstColumn + 4 * x + i % 4;
-        if (row < arguments.m && column < arguments.n) {
-            int offset = (matrix * arguments.m + row) * arguments.n + column;
-            ELEMENT earlier = ELEMENT(0);
-            if (arguments.firstK > 0)
-                load(result, offset, earlier);
-            store(result, offset, canonical(earlier + sums[i / 4][i % 4]));
+    // The sums move up to one copy of the epilogue. Indexing them here would take them out of their registers.
+    [[dont_unroll]] for (int i = 0; i < perThread * FOURS; ++i) {
+        ELEMENT4 four = sums[0];
+        [[unroll]] for (int next = 1; next < perThread * FOURS; ++next)
+            sums[next - 1] = sums[next];
+        int row = firstRow + y + SIDE * (i / FOURS);
+        int column = firstColumn + x + 4 * SIDE * (i % FOURS);
+        for (int end = row < m ? min(column + 4 * SIDE, n) : 0; column < end; column += SIDE) {
+            int position = (matrix * m + row) * n + column;
+            ELEMENT total = ELEMENT(0);
+            if (ARGUMENT(3) > 0)
+                LOAD(result, position, total);
+            total = canonical(total + four.x);
+            four = four.yzwx;
+            STORE(result, position, total);
+            EPILOGUE(position, total);
         }
     }
 }

@@ -1,4 +1,4 @@
-// What every kernel starts with. The generated source defines the macros that select a variant.
+// What every shader starts with. The generated source defines the macros that select a variant.
 // No shader says `precise`: compileShader marks all float arithmetic so, wherever it stands.
 
 #extension GL_EXT_buffer_reference : require
@@ -7,6 +7,9 @@
 #extension GL_EXT_shader_explicit_arithmetic_types_int8 : require
 #extension GL_EXT_shader_explicit_arithmetic_types_int64 : require
 #extension GL_EXT_spirv_intrinsics : require
+#if SHUFFLE
+#extension GL_KHR_shader_subgroup_shuffle : require
+#endif
 
 layout(local_size_x = GROUP_SIZE) in;
 
@@ -54,3 +57,7 @@ double squareRoot(double x)
     return isZero(x) || !isFinite(x) ? x : sqrt(x);
 }
 #endif
+
+#include "parameters.glsl"
+#include "faults.glsl"
+#include "workgroup.glsl"

@@ -1,48 +1,51 @@
-// Reduces each chunk of each output's elements with COMBINE, into a [chunks, outputs] result.
-// A chunk's elements are dealt out to its lanes, which are then joined pairwise.
+// Reduces each chunk of each output's elements of the generated formula with COMBINE, into a [chunks, outputs]
+// result. A chunk's elements are dealt out to its lanes, which are then joined pairwise: through shared memory
+// while they are in different subgroups, and then by shuffles.
 
-struct Arguments {
-    int outputs;
-    int count;
-    int chunks;
-    int chunkLength;
-    int lanes; // A power of two.
-};
+shared ELEMENT OWN(partials)[GROUP_SIZE];
 
-#include "parameters.glsl"
-
-const int result = OPERANDS - 1;
-const int identity = CONSTANTS - 1;
-
-// Generated.
-ELEMENT formula(Index outer, Index inner);
-
-shared ELEMENT partials[GROUP_SIZE];
-
-void main()
+void OWN(run)(int group)
 {
-    int thread = threadInGroup();
-    int lane = thread & (arguments.lanes - 1);
-    int item = threadNumber() >> findMSB(arguments.lanes);
-    int chunk = item / arguments.outputs;
+    int outputs = ARGUMENT(0);
+    int count = ARGUMENT(1);
+    int chunks = ARGUMENT(2);
+    int chunkLength = ARGUMENT(3);
+    int lanes = ARGUMENT(4); // A power of two.
+    // In threads: 1 along rows, and down columns so many that neighbouring threads have neighbouring outputs.
+    int laneStride = ARGUMENT(5);
+
+    int thread = threadBySubgroup();
+    int lane = (thread >> findMSB(laneStride)) & (lanes - 1);
+    int itemInGroup = laneStride == 1 ? thread >> findMSB(lanes) : thread & (laneStride - 1);
+    int item = group * (GROUP_SIZE >> findMSB(lanes)) + itemInGroup;
+    int chunk = chunks == 1 ? int(item >= outputs) : item / outputs;
 
     ELEMENT total;
-    loadConstant(identity, total);
-    if (chunk < arguments.chunks) {
-        Index outer = unravel(outerSpace, item - chunk * arguments.outputs);
-        int first = chunk * arguments.chunkLength;
-        int end = min(first + arguments.chunkLength, arguments.count);
-        for (int position = first + lane; position < end; position += arguments.lanes)
-            total = COMBINE(total, formula(outer, unravel(innerSpace, position)));
+    LOAD_CONSTANT(IDENTITY, total);
+    if (chunk < chunks) {
+        Index outer = OUTER_INDEX(item - chunk * outputs);
+        int first = chunk * chunkLength;
+        int end = min(first + chunkLength, count);
+        for (int position = first + lane; position < end; position += lanes)
+            total = COMBINE(total, OWN(formula)(outer, INNER_INDEX(position)));
     }
 
-    for (int width = arguments.lanes / 2; width > 0; width /= 2) {
+    int width = lanes / 2;
+    for (; width * laneStride >= shuffleWidth(); width /= 2) {
         if (lane >= width && lane < 2 * width)
-            partials[thread] = total;
+            OWN(partials)[thread] = total;
         barrier();
         if (lane < width)
-            total = COMBINE(total, partials[thread + width]);
+            total = COMBINE(total, OWN(partials)[thread + width * laneStride]);
     }
-    if (lane == 0 && chunk < arguments.chunks)
-        store(result, item, canonical(total));
+#if SHUFFLE
+    for (; width > 0; width /= 2)
+        total = COMBINE(total, fromPartner(total, width * laneStride));
+#endif
+
+    if (lane == 0 && chunk < chunks) {
+        total = canonical(total);
+        STORE(RESULT, item, total);
+        EPILOGUE(item, total);
+    }
 }

@@ -1,44 +1,38 @@
 // One thread sums one chunk of one line. A long line takes two visits: the first stores each chunk's
 // total, and once those have been scanned, the second starts each chunk from the total before it.
 
-struct Arguments {
-    int lines;
-    int count;
-    int chunks;
-    int chunkLength;
-    int storesTotals;
-};
-
-#include "parameters.glsl"
-
-const int source = 0;
-const int totals = 1; // [chunks, lines]
-const int result = 2;
-
-void main()
+void OWN(run)(int group)
 {
-    int item = threadNumber();
-    int chunk = item / arguments.lines;
-    if (chunk >= arguments.chunks)
+    const int source = 0;
+    const int totals = 1; // [chunks, lines]
+    const int result = 2;
+    int lines = ARGUMENT(0);
+    int count = ARGUMENT(1);
+    int chunks = ARGUMENT(2);
+    int chunkLength = ARGUMENT(3);
+    bool storesTotals = ARGUMENT(4) != 0;
+
+    int item = threadNumber(group);
+    int chunk = item / lines;
+    if (chunk >= chunks)
         return;
-    Index line = unravel(outerSpace, item - chunk * arguments.lines);
+    Index line = OUTER_INDEX(item - chunk * lines);
     int from = OUTER_OFFSET(source, line);
     int to = OUTER_OFFSET(result, line);
-    bool storesTotals = arguments.storesTotals != 0;
 
     ELEMENT sum;
-    loadConstant(0, sum);
+    LOAD_CONSTANT(0, sum);
     if (chunk > 0 && !storesTotals)
-        load(totals, item - arguments.lines, sum);
-    int first = chunk * arguments.chunkLength;
-    int end = min(first + arguments.chunkLength, arguments.count);
+        LOAD(totals, item - lines, sum);
+    int first = chunk * chunkLength;
+    int end = min(first + chunkLength, count);
     for (int position = first; position < end; ++position) {
         ELEMENT value;
-        load(source, from + position * operands[source].steps.x, value);
+        LOAD(source, from + position * STEPS(source).x, value);
         sum = add(sum, value);
         if (!storesTotals)
-            store(result, to + position * operands[result].steps.x, canonical(sum));
+            STORE(result, to + position * STEPS(result).x, canonical(sum));
     }
     if (storesTotals)
-        store(totals, item, sum);
+        STORE(totals, item, sum);
 }

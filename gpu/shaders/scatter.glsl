@@ -1,40 +1,38 @@
-// One thread for each line along the axis. No two lines meet, so repeated indices need no atomics,
-// and are always added up in the same order. One pass covers a range of the line.
+// The places of each line along the axis are dealt out to `parts` threads, and each thread does the writes to its own.
+// No two threads meet, so repeated indices need no atomics, and are always added up in the same order.
+// One pass covers a range of the index.
 
-struct Arguments {
-    int lines;
-    int axis;
-    int axisSize;
-    int first;
-    int end;
-    int adds;
-};
-
-#include "parameters.glsl"
-
-const int indices = 0;
-const int values = 1;
-const int indexed = 2;
-
-void main()
+void OWN(run)(int group)
 {
-    if (threadNumber() >= arguments.lines)
+    const int indices = 0;
+    const int values = 1;
+    const int indexed = 2;
+    int lines = ARGUMENT(0);
+    int parts = ARGUMENT(1); // A power of two.
+    int axis = ARGUMENT(2);
+    int axisSize = ARGUMENT(3);
+    int first = ARGUMENT(4);
+    int end = ARGUMENT(5);
+    bool adds = ARGUMENT(6) != 0;
+
+    int part = threadNumber(group) / lines;
+    if (part >= parts)
         return;
-    Index line = unravel(outerSpace, threadNumber());
-    for (int step = arguments.first; step < arguments.end; ++step) {
+    Index line = OUTER_INDEX(threadNumber(group) - part * lines);
+    for (int step = first; step < end; ++step) {
         INDEX index;
-        load(indices, OUTER_OFFSET(indices, line) + step * operands[indices].steps.x, index);
-        int position = checkedIndex(index, arguments.axis, arguments.axisSize);
-        if (position < 0)
+        LOAD(indices, OUTER_OFFSET(indices, line) + step * STEPS(indices).x, index);
+        int position = checkedIndex(index, axis, axisSize);
+        if (position < 0 || (position & (parts - 1)) != part)
             continue;
-        int target = OUTER_OFFSET(indexed, line) + position * operands[indexed].steps.x;
+        int target = OUTER_OFFSET(indexed, line) + position * STEPS(indexed).x;
         ELEMENT value;
-        load(values, OUTER_OFFSET(values, line) + step * operands[values].steps.x, value);
-        if (arguments.adds != 0) {
+        LOAD(values, OUTER_OFFSET(values, line) + step * STEPS(values).x, value);
+        if (adds) {
             ELEMENT earlier;
-            load(indexed, target, earlier);
+            LOAD(indexed, target, earlier);
             value = canonical(add(earlier, value));
         }
-        store(indexed, target, value);
+        STORE(indexed, target, value);
     }
 }

@@ -1,11 +1,5 @@
-// Each group summarises a chunk of a tensor in one record, and Summaries.cpp joins the records.
-
-struct Arguments {
-    int count;
-    int chunkLength;
-};
-
-#include "parameters.glsl"
+// Each group summarises a chunk of a tensor in one record, and SummaryQueue.cpp joins the records.
+// It is always the only stage.
 
 const int source = 0;
 const int records = 1;
@@ -59,15 +53,17 @@ int64_t bitsOf(float x) { return int64_t(floatBitsToUint(x)); }
 int64_t bitsOf(double x) { return doubleBitsToInt64(x); }
 #endif
 
-void main()
+void OWN(run)(int group)
 {
+    int count = ARGUMENT(0);
+    int chunkLength = ARGUMENT(1);
     int thread = threadInGroup();
-    int first = groupNumber() * arguments.chunkLength;
-    int end = min(first + arguments.chunkLength, arguments.count);
+    int first = group * chunkLength;
+    int end = min(first + chunkLength, count);
     Partial total = nothing();
     for (int position = first + thread; position < end; position += GROUP_SIZE) {
         ELEMENT x;
-        load(source, OUTER_OFFSET(source, unravel(outerSpace, position)), x);
+        LOAD(source, OUTER_OFFSET(source, OUTER_INDEX(position)), x);
         total = join(total, single(x));
     }
 
@@ -79,12 +75,12 @@ void main()
             total = join(total, partials[thread + width]);
     }
     if (thread == 0) {
-        int record = 6 * groupNumber();
-        store(records, record, bitsOf(total.squares));
-        store(records, record + 1, bitsOf(total.lowest));
-        store(records, record + 2, bitsOf(total.highest));
-        store(records, record + 3, int64_t(total.exponent));
-        store(records, record + 4, int64_t(total.nanCount));
-        store(records, record + 5, int64_t(total.infCount));
+        int record = 6 * group;
+        STORE(records, record, bitsOf(total.squares));
+        STORE(records, record + 1, bitsOf(total.lowest));
+        STORE(records, record + 2, bitsOf(total.highest));
+        STORE(records, record + 3, int64_t(total.exponent));
+        STORE(records, record + 4, int64_t(total.nanCount));
+        STORE(records, record + 5, int64_t(total.infCount));
     }
 }

@@ -131,7 +131,7 @@ private slots:
             Formula formula = formulaOver({input});
             formula.steps.push_back({.primitive = Primitive::Constant, .real = constant});
             formula.steps.push_back({Primitive::Mul, DType::Float32, {0, 1, -1}});
-            return gpu::lower(mapOf(formula)).value_or(gpu::Program{}).passes.at(0).source;
+            return gpu::lower(mapOf(formula), Precision::Exact, {}).value_or(gpu::Program{}).passes.at(0).source;
         };
         QCOMPARE(source(Tensor::scalar(1.0F), 0),
                  source(inSeveralLayouts(randomReals(DType::Float32, {2, 3, 4, 5}))[1], 3));
