@@ -8,7 +8,7 @@ namespace backstep::gpu {
 /// The push constants of parameters.glsl.
 struct DispatchConstants {
     VkDeviceAddress faultRecord = 0;
-    /// Of a guarded pass: the condition of the trip before its first, and that of its first. Either may be null.
+    /// Of a guarded pass: the condition of the trip before its first, and that of its first.
     VkDeviceAddress previousCondition = 0;
     VkDeviceAddress condition = 0;
     std::int64_t conditionStride = 0;

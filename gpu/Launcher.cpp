@@ -39,7 +39,8 @@ Launcher::Launcher(const VulkanOptions& options, DeviceCounters& counters)
       m_pool(std::make_shared<MemoryPool>(m_context)),
       m_queue(*m_context, counters),
       m_pipelines(*m_context, m_queue.pipelineLayout()),
-      m_faultRecord(allocate(DType::Int64, sizeof(FaultRecord) / sizeof(std::int64_t)))
+      m_faultRecord(allocate(DType::Int64, sizeof(FaultRecord) / sizeof(std::int64_t))),
+      m_true(upload(*Tensor::scalar(true).buffer(), 0, 1))
 {
     clearFault();
 }
@@ -180,7 +181,7 @@ std::int64_t Launcher::launchLoop(const LoadedProgram& body, const LoopSchedule&
         DispatchConstants constants{.trips = static_cast<std::uint32_t>(count)};
         if (condition) {
             const OperandPlace place = movingSlot(*condition, bindings, {0, 1}, first, count).place;
-            constants.previousCondition = first > 0 ? place.address - place.tripBytes : 0;
+            constants.previousCondition = first > 0 ? place.address - place.tripBytes : locate(*m_true, 0).address;
             constants.condition = place.address;
             constants.conditionStride = place.tripBytes;
         }
@@ -224,7 +225,7 @@ CommandQueue::Staged Launcher::stageParameters(const EncodedPass& pass)
     return staged;
 }
 
-void Launcher::noteTouches(const EncodedPass& pass, const DispatchConstants& constants, bool canFault)
+void Launcher::noteTouches(const EncodedPass& pass, const DispatchConstants& constants, bool canFault, bool isFirstPass)
 {
     m_touches.clear();
     for (const auto [slot, isWritten] : pass.operands) {
@@ -236,7 +237,8 @@ void Launcher::noteTouches(const EncodedPass& pass, const DispatchConstants& con
         m_touches.push_back({constants.faultRecord, sizeof(FaultRecord), true});
     if (constants.previousCondition != 0)
         m_touches.push_back({constants.previousCondition, 1, false});
-    if (constants.condition != 0)
+    // Every pass that is skipped hands on the false condition, but it is enough that the first has.
+    if (constants.condition != 0 && isFirstPass)
         m_touches.push_back({constants.condition + constants.conditionStride * (constants.trips - 1), 1, true});
 }
 
@@ -250,7 +252,7 @@ void Launcher::run(const LoadedProgram& loaded, DispatchConstants constants)
         const std::int64_t work = pass.work * constants.trips;
         const std::int64_t mostGroups = std::clamp<std::int64_t>(workPerSubmit / (work * pass.groupSize), 1,
                                                                  m_context->limits().maxComputeWorkGroupCount[0]);
-        noteTouches(pass, constants, program.canFault);
+        noteTouches(pass, constants, program.canFault, index == 0);
         for (std::int64_t first = 0; first < pass.groups; first += mostGroups) {
             const std::int64_t groups = std::min(pass.groups - first, mostGroups);
             constants.firstGroup = static_cast<std::uint32_t>(first);
@@ -261,8 +263,6 @@ void Launcher::run(const LoadedProgram& loaded, DispatchConstants constants)
                               .work = std::max(groups * pass.groupSize, fewestThreadsCharged) * work,
                               .touches = m_touches});
         }
-        // It is enough that a trip's first pass hands on a false condition.
-        constants.condition = 0;
     }
 }
 

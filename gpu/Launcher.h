@@ -59,7 +59,7 @@ private:
                     std::int64_t first, std::int64_t trips) const;
     CommandQueue::Staged stageParameters(const EncodedPass& pass);
     void run(const LoadedProgram& loaded, DispatchConstants constants);
-    void noteTouches(const EncodedPass& pass, const DispatchConstants& constants, bool canFault);
+    void noteTouches(const EncodedPass& pass, const DispatchConstants& constants, bool canFault, bool isFirstPass);
     std::int64_t tripsThatCount(const LoopKernel::Operand& condition, Binding binding, std::int64_t trips);
     void clearFault();
 
@@ -68,6 +68,8 @@ private:
     CommandQueue m_queue;
     Pipelines m_pipelines;
     std::shared_ptr<Buffer> m_faultRecord;
+    /// Stands for the condition before a loop's first trip. A null address would not do: drivers load ahead of a test.
+    std::shared_ptr<Buffer> m_true;
     bool m_mayHaveFault = false;
     /// Of the launch under way; members only to keep their capacity.
     std::vector<Slot> m_slots;

@@ -99,6 +99,7 @@ Stage tiledStage(const MatMulKernel& kernel, const std::vector<int>& inputs, Til
     stage.define("ELEMENT", dtype);
     stage.define("ELEMENT4", std::string(glslVectorType(dtype)));
     stage.define("MULTIPLY_ADD(x, y, z)", isFloat(dtype) ? "fma(x, y, z)" : "(x * y + z)");
+    stage.define("IS_FLOAT32", dtype == DType::Float32 ? "1" : "0");
     stage.define("SIDE", std::to_string(tile.side));
     stage.define("FOURS", std::to_string(tile.fours));
     stage.define("DEPTH", std::to_string(tileDepth));

@@ -6,7 +6,7 @@ bool holds(uint64_t condition) { return bool(CoherentBoolPointer(condition).valu
 // The next dispatch looks only at the condition of this one's last trip.
 void handOnFalseCondition()
 {
-    if (firstCondition != 0 && threadNumber(groupNumber()) == 0)
+    if (threadNumber(groupNumber()) == 0)
         CoherentBoolPointer(firstCondition + conditionStride * (trips - 1)).value = uint8_t(0);
 }
 #endif
@@ -14,7 +14,7 @@ void handOnFalseCondition()
 void main()
 {
 #if GUARDED
-    if (previousCondition != 0 && !holds(previousCondition)) {
+    if (!holds(previousCondition)) {
         handOnFalseCondition();
         return;
     }

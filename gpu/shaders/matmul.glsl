@@ -12,9 +12,24 @@ const int tileWidth = SIDE * perThread;
 const int foursAcross = SIDE * FOURS;
 const int fetches = DEPTH * foursAcross / GROUP_SIZE;
 
+#if IS_FLOAT32
+// As two words, which is the same to a GPU. Lavapipe loads word by word, and is over half again as fast.
+#define STORED4 u64vec2
+STORED4 stored(vec4 four)
+{
+    uvec4 bits = floatBitsToUint(four);
+    return STORED4(packUint2x32(bits.xy), packUint2x32(bits.zw));
+}
+vec4 restored(STORED4 words) { return uintBitsToFloat(uvec4(unpackUint2x32(words.x), unpackUint2x32(words.y))); }
+#else
+#define STORED4 ELEMENT4
+#define stored(four) four
+#define restored(four) four
+#endif
+
 // [k][four rows] and [k][four columns]. The spare one keeps a column of them out of a single bank.
-shared ELEMENT4 leftTile[DEPTH][foursAcross + 1];
-shared ELEMENT4 rightTile[DEPTH][foursAcross + 1];
+shared STORED4 leftTile[DEPTH][foursAcross + 1];
+shared STORED4 rightTile[DEPTH][foursAcross + 1];
 
 // The k and the four of a tile that this thread fetches. Threads line up along the operand's shorter stride.
 ivec2 fetchedPlace(int operand, int fetch)
@@ -78,8 +93,8 @@ void OWN(run)(int group)
                 ELEMENT4 rows[FOURS];
                 ELEMENT4 columns[FOURS];
                 [[unroll]] for (int i = 0; i < FOURS; ++i) {
-                    rows[i] = leftTile[depth][y + i * SIDE];
-                    columns[i] = rightTile[depth][x + i * SIDE];
+                    rows[i] = restored(leftTile[depth][y + i * SIDE]);
+                    columns[i] = restored(rightTile[depth][x + i * SIDE]);
                 }
                 [[unroll]] for (int i = 0; i < perThread * FOURS; ++i)
                     sums[i] = MULTIPLY_ADD(ELEMENT4(rows[i / FOURS / 4][i / FOURS % 4]), columns[i % FOURS], sums[i]);
@@ -87,8 +102,8 @@ void OWN(run)(int group)
         }
         barrier();
         [[unroll]] for (int i = 0; i < fetches; ++i) {
-            leftTile[fetchedPlace(left, i).x][fetchedPlace(left, i).y] = nextLeft[i];
-            rightTile[fetchedPlace(right, i).x][fetchedPlace(right, i).y] = nextRight[i];
+            leftTile[fetchedPlace(left, i).x][fetchedPlace(left, i).y] = stored(nextLeft[i]);
+            rightTile[fetchedPlace(right, i).x][fetchedPlace(right, i).y] = stored(nextRight[i]);
         }
         barrier();
     }
