@@ -8,7 +8,9 @@
 /// Operators:
 ///   raise(condition?, values...) {message}  stops the run; with a condition, only if that holds
 ///   dtype_code(x)                           PyTorch's number for the dtype of x
-///   log1p(x), expm1(x), rsqrt(x), log_sigmoid(x), lgamma(x), atan2(a, b), floor_div(a, b)
+///   log1p(x), expm1(x), rsqrt(x), log_sigmoid(x), lgamma(x), atan2(a, b), floor_div(a, b), xlogy(a, b)
+///   binary_cross_entropy(a, b)              of each probability a and its target b
+///   solve(a, b), inverse(x), log_determinant(a), cholesky(x)
 ///   swap_axes(x) {first, second}
 ///   set_slice(x, values, start, end?, step?) {axis}
 ///                                           x[start:end:step] = values, or without `end`, x[start] = values
@@ -18,6 +20,7 @@
 ///   adaptive_pool(x, sizes) {mode}          the "mean" or the "max" of bins that give the last axes these sizes
 /// Attributes:
 ///   promote                                 see `promotionOf`
+///   clip {exclusive}                        changes only the gradient at the bounds
 ///   squeeze {where_one}                     axes whose size is not 1 stay
 ///   conv, conv_transpose, max_pool, average_pool {optional_batch}
 ///                                           x may lack the batch axis
@@ -26,6 +29,11 @@ namespace backstep {
 namespace op {
 inline constexpr std::string_view Raise = "raise";
 } // namespace op
+
+/// Of an opaque node: why it is one, where its operator alone is not the reason.
+inline constexpr std::string_view unsupportedAttribute = "unsupported";
+/// What to say of a node whose operator we do not have.
+std::string whyUnsupported(const Node& node);
 
 /// An elementwise operator or a reduction that has this attribute first casts its operands to one dtype, as PyTorch
 /// does. It lists the positions of the inputs that are Python numbers, and may be empty.

@@ -52,7 +52,9 @@ void checkInputs(const Operator& definition, const std::vector<prim::Expr>& inpu
 {
     const std::vector<Port>& ports = definition.inputs;
     checkCount(definition, ports, countOf(inputs), "input");
-    for (std::size_t position = 0; position < std::max(ports.size(), inputs.size()); ++position) {
+    // What follows an optional input may be left out with it.
+    const bool isAllOptional = !ports.empty() && ports.front().arity == Port::Arity::Optional;
+    for (std::size_t position = 0; position < std::max(isAllOptional ? 0 : ports.size(), inputs.size()); ++position) {
         const Port& port = ports[std::min(position, ports.size() - 1)];
         if (port.arity != Port::Arity::Optional && (position >= inputs.size() || !inputs[position].defined()))
             fail("{} needs its input '{}'", definition.name, port.name);
@@ -74,6 +76,13 @@ Call::Call(const Operator& definition, const Attributes& attributes, prim::Trace
     checkCount(definition, definition.outputs, outputCount, "output");
     checkAttributes(definition, attributes);
     m_inputs.resize(std::max(m_inputs.size(), definition.inputs.size()));
+}
+
+Call Call::withInputs(std::vector<prim::Expr> inputs) const
+{
+    Call changed = *this;
+    changed.m_inputs = std::move(inputs);
+    return changed;
 }
 
 bool Call::hasAttribute(std::string_view name) const

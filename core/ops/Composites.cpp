@@ -78,6 +78,11 @@ Expr mean(Expr x, DimsRef axes)
     return sum(x, axes) / count;
 }
 
+Expr inverseRoot(Expr x)
+{
+    return withGradientOf(x, 1 / sqrt(x), [](Expr gradient, Expr y) { return -0.5 * gradient * (y * y * y); });
+}
+
 Expr euclideanNorm(Expr x, DimsRef axes)
 {
     return withGradientOf(x, sqrt(sum(x * x, axes)),

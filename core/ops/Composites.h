@@ -23,6 +23,8 @@ Expr clamp(Expr x, double low, double high);
 /// The remainder with the sign of the divisor.
 Expr floorMod(Expr a, Expr b);
 Expr mean(Expr x, DimsRef axes);
+/// 1 / sqrt(x)
+Expr inverseRoot(Expr x);
 Expr euclideanNorm(Expr x, DimsRef axes);
 Expr logSoftmax(Expr x, int axis);
 

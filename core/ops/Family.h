@@ -50,9 +50,16 @@ void addLists(Family family);
 void addLogic(Family family);
 void addLosses(Family family);
 void addNormalizations(Family family);
+void addPooling(Family family);
 void addRandom(Family family);
 void addReductions(Family family);
+void addResampling(Family family);
 void addShapes(Family family);
 void addSlicing(Family family);
+void addSolvers(Family family);
+void addSorting(Family family);
+void addSubscripts(Family family);
+/// Gives it the attribute `promote`, if it is one of those that have it.
+void addPromotion(Operator& definition);
 
 } // namespace backstep::ops

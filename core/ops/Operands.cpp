@@ -32,6 +32,14 @@ Expr storableIn(Expr target, Expr values)
     return cast(values, target.dtype());
 }
 
+Expr assignable(Expr values, DType dtype, DimsRef sizes)
+{
+    while (values.rank() > countOf(sizes) && values.size(0) == 1)
+        values = squeeze(values, 0);
+    requireBroadcastsTo(values, sizes, "values");
+    return broadcast(cast(values, dtype), sizes);
+}
+
 void requireFloat(Expr x, std::string_view what)
 {
     if (!isFloat(x.dtype()))

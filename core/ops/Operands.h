@@ -14,6 +14,8 @@ std::string typeOf(Expr x);
 Exprs promoted(ArrayRef<Expr> operands);
 /// `values` for writing into `target`, whose dtype stays.
 Expr storableIn(Expr target, Expr values);
+/// `values` as Python assigns them to a part of this dtype and these sizes.
+Expr assignable(Expr values, DType dtype, DimsRef sizes);
 
 void requireFloat(Expr x, std::string_view what);
 void requireBool(Expr x, std::string_view what);

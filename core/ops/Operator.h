@@ -49,6 +49,9 @@ public:
     Call(const Operator& definition, const Attributes& attributes, prim::Trace& trace, std::vector<prim::Expr> inputs,
          int outputCount, prim::Expr randomKey = {});
 
+    /// The same call on other inputs.
+    Call withInputs(std::vector<prim::Expr> inputs) const;
+
     prim::Trace& trace() const { return m_trace; }
     const std::vector<prim::Expr>& inputs() const { return m_inputs; }
     bool hasInput(int position) const { return position < countOf(m_inputs) && m_inputs[position].defined(); }

@@ -21,10 +21,16 @@ std::vector<Operator> makeRegistry()
     ops::addLogic({registry, "logic"});
     ops::addLosses({registry, "loss"});
     ops::addNormalizations({registry, "normalization"});
+    ops::addPooling({registry, "convolution"});
     ops::addRandom({registry, "random"});
     ops::addReductions({registry, "reduction"});
+    ops::addResampling({registry, "convolution"});
     ops::addShapes({registry, "shape"});
     ops::addSlicing({registry, "slicing"});
+    ops::addSolvers({registry, "linear algebra"});
+    ops::addSorting({registry, "reduction"});
+    ops::addSubscripts({registry, "indexing"});
+    std::ranges::for_each(registry, ops::addPromotion);
     std::ranges::sort(registry, {}, [](const Operator& entry) { return std::tie(entry.family, entry.name); });
     return registry;
 }

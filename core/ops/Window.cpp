@@ -45,9 +45,9 @@ std::int64_t Window::Axis::outputSize(std::int64_t size, bool roundsUp) const
     return roundsUp && last > 0 && last * stride >= before + size ? last : last + 1;
 }
 
-Window::Window(const Call& call, DimsRef spatialSizes, DimsRef kernel, bool roundsUp)
+Window::Window(const Call& call, DimsRef sizes, DimsRef kernel, bool roundsUp)
 {
-    const std::size_t rank = spatialSizes.size();
+    const std::size_t rank = sizes.size();
     const Dims kernelSizes = checkedSettings(kernel, "kernel_shape", rank, 1);
     const Dims strides = windowSettings(call, "strides", rank, 1);
     const Dims dilations = windowSettings(call, "dilations", rank, 1);
@@ -55,7 +55,7 @@ Window::Window(const Call& call, DimsRef spatialSizes, DimsRef kernel, bool roun
     const std::string_view mode = choice(call, "auto_pad", {"NOTSET", "SAME_UPPER", "SAME_LOWER", "VALID"});
     for (std::size_t i = 0; i < rank; ++i) {
         Axis axis{kernelSizes[i], strides[i], dilations[i], pads[i], pads[i + rank]};
-        const std::int64_t size = spatialSizes[i];
+        const std::int64_t size = sizes[i];
         if (mode != "NOTSET")
             axis.padAutomatically(size, mode);
         m_outputSizes.push_back(axis.outputSize(size, roundsUp && mode == "NOTSET"));
@@ -87,6 +87,69 @@ Expr Window::unfold(Expr x, Expr padding, Expr beyond) const
         x = prim::concat(shifted, placeAxis);
     }
     return reshape(x, {x.size(0), x.size(1), x.size(placeAxis), elementCount(m_outputSizes)});
+}
+
+Expr foldWindows(const Call& call, Expr patches, DimsRef kernel)
+{
+    constexpr int placeAxis = 2;
+    const std::size_t rank = kernel.size();
+    const Dims kernelSizes = checkedSettings(kernel, "kernel_shape", rank, 1);
+    const Dims strides = windowSettings(call, "strides", rank, 1);
+    const Dims dilations = windowSettings(call, "dilations", rank, 1);
+    const Dims pads = windowSettings(call, "pads", 2 * rank, 0);
+    const Dims extras = windowSettings(call, "output_padding", rank, 0);
+    const Dims wanted = windowSettings(call, "output_shape", rank, 1);
+    const std::string_view mode = choice(call, "auto_pad", {"NOTSET", "SAME_UPPER", "SAME_LOWER", "VALID"});
+    for (std::size_t i = 0; i < rank; ++i) {
+        const int axis = placeAxis + 1 + static_cast<int>(i);
+        const std::int64_t size = patches.size(axis);
+        const std::int64_t covered = (size - 1) * strides[i] + (kernelSizes[i] - 1) * dilations[i] + 1 + extras[i];
+        std::int64_t before = pads[i];
+        std::int64_t length = covered - before - pads[i + rank];
+        if (call.hasAttribute("output_shape") || mode.starts_with("SAME")) {
+            length = call.hasAttribute("output_shape") ? wanted[i] : size * strides[i];
+            before = std::max<std::int64_t>(0, covered - length + (mode == "SAME_UPPER" ? 0 : 1)) / 2;
+        }
+        if (size < 1 || length < 1)
+            fail("the windows over {} positions, less their pads, cover nothing", size);
+        const std::int64_t rest = patches.size(placeAxis) / kernelSizes[i];
+        const Dims sizes = withSize(withSize(patches.sizes(), placeAxis, rest), axis, std::max(covered, length));
+        Expr total = full(call.trace(), patches.dtype(), sizes, 0);
+        for (std::int64_t place = 0; place < kernelSizes[i]; ++place) {
+            total = update(total, axis, integer(call.trace(), place * dilations[i]),
+                           slice(patches, placeAxis, place * rest, rest), Combine::Add, strides[i]);
+        }
+        patches = slice(total, axis, before, length);
+    }
+    return squeeze(patches, placeAxis);
+}
+
+DimsRef spatialSizes(Expr x)
+{
+    requireFloat(x, "x");
+    requireRankAtLeast(x, 3, "x");
+    return DimsRef(x.sizes()).slice(2);
+}
+
+Exprs withBatch(const Call& call, int spatialRank, Exprs (*compute)(const Call&))
+{
+    Exprs inputs = call.inputs();
+    if (!call.flag("optional_batch") || inputs[0].rank() != spatialRank + 1)
+        return compute(call);
+    inputs[0] = unsqueeze(inputs[0], 0);
+    Exprs results = compute(call.withInputs(inputs));
+    for (Expr& result : results)
+        result = squeeze(result, 0);
+    return results;
+}
+
+Family& withWindowAttributes(Family& family)
+{
+    return family.optional("strides", Dims{1, 1})
+        .optional("dilations", Dims{1, 1})
+        .optional("pads", Dims{0, 0, 0, 0})
+        .attribute("auto_pad", "NOTSET")
+        .attribute("optional_batch", 0);
 }
 
 } // namespace backstep::ops

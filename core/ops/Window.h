@@ -8,7 +8,7 @@ namespace backstep::ops {
 class Window {
 public:
     /// From the attributes strides, dilations, pads and auto_pad.
-    Window(const Call& call, DimsRef spatialSizes, DimsRef kernel, bool roundsUp = false);
+    Window(const Call& call, DimsRef sizes, DimsRef kernel, bool roundsUp = false);
 
     const Dims& outputSizes() const { return m_outputSizes; }
     bool isPadded() const;
@@ -34,5 +34,16 @@ private:
     std::vector<Axis> m_axes;
     Dims m_outputSizes;
 };
+
+/// The transpose of `Window::unfold`: adds up [batch, channels, place within the window, position...], where the
+/// windows overlap. Also reads the attributes output_padding and output_shape.
+Expr foldWindows(const Call& call, Expr patches, DimsRef kernel);
+
+/// Of [batch, channels, spatial...], which must hold floats.
+DimsRef spatialSizes(Expr x);
+/// Runs `compute` with a batch of one, where `optional_batch` is set and the first input has none.
+Exprs withBatch(const Call& call, int spatialRank, Exprs (*compute)(const Call&));
+/// Declares the attributes that all of the above read.
+Family& withWindowAttributes(Family& family);
 
 } // namespace backstep::ops

@@ -1,6 +1,7 @@
 #include "core/runtime/Inference.h"
 
 #include "core/jit/Scheduler.h"
+#include "core/ops/BeyondOnnx.h"
 #include "core/runtime/Counters.h"
 #include "core/runtime/ListOperators.h"
 #include "core/runtime/NodeTrace.h"
@@ -149,10 +150,12 @@ private:
     std::vector<Known> inferNode(const NodeInfo& node)
     {
         if (!node.definition)
-            complain(*node.node, fmt::format("the operator {} is not supported", node.node->op()));
+            complain(*node.node, whyUnsupported(*node.node));
         else if (std::ranges::count(node.inputs, m_program.missingSlot()) > 0)
             complain(*node.node, "an input is not wired");
-        if (node.control < 0 && std::ranges::any_of(knownOf(node.inputs), &Known::isVoid))
+        // A raise is meant to fail, which is no problem of the graph's.
+        if (node.node->op() == op::Raise ||
+            (node.control < 0 && std::ranges::any_of(knownOf(node.inputs), &Known::isVoid)))
             return std::vector(node.outputs.size(), Known{.isVoid = true});
         try {
             switch (node.kind) {

@@ -1,6 +1,7 @@
 #include "core/runtime/NodeTrace.h"
 
 #include "core/base/Error.h"
+#include "core/ops/BeyondOnnx.h"
 #include "core/primitives/Backpropagation.h"
 
 namespace backstep {
@@ -50,7 +51,7 @@ NodeTrace::NodeTrace(const Program::NodeInfo& node, prim::Trace& trace, std::vec
     : inputs(std::move(operands)), first(trace.size())
 {
     if (!node.definition)
-        fail("the operator {} is not supported", node.node->op());
+        throw Error(whyUnsupported(*node.node));
     const int outputCount = countOf(node.outputs);
     outputs = node.definition->compute(
         Call(*node.definition, node.node->attributes(), trace, inputs, outputCount, randomKey));

@@ -76,6 +76,15 @@ Expr sigmoid(Expr x)
     return withGradientOf(x, 1 / (1 + exp(-x)), [](Expr gradient, Expr y) { return gradient * (1 - y) * y; });
 }
 
+Expr logSigmoid(Expr x)
+{
+    const Expr small = exp(-abs(x));
+    return withGradientOf(x, minimum(x, scalarLike(x, 0)) - log1p(small), [=](Expr gradient, Expr) {
+        const Expr share = small / (1 + small);
+        return gradient * select(x < 0, 1 - share, share);
+    });
+}
+
 Expr hardSigmoid(const Call& call)
 {
     const Expr x = floatInput(call);
@@ -181,6 +190,7 @@ void addActivations(Family family)
     family.add("celu", {"x"}, "x where it is positive, else alpha * (exp(x / alpha) - 1).", celu)
         .attribute("alpha", 1.0);
     family.add("sigmoid", "1 / (1 + exp(-x))", sigmoid);
+    family.add("log_sigmoid", "The logarithm of sigmoid, without its underflow.", logSigmoid);
     family.add("tanh", "The hyperbolic tangent.", prim::tanh);
     family.add("hard_sigmoid", {"x"}, "alpha * x + beta, limited to [0, 1].", hardSigmoid)
         .attribute("alpha", 0.2)

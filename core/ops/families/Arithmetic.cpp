@@ -41,6 +41,16 @@ Expr modulo(const Call& call)
     return call.flag("fmod") ? rem(in[0], in[1]) : floorMod(in[0], in[1]);
 }
 
+Expr floorDivision(Expr a, Expr b)
+{
+    const Expr remainder = rem(a, b);
+    const Expr wraps = ((remainder < 0) & (b > 0)) | ((remainder > 0) & (b < 0));
+    if (!isFloat(a.dtype()))
+        return a / b - cast(wraps, a.dtype());
+    const Expr quotient = select(equal(b, 0), a / b, round((a - remainder) / b) - cast(wraps, a.dtype()));
+    return withGradient(quotient, {a, b}, [](Expr gradient, Expr) { return Exprs(2, zerosLike(gradient)); });
+}
+
 Expr foldInputs(const Call& call, Primitive primitive)
 {
     const Exprs operands = promoted(call.inputs());
@@ -58,6 +68,10 @@ Expr clip(const Call& call)
     const Expr high = in[2];
     if (!low.defined() && !high.defined())
         return x;
+    if (call.flag("exclusive")) {
+        const Expr raised = low.defined() ? select(x <= low, low, x) : x;
+        return high.defined() ? select(raised >= high, high, raised) : raised;
+    }
     // Unlike `maximum`, a tie gives all of the gradient to x, and a NaN gives none.
     if (!high.defined()) {
         return withGradient(maximum(x, low), {x, low}, [=](Expr gradient, Expr) {
@@ -100,6 +114,7 @@ void addArithmetic(Family family)
     family.add("sub", "a - b", [](Expr a, Expr b) { return a - b; });
     family.add("mul", "a * b", [](Expr a, Expr b) { return a * b; });
     family.add("div", "a / b. Integers round towards zero.", [](Expr a, Expr b) { return a / b; });
+    family.add("floor_div", "a / b, rounded down.", floorDivision).stepwise();
     family.add("pow", {"base", "exponent"}, "The base to the power of the exponent, in the base's dtype.", power);
     family.add("mod", {"a", "b"}, "The remainder of a / b, with the sign of b, or of a if fmod is set.", modulo)
         .attribute("fmod", 0);
@@ -111,7 +126,10 @@ void addArithmetic(Family family)
     family.add("ceil", "Rounds up.", rounded<Primitive::Ceil>).stepwise();
     family.add("round", "Rounds to the nearest integer, and halves to the even one.", rounded<Primitive::Round>)
         .stepwise();
-    family.add("clip", {"x", "min?", "max?"}, "Limits x to a range.", clip);
+    family
+        .add("clip", {"x", "min?", "max?"},
+             "Limits x to a range. At a bound, x gets the gradient unless exclusive is set.", clip)
+        .attribute("exclusive", 0);
     family.add("max", {"inputs..."}, "The largest of its inputs, element by element.",
                [](const Call& call) { return foldInputs(call, Primitive::Max); });
     family.add("min", {"inputs..."}, "The smallest of its inputs, element by element.",

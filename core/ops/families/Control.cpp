@@ -1,6 +1,36 @@
-#include "core/ops/Family.h"
+#include "core/ops/BeyondOnnx.h"
+#include "core/ops/Operands.h"
+
+#include <fmt/format.h>
 
 namespace backstep::ops {
+namespace {
+
+std::string spelled(Expr x)
+{
+    constexpr std::int64_t longestShown = 16;
+    if (x.rank() > 1 || x.count() > longestShown)
+        return typeOf(x);
+    const std::vector<double> elements = read(x).toDoubles();
+    return x.rank() == 0 ? fmt::format("{}", elements.front()) : fmt::format("[{}]", fmt::join(elements, ", "));
+}
+
+Exprs stopRun(const Call& call)
+{
+    if (call.hasInput(0)) {
+        requireBool(call.input(0), "condition");
+        if (read(asScalar(call.input(0), "condition")).item() == 0)
+            return Exprs(call.outputCount(), call.input(0));
+    }
+    std::string message = call.text("message");
+    for (int position = 1; call.hasInput(position); ++position) {
+        if (const std::size_t gap = message.find("{}"); gap != std::string::npos)
+            message.replace(gap, 2, spelled(call.input(position)));
+    }
+    throw Error(message);
+}
+
+} // namespace
 
 void addControl(Family family)
 {
@@ -8,6 +38,12 @@ void addControl(Family family)
         .outputs({"final..."});
     family.declare(op::If, {"condition"}, "Runs one of two blocks.").outputs({"results..."});
     family.declare(op::Call, {"arguments..."}, "Runs a named block.").outputs({"results..."});
+    family
+        .add(op::Raise, {"condition?", "values..."},
+             "Stops the run, unless given a false condition. The values fill the {} of the message.", stopRun)
+        .outputs({"raised?"})
+        .required("message", "failed")
+        .noGradient();
     family.add("identity", "Its input, unchanged.", [](Expr x) { return x; });
     family.add("detach", "Its input, through which no gradient flows.", prim::detach).noGradient();
 }

@@ -1,6 +1,9 @@
 #include "core/ops/Composites.h"
 #include "core/ops/Operands.h"
 
+#include <array>
+#include <cmath>
+#include <limits>
 #include <numbers>
 
 namespace backstep::ops {
@@ -65,6 +68,62 @@ Expr areaTangent(Expr x)
     return withGradientOf(x, 0.5 * (log1p(x) - log1p(-x)), [x](Expr gradient, Expr) { return gradient / (1 - x * x); });
 }
 
+Expr isSignedNegative(Expr x)
+{
+    return (x < 0) | (1 / x < 0);
+}
+
+Expr angleOf(Expr y, Expr x)
+{
+    // Two zeros or two infinities have an angle, though they have no ratio.
+    const Expr ratio = select(equal(y, 0) & !isNan(x), 0, select(isInf(x) & isInf(y), 1, abs(y / x)));
+    const Expr acute = applied<Primitive::Atan>(ratio);
+    const Expr magnitude = select(isSignedNegative(x), std::numbers::pi - acute, acute);
+    return withGradient(select(isSignedNegative(y), -magnitude, magnitude), {y, x}, [=](Expr gradient, Expr) {
+        const Expr squared = x * x + y * y;
+        const Expr scale = select(equal(squared, 0), 0, 1 / squared);
+        return Exprs{gradient * x * scale, gradient * -y * scale};
+    });
+}
+
+Expr timesLog(Expr a, Expr b)
+{
+    const auto product = [b](Expr factor) { return select(equal(factor, 0) & !isNan(b), 0, factor * log(b)); };
+    return withGradient(product(a), {a, b}, [=](Expr gradient, Expr) {
+        return Exprs{select(equal(a, 0) & (b <= 0), 0, product(gradient)), gradient * a / b};
+    });
+}
+
+/// By Stirling's series at x + 10, and by reflection below 0. In float64, since the terms nearly cancel.
+Expr logGamma(Expr given)
+{
+    constexpr int shift = 10;
+    constexpr std::array bernoulli{1.0 / 6, -1.0 / 30, 1.0 / 42, -1.0 / 30, 5.0 / 66, -691.0 / 2730, 7.0 / 6};
+    constexpr double pi = std::numbers::pi;
+    requireFloat(given, "x");
+    const Expr x = cast(given, DType::Float64);
+    const Expr positive = select(x < 0, 1 - x, abs(x));
+    const Expr z = positive + shift;
+    Expr value = (z - 0.5) * log(z) - z + 0.5 * std::log(2 * pi);
+    Expr slope = log(z) - 0.5 / z;
+    Expr power = 1 / z;
+    for (int term = 1; term <= countOf(bernoulli); ++term) {
+        value = value + power * (bernoulli.at(term - 1) / (2 * term * (2 * term - 1)));
+        slope = slope - power / z * (bernoulli.at(term - 1) / (2 * term));
+        power = power / (z * z);
+    }
+    for (int step = 0; step < shift; ++step) {
+        value = value - log(positive + step);
+        slope = slope - 1 / (positive + step);
+    }
+    const Expr turn = pi * (x - round(x));
+    value = select(isInf(x), abs(x), select(x < 0, log(pi / abs(sin(turn))) - value, value));
+    const Expr reflected =
+        select(equal(turn, 0), std::numeric_limits<double>::quiet_NaN(), slope - pi / applied<Primitive::Tan>(turn));
+    slope = cast(select(x < 0, reflected, select(equal(x, 0), -1 / x, slope)), given.dtype());
+    return withGradientOf(given, cast(value, given.dtype()), [slope](Expr gradient, Expr) { return gradient * slope; });
+}
+
 } // namespace
 
 void addFunctions(Family family)
@@ -84,6 +143,12 @@ void addFunctions(Family family)
     family.add("asinh", "The inverse hyperbolic sine.", areaSine);
     family.add("acosh", "The inverse hyperbolic cosine.", areaCosine);
     family.add("atanh", "The inverse hyperbolic tangent.", areaTangent);
+    family.add("atan2", "The angle of the point (b, a).", angleOf);
+    family.add("rsqrt", "1 / sqrt(x)", inverseRoot);
+    family.add("expm1", "exp(x) - 1, exact near 0.", applied<Primitive::Expm1>);
+    family.add("log1p", "log(1 + x), exact near 0.", applied<Primitive::Log1p>);
+    family.add("xlogy", "a * log(b), and 0 where a is.", timesLog);
+    family.add("lgamma", "The logarithm of the absolute value of the gamma function.", logGamma);
 }
 
 } // namespace backstep::ops

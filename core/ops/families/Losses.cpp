@@ -49,6 +49,16 @@ Exprs softmaxCrossEntropy(const Call& call)
     return {likelihoodLoss(call, logProbabilities), logProbabilities};
 }
 
+/// The floors are PyTorch's, and keep a certain and wrong prediction finite.
+Expr binaryCrossEntropy(Expr p, Expr target)
+{
+    const auto floored = [](Expr x, double floor) { return maximum(x, scalarLike(x, floor)); };
+    const Expr loss = (target - 1) * floored(log1p(-p), -100) - target * floored(log(p), -100);
+    return withGradient(loss, {p, target}, [=](Expr gradient, Expr) {
+        return Exprs{gradient * (p - target) / floored((1 - p) * p, 1e-12F), -gradient * log(p / (1 - p))};
+    });
+}
+
 } // namespace
 
 void addLosses(Family family)
@@ -65,6 +75,7 @@ void addLosses(Family family)
         .outputs({"loss", "log_probabilities?"})
         .optional("ignore_index", -100)
         .attribute("reduction", "mean");
+    family.add("binary_cross_entropy", "The loss of each probability a for its target b.", binaryCrossEntropy);
 }
 
 } // namespace backstep::ops

@@ -6,11 +6,6 @@ namespace {
 
 constexpr double DefaultEpsilon = 1e-5;
 
-Expr inverseRoot(Expr x)
-{
-    return withGradientOf(x, 1 / sqrt(x), [](Expr gradient, Expr y) { return -0.5 * gradient * (y * y * y); });
-}
-
 struct Standardized {
     Expr values;
     Expr mean;

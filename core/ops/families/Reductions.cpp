@@ -1,22 +1,29 @@
 #include "core/ops/Composites.h"
 #include "core/ops/Operands.h"
 
+#include <cmath>
+
 namespace backstep::ops {
 namespace {
 
 /// Keeps its axes, with size 1.
 using Reducer = Expr (*)(Expr x, DimsRef axes);
 
-template <Reducer Reduce>
-Expr reduction(const Call& call)
+Expr reduceAxes(const Call& call, const std::function<Expr(Expr x, DimsRef axes)>& reducer)
 {
     const Expr x = call.input(0);
     Dims axes = call.hasInput(1) ? normalizeAxes(readIntegers(call.input(1), "axes"), x.rank()) : Dims();
     if (axes.empty() && !call.flag("noop_with_empty_axes"))
         axes = allAxes(x);
     std::ranges::sort(axes);
-    const Expr result = Reduce(x, axes);
+    const Expr result = reducer(x, axes);
     return call.flag("keepdims") ? result : withoutAxes(result, axes);
+}
+
+template <Reducer Reduce>
+Expr reduction(const Call& call)
+{
+    return reduceAxes(call, Reduce);
 }
 
 template <Primitive Kind>
@@ -66,6 +73,32 @@ Expr logSumExp(Expr x, DimsRef axes)
                           [x](Expr gradient, Expr y) { return gradient * exp(x - y); });
 }
 
+Expr normOfOrder(Expr x, DimsRef axes, double p)
+{
+    requireFloat(x, "x");
+    if (p == 0)
+        return sum(cast(!equal(x, 0), x.dtype()), axes);
+    if (std::isinf(p)) {
+        const Expr extreme = reduce(p > 0 ? Primitive::ReduceMax : Primitive::ReduceMin, abs(x), axes);
+        return withGradientOf(x, extreme, [x, axes = axes.vec()](Expr gradient, Expr norm) {
+            const Expr isChosen = cast(equal(abs(x), norm) | isNan(x), x.dtype());
+            return sign(x) * (gradient / sum(isChosen, axes) * isChosen);
+        });
+    }
+    const auto raised = [](Expr base, double exponent) { return pow(base, scalarLike(base, exponent)); };
+    return withGradientOf(x, raised(sum(raised(abs(x), p), axes), 1 / p), [=](Expr gradient, Expr norm) {
+        const Expr scaled = sign(x) * raised(abs(x), p - 1);
+        if (p < 1)
+            return select(equal(x, 0), 0, scaled) * gradient * raised(norm, 1 - p);
+        return scaled * select(equal(norm, 0), 0, gradient / raised(norm, p - 1));
+    });
+}
+
+Expr vectorNorm(const Call& call)
+{
+    return reduceAxes(call, [&](Expr x, DimsRef axes) { return normOfOrder(x, axes, call.real("p")); });
+}
+
 /// A NaN counts as the extreme, as in NumPy and PyTorch.
 template <Primitive Extreme>
 Expr positionOfExtreme(const Call& call)
@@ -83,48 +116,27 @@ Expr positionOfExtreme(const Call& call)
     return call.flag("keepdims") ? result : squeeze(result, axis);
 }
 
-Expr runningSum(const Call& call)
+/// By doubling, with no division, so that zeros have their gradient.
+Expr cumulativeProduct(Expr x, std::int64_t axis)
+{
+    const std::int64_t size = x.size(axis);
+    for (std::int64_t gap = 1; gap < size; gap *= 2)
+        x = prim::concat({slice(x, axis, 0, gap), slice(x, axis, gap, size - gap) * slice(x, axis, 0, size - gap)},
+                         axis);
+    return x;
+}
+
+template <Expr (*Accumulate)(Expr, std::int64_t), int Neutral>
+Expr running(const Call& call)
 {
     Expr x = call.input(0);
     const int axis = normalizeAxis(readInteger(call.input(1), "axis"), x.rank());
     if (call.flag("reverse"))
         x = flip(x, axis);
     if (call.flag("exclusive") && x.size(axis) > 0)
-        x = padWith(slice(x, axis, 0, x.size(axis) - 1), axis, 1, 0, scalarLike(x, 0));
-    x = cumulativeSum(x, axis);
+        x = padWith(slice(x, axis, 0, x.size(axis) - 1), axis, 1, 0, scalarLike(x, Neutral));
+    x = Accumulate(x, axis);
     return call.flag("reverse") ? flip(x, axis) : x;
-}
-
-/// The position of the best element that is not taken: the first of equals, with NaN above all numbers.
-Expr bestRemaining(Expr x, Expr isTaken, int axis, bool largest)
-{
-    const Expr isNumber = !isNan(x);
-    const Expr numbers = select(isNumber, x, 0);
-    const Expr worst = reduce(largest ? Primitive::ReduceMin : Primitive::ReduceMax, numbers, {axis});
-    const Expr isBest = largest ? equal(x, reduce(Primitive::ReduceMax, select(isTaken, worst, x), {axis})) | !isNumber
-                                : equal(x, reduce(Primitive::ReduceMin, select(isTaken | !isNumber, worst, x), {axis}));
-    const Expr size = integer(x.trace(), x.size(axis));
-    const Expr positions = positionsAlong(x, axis);
-    const Expr order = select(isTaken, size + size, select(isBest, positions, positions + size));
-    return rem(reduce(Primitive::ReduceMin, order, {axis}), size);
-}
-
-/// One pass per result, which suits the small k of beam search and routing.
-Exprs topK(const Call& call)
-{
-    const Expr x = call.input(0);
-    const int axis = normalizeAxis(call.integer("axis"), x.rank());
-    const std::int64_t k = readInteger(call.input(1), "k");
-    if (k < 0 || k > x.size(axis))
-        fail("k must be between 0 and {}, the size of axis {} of {}, but is {}", x.size(axis), axis, typeOf(x), k);
-    Exprs picks{full(call.trace(), DType::Int64, withSize(x.sizes(), axis, 0), 0)};
-    Expr isTaken = full(call.trace(), DType::Bool, {}, 0);
-    for (std::int64_t place = 0; place < k; ++place) {
-        picks.push_back(bestRemaining(detach(x), isTaken, axis, call.flag("largest")));
-        isTaken = isTaken | equal(positionsAlong(x, axis), picks.back());
-    }
-    const Expr indices = prim::concat(picks, axis);
-    return {gather(x, axis, indices), indices};
 }
 
 } // namespace
@@ -145,6 +157,8 @@ void addReductions(Family family)
     addReduction("reduce_sum_square", "The sum of squares.", reduction<sumOfSquares>);
     addReduction("reduce_log_sum", "The logarithm of the sum.", reduction<logOfSum>);
     addReduction("reduce_log_sum_exp", "log(sum(exp(x))), without its overflow.", reduction<logSumExp>);
+    addReduction("vector_norm", "The p-norm. Its gradient at 0 is 0.", vectorNorm);
+    family.attribute("p", 2.0);
 
     const auto addPosition = [&](std::string_view name, const char* help, Expr (*compute)(const Call&)) {
         family.add(name, {"x"}, help, compute)
@@ -158,14 +172,12 @@ void addReductions(Family family)
     addPosition("argmin", "The position of the smallest element along an axis.",
                 positionOfExtreme<Primitive::ReduceMin>);
 
-    family.add("cumsum", {"x", "axis"}, "Running sums along an axis.", runningSum)
+    family.add("cumsum", {"x", "axis"}, "Running sums along an axis.", running<prim::cumulativeSum, 0>)
         .attribute("exclusive", 0)
         .attribute("reverse", 0);
-    family.add("top_k", {"x", "k"}, "The k largest or smallest elements along an axis, in order.", topK)
-        .outputs({"values", "indices"})
-        .attribute("axis", -1)
-        .attribute("largest", 1)
-        .attribute("sorted", 1);
+    family.add("cumprod", {"x", "axis"}, "Running products along an axis.", running<cumulativeProduct, 1>)
+        .attribute("exclusive", 0)
+        .attribute("reverse", 0);
 }
 
 } // namespace backstep::ops

@@ -1,3 +1,4 @@
+#include "core/ops/BeyondOnnx.h"
 #include "core/ops/Composites.h"
 #include "core/ops/Operands.h"
 
@@ -44,8 +45,10 @@ Expr flatten(const Call& call)
 Expr squeezeAxes(const Call& call)
 {
     const Expr x = call.input(0);
+    if (call.flag("where_one") && x.rank() == 0)
+        return x;
     Dims axes = call.hasInput(1) ? normalizeAxes(readIntegers(call.input(1), "axes"), x.rank()) : allAxes(x);
-    if (!call.hasInput(1))
+    if (!call.hasInput(1) || call.flag("where_one"))
         std::erase_if(axes, [x](std::int64_t axis) { return x.size(axis) != 1; });
     for (const std::int64_t axis : axes) {
         if (x.size(axis) != 1)
@@ -138,13 +141,25 @@ void addShapes(Family family)
     family.add("reshape", {"x", "shape"}, "The same elements in another shape. A size of -1 is worked out.", reshapeTo)
         .attribute("allowzero", 0);
     family.add("flatten", {"x"}, "A matrix whose columns are the axes from `axis` on.", flatten).attribute("axis", 1);
-    family.add("squeeze", {"x", "axes?"}, "Drops axes of size 1, by default all.", squeezeAxes);
+    family
+        .add("squeeze", {"x", "axes?"}, "Drops axes of size 1, by default all. With where_one, other sizes stay.",
+             squeezeAxes)
+        .attribute("where_one", 0);
     family.add("unsqueeze", {"x", "axes"}, "Inserts axes of size 1.", unsqueezeAxes);
     family.add("transpose", {"x"}, "Reorders the axes, by default in reverse.", transpose).optional("perm", Dims{1, 0});
+    family
+        .add("swap_axes", {"x"}, "Exchanges two axes.",
+             [](const Call& call) { return swapAxes(call.input(0), call.integer("first"), call.integer("second")); })
+        .attribute("first", -2)
+        .attribute("second", -1);
     family.add("expand", {"x", "shape"}, "Broadcasts x with a shape.", expand);
     family.add("tile", {"x", "repeats"}, "Repeats x along each axis.", tile);
     family.add("shape", {"x"}, "The sizes of x.", shapeOf).attribute("start", 0).optional("end", -1).noGradient();
     family.add("size", "The number of elements.", [](Expr x) { return integer(x.trace(), x.count()); }).noGradient();
+    family
+        .add("dtype_code", "PyTorch's number for the dtype of x.",
+             [](Expr x) { return integer(x.trace(), dtypeCode(x.dtype())); })
+        .noGradient();
     // `saturate` and `round_mode` concern only 8-bit floats, which `to` refuses.
     family.add("cast", {"x"}, "Converts to another dtype.", castTo)
         .required("to", "float32")

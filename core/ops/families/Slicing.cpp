@@ -14,15 +14,20 @@ Dims axesOrLeading(Expr axes, std::int64_t count, Expr x)
     return axisRange(0, static_cast<int>(count));
 }
 
-/// The start stays an argument of the plan, so a window that moves on every trip is traced once.
-Expr sliceAxis(Expr x, int axis, Expr start, Expr end, std::int64_t step)
+struct SliceRange {
+    /// Stays an argument of the plan, so a window that moves on every trip is traced once.
+    Expr first;
+    std::int64_t length = 0;
+    std::int64_t step = 1;
+};
+
+SliceRange rangeWithin(std::int64_t size, Expr start, Expr end, std::int64_t step)
 {
-    const std::int64_t size = x.size(axis);
+    const auto number = [&](std::int64_t value) { return integer(start.trace(), value); };
     if (step == 0)
         fail("a step must not be 0");
     if (size == 0)
-        return x;
-    const auto number = [&](std::int64_t value) { return integer(x.trace(), value); };
+        return {number(0)};
     const auto bounded = [&](Expr index, std::int64_t low, std::int64_t high) {
         return minimum(maximum(index + select(index < 0, number(size), 0), number(low)), number(high));
     };
@@ -31,9 +36,31 @@ Expr sliceAxis(Expr x, int axis, Expr start, Expr end, std::int64_t step)
     const Expr span = step > 0 ? bounded(end, 0, size) - first : first - bounded(end, -1, size - 1);
     const std::int64_t stride = std::abs(step);
     const std::int64_t length = readInteger((maximum(span, number(0)) + number(stride - 1)) / number(stride), "length");
-    if (length == size && step == 1)
-        return x;
-    return length == 0 ? slice(x, axis, 0, 0) : slice(x, axis, first, length, step);
+    return length == 0 ? SliceRange{number(0)} : SliceRange{first, length, step};
+}
+
+Expr sliceAxis(Expr x, int axis, Expr start, Expr end, std::int64_t step)
+{
+    const SliceRange range = rangeWithin(x.size(axis), start, end, step);
+    return range.length == x.size(axis) && range.step == 1 ? x : slice(x, axis, range.first, range.length, range.step);
+}
+
+Expr setSlice(const Call& call)
+{
+    const Expr x = call.input(0);
+    const int axis = normalizeAxis(call.integer("axis"), x.rank());
+    const auto bound = [&](int position, std::string_view what) {
+        return asScalar(asIndices(call.input(position), what), what);
+    };
+    if (!call.hasInput(3)) {
+        Dims sizes = x.sizes();
+        sizes.erase(sizes.begin() + axis);
+        return update(x, axis, bound(2, "start"), unsqueeze(assignable(call.input(1), x.dtype(), sizes), axis));
+    }
+    const SliceRange range = rangeWithin(x.size(axis), bound(2, "start"), bound(3, "end"),
+                                         call.hasInput(4) ? readInteger(call.input(4), "step") : 1);
+    const Expr values = assignable(call.input(1), x.dtype(), withSize(x.sizes(), axis, range.length));
+    return range.length == 0 ? x : update(x, axis, range.first, values, Combine::Replace, range.step);
 }
 
 Expr sliceRanges(const Call& call)
@@ -149,6 +176,10 @@ void addSlicing(Family family)
 {
     family.add("slice", {"x", "starts", "ends", "axes?", "steps?"}, "A range of each of some axes, as in Python.",
                sliceRanges);
+    family
+        .add("set_slice", {"x", "values", "start", "end?", "step?"},
+             "x after x[start:end:step] = values along an axis, or without an end, x[start] = values.", setSlice)
+        .attribute("axis", 0);
     family.add("concat", {"parts..."}, "Joins tensors along an axis.", concatenate).required("axis", 0);
     family.add("split", {"x", "split?"}, "Cuts x along an axis, by default into equal parts.", split)
         .outputs({"parts..."})

@@ -1,0 +1,134 @@
+#include "core/ops/Composites.h"
+#include "core/ops/Operands.h"
+
+// For the small systems of filters and Newton steps: each column is a few primitives of the trace.
+namespace backstep::ops {
+namespace {
+
+constexpr std::int64_t LargestSystem = 256;
+
+Expr squareMatrices(Expr a)
+{
+    requireFloat(a, "a");
+    requireRankAtLeast(a, 2, "a");
+    if (a.size(-1) != a.size(-2))
+        fail("'a' must hold square matrices, but is {}", typeOf(a));
+    if (a.size(-1) > LargestSystem)
+        fail("matrices of more than {} rows are not supported, and 'a' is {}", LargestSystem, typeOf(a));
+    return a;
+}
+
+Expr transposed(Expr x)
+{
+    return swapAxes(x, -1, -2);
+}
+
+Expr identityLike(Expr a)
+{
+    return broadcast(cast(equal(positionsAlong(a, a.rank() - 2), positionsAlong(a, a.rank() - 1)), a.dtype()),
+                     a.sizes());
+}
+
+struct Elimination {
+    Expr solution;
+    /// Their product is the determinant. Both have two last axes of size 1.
+    Expr sign;
+    Expr logMagnitude;
+};
+
+/// Gauss-Jordan, with the largest pivot of each column. `a` and `b` agree on all axes but the last.
+Elimination eliminate(Expr a, Expr b)
+{
+    const int rowAxis = a.rank() - 2;
+    const std::int64_t size = a.size(-1);
+    const Expr rows = positionsAlong(a, rowAxis);
+    Expr system = detach(prim::concat({a, b}, -1));
+    Expr signs = full(a.trace(), a.dtype(), joined(DimsRef(a.sizes()).slice(0, rowAxis), {1, 1}), 1);
+    Expr logs = zerosLike(signs);
+    for (std::int64_t step = 0; step < size; ++step) {
+        const Expr here = integer(a.trace(), step);
+        const Expr candidates = select(rows >= here, abs(slice(system, -1, step, 1)), -1);
+        const Expr isBest = equal(candidates, reduce(Primitive::ReduceMax, candidates, {rowAxis}));
+        const Expr best = reduce(Primitive::ReduceMin, select(isBest, rows, integer(a.trace(), size - 1)), {rowAxis});
+        const Expr order = select(equal(rows, here), best, select(equal(rows, best), here, rows));
+        system = gather(system, rowAxis, broadcast(order, system.sizes()));
+        const Expr column = slice(system, -1, step, 1);
+        const Expr pivot = slice(column, rowAxis, step, 1);
+        const Expr scaled = slice(system, rowAxis, step, 1) / pivot;
+        system = select(equal(rows, here), scaled, system - column * scaled);
+        // After a pivot of 0 the rest is NaN, and the determinant is settled.
+        logs = select(isInf(logs), logs, logs + log(abs(pivot)));
+        signs = select(equal(best, here), signs, -signs) * sign(pivot);
+    }
+    return {slice(system, -1, size, b.size(-1)), signs, logs};
+}
+
+Expr solve(const Call& call)
+{
+    const Exprs in = promoted(call.inputs());
+    const DimsRef leading = DimsRef(squareMatrices(in[0]).sizes()).slice(0, in[0].rank() - 1);
+    const bool isVector = in[1].rank() == 1 || leading.equals(in[1].sizes());
+    Expr b = isVector ? unsqueeze(in[1], -1) : in[1];
+    if (b.rank() < 2 || b.size(-2) != leading.back())
+        fail("cannot solve {} for {}: the numbers of rows differ", typeOf(in[0]), typeOf(in[1]));
+    const Dims shared = broadcastSizes(leading, DimsRef(b.sizes()).slice(0, b.rank() - 1));
+    const Expr a = broadcast(in[0], joined(shared, {leading.back()}));
+    b = broadcast(b, joined(shared, {b.size(-1)}));
+    const Expr solution = withGradient(eliminate(a, b).solution, {a, b}, [a](Expr gradient, Expr x) {
+        const Expr ofB = eliminate(transposed(a), gradient).solution;
+        return Exprs{-matmul(ofB, transposed(x)), ofB};
+    });
+    return isVector ? squeeze(solution, -1) : solution;
+}
+
+Expr inverse(Expr a)
+{
+    return withGradientOf(a, eliminate(squareMatrices(a), identityLike(a)).solution, [](Expr gradient, Expr y) {
+        return -matmul(transposed(y), matmul(gradient, transposed(y)));
+    });
+}
+
+Exprs signAndLogDeterminant(const Call& call)
+{
+    const Expr a = squareMatrices(call.input(0));
+    const Elimination done = eliminate(a, identityLike(a));
+    const Expr logs = withGradientOf(a, done.logMagnitude,
+                                     [done](Expr gradient, Expr) { return gradient * transposed(done.solution); });
+    const Dims last{a.rank() - 2, a.rank() - 1};
+    return {withoutAxes(done.sign, last), withoutAxes(logs, last)};
+}
+
+/// Reads the lower triangle. The gradient is symmetric, as PyTorch's is.
+Expr cholesky(Expr a)
+{
+    const int rowAxis = squareMatrices(a).rank() - 2;
+    const Expr rows = positionsAlong(a, rowAxis);
+    Expr rest = detach(a);
+    Exprs columns{slice(rest, -1, 0, 0)};
+    for (std::int64_t step = 0; step < a.size(-1); ++step) {
+        const Expr column = slice(rest, -1, step, 1);
+        columns.push_back(select(rows >= integer(a.trace(), step), column / sqrt(slice(column, rowAxis, step, 1)), 0));
+        rest = rest - matmul(columns.back(), transposed(columns.back()));
+    }
+    return withGradientOf(a, prim::concat(columns, -1), [rows](Expr gradient, Expr factor) {
+        const Expr product = matmul(transposed(factor), gradient);
+        const Expr symmetric = 0.5 * select(rows >= transposed(rows), product, transposed(product));
+        const Expr undo = eliminate(factor, identityLike(factor)).solution;
+        return matmul(transposed(undo), matmul(symmetric, undo));
+    });
+}
+
+} // namespace
+
+void addSolvers(Family family)
+{
+    family.add("solve", {"a", "b"}, "The x for which a @ x = b. A singular a gives Inf or NaN.", solve);
+    family.add("inverse", "The inverse of each matrix. A singular one gives Inf or NaN.", inverse);
+    family
+        .add("log_determinant", {"a"}, "The sign of each determinant, and the logarithm of its absolute value.",
+             signAndLogDeterminant)
+        .outputs({"sign", "logarithm"});
+    family.add("cholesky", "The lower triangular L for which L @ L.T = x, or NaN where there is none.", cholesky);
+}
+
+} // namespace backstep::ops
