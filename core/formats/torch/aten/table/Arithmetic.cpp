@@ -1,0 +1,131 @@
+#include "core/formats/torch/aten/Table.h"
+
+#include <cfloat>
+#include <cmath>
+
+namespace backstep::aten {
+namespace {
+
+Symbol scaledBy(const Emitter& emit, const Symbol& x, const Symbol& factor)
+{
+    return factor.isConstant() && factor.asReal() == 1 ? x : emit("mul", {x, factor});
+}
+
+Symbol quotientOf(const Arguments& a)
+{
+    if (!a.has("rounding_mode"))
+        return a.promoting("div", {a.self(), a["other"]});
+    if (a.text("rounding_mode") == "floor")
+        return a("floor_divide", {a.self(), a["other"]});
+    if (a.text("rounding_mode") != "trunc")
+        a.refuseValueOf("rounding_mode");
+    // Integers must stay exact, and floats must round as their plain quotient does.
+    const Symbol floored = a("floor_divide", {a.self(), a["other"]});
+    const auto ofFloats = [&](const Emitter& emit) {
+        return emit.castLike(emit("trunc", {emit.promoting("div", {a.self(), a["other"]})}), floored);
+    };
+    const auto ofIntegers = [&](const Emitter& emit) {
+        return emit.same("div", {emit.castLike(a.self(), floored), emit.castLike(a["other"], floored)});
+    };
+    return a.branch(a("is_floating_point", {floored}), ofFloats, ofIntegers);
+}
+
+Symbol interpolated(const Arguments& a)
+{
+    return a("add", {a.self(), a("mul", {a("sub", {a["end"], a.self()}), a["weight"]})});
+}
+
+Symbol withoutNonFinite(const Arguments& a)
+{
+    const Symbol& x = a.self();
+    const auto replacement = [&](const char* name, double sign) {
+        if (a.has(name))
+            return a.castLike(a[name], x);
+        const Symbol isWide = a("eq", {a("dtype", {x}), scalarTypeCode(DType::Float64)});
+        const Symbol excess = a("mul", {isWide, sign * DBL_MAX});
+        return a.castLike(a("add", {excess, sign * FLT_MAX}), x);
+    };
+    Symbol y = a("where", {a("isnan", {x}), a.castLike(a.has("nan") ? Operand(a["nan"]) : Operand(0), x), x});
+    y = a("where", {a("isposinf", {x}), replacement("posinf", 1), y});
+    return a("where", {a("isneginf", {x}), replacement("neginf", -1), y});
+}
+
+void addRoundings(Table& table)
+{
+    const auto addPlain = [&](const char* names, const char* op) {
+        table.add(names, "self", [op](const Arguments& a) { return a.same(op, {a.self()}); });
+    };
+    addPlain("neg negative", "neg");
+    addPlain("abs absolute", "abs");
+    addPlain("sign sgn", "sign");
+    addPlain("floor", "floor");
+    addPlain("ceil", "ceil");
+    addPlain("round", "round");
+    table.add("round", "self decimals", [](const Arguments& a) {
+        const double scale = std::pow(10.0, std::abs(a.real("decimals")));
+        const bool keepsDigits = a.real("decimals") >= 0;
+        return a(keepsDigits ? "div" : "mul", {a("round", {a(keepsDigits ? "mul" : "div", {a.self(), scale})}), scale});
+    });
+    table.add("trunc fix", "self", [](const Arguments& a) {
+        return a("where", {a("lt", {a.self(), 0}), a("ceil", {a.self()}), a("floor", {a.self()})});
+    });
+    table.add("frac", "self", [](const Arguments& a) { return a("sub", {a.self(), a("trunc", {a.self()})}); });
+}
+
+void addLimits(Table& table)
+{
+    table.add("clamp clip", "self min:tn=None max:tn=None",
+              [](const Arguments& a) { return a.promoting("clip", {a.self(), a["min"], a["max"]}); });
+    table.add("clamp_min", "self min:tn", [](const Arguments& a) { return a("clamp", {a.self(), a["min"]}); });
+    table.add("clamp_max", "self max:tn", [](const Arguments& a) { return a("clamp", {a.self(), none, a["max"]}); });
+    table.add("maximum max", "self other:t",
+              [](const Arguments& a) { return a.promoting("max", {a.self(), a["other"]}); });
+    table.add("minimum min", "self other:t",
+              [](const Arguments& a) { return a.promoting("min", {a.self(), a["other"]}); });
+    for (const auto& [name, wins] : {std::pair("fmax", "ge"), {"fmin", "le"}}) {
+        table.add(name, "self other:t", [wins](const Arguments& a) {
+            const Symbol& other = a["other"];
+            return a("where", {a("logical_or", {a(wins, {a.self(), other}), a("isnan", {other})}), a.self(), other});
+        });
+    }
+    table.add("nan_to_num", "self nan:n=None posinf:n=None neginf:n=None", withoutNonFinite);
+}
+
+} // namespace
+
+void addArithmetic(Table& table)
+{
+    for (const auto& [names, op] : {std::pair("add", "add"), {"sub subtract", "sub"}}) {
+        table.add(names, "self:tn other:tn alpha:n=1", [op](const Arguments& a) {
+            return a.promoting(op, {a.self(), scaledBy(a, a["other"], a["alpha"])});
+        });
+    }
+    table.add("rsub", "self other:tn alpha:n=1",
+              [](const Arguments& a) { return a("sub", {a["other"], a.self(), a["alpha"]}); });
+    const auto addBinary = [&](const char* names, const char* signature, const char* op) {
+        table.add(names, signature, [op](const Arguments& a) { return a.promoting(op, {a.at(0), a.at(1)}); });
+    };
+    addBinary("mul multiply", "self:tn other:tn", "mul");
+    addBinary("floor_divide", "self:tn other:tn", "floor_div");
+    addBinary("remainder", "self:tn other:tn", "mod");
+    addBinary("pow", "self:tn exponent:tn", "pow");
+    table.add("div divide true_divide", "self:tn other:tn rounding_mode:s=None", quotientOf);
+    table.add("fmod", "self other:tn",
+              [](const Arguments& a) { return a.promoting("mod", {a.self(), a["other"]}, {{"fmod", 1}}); });
+    table.add("square", "self", [](const Arguments& a) { return a("pow", {a.self(), 2}); });
+    for (const auto& [name, op] : {std::pair("addcmul", "mul"), {"addcdiv", "div"}}) {
+        table.add(name, "self tensor1:t tensor2:t value:n=1", [op](const Arguments& a) {
+            return a("add", {a.self(), a(op, {scaledBy(a, a["tensor1"], a["value"]), a["tensor2"]})});
+        });
+    }
+    table.add("lerp", "self end:t weight:tn", interpolated);
+    table.add("copysign", "self other:tn", [](const Arguments& a) {
+        const Symbol magnitude = a("abs", {a.self()});
+        const Symbol other = a["other"].isTensor() ? a["other"] : a("tensor", {a["other"]});
+        return a("where", {a("signbit", {other}), a("neg", {magnitude}), magnitude});
+    });
+    addRoundings(table);
+    addLimits(table);
+}
+
+} // namespace backstep::aten

@@ -1,0 +1,185 @@
+#include "core/formats/torch/aten/Table.h"
+
+namespace backstep::aten {
+namespace {
+
+/// A node whose inputs are `leading` and then the tensors among the call's `indices`.
+Symbol subscripted(const Arguments& a, const char* op, std::vector<Operand> leading, Facts facts, Attributes attributes)
+{
+    const Symbols indices = a.elements("indices");
+    Dims axes;
+    for (int place = 0; place < countOf(indices); ++place) {
+        if (!indices[place].isNone()) {
+            leading.emplace_back(indices[place]);
+            axes.push_back(place);
+        }
+    }
+    if (axes.empty())
+        a.refuseValueOf("indices");
+    attributes.emplace("axes", axes);
+    return a.make(op, leading, facts, std::move(attributes));
+}
+
+Symbol writtenAtIndices(const Arguments& a)
+{
+    return subscripted(a, "index_put", {a.self(), a["values"]}, factsOf(a.self()),
+                       a.flag("accumulate") ? Attributes{{"accumulate", 1}} : Attributes());
+}
+
+Symbol asIndexVector(const Emitter& emit, const Symbol& index)
+{
+    return index.rank == 1 ? index : emit("reshape", {index, Dims{-1}});
+}
+
+/// For `index_add` and its like: the slices at `index` along `dim` are written or increased.
+Symbol writtenAlong(const Arguments& a, const Symbol& values, bool accumulates)
+{
+    const Symbol& dim = a["dim"];
+    const Symbol source = values.rank == 0 ? values : a("transpose", {values, 0, dim});
+    const Symbol result = a(
+        "index_put", {a("transpose", {a.self(), 0, dim}), listOf({asIndexVector(a, a["index"])}), source, accumulates});
+    const Symbol restored = a("transpose", {result, 0, dim});
+    return Symbol::ofTensor(restored.value, a.self().dtype, a.self().rank);
+}
+
+Symbol scatteredInto(const Arguments& a, const Symbol& base, const Symbol& source, bool adds)
+{
+    const Symbol& index = a["index"];
+    const Symbol sizes = a("size", {index});
+    // A tensor may be larger than the index, and then its first corner counts.
+    const Symbol updates = source.isNumber() ? a("expand", {a.castLike(source, base), sizes})
+                                             : a.same("slice", {source, a("mul", {Dims{0}, a("dim", {index})}), sizes});
+    return a.same("scatter_elements", {base, index, updates},
+                  {{"axis", a.integer("dim")}, {"reduction", adds ? "add" : "none"}});
+}
+
+Symbol scatteredAsAsked(const Arguments& a)
+{
+    if (a.has("reduce") && a.text("reduce") != "add")
+        a.refuseValueOf("reduce");
+    return scatteredInto(a, a.self(), a.at(3), a.has("reduce"));
+}
+
+Symbol scatteredWithReduction(const Arguments& a)
+{
+    const std::string& reduction = a.text("reduce");
+    if (reduction != "sum" && reduction != "mean")
+        a.refuseValueOf("reduce");
+    const bool includesSelf = a.flag("include_self");
+    const Symbol base = includesSelf ? a.self() : scatteredInto(a, a.self(), Symbol::ofInt(0), false);
+    Symbol total = scatteredInto(a, base, a["src"], true);
+    if (reduction == "sum")
+        return total;
+    const Symbol counts =
+        scatteredInto(a, a(includesSelf ? "ones_like" : "zeros_like", {base}), Symbol::ofInt(1), true);
+    const Symbol divisor = a("clamp_min", {counts, 1});
+    return a.branch(
+        a("is_floating_point", {total}), [&](const Emitter& emit) { return emit.same("div", {total, divisor}); },
+        [&](const Emitter& emit) { return emit("floor_divide", {total, divisor}); });
+}
+
+Symbol embeddedRows(const Arguments& a)
+{
+    const Symbol& indices = a["indices"];
+    Symbol rows = a.make("gather", {a["weight"], indices}, {a["weight"].dtype, rankPlus(indices, 1)});
+    if (a.integer("padding_idx") < 0)
+        return rows;
+    const Symbol isPadding = a("unsqueeze", {a("eq", {indices, a["padding_idx"]}), -1});
+    return a("where", {isPadding, a("detach", {rows}), rows});
+}
+
+/// 0 repeats[0] times, 1 repeats[1] times, and so on.
+Symbol repeatedPositions(const Arguments& a)
+{
+    const Symbol ends = a("cumsum", {a.self(), 0});
+    const Symbol total = a("Int", {a("sum", {a.self()})});
+    const Symbol marks = a("index_put", {a("new_zeros", {ends, listOf({a("add", {total, 1})})}), listOf({ends}),
+                                         a.cast(1, DType::Int64), true});
+    return a("cumsum", {a("slice", {marks, 0, 0, total}), 0});
+}
+
+Symbol repeatedElements(const Arguments& a)
+{
+    const Symbol x = a.has("dim") ? a.self() : a("flatten", {a.self()});
+    const Symbol dim = a.has("dim") ? a["dim"] : Symbol::ofInt(0);
+    const Symbol size = a("size", {x, dim});
+    const Symbol& repeats = a["repeats"];
+    const Symbol positions = repeats.isTensor()
+                                 ? a("repeat_interleave", {a("expand", {repeats, listOf({size})})})
+                                 : a("floor_divide", {a("arange", {a("mul", {size, repeats})}), repeats});
+    return a("index_select", {x, dim, positions});
+}
+
+Symbol takenAlong(const Arguments& a)
+{
+    if (!a.has("dim"))
+        return a("take", {a.self(), a("flatten", {a["indices"]})});
+    // The two broadcast on every other axis.
+    const auto stretched = [&](const Symbol& x, const Symbol& other) {
+        return a.same("expand", {x, a.same("set_slice", {a("size", {other}), 1, a["dim"]})});
+    };
+    return a("gather", {stretched(a.self(), a["indices"]), a["dim"], stretched(a["indices"], a.self())});
+}
+
+void addMasks(Table& table)
+{
+    table.add("nonzero argwhere", "self", [](const Arguments& a) {
+        return a.same("transpose", {a.make("non_zero", {a.self()}, {DType::Int64, 2})});
+    });
+    table.add("masked_select", "self mask:t", [](const Arguments& a) {
+        const Symbols pair = a("broadcast_tensors", {listOf({a.self(), a["mask"]})}).items;
+        return Symbol::ofTensor(a("index", {a("flatten", {pair[0]}), listOf({a("flatten", {pair[1]})})}).value,
+                                a.self().dtype, 1);
+    });
+    table.add("masked_scatter", "self mask:t source:t", [](const Arguments& a) {
+        const Symbol mask = a("expand_as", {a["mask"], a.self()});
+        const Symbol values = a("slice", {a("flatten", {a["source"]}), 0, 0, a("Int", {a("sum", {mask})})});
+        return a("index_put", {a.self(), listOf({mask}), values});
+    });
+}
+
+} // namespace
+
+void addIndexing(Table& table)
+{
+    table.add("index _unsafe_index", "self indices:l",
+              [](const Arguments& a) { return subscripted(a, "index", {a.self()}, {a.self().dtype}, {}); });
+    table.add("index_put _index_put_impl _unsafe_index_put", "self indices:l values:t accumulate=False (unsafe=False)",
+              writtenAtIndices);
+    table.add("index_select", "self dim index:t", [](const Arguments& a) {
+        return a.same("gather", {a.self(), asIndexVector(a, a["index"])}, {{"axis", a.integer("dim")}});
+    });
+    table.add("index_add", "self dim index:t source:t alpha:n=1", [](const Arguments& a) {
+        return writtenAlong(
+            a, a["alpha"].isConstant() && a.real("alpha") == 1 ? a["source"] : a("mul", {a["source"], a["alpha"]}),
+            true);
+    });
+    table.add("index_copy", "self dim index:t source:t",
+              [](const Arguments& a) { return writtenAlong(a, a["source"], false); });
+    table.add("index_fill", "self dim index:t value:tn", [](const Arguments& a) {
+        return writtenAlong(a, Symbol::ofTensor(a.castLike(a["value"], a.self()).value, a.self().dtype, 0), false);
+    });
+    table.add("gather", "self dim index:t (sparse_grad=False)", [](const Arguments& a) {
+        return a.same("gather_elements", {a.self(), a["index"]}, {{"axis", a.integer("dim")}});
+    });
+    table.add("take", "self index:t", [](const Arguments& a) {
+        return a.make("gather", {a("flatten", {a.self()}), a["index"]}, {a.self().dtype, a["index"].rank});
+    });
+    table.add("take_along_dim", "self indices:t dim:i=None", takenAlong);
+    table.add("scatter", "self dim index:t src:t reduce:s=None", scatteredAsAsked);
+    table.add("scatter", "self dim index:t value:n reduce:s=None", scatteredAsAsked);
+    table.add("scatter_add", "self dim index:t src:t",
+              [](const Arguments& a) { return scatteredInto(a, a.self(), a["src"], true); });
+    table.add("scatter_reduce", "self dim index:t src:t reduce:s include_self=True", scatteredWithReduction);
+    table.add("embedding", "weight:t indices:t padding_idx=-1 scale_grad_by_freq=False (sparse=False)", embeddedRows);
+    table.add("repeat_interleave", "self repeats:ti dim:i=None (output_size=None)", repeatedElements);
+    table.add("repeat_interleave", "repeats:t (output_size=None)", repeatedPositions);
+    table.add("bincount", "self weights:t=None minlength:i=0", [](const Arguments& a) {
+        const Symbol count = a("max", {a("add", {a("Int", {a("max", {a.self()})}), 1}), a["minlength"]});
+        const Symbol weights = a.has("weights") ? a["weights"] : a.cast(1, DType::Int64);
+        return a("index_put", {a("new_zeros", {weights, listOf({count})}), listOf({a.self()}), weights, true});
+    });
+    addMasks(table);
+}
+
+} // namespace backstep::aten

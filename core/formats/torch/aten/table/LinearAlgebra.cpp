@@ -1,0 +1,223 @@
+#include "core/formats/torch/aten/Table.h"
+
+namespace backstep::aten {
+namespace {
+
+std::optional<int> rankOfProduct(const Symbol& left, const Symbol& right)
+{
+    if (!left.rank || !right.rank)
+        return std::nullopt;
+    const int lowest = std::min(*left.rank, *right.rank);
+    return std::max(*left.rank, *right.rank) - (lowest == 1 ? 1 : 0);
+}
+
+Symbol productOf(const Emitter& emit, const Symbol& left, const Symbol& right, std::optional<int> rank)
+{
+    return emit.make("matmul", {left, right}, {anyDType({left, right}), rank});
+}
+
+/// beta * self + alpha * product. As in BLAS, a beta of 0 leaves self unread.
+Symbol addedToSelf(const Arguments& a, const Symbol& product)
+{
+    const auto scaled = [&](const Symbol& x, const char* factor) {
+        return a.real(factor) == 1 ? x : a("mul", {x, a[factor]});
+    };
+    return a.real("beta") == 0 ? scaled(product, "alpha")
+                               : a("add", {scaled(a.self(), "beta"), scaled(product, "alpha")});
+}
+
+Symbol linearLayer(const Arguments& a)
+{
+    const Symbol& weight = a["weight"];
+    if (weight.rank == 1) {
+        const Symbol product = a("matmul", {a.self(), weight});
+        return a.has("bias") ? a("add", {product, a["bias"]}) : product;
+    }
+    return a.make("gemm", {a.self(), weight, a["bias"]}, {anyDType({a.self(), weight}), a.self().rank},
+                  {{"transB", 1}});
+}
+
+Symbol einsteinSum(const Arguments& a)
+{
+    const Symbols operands = a.elements("tensors");
+    const std::vector<Operand> inputs(operands.begin(), operands.end());
+    std::string equation = a.text("equation");
+    std::erase(equation, ' ');
+    const std::size_t arrow = equation.find("->");
+    const bool showsRank = arrow != std::string::npos && equation.find('.', arrow) == std::string::npos;
+    const auto rank = showsRank ? std::optional(static_cast<int>(equation.size() - arrow - 2)) : std::nullopt;
+    return a.make("einsum", inputs, {anyDType(inputs), rank}, {{"equation", equation}});
+}
+
+/// Moves the contracted axes last in one operand and first in the other, and multiplies matrices.
+Symbol contractedOver(const Arguments& a)
+{
+    const auto arranged = [&](const Symbol& x, const Dims& axes, bool goesFirst) {
+        const auto count = static_cast<std::int64_t>(axes.size());
+        Symbol widened = x;
+        Dims emptied;
+        for (std::int64_t added = 0; added < count; ++added)
+            widened = a("unsqueeze", {widened, goesFirst ? 0 : -1});
+        for (std::int64_t index = 0; index < count; ++index) {
+            const std::int64_t axis = axes[index];
+            emptied.push_back(axis + (goesFirst && axis >= 0 ? count : 0) - (!goesFirst && axis < 0 ? count : 0));
+            widened = a("transpose", {widened, emptied.back(), goesFirst ? index : index - count});
+        }
+        return count == 0 ? x : a.make("squeeze", {widened, emptied}, factsOf(x));
+    };
+    const std::int64_t count = std::ssize(a.integers("dims_self"));
+    const Symbol left = arranged(a.self(), a.integers("dims_self"), false);
+    const Symbol right = arranged(a["other"], a.integers("dims_other"), true);
+    const Symbol inner = a(
+        "Int", {a("prod", {a("tensor", {a("slice", {a("size", {right}), 0, count}), scalarTypeCode(DType::Int64)})})});
+    const Symbol product =
+        a("mm", {a("reshape", {left, listOf({-1, inner})}), a("reshape", {right, listOf({inner, -1})})});
+    const Symbol front = a("slice", {a("size", {left}), 0, count == 0 ? none : Operand(-count)});
+    return a("reshape", {product, a("add", {front, a("slice", {a("size", {right}), count})})});
+}
+
+Symbol crossProduct(const Arguments& a)
+{
+    // Without a `dim`, PyTorch takes the first axis of size 3, which is known here only for vectors.
+    if (!a.has("dim") && a.self().rank != 1)
+        a.refuseValueOf("dim");
+    const std::int64_t axis = a.has("dim") ? a.integer("dim") : 0;
+    const auto shifted = [&](const Symbol& x, const Dims& order) {
+        return a.same("gather", {x, order}, {{"axis", axis}});
+    };
+    const Dims next{1, 2, 0};
+    const Dims previous{2, 0, 1};
+    return a("sub", {a("mul", {shifted(a.self(), next), shifted(a["other"], previous)}),
+                     a("mul", {shifted(a.self(), previous), shifted(a["other"], next)})});
+}
+
+Symbol matrixPower(const Arguments& a)
+{
+    const std::int64_t exponent = a.integer("n");
+    Symbol square = exponent < 0 ? a("inverse", {a.self()}) : a.self();
+    std::optional<Symbol> result;
+    for (std::int64_t bits = exponent; bits != 0; bits /= 2) {
+        if (bits % 2 != 0)
+            result = result ? a("matmul", {*result, square}) : square;
+        if (bits / 2 != 0)
+            square = a("matmul", {square, square});
+    }
+    return result ? *result : a("copy", {a.self(), a("eye", {a("size", {a.self(), -1})})});
+}
+
+Symbol signAndLogDeterminant(const Arguments& a)
+{
+    const Node* node = a.append("log_determinant", {a.self()}, {}, 2);
+    const auto result = [&](int position) {
+        return Symbol::ofTensor(node->output(position), a.self().dtype, rankPlus(a.self(), -2));
+    };
+    return tupleOf({result(0), result(1)});
+}
+
+Symbol solvedSystem(const Arguments& a, const Symbol& matrix, const Symbol& sides)
+{
+    if (a.has("left") && !a.flag("left"))
+        return a("mT", {a("linalg_solve", {a("mT", {matrix}), a("mT", {sides})})});
+    return a.make("solve", {matrix, sides}, {anyDType({matrix, sides})});
+}
+
+Symbol solvedTriangle(const Arguments& a)
+{
+    const bool isUpper = a.flag("upper");
+    if (!a.flag("unitriangular"))
+        return solvedSystem(a, a(isUpper ? "triu" : "tril", {a.self()}), a["B"]);
+    const Symbol strict = a(isUpper ? "triu" : "tril", {a.self(), isUpper ? 1 : -1});
+    return solvedSystem(a, a("add", {strict, a("eye", {a("size", {a.self(), -1})})}), a["B"]);
+}
+
+/// The `_ex` operators add a code for each matrix, which is 0 where all went well.
+Symbol withFailureCodes(const Arguments& a, const Symbol& result)
+{
+    const Symbol isFinite = a("all", {a("isfinite", {result}), Dims{-2, -1}});
+    return tupleOf({result, a.cast(a("logical_not", {isFinite}), DType::Int32)});
+}
+
+Symbol choleskyFactor(const Arguments& a)
+{
+    return a.flag("upper") ? a("mT", {a.same("cholesky", {a("mT", {a.self()})})}) : a.same("cholesky", {a.self()});
+}
+
+void addSolvers(Table& table)
+{
+    table.add("linalg_solve", "A:t B:t left=True", [](const Arguments& a) { return solvedSystem(a, a["A"], a["B"]); });
+    table.add("linalg_solve_triangular", "self B:t upper left=True unitriangular=False", solvedTriangle);
+    table.add("linalg_cholesky cholesky", "self upper=False", choleskyFactor);
+    table.add("linalg_cholesky_ex", "self upper=False (check_errors=False)",
+              [](const Arguments& a) { return withFailureCodes(a, choleskyFactor(a)); });
+    table.add("cholesky_solve", "self input2:t upper=False", [](const Arguments& a) {
+        const Symbol lower = a("tril", {a.flag("upper") ? a("mT", {a["input2"]}) : a["input2"]});
+        return a("linalg_solve", {a("mT", {lower}), a("linalg_solve", {lower, a.self()})});
+    });
+    table.add("linalg_inv_ex", "A:t (check_errors=False)",
+              [](const Arguments& a) { return withFailureCodes(a, a("inverse", {a.self()})); });
+    for (const auto& [prefix, signature] : {std::pair("", "self"), {"linalg_", "A:t"}}) {
+        const std::string start = prefix;
+        table.add(start.empty() ? "inverse" : "linalg_inv", signature,
+                  [](const Arguments& a) { return a.same("inverse", {a.self()}); });
+        table.add(start + "slogdet", signature, signAndLogDeterminant);
+        table.add(start + "det", signature, [](const Arguments& a) {
+            const Symbols parts = signAndLogDeterminant(a).items;
+            return a("mul", {parts[0], a("exp", {parts[1]})});
+        });
+        table.add(start + "matrix_power", "self n", matrixPower);
+    }
+    table.add("logdet", "self", [](const Arguments& a) {
+        const Symbols parts = signAndLogDeterminant(a).items;
+        return a("add", {a("log", {parts[0]}), parts[1]});
+    });
+}
+
+} // namespace
+
+void addLinearAlgebra(Table& table)
+{
+    table.add("matmul linalg_matmul", "self other:t", [](const Arguments& a) {
+        return productOf(a, a.self(), a["other"], rankOfProduct(a.self(), a["other"]));
+    });
+    const auto addProduct = [&](const char* name, const char* signature, int rank) {
+        table.add(name, signature, [rank](const Arguments& a) { return productOf(a, a.at(0), a.at(1), rank); });
+    };
+    addProduct("dot", "self tensor:t", 0);
+    addProduct("vdot", "self other:t", 0);
+    addProduct("mv", "self vec:t", 1);
+    addProduct("mm", "self mat2:t", 2);
+    addProduct("bmm", "self mat2:t", 3);
+    table.add("linear", "input weight:t bias:t=None", linearLayer);
+    table.add("addmm", "self mat1:t mat2:t beta=1 alpha=1", [](const Arguments& a) {
+        return a.make("gemm", {a["mat1"], a["mat2"], a.self()}, {anyDType({a.self(), a["mat1"], a["mat2"]}), 2},
+                      {{"alpha", a.real("alpha")}, {"beta", a.real("beta")}});
+    });
+    const auto addSum = [&](const char* name, const char* operands, const char* product) {
+        table.add(name, fmt::format("self {} beta=1 alpha=1", operands),
+                  [product](const Arguments& a) { return addedToSelf(a, a(product, {a.at(1), a.at(2)})); });
+    };
+    addSum("addmv", "mat:t vec:t", "mv");
+    addSum("addr", "vec1:t vec2:t", "outer");
+    addSum("baddbmm", "batch1:t batch2:t", "bmm");
+    table.add("addbmm", "self batch1:t batch2:t beta=1 alpha=1", [](const Arguments& a) {
+        return addedToSelf(a, a("einsum", {"bij,bjk->ik", listOf({a.at(1), a.at(2)})}));
+    });
+    table.add("outer ger", "self vec2:t",
+              [](const Arguments& a) { return a("mul", {a("reshape", {a.self(), Dims{-1, 1}}), a["vec2"]}); });
+    table.add("inner", "self other:t",
+              [](const Arguments& a) { return a("tensordot", {a.self(), a["other"], -1, -1}); });
+    table.add("linalg_vecdot", "x:t y:t dim:i=-1",
+              [](const Arguments& a) { return a("sum", {a("mul", {a["x"], a["y"]}), a.intList("dim")}); });
+    table.add("einsum", "equation:s tensors:l (path=None)", einsteinSum);
+    table.add("tensordot", "self other:t dims_self dims_other", contractedOver);
+    table.add("bilinear", "input1:t input2:t weight:t bias:t=None", [](const Arguments& a) {
+        const Symbol y = a("einsum", {"...i,oij,...j->...o", listOf({a["input1"], a["weight"], a["input2"]})});
+        return a.has("bias") ? a("add", {y, a["bias"]}) : y;
+    });
+    table.add("cross", "self other:t dim:i=None", crossProduct);
+    table.add("linalg_cross", "self other:t dim:i=-1", crossProduct);
+    table.add("trace", "self", [](const Arguments& a) { return a("sum", {a("diagonal", {a.self()})}); });
+    addSolvers(table);
+}
+
+} // namespace backstep::aten

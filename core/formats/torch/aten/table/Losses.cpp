@@ -1,0 +1,208 @@
+#include "core/formats/torch/aten/Table.h"
+
+namespace backstep::aten {
+namespace {
+
+/// From ATen's number for it.
+const char* reductionName(const Arguments& a)
+{
+    switch (a.integer("reduction")) {
+    case 0: return "none";
+    case 1: return "mean";
+    case 2: return "sum";
+    default: a.refuseValueOf("reduction");
+    }
+}
+
+Symbol reducedLoss(const Arguments& a, const Symbol& losses)
+{
+    return a.integer("reduction") == 0 ? losses : a(reductionName(a), {losses});
+}
+
+Symbol weightedIfAsked(const Arguments& a, const Symbol& losses)
+{
+    return a.has("weight") ? a("mul", {losses, a["weight"]}) : losses;
+}
+
+Symbol lossError(const Arguments& a)
+{
+    return a("sub", {a.self(), a["target"]});
+}
+
+/// Quadratic within `bound` of the target, and linear with slope 1 beyond.
+Symbol smoothedError(const Arguments& a, const Symbol& bound)
+{
+    const Symbol error = lossError(a);
+    const Symbol size = a("abs", {error});
+    if (bound.isConstant() && bound.asReal() == 0)
+        return size;
+    const Symbol isNear = a("lt", {size, bound});
+    const Symbol quadratic = a("div", {a("square", {a("where", {isNear, error, 0})}), a("mul", {bound, 2.0})});
+    return a("where", {isNear, quadratic, a("sub", {size, a("mul", {bound, 0.5})})});
+}
+
+Symbol crossEntropyOfLogits(const Arguments& a)
+{
+    const Symbol& target = a["target"];
+    Symbol ofPositive = a("log_sigmoid", {a.self()});
+    if (a.has("pos_weight"))
+        ofPositive = a("mul", {ofPositive, a("add", {a("mul", {a("sub", {a["pos_weight"], 1}), target}), 1})});
+    return weightedIfAsked(a, a("sub", {a("mul", {a("rsub", {target, 1}), a.self()}), ofPositive}));
+}
+
+Symbol divergenceOf(const Arguments& a)
+{
+    const Symbol& target = a["target"];
+    if (a.flag("log_target"))
+        return a("mul", {a("exp", {target}), a("sub", {target, a.self()})});
+    return a("sub", {a("xlogy", {target, target}), a("mul", {target, a.self()})});
+}
+
+/// The scores and targets with a batch axis, which one sample may come without.
+struct Classified {
+    Symbol scores;
+    Symbol target;
+
+    explicit Classified(const Arguments& a) : scores(a.self()), target(a["target"])
+    {
+        if (scores.rank == 1) {
+            scores = a("unsqueeze", {scores, 0});
+            target = a("unsqueeze", {target, 0});
+        }
+    }
+};
+
+Symbol classLoss(const Emitter& emit, const Arguments& a, const char* op, const Classified& given)
+{
+    return emit.make(op, {given.scores, given.target, a["weight"]},
+                     {given.scores.dtype, a.integer("reduction") == 0 ? given.target.rank : 0},
+                     {{"ignore_index", a.integer("ignore_index")}, {"reduction", reductionName(a)}});
+}
+
+Symbol withoutAddedBatch(const Arguments& a, const Symbol& loss)
+{
+    return a.self().rank == 1 && a.integer("reduction") == 0 ? a("select", {loss, 0, 0}) : loss;
+}
+
+/// The log-probabilities, times the weight of their class.
+Symbol weightedLogSoftmax(const Emitter& emit, const Arguments& a, const Symbol& scores)
+{
+    const Symbol logs = emit("log_softmax", {scores, 1});
+    return a.has("weight") ? emit("transpose", {emit("mul", {emit("transpose", {logs, 1, -1}), a["weight"]}), 1, -1})
+                           : logs;
+}
+
+Symbol entropyOfClasses(const Emitter& emit, const Arguments& a, const Classified& given)
+{
+    Symbol loss = classLoss(emit, a, "softmax_cross_entropy_loss", given);
+    const double smoothing = a.real("label_smoothing");
+    if (smoothing == 0)
+        return loss;
+    const Symbol isIgnored = emit("eq", {given.target, a["ignore_index"]});
+    Symbol uniform =
+        emit("masked_fill", {emit("mean", {weightedLogSoftmax(emit, a, given.scores), Dims{1}}), isIgnored, 0});
+    if (a.integer("reduction") != 0)
+        uniform = emit("sum", {uniform});
+    if (a.integer("reduction") == 1) {
+        const Symbol minusOnes = emit("full_like", {given.scores, -1});
+        uniform =
+            emit("div", {uniform, emit("nll_loss", {minusOnes, given.target, a["weight"], 2, a["ignore_index"]})});
+    }
+    return emit("sub", {emit("mul", {loss, 1 - smoothing}), emit("mul", {uniform, smoothing})});
+}
+
+Symbol entropyOfProbabilities(const Emitter& emit, const Arguments& a, const Classified& given)
+{
+    Symbol target = emit.castLike(given.target, given.scores);
+    if (const double smoothing = a.real("label_smoothing"); smoothing != 0)
+        target = emit(
+            "add", {emit("mul", {target, 1 - smoothing}), emit("div", {smoothing, emit("size", {given.scores, 1})})});
+    const Symbol losses =
+        emit("neg", {emit("sum", {emit("mul", {weightedLogSoftmax(emit, a, given.scores), target}), Dims{1}})});
+    return a.integer("reduction") == 0 ? losses : emit(reductionName(a), {losses});
+}
+
+Symbol crossEntropyOf(const Arguments& a)
+{
+    const Classified given(a);
+    a.integer("ignore_index");
+    return withoutAddedBatch(a, a.branch(
+                                    a("is_floating_point", {given.target}),
+                                    [&](const Emitter& emit) { return entropyOfProbabilities(emit, a, given); },
+                                    [&](const Emitter& emit) { return entropyOfClasses(emit, a, given); }));
+}
+
+Symbol poissonLoss(const Arguments& a)
+{
+    const Symbol& target = a["target"];
+    if (a.flag("full"))
+        a.refuseValueOf("full");
+    if (a.flag("log_input"))
+        return a("sub", {a("exp", {a.self()}), a("mul", {target, a.self()})});
+    return a("sub", {a.self(), a("mul", {target, a("log", {a("add", {a.self(), a["eps"]})})})});
+}
+
+Symbol cosineEmbeddingLoss(const Arguments& a)
+{
+    const auto squaredNorm = [&](const Symbol& x) { return a("add", {a("linalg_vecdot", {x, x}), 1e-12}); };
+    const Symbol cosine = a("div", {a("linalg_vecdot", {a["input1"], a["input2"]}),
+                                    a("sqrt", {a("mul", {squaredNorm(a["input1"]), squaredNorm(a["input2"])})})});
+    const Symbol ofUnlike =
+        a("where", {a("eq", {a["target"], -1}), a("clamp_min", {a("sub", {cosine, a["margin"]}), 0}), 0});
+    return a("where", {a("eq", {a["target"], 1}), a("rsub", {cosine, 1}), ofUnlike});
+}
+
+Symbol tripletLoss(const Arguments& a)
+{
+    const auto distance = [&](const char* from, const char* to) {
+        return a("pairwise_distance", {a[from], a[to], a["p"], a["eps"]});
+    };
+    Symbol apart = distance("anchor", "negative");
+    if (a.flag("swap"))
+        apart = a("minimum", {apart, distance("positive", "negative")});
+    return a("clamp_min", {a("sub", {a("add", {distance("anchor", "positive"), a["margin"]}), apart}), 0});
+}
+
+} // namespace
+
+void addLosses(Table& table)
+{
+    const auto addLoss = [&](const char* name, const char* signature, Symbol (*losses)(const Arguments&)) {
+        table.add(name, signature, [losses](const Arguments& a) { return reducedLoss(a, losses(a)); });
+    };
+    addLoss("mse_loss", "self target:t reduction=1", [](const Arguments& a) { return a("square", {lossError(a)}); });
+    addLoss("l1_loss", "self target:t reduction=1", [](const Arguments& a) { return a("abs", {lossError(a)}); });
+    addLoss("smooth_l1_loss", "self target:t reduction=1 beta:n=1.0",
+            [](const Arguments& a) { return smoothedError(a, a["beta"]); });
+    addLoss("huber_loss", "self target:t reduction=1 delta:n=1.0",
+            [](const Arguments& a) { return a("mul", {smoothedError(a, a["delta"]), a["delta"]}); });
+    addLoss("binary_cross_entropy", "self target:t weight:t=None reduction=1", [](const Arguments& a) {
+        return weightedIfAsked(a, a.same("binary_cross_entropy", {a.self(), a["target"]}));
+    });
+    addLoss("binary_cross_entropy_with_logits", "self target:t weight:t=None pos_weight:t=None reduction=1",
+            crossEntropyOfLogits);
+    addLoss("kl_div", "self target:t reduction=1 log_target=False", divergenceOf);
+    addLoss("poisson_nll_loss", "input target:t log_input full (eps:n) reduction", poissonLoss);
+    addLoss("soft_margin_loss", "self target:t reduction=1",
+            [](const Arguments& a) { return a("log1p", {a("exp", {a("neg", {a("mul", {a.self(), a["target"]})})})}); });
+    addLoss("margin_ranking_loss", "input1:t input2:t target:t margin:n=0.0 reduction=1", [](const Arguments& a) {
+        return a("clamp_min",
+                 {a("rsub", {a("mul", {a["target"], a("sub", {a["input1"], a["input2"]})}), a["margin"]}), 0});
+    });
+    addLoss("hinge_embedding_loss", "self target:t margin:n=1.0 reduction=1", [](const Arguments& a) {
+        const Symbol shortfall = a("clamp_min", {a("rsub", {a.self(), a["margin"]}), 0});
+        return a("add", {a("where", {a("ne", {a["target"], 1}), shortfall, 0}),
+                         a("where", {a("ne", {a["target"], -1}), a.self(), 0})});
+    });
+    addLoss("cosine_embedding_loss", "input1:t input2:t target:t margin:n=0.0 reduction=1", cosineEmbeddingLoss);
+    addLoss("triplet_margin_loss", "anchor:t positive:t negative:t margin:n=1.0 p=2.0 eps=1e-06 swap=False reduction=1",
+            tripletLoss);
+    table.add("nll_loss nll_loss2d nll_loss_nd", "self target:t weight:t=None reduction=1 ignore_index=-100",
+              [](const Arguments& a) {
+                  return withoutAddedBatch(a, classLoss(a, a, "negative_log_likelihood_loss", Classified(a)));
+              });
+    table.add("cross_entropy_loss", "self target:t weight:t=None reduction=1 ignore_index=-100 label_smoothing=0.0",
+              crossEntropyOf);
+}
+
+} // namespace backstep::aten

@@ -1,0 +1,109 @@
+#include "core/formats/torch/aten/table/Reductions.h"
+
+#include <cmath>
+
+namespace backstep::aten {
+namespace {
+
+Symbol vectorNormOf(const Arguments& a, const char* order)
+{
+    const double p = a.has(order) ? a.real(order) : 2;
+    const Symbol x = a.has("dtype") ? a.castToCode(a.self(), a["dtype"]) : a.self();
+    if (p == 1 || p == 2)
+        return reducedBy(a, p == 1 ? "reduce_l1" : "reduce_l2", x);
+    return reducedBy(a, "vector_norm", x, {{"p", p}});
+}
+
+/// Those that need no singular values.
+Symbol matrixNormOf(const Arguments& a, const Dims& axes)
+{
+    const Symbol x = a.castToCode(a.self(), a["dtype"]);
+    if (a["ord"].kind == Symbol::Kind::String && a.text("ord") == "fro")
+        return a("linalg_vector_norm", {x, 2, axes, a["keepdim"]});
+    const double order = a.real("ord");
+    if (axes.size() != 2 || (std::abs(order) != 1 && !std::isinf(order)))
+        a.refuseValueOf("ord");
+    const Symbol sums = a("linalg_vector_norm", {x, 1, axes[std::isinf(order) ? 1 : 0], true});
+    return a(order > 0 ? "amax" : "amin", {sums, axes, a["keepdim"]});
+}
+
+/// Of a vector or of a matrix, as the axes say.
+Symbol normByAxes(const Arguments& a)
+{
+    const std::optional<std::int64_t> count =
+        a.has("dim") ? lengthOf(reducedAxes(a)) : std::optional<std::int64_t>(a.self().rank);
+    if (!a.has("ord") || count == 1)
+        return vectorNormOf(a, "ord");
+    if (count == 2 || a["ord"].kind == Symbol::Kind::String)
+        return matrixNormOf(a, a.has("dim") ? a.integers("dim") : Dims{0, 1});
+    const auto ofVector = [&](const Emitter& emit) {
+        return emit("linalg_vector_norm", {a.self(), a["ord"], none, a["keepdim"], a["dtype"]});
+    };
+    const auto ofMatrix = [&](const Emitter& emit) {
+        if (std::abs(a.real("ord")) == 1 || std::isinf(a.real("ord")))
+            return emit("linalg_matrix_norm", {a.self(), a["ord"], Dims{0, 1}, a["keepdim"], a["dtype"]});
+        emit("RaiseException",
+             {Symbol::ofString(fmt::format("a matrix norm of order {} is not supported", a.real("ord")))});
+        return ofVector(emit);
+    };
+    return a.branch(a("eq", {a("dim", {a.self()}), 1}), ofVector, ofMatrix);
+}
+
+Symbol cosineOfAngle(const Arguments& a)
+{
+    // The floor changes a norm and not its gradient, as in PyTorch.
+    const auto direction = [&](const Symbol& x) {
+        const Symbol norm = a("linalg_vector_norm", {x, 2, a["dim"], true});
+        const Symbol raise = a("detach", {a("sub", {a("clamp_min", {norm, a["eps"]}), norm})});
+        return a("div", {x, a("add", {norm, raise})});
+    };
+    const Symbols pair = a("broadcast_tensors", {listOf({a["x1"], a["x2"]})}).items;
+    return a("sum", {a("mul", {direction(pair[0]), direction(pair[1])}), reducedAxes(a)});
+}
+
+Symbol allDistances(const Arguments& a)
+{
+    const Symbol offsets = a("sub", {a("unsqueeze", {a["x1"], -2}), a("unsqueeze", {a["x2"], -3})});
+    return a("linalg_vector_norm", {offsets, a["p"], -1});
+}
+
+/// Every axis of `x` but `dim`, or all of them for -1.
+Symbol normExcept(const Emitter& emit, const Symbol& x, const Symbol& p, std::int64_t dim)
+{
+    if (dim == -1)
+        return emit("linalg_vector_norm", {x, p});
+    const Symbol swapped = emit("transpose", {x, 0, dim});
+    const Symbol ones = emit("mul", {Dims{1}, emit("sub", {emit("dim", {x}), 1})});
+    const Symbol norms =
+        emit("linalg_vector_norm", {emit("reshape", {swapped, listOf({emit("size", {x, dim}), -1})}), p, 1});
+    return emit("transpose", {emit("reshape", {norms, emit("add", {Dims{-1}, ones})}), 0, dim});
+}
+
+} // namespace
+
+void addNorms(Table& table)
+{
+    table.add("linalg_vector_norm", "self ord=2 dim:li=None keepdim=False dtype=None",
+              [](const Arguments& a) { return vectorNormOf(a, "ord"); });
+    for (const char* signature : {"self p:n-=2 dim:l=None keepdim=False dtype=None", "self p:n- dtype:i"})
+        table.add("norm", signature, [](const Arguments& a) { return vectorNormOf(a, "p"); });
+    table.add("frobenius_norm", "self dim:li=None keepdim=False",
+              [](const Arguments& a) { return vectorNormOf(a, "p"); });
+    table.add("linalg_matrix_norm", "self ord='fro' dim=[-2,-1] keepdim=False dtype=None",
+              [](const Arguments& a) { return matrixNormOf(a, a.integers("dim")); });
+    table.add("linalg_norm", "self ord=None dim:li=None keepdim=False dtype=None", normByAxes);
+    table.add("dist", "self other:t p=2",
+              [](const Arguments& a) { return a("linalg_vector_norm", {a("sub", {a.self(), a["other"]}), a["p"]}); });
+    table.add("cosine_similarity", "x1:t x2:t dim:i=1 eps:n=1e-08", cosineOfAngle);
+    table.add("pairwise_distance", "x1:t x2:t p=2 eps:n=1e-06 keepdim=False", [](const Arguments& a) {
+        return a("linalg_vector_norm", {a("add", {a("sub", {a["x1"], a["x2"]}), a["eps"]}), a["p"], -1, a["keepdim"]});
+    });
+    table.add("cdist _cdist_forward", "x1:t x2:t p=2 (compute_mode=None)", allDistances);
+    table.add("norm_except_dim", "v:t pow=2 dim=0",
+              [](const Arguments& a) { return normExcept(a, a["v"], a["pow"], a.integer("dim")); });
+    table.add("_weight_norm", "v:t g:t dim=0", [](const Arguments& a) {
+        return a("mul", {a["v"], a("div", {a["g"], a("norm_except_dim", {a["v"], 2, a["dim"]})})});
+    });
+}
+
+} // namespace backstep::aten

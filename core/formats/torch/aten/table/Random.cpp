@@ -1,0 +1,109 @@
+#include "core/formats/torch/aten/Table.h"
+
+// The distributions are PyTorch's. The numbers are our own.
+namespace backstep::aten {
+namespace {
+
+Symbol zerosAsAsked(const Arguments& a)
+{
+    return a.has("size") ? a("zeros", {a["size"], a["dtype"]}) : a("zeros_like", {a.self(), a["dtype"]});
+}
+
+Symbol droppedOut(const Arguments& a, const Symbol& x)
+{
+    return a.same("dropout", {x, a.cast(a["p"], DType::Float32), a["train"]});
+}
+
+bool dropsNothing(const Arguments& a)
+{
+    const bool isRateZero = a["p"].isConstant() && a["p"].asReal() == 0;
+    a.isView = knownInteger(a["train"]) == 0 || isRateZero;
+    return a.isView;
+}
+
+Symbol channelsDroppedOut(const Arguments& a)
+{
+    if (dropsNothing(a))
+        return a.self();
+    const Symbol ones = a("mul", {Dims{1}, a("sub", {a("dim", {a.self()}), 2})});
+    const Symbol sizes = a("add", {a("slice", {a("size", {a.self()}), 0, 2}), ones});
+    return a("mul", {a.self(), droppedOut(a, a("new_ones", {a.self(), sizes}))});
+}
+
+Symbol normalLike(const Arguments& a)
+{
+    return a.same("random_normal_like", {a.self()}, {{"mean", a.real("mean")}, {"scale", a.real("std")}});
+}
+
+Symbol randomIntegers(const Arguments& a)
+{
+    const Symbol low = a.has("low") ? a["low"] : Symbol::ofInt(0);
+    const Symbol drawn = a("mul", {a("rand", {a["size"]}), a("sub", {a["high"], low})});
+    const Symbol integers = a("clamp_max", {a("add", {a.cast(drawn, DType::Int64), low}), a("sub", {a["high"], 1})});
+    return a.castToCode(integers, a["dtype"]);
+}
+
+/// Whoever has the largest weight over an exponential time comes first, as in PyTorch.
+Symbol drawnCategories(const Arguments& a)
+{
+    const Symbol& count = a["num_samples"];
+    if (!a.flag("replacement")) {
+        const Symbol times = a("exponential", {a.self()});
+        return a("topk", {a("div", {a("detach", {a.self()}), times}), count}).items[1];
+    }
+    const Symbol weights = a("repeat_interleave", {a("unsqueeze", {a.self(), -2}), count, -2});
+    return a("squeeze", {a("multinomial", {weights, 1}), -1});
+}
+
+} // namespace
+
+void addRandom(Table& table)
+{
+    for (const auto& [name, op] : {std::pair("rand", "random_uniform_like"), {"randn", "random_normal_like"}}) {
+        const Lowering sample = [op](const Arguments& a) { return a.same(op, {zerosAsAsked(a)}); };
+        table.add(name, "size:l FACTORY", sample);
+        table.add(fmt::format("{}_like", name), "self FACTORY (memory_format=None)", sample);
+    }
+    table.add("randint", "high:i size:l FACTORY", randomIntegers);
+    table.add("randint", "low:i high:i size:l FACTORY", randomIntegers);
+    table.add("randperm", "n:i FACTORY", [](const Arguments& a) {
+        return a.castToCode(a("argsort", {a("rand", {listOf({a["n"]})})}), a["dtype"]);
+    });
+    table.add("uniform", "self from=0 to=1 generator=None", [](const Arguments& a) {
+        return a.same("random_uniform_like", {a.self()}, {{"low", a.real("from")}, {"high", a.real("to")}});
+    });
+    table.add("normal", "mean:n std:n size:l generator=None FACTORY", [](const Arguments& a) {
+        return a("add", {a("mul", {a("randn", {a["size"], a["dtype"]}), a["std"]}), a["mean"]});
+    });
+    table.add("normal", "mean:tn std:tn=1 generator:-=None", [](const Arguments& a) {
+        const Symbol noise = a("randn_like", {a("add", {a["mean"], a["std"]})});
+        return a("detach", {a("add", {a("mul", {noise, a["std"]}), a["mean"]})});
+    });
+    table.add("normal_functional", "self mean=0 std=1 generator=None", normalLike);
+    table.addMutation("normal_", "self mean=0 std=1 generator=None",
+                      [](const Arguments& a) { return *(a.changed = normalLike(a)); });
+    table.add("exponential", "self lambd:n=1 generator=None", [](const Arguments& a) {
+        return a("div", {a("log1p", {a("neg", {a("rand_like", {a.self()})})}), a("neg", {a["lambd"]})});
+    });
+    table.add("bernoulli", "self generator:-=None", [](const Arguments& a) { return a.same("bernoulli", {a.self()}); });
+    table.add("bernoulli", "self p:tn=0.5 generator=None",
+              [](const Arguments& a) { return a("bernoulli", {a("fill", {a.self(), a["p"]})}); });
+    table.add("multinomial", "self num_samples:i replacement=False generator=None", drawnCategories);
+
+    const auto itself = [](const Arguments&, const Symbol& written) { return written; };
+    table.addView(
+        "dropout", "input p:n train:b",
+        [](const Arguments& a) { return dropsNothing(a) ? a.self() : droppedOut(a, a.self()); }, itself);
+    table.addView("feature_dropout", "input p:n train:b", channelsDroppedOut, itself);
+    table.add("alpha_dropout feature_alpha_dropout", "input (p) train=False",
+              [](const Arguments& a) { return a.self(); });
+    table.add("native_dropout", "input p:n train:b-", [](const Arguments& a) {
+        const Node* node = a.append(
+            "dropout", {a.self(), a.cast(a["p"], DType::Float32), a.has("train") ? Operand(a["train"]) : Operand(true)},
+            {}, 2);
+        return tupleOf({Symbol::ofTensor(node->output(0), a.self().dtype, a.self().rank),
+                        Symbol::ofTensor(node->output(1), DType::Bool, a.self().rank)});
+    });
+}
+
+} // namespace backstep::aten

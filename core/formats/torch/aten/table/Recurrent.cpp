@@ -1,0 +1,168 @@
+#include "core/formats/torch/aten/Table.h"
+#include "core/formats/torch/aten/Trips.h"
+
+namespace backstep::aten {
+namespace {
+
+/// One direction of one layer. The biases and the projection may be None.
+struct CellWeights {
+    Symbol input;
+    Symbol hidden;
+    Symbol inputBias;
+    Symbol hiddenBias;
+    Symbol projection;
+};
+
+/// From the input and the state (h, and an LSTM's c) to the next state.
+using CellStep = Symbols (*)(const Emitter& emit, const CellWeights& weights, const Symbol& x, const Symbols& state);
+
+Symbols gateParts(const Emitter& emit, const Symbol& whole, ArrayRef<const char*> names)
+{
+    const Node* node = emit.append("split", {whole}, {{"axis", -1}, {"num_outputs", countOf(names)}}, countOf(names));
+    Symbols parts;
+    for (Value* part : node->outputs())
+        parts.push_back(named(Symbol::ofTensor(part, whole.dtype, whole.rank), names[parts.size()]));
+    return parts;
+}
+
+Symbol fromInput(const Emitter& emit, const CellWeights& weights, const Symbol& x)
+{
+    return named(emit("linear", {x, weights.input, weights.inputBias}), "from_input");
+}
+
+Symbol fromHidden(const Emitter& emit, const CellWeights& weights, const Symbol& h)
+{
+    return named(emit("linear", {h, weights.hidden, weights.hiddenBias}), "from_hidden");
+}
+
+// All operands of a cell have one dtype, so its nodes need no promotion.
+template <bool UsesRelu>
+Symbols plainStep(const Emitter& emit, const CellWeights& weights, const Symbol& x, const Symbols& state)
+{
+    const Symbol sum = emit.same("add", {fromInput(emit, weights, x), fromHidden(emit, weights, state[0])});
+    return {named(emit.same(UsesRelu ? "relu" : "tanh", {named(sum, "preactivation")}), "h_next")};
+}
+
+Symbols gruStep(const Emitter& emit, const CellWeights& weights, const Symbol& x, const Symbols& state)
+{
+    const auto node = [&](const char* name, const char* op, Operands inputs) {
+        return named(emit.same(op, inputs), name);
+    };
+    const Symbols given =
+        gateParts(emit, fromInput(emit, weights, x), {"reset_from_input", "update_from_input", "candidate_from_input"});
+    const Symbols held = gateParts(emit, fromHidden(emit, weights, state[0]),
+                                   {"reset_from_hidden", "update_from_hidden", "candidate_from_hidden"});
+    const Symbol reset = node("reset_gate", "sigmoid", {node("reset_sum", "add", {given[0], held[0]})});
+    const Symbol update = node("update_gate", "sigmoid", {node("update_sum", "add", {given[1], held[1]})});
+    const Symbol candidate = node(
+        "candidate", "tanh", {node("candidate_sum", "add", {given[2], node("recalled", "mul", {reset, held[2]})})});
+    const Symbol kept = node("kept", "mul", {update, node("difference", "sub", {state[0], candidate})});
+    return {node("h_next", "add", {candidate, kept})};
+}
+
+Symbols lstmStep(const Emitter& emit, const CellWeights& weights, const Symbol& x, const Symbols& state)
+{
+    const auto node = [&](const char* name, const char* op, Operands inputs) {
+        return named(emit.same(op, inputs), name);
+    };
+    const Symbol gates = node("gates", "add", {fromInput(emit, weights, x), fromHidden(emit, weights, state[0])});
+    const Symbols sums = gateParts(emit, gates, {"input_sum", "forget_sum", "candidate_sum", "output_sum"});
+    const Symbol written =
+        node("written", "mul", {node("input_gate", "sigmoid", {sums[0]}), node("candidate", "tanh", {sums[2]})});
+    const Symbol c =
+        node("c_next", "add", {node("kept", "mul", {node("forget_gate", "sigmoid", {sums[1]}), state.at(1)}), written});
+    const Symbol h = emit.same("mul", {node("output_gate", "sigmoid", {sums[3]}), node("c_squashed", "tanh", {c})});
+    return {named(weights.projection.isNone() ? h : emit("linear", {h, weights.projection}), "h_next"), c};
+}
+
+Symbols initialStates(const Arguments& a)
+{
+    return a["hx"].isTensor() ? Symbols{a["hx"]} : unpack(a.builder(), a["hx"], 2);
+}
+
+/// By layer, then direction.
+std::vector<CellWeights> weightsOfLayers(const Arguments& a, std::int64_t cellCount)
+{
+    const Symbols all = a.elements("params");
+    const std::int64_t plain = a.flag("has_biases") ? 4 : 2;
+    const std::int64_t each = cellCount > 0 ? std::ssize(all) / cellCount : 0;
+    if ((each != plain && each != plain + 1) || each * cellCount != std::ssize(all))
+        refuse("{} weights do not fit {} layers and directions", all.size(), cellCount);
+    std::vector<CellWeights> cells;
+    for (auto first = all.begin(); first != all.end(); first += each) {
+        cells.push_back({first[0], first[1], plain == 4 ? first[2] : Symbol(), plain == 4 ? first[3] : Symbol(),
+                         each > plain ? first[plain] : Symbol()});
+    }
+    return cells;
+}
+
+/// One direction of one layer, as a loop. Its only collected value is the sequence of h, stacked.
+Trip sweepSequence(const Emitter& emit, const std::string& name, CellStep step, const CellWeights& weights,
+                   const Symbol& sequence, int timeAxis, const Symbols& initial, bool isReversed)
+{
+    const auto trip = [&](const Emitter& body, const Symbol& counter, const Symbols& state) {
+        for (int index = 0; index < countOf(state); ++index)
+            named(state[index], index == 0 ? "h" : "c");
+        const Symbol time = isReversed ? named(body("sub", {-1, counter}), "t_from_end") : counter;
+        const Symbols next = step(body, weights, named(body("select", {sequence, timeAxis, time}), "x_t"), state);
+        return Trip{next, {next[0]}};
+    };
+    Trip swept = repeatTrips(emit, name, emit("size", {sequence, timeAxis}), initial, trip, isReversed);
+    swept.collected[0] = emit("stack", {swept.collected[0], timeAxis});
+    return swept;
+}
+
+Symbol recurrentLayers(const Arguments& a, const char* kind, CellStep step)
+{
+    constexpr std::int64_t mostLayers = 1 << 10;
+    const int directions = a.flag("bidirectional") ? 2 : 1;
+    const std::int64_t layers = std::min(a.integer("num_layers"), mostLayers);
+    const std::vector<CellWeights> cells = weightsOfLayers(a, layers * directions);
+    const Symbols initial = initialStates(a);
+    const std::optional<DType> dtype = anyDType({a.self(), cells[0].input});
+    std::vector<Symbols> finals(initial.size());
+    Symbol sequence = Symbol::ofTensor(a.self().value, dtype, 3);
+    for (std::int64_t layer = 0; layer < layers; ++layer) {
+        Symbols outputs;
+        for (int direction = 0; direction < directions; ++direction) {
+            const std::int64_t cell = layer * directions + direction;
+            Symbols state;
+            for (const Symbol& all : initial)
+                state.push_back(Symbol::ofTensor(a("select", {all, 0, cell}).value, dtype, 2));
+            const std::string name = fmt::format("{}_l{}{}", kind, layer, direction == 1 ? "_reverse" : "");
+            const Trip swept = sweepSequence(a, name, step, cells[cell], sequence, a.flag("batch_first") ? 1 : 0, state,
+                                             direction == 1);
+            outputs.push_back(swept.collected[0]);
+            for (std::size_t index = 0; index < finals.size(); ++index)
+                finals[index].push_back(swept.state[index]);
+        }
+        sequence = directions == 1 ? outputs[0] : a("cat", {Symbol::ofList(outputs), -1});
+        if (layer + 1 < layers)
+            sequence = a("dropout", {sequence, a["dropout"], a["train"]});
+    }
+    Symbols results{sequence};
+    for (const Symbols& states : finals)
+        results.push_back(a("stack", {Symbol::ofList(states)}));
+    return Symbol::ofTuple(results);
+}
+
+} // namespace
+
+void addRecurrent(Table& table)
+{
+    const auto addKind = [&](const char* kind, CellStep step) {
+        table.add(kind, "input hx params:l has_biases:b num_layers (dropout) (train) bidirectional batch_first",
+                  [=](const Arguments& a) { return recurrentLayers(a, kind, step); });
+        table.add(
+            fmt::format("{}_cell", kind), "input hx w_ih:t w_hh:t b_ih:t=None b_hh:t=None", [step](const Arguments& a) {
+                const Symbols next = step(a, {a["w_ih"], a["w_hh"], a["b_ih"], a["b_hh"]}, a.self(), initialStates(a));
+                return next.size() == 1 ? next[0] : Symbol::ofTuple(next);
+            });
+    };
+    addKind("lstm", lstmStep);
+    addKind("gru", gruStep);
+    addKind("rnn_tanh", plainStep<false>);
+    addKind("rnn_relu", plainStep<true>);
+}
+
+} // namespace backstep::aten

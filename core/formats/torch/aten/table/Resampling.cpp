@@ -1,0 +1,142 @@
+#include "core/formats/torch/aten/Table.h"
+
+#include <numeric>
+
+namespace backstep::aten {
+namespace {
+
+/// PyTorch lists the widths in pairs, from the last axis on.
+Symbol paddedIn(const Arguments& a, const char* mode, const char* widthsName)
+{
+    const Symbols widths = a.elements(widthsName);
+    if (widths.size() % 2 != 0)
+        a.refuseValueOf(widthsName);
+    const int count = countOf(widths) / 2;
+    Symbols pads(widths.size());
+    Dims axes;
+    for (int index = 0; index < countOf(widths); ++index)
+        pads[index / 2 + (index % 2) * count] = widths[index];
+    for (int index = 1; index <= count; ++index)
+        axes.push_back(-index);
+    const bool isFilled = a.has("value") && !(a["value"].isConstant() && a["value"].asReal() == 0);
+    return a.same("pad", {a.self(), Symbol::ofList(pads), isFilled ? a.castLike(a["value"], a.self()) : Symbol(), axes},
+                  {{"mode", mode}});
+}
+
+Symbol paddedAsAsked(const Arguments& a)
+{
+    static const std::map<std::string_view, const char*> modes{
+        {"constant", "constant"}, {"reflect", "reflect"}, {"replicate", "edge"}, {"circular", "wrap"}};
+    const auto found = modes.find(a.text("mode"));
+    if (found == modes.end())
+        a.refuseValueOf("mode");
+    return paddedIn(a, found->second, "pad");
+}
+
+/// The call's factors, one for each axis, or None.
+Symbol scaleFactors(const Arguments& a, int rank)
+{
+    if (a.has("scale_factors"))
+        return a["scale_factors"];
+    Symbols factors;
+    for (const char* name : {"scales", "scales_d", "scales_h", "scales_w"}) {
+        if (a.has(name))
+            factors.push_back(a[name]);
+    }
+    return countOf(factors) == rank ? Symbol::ofList(factors) : Symbol();
+}
+
+Symbol resizedBy(const Arguments& a, int rank, Attributes attributes)
+{
+    Dims axes(rank);
+    std::iota(axes.begin(), axes.end(), 2);
+    attributes.emplace("axes", axes);
+    const Facts facts{a.self().dtype, rank + 2};
+    const Symbol factors = scaleFactors(a, rank);
+    Symbol sizes = a.intList("output_size");
+    const bool alignsCorners = a.has("align_corners") && a.flag("align_corners");
+    if (alignsCorners)
+        attributes["coordinate_transformation_mode"] = "align_corners";
+    if (!factors.isNone() && !alignsCorners) {
+        const auto isShort = [](const Symbol& x) {
+            return x.isConstant() && static_cast<float>(x.asReal()) == x.asReal();
+        };
+        const bool areShort = factors.hasItems() && std::ranges::all_of(factors.items, isShort);
+        return a.make("resize", {a.self(), none, a.cast(factors, areShort ? DType::Float32 : DType::Float64)}, facts,
+                      attributes);
+    }
+    // With aligned corners PyTorch uses the factors for nothing but the sizes.
+    if (sizes.isNone()) {
+        const Symbol from = a.cast(a("slice", {a("size", {a.self()}), 2}), DType::Float64);
+        sizes = a.cast(a("mul", {from, a.cast(factors, DType::Float64)}), DType::Int64);
+    }
+    return a.make("resize", {a.self(), none, none, sizes}, facts, attributes);
+}
+
+void addUpsampling(Table& table, const std::string& name, int rank, const Attributes& attributes)
+{
+    const char* corners = attributes.contains("nearest_mode") ? "" : " align_corners:b";
+    const char* const separate[] = {"scales:n=None", "scales_h:n=None scales_w:n=None",
+                                    "scales_d:n=None scales_h:n=None scales_w:n=None"};
+    const Lowering lowering = [=](const Arguments& a) { return resizedBy(a, rank, attributes); };
+    table.add(name, fmt::format("input output_size:l-{} scale_factors:l-", corners), lowering);
+    table.add(name, fmt::format("self output_size:l{} {}", corners, separate[rank - 1]), lowering);
+}
+
+/// The last three axes of `x` become `parts`, trade places as `equation` says, and are joined again as `whole`.
+Symbol rearrangedPixels(const Emitter& emit, const Symbol& x, const Symbol& parts, const char* equation,
+                        const Symbol& whole)
+{
+    const Symbol leading = emit("slice", {emit("size", {x}), 0, -3});
+    const Symbol moved = emit("einsum", {equation, listOf({emit("reshape", {x, emit("add", {leading, parts})})})});
+    return emit("reshape", {moved, emit("add", {leading, whole})});
+}
+
+Symbol shuffledPixels(const Arguments& a)
+{
+    const Symbol& factor = a["upscale_factor"];
+    const Symbol height = a("size", {a.self(), -2});
+    const Symbol width = a("size", {a.self(), -1});
+    return rearrangedPixels(a, a.self(), listOf({-1, factor, factor, height, width}), "...cijhw->...chiwj",
+                            listOf({-1, a("mul", {height, factor}), a("mul", {width, factor})}));
+}
+
+Symbol unshuffledPixels(const Arguments& a)
+{
+    const Symbol& factor = a["downscale_factor"];
+    const Symbol height = a("floordiv", {a("size", {a.self(), -2}), factor});
+    const Symbol width = a("floordiv", {a("size", {a.self(), -1}), factor});
+    return rearrangedPixels(a, a.self(), listOf({-1, height, factor, width, factor}), "...chiwj->...cijhw",
+                            listOf({-1, height, width}));
+}
+
+} // namespace
+
+void addResampling(Table& table)
+{
+    table.add("pad", "self pad:l mode:s='constant' value:n=None", paddedAsAsked);
+    table.add("constant_pad_nd", "self pad:l value:n=0",
+              [](const Arguments& a) { return paddedIn(a, "constant", "pad"); });
+    const char* const transformation = "coordinate_transformation_mode";
+    for (const int rank : {1, 2, 3}) {
+        table.add(fmt::format("reflection_pad{}d", rank), "self padding:l",
+                  [](const Arguments& a) { return paddedIn(a, "reflect", "padding"); });
+        table.add(fmt::format("replication_pad{}d", rank), "self padding:l",
+                  [](const Arguments& a) { return paddedIn(a, "edge", "padding"); });
+        addUpsampling(table, fmt::format("upsample_nearest{}d", rank), rank,
+                      {{transformation, "asymmetric"}, {"nearest_mode", "floor"}});
+        addUpsampling(table, fmt::format("_upsample_nearest_exact{}d", rank), rank,
+                      {{"nearest_mode", "round_prefer_ceil"}});
+    }
+    addUpsampling(table, "upsample_linear1d", 1, {{"mode", "linear"}});
+    addUpsampling(table, "upsample_bilinear2d", 2, {{"mode", "linear"}});
+    addUpsampling(table, "upsample_trilinear3d", 3, {{"mode", "linear"}});
+    addUpsampling(table, "upsample_bicubic2d", 2, {{"mode", "cubic"}});
+    table.add("pixel_shuffle", "self upscale_factor:i", shuffledPixels);
+    table.add("pixel_unshuffle", "self downscale_factor:i", unshuffledPixels);
+    table.add("channel_shuffle", "self groups:i", [](const Arguments& a) {
+        return a("flatten", {a("transpose", {a("unflatten", {a.self(), 1, listOf({a["groups"], -1})}), 1, 2}), 1, 2});
+    });
+}
+
+} // namespace backstep::aten
