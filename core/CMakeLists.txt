@@ -12,3 +12,4 @@ backstep_library(debug debug PUBLIC backstep_runtime PRIVATE backstep_arrays nlo
 
 add_subdirectory(cpu)
 add_subdirectory(formats)
+add_subdirectory(project)

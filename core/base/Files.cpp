@@ -2,6 +2,7 @@
 
 #include "core/base/Error.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -27,6 +28,16 @@ bool writeAll(const OpenFile& file, std::string_view contents)
 {
     return file && std::fwrite(contents.data(), 1, contents.size(), file.get()) == contents.size() &&
            std::fflush(file.get()) == 0;
+}
+
+/// Makes a rename last through a power cut. Some file systems cannot, and the file is whole either way.
+void syncFolderOf(const std::filesystem::path& file)
+{
+    const int folder = open(file.has_parent_path() ? file.parent_path().c_str() : ".", O_RDONLY | O_DIRECTORY);
+    if (folder < 0)
+        return;
+    fsync(folder);
+    close(folder);
 }
 
 } // namespace
@@ -72,6 +83,7 @@ void writeFileAtomically(const std::filesystem::path& path, std::string_view con
         fs::remove(temporary, ignored);
         failWithErrno("write", path, reason);
     }
+    syncFolderOf(target);
 }
 
 std::string lowerCaseExtension(const std::filesystem::path& path)

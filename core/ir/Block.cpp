@@ -1,77 +1,9 @@
 #include "core/base/Error.h"
+#include "core/ir/Cloner.h"
 #include "core/ir/GraphStorage.h"
 
 namespace backstep {
 namespace {
-
-/// Copies nodes into a graph, and remembers which value stands for which.
-class Cloner {
-public:
-    explicit Cloner(Graph& target) : m_target(target) {}
-
-    void map(const Value* original, Value* copy) { m_copies[original] = copy; }
-
-    Value* copyOf(const Value* original) const
-    {
-        if (original->isNone())
-            return m_target.none();
-        const auto found = m_copies.find(original);
-        return found == m_copies.end() ? m_target.missing() : found->second;
-    }
-
-    void adopt(const Value* original, Value* copy)
-    {
-        copy->setName(original->name());
-        // Only an imported name can be all digits, and it stays as it is spelt.
-        if (!m_target.findValue(original->name()))
-            copy->setImportedName(original->name());
-        copy->setType(original->type());
-        map(original, copy);
-    }
-
-    /// The copy is unattached.
-    Node* clone(const Node& original)
-    {
-        std::vector<Value*> inputs;
-        for (const Value* input : original.inputs())
-            inputs.push_back(copyOf(input));
-        Node* copy = m_target.create(original.op(), inputs, original.attributes(), countOf(original.outputs()));
-        copy->setName(original.name());
-        copy->setProvenance(original.provenance());
-        freeNamesOfOutputs(*copy);
-        for (const Block* block : copy->blocks())
-            freeNamesOfOutputs(*block->paramNode());
-        adoptOutputs(original, *copy);
-        for (int index = 0; index < countOf(original.blocks()); ++index)
-            fill(*copy->blocks()[index], *original.blocks()[index]);
-        return copy;
-    }
-
-private:
-    static void freeNamesOfOutputs(const Node& node)
-    {
-        for (Value* output : node.outputs())
-            output->setName(provisionalName);
-    }
-
-    void adoptOutputs(const Node& original, const Node& copy)
-    {
-        for (int position = 0; position < countOf(original.outputs()); ++position)
-            adopt(original.output(position), copy.output(position));
-    }
-
-    void fill(Block& copy, const Block& original)
-    {
-        adoptOutputs(*original.paramNode(), *copy.paramNode());
-        for (const Node* node : original.nodes())
-            copy.appendNode(clone(*node));
-        for (int position = 0; position < countOf(original.outputs()); ++position)
-            copy.replaceOutput(position, copyOf(original.outputs()[position]));
-    }
-
-    Graph& m_target;
-    std::unordered_map<const Value*, Value*> m_copies;
-};
 
 void requireRoomFor(const Block& target, const Block& source)
 {

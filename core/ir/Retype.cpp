@@ -1,11 +1,25 @@
 #include "core/ir/Retype.h"
 
+#include "core/ir/Cloner.h"
+
 namespace backstep {
 namespace {
 
-Tensor widenedTensor(const Tensor& tensor)
+Tensor retypedTensor(const Tensor& tensor, DType dtype)
 {
-    return tensor.dtype() == DType::Float32 ? tensor.converted(DType::Float64) : tensor;
+    return isFloat(tensor.dtype()) && tensor.dtype() != dtype ? tensor.converted(dtype) : tensor;
+}
+
+void retypeValue(Value& value, DType dtype)
+{
+    if (Type type = value.type(); type.dtype && isFloat(*type.dtype)) {
+        type.dtype = dtype;
+        value.setType(std::move(type));
+    }
+    if (auto stored = value.stored()) {
+        stored->tensor = retypedTensor(stored->tensor, dtype);
+        value.setStored(stored);
+    }
 }
 
 /// These operators give float32 when their attribute is left out.
@@ -17,44 +31,58 @@ void spellOutFloat32Defaults(Node& node)
         node.setAttribute("dtype", std::string(dtypeName(DType::Float32)));
 }
 
-void widenAttributes(Node& node)
+void retypeAttributes(Node& node, DType dtype)
 {
-    spellOutFloat32Defaults(node);
+    if (dtype != DType::Float32)
+        spellOutFloat32Defaults(node);
     const Attributes attributes = node.attributes();
     for (const auto& [name, attribute] : attributes) {
         const auto* text = std::get_if<std::string>(&attribute);
         if (const auto* tensor = std::get_if<Tensor>(&attribute))
-            node.setAttribute(name, widenedTensor(*tensor));
-        else if (text && (name == "to" || name == "dtype") && parseDType(*text) == DType::Float32)
-            node.setAttribute(name, std::string(dtypeName(DType::Float64)));
+            node.setAttribute(name, retypedTensor(*tensor, dtype));
+        else if (text && (name == "to" || name == "dtype") && isFloat(parseDType(*text).value_or(DType::Bool)))
+            node.setAttribute(name, std::string(dtypeName(dtype)));
     }
 }
 
 } // namespace
 
+void retypeFloats(Node& node, DType dtype)
+{
+    retypeAttributes(node, dtype);
+    for (Value* value : valuesDefinedBy(node))
+        retypeValue(*value, dtype);
+    for (const Block* block : node.blocks()) {
+        for (Node* inner : block->nodes())
+            retypeFloats(*inner, dtype);
+    }
+}
+
+void retypeFloats(Graph& graph, DType dtype)
+{
+    for (Value* input : graph.root()->inputs())
+        retypeValue(*input, dtype);
+    for (Node* node : graph.root()->nodes())
+        retypeFloats(*node, dtype);
+}
+
+NamedTensors retypedFloats(NamedTensors tensors, DType dtype)
+{
+    for (NamedTensor& entry : tensors)
+        entry.tensor = retypedTensor(entry.tensor, dtype);
+    return tensors;
+}
+
 std::unique_ptr<Graph> widenedToFloat64(const Graph& graph)
 {
     auto wide = graph.clone();
-    wide->root()->remapTypes([](Type type) {
-        if (type.dtype == DType::Float32)
-            type.dtype = DType::Float64;
-        return type;
-    });
-    for (Value* input : wide->root()->inputs()) {
-        if (auto stored = input->stored()) {
-            stored->tensor = widenedTensor(stored->tensor);
-            input->setStored(stored);
-        }
-    }
-    forEachNode(*wide->root(), widenAttributes);
+    retypeFloats(*wide, DType::Float64);
     return wide;
 }
 
 NamedTensors widenedToFloat64(NamedTensors tensors)
 {
-    for (NamedTensor& entry : tensors)
-        entry.tensor = widenedTensor(entry.tensor);
-    return tensors;
+    return retypedFloats(std::move(tensors), DType::Float64);
 }
 
 } // namespace backstep

@@ -4,6 +4,12 @@
 
 namespace backstep {
 
+/// Makes literals, dtype attributes and declared types of the other float type `dtype`, in the node and its blocks.
+void retypeFloats(Node& node, DType dtype);
+/// The same for every node, and for the inputs and what they store.
+void retypeFloats(Graph& graph, DType dtype);
+NamedTensors retypedFloats(NamedTensors tensors, DType dtype);
+
 /// A clone, with the same ids and names, that computes in float64 wherever `graph` does in float32:
 /// literals, stored tensors, dtype attributes and declared types.
 std::unique_ptr<Graph> widenedToFloat64(const Graph& graph);

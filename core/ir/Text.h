@@ -5,6 +5,9 @@
 
 namespace backstep {
 
+/// Of nodes in blocks, and of nodes written in place.
+inline constexpr int deepestNesting = 128;
+
 /// A mistake in graph text. The message begins with the file, the line and the column.
 class TextError : public Error {
 public:
@@ -25,12 +28,30 @@ public:
 struct PrintOptions {
     /// Tensors with more elements than this are shown as `{...}`. Such text is for viewing, and does not parse.
     std::optional<std::int64_t> elideAbove;
+    /// For editing by hand: leaves out where nodes came from, and their names where those say only the operator.
+    bool isTerse = false;
 };
 
 /// The graph as `.bir` text (docs/graph-text.md), whole: `parseGraph` gives back an equal graph.
 std::string printGraph(const Graph& graph, const PrintOptions& options = {});
+/// One statement, with its blocks.
+std::string printNode(const Node& node, const PrintOptions& options = {});
 /// Fails with a TextError.
 std::unique_ptr<Graph> parseGraph(std::string_view text, std::string_view fileName = "<text>");
+
+/// How to read text that is to become part of another graph.
+struct ExcerptRules {
+    /// If set, the text may be bare statements. A value that they read but do not define becomes an input,
+    /// provided that this accepts its name.
+    std::function<bool(const std::string&)> mayRead;
+    /// The elements of a `{...}` in the definition of this value. Undefined if there are none.
+    std::function<Tensor(const std::string&, DType, DimsRef)> findElided;
+    /// What the text does not name then has a name that begins with `provisionalName`.
+    bool leavesUnnamed = false;
+};
+std::unique_ptr<Graph> parseExcerpt(std::string_view text, const ExcerptRules& rules);
+/// Whether it begins as a whole graph does, and not with a statement.
+bool isWholeGraph(std::string_view text);
 
 // Single terms of graph text, as typed into a field. `formatAttribute` and `Type::toString` write them.
 Attribute parseAttribute(std::string_view text);

@@ -20,6 +20,9 @@ struct Anchor {
     auto operator<=>(const Anchor&) const = default;
 };
 
+/// Whether the graph has what the anchor names.
+bool isAnchored(const Anchor& anchor, const Graph& graph);
+
 /// In the canvas's units, from the origin of the block or group that holds the thing.
 struct HandPosition {
     double x = 0;

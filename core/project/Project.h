@@ -28,6 +28,9 @@ struct Project {
     Arrangement arrangement;
 };
 
+/// Fails on a loss or a gradient that the graph cannot give, and on limits that no run fits in.
+void requireValidOptions(const RunOptions& options, const Graph& graph);
+
 Marks marksOf(const Session& session);
 /// Sets the marks in a new session of the same graph. A breakpoint whose condition no longer makes sense is
 /// set disabled; the result says so, a line for each.

@@ -20,10 +20,54 @@ std::string listNames(const std::vector<std::string>& names)
 
 class InputResolver {
 public:
-    InputResolver(const Graph& graph, std::uint64_t seed)
-        : m_graph(graph), m_inputs(graph.root()->inputs()), m_seed(seed), m_given(m_inputs.size())
+    InputResolver(const Graph& graph, const InputRequest& request)
+        : m_graph(graph), m_inputs(graph.root()->inputs()), m_seed(request.seed), m_given(m_inputs.size())
     {
+        // Strongest first, so that an array that is overridden need not fit.
+        for (const std::string& assignment : request.assignments)
+            assign(assignment);
+        for (auto file = request.files.rbegin(); file != request.files.rend(); ++file)
+            readFile(*file);
+        for (const auto& [name, tensor] : request.saved) {
+            if (const Value* input = findInput(name); input && !isGiven(*input))
+                give(*input, {tensor});
+        }
+        // A spare array is harmless, but beside an input without a value it is most likely misspelt.
+        for (const std::string& stray : m_strays) {
+            if (!leftOut().empty())
+                fail("{}. {}", stray, describeInputs());
+            m_notices.push_back(stray + ", so that is left unused");
+        }
     }
+
+    ResolvedInputs given() const
+    {
+        NamedTensors tensors;
+        for (const Value* input : m_inputs) {
+            if (isGiven(*input))
+                tensors.push_back({input->name(), m_given[input->position()]});
+        }
+        return {std::move(tensors), m_notices};
+    }
+
+    ResolvedInputs complete()
+    {
+        bindSymbols();
+        fillLeftOut();
+        NamedTensors tensors;
+        for (const Value* input : m_inputs) {
+            const std::optional<Stored>& stored = input->stored();
+            tensors.push_back(
+                {input->name(), stored && !isGiven(*input) ? stored->tensor : m_given[input->position()]});
+        }
+        return {std::move(tensors), std::move(m_notices)};
+    }
+
+private:
+    struct Binding {
+        std::int64_t size;
+        const Value* source;
+    };
 
     void assign(std::string_view assignment)
     {
@@ -67,31 +111,6 @@ public:
         if (strangers.size() == arrays.size())
             fail("{}. {}", m_strays.back(), describeInputs());
     }
-
-    ResolvedInputs finish()
-    {
-        // A spare array is harmless, but beside an input without a value it is most likely misspelt.
-        for (const std::string& stray : m_strays) {
-            if (!leftOut().empty())
-                fail("{}. {}", stray, describeInputs());
-            m_notices.push_back(stray + ", so that is left unused");
-        }
-        bindSymbols();
-        fillLeftOut();
-        NamedTensors tensors;
-        for (const Value* input : m_inputs) {
-            const std::optional<Stored>& stored = input->stored();
-            tensors.push_back(
-                {input->name(), stored && !isGiven(*input) ? stored->tensor : m_given[input->position()]});
-        }
-        return {std::move(tensors), std::move(m_notices)};
-    }
-
-private:
-    struct Binding {
-        std::int64_t size;
-        const Value* source;
-    };
 
     const Value* findInput(std::string_view name) const
     {
@@ -211,13 +230,12 @@ private:
 
 ResolvedInputs resolveInputs(const Graph& graph, const InputRequest& request)
 {
-    // Strongest first, so that an array that is overridden need not fit.
-    InputResolver resolver(graph, request.seed);
-    for (const std::string& assignment : request.assignments)
-        resolver.assign(assignment);
-    for (auto file = request.files.rbegin(); file != request.files.rend(); ++file)
-        resolver.readFile(*file);
-    return resolver.finish();
+    return InputResolver(graph, request).complete();
+}
+
+ResolvedInputs givenInputs(const Graph& graph, const InputRequest& request)
+{
+    return InputResolver(graph, request).given();
 }
 
 } // namespace backstep

@@ -13,6 +13,8 @@ struct InputRequest {
     /// NAME=VALUE, as `parseValue` reads it. These override the files.
     std::vector<std::string> assignments;
     std::uint64_t seed = 0;
+    /// Given earlier, as a project's are. The files override these.
+    NamedTensors saved;
 };
 
 struct ResolvedInputs {
@@ -23,5 +25,8 @@ struct ResolvedInputs {
 
 /// What the user gave, else what the graph stores, else random numbers.
 ResolvedInputs resolveInputs(const Graph& graph, const InputRequest& request);
+
+/// Only what the user gave, in the graph's order.
+ResolvedInputs givenInputs(const Graph& graph, const InputRequest& request);
 
 } // namespace backstep

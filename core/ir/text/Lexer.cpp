@@ -148,9 +148,8 @@ std::string TextLexer::textOf(const TextToken& token) const
 
 void TextLexer::requireDepth(int depth) const
 {
-    constexpr int limit = 128;
-    if (depth > limit)
-        failAt(m_current, fmt::format("this is nested more than {} deep", limit));
+    if (depth > deepestNesting)
+        failAt(m_current, fmt::format("this is nested more than {} deep", deepestNesting));
 }
 
 void TextLexer::failAt(const TextToken& token, std::string_view message) const

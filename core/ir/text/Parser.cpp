@@ -20,7 +20,20 @@ using Definitions = std::vector<Definition>;
 
 class GraphParser {
 public:
-    GraphParser(std::string_view text, std::string_view fileName) : m_lexer(text, fileName) {}
+    GraphParser(std::string_view text, std::string_view fileName, ExcerptRules rules = {})
+        : m_lexer(text, fileName), m_rules(std::move(rules))
+    {
+    }
+
+    std::unique_ptr<Graph> parseStatements()
+    {
+        // The outermost scope is for what the statements read from around them.
+        m_scopes.resize(2);
+        while (m_lexer.peek().kind != TokenKind::End)
+            readStatement(*m_graph->root());
+        assignNames();
+        return std::move(m_graph);
+    }
 
     std::unique_ptr<Graph> parse()
     {
@@ -57,6 +70,15 @@ private:
                                        version, graphTextVersion));
     }
 
+    /// For the tensors in the definition of `name`.
+    ElisionFiller fillerFor(const TextToken& name) const
+    {
+        if (!m_rules.findElided)
+            return {};
+        return
+            [this, name](DType dtype, DimsRef sizes) { return m_rules.findElided(m_lexer.textOf(name), dtype, sizes); };
+    }
+
     Definition readDefinition()
     {
         Definition definition{m_lexer.expect(TokenKind::ValueName, "a name such as %x")};
@@ -82,7 +104,7 @@ private:
         Definition definition = readDefinition();
         Value* input = m_graph->root()->addInput(provisionalName);
         if (m_lexer.accept("=")) {
-            const Tensor tensor = readTensor(m_lexer, definition.dtype());
+            const Tensor tensor = readTensor(m_lexer, definition.dtype(), fillerFor(definition.name));
             definition.type = definition.type.value_or(Type::tensor(tensor.dtype(), tensor.sizes()));
             input->setStored(Stored{tensor, isParameter, isFrozen});
         } else if (isFrozen || isParameter) {
@@ -113,6 +135,7 @@ private:
                 m_lexer.failExpecting("a node such as %y = tanh(%x), 'return' or '}'");
             m_lexer.readItems("=", [&] { results.push_back(readDefinition()); });
         }
+        m_filler = results.empty() ? ElisionFiller() : fillerFor(results[0].name);
         const Node* node = readNode(block, countOf(results), results.empty() ? std::nullopt : results[0].dtype());
         for (int position = 0; position < countOf(results); ++position)
             define(results[position], node->output(position));
@@ -131,14 +154,18 @@ private:
         return m_unnamedValues.emplace_back(readNode(block, 1, std::nullopt)->output());
     }
 
-    Value* lookUp(const TextToken& token) const
+    Value* lookUp(const TextToken& token)
     {
         const std::string name = m_lexer.textOf(token);
         for (auto scope = m_scopes.rbegin(); scope != m_scopes.rend(); ++scope) {
             if (const auto found = scope->find(name); found != scope->end())
                 return found->second;
         }
-        m_lexer.failAt(token, fmt::format("{} is not defined here", token.spelling));
+        if (!m_rules.mayRead || !m_rules.mayRead(name))
+            m_lexer.failAt(token, fmt::format("{} is not defined here", token.spelling));
+        Value* input = m_graph->root()->addInput(provisionalName);
+        input->setImportedName(name);
+        return m_scopes.front()[name] = input;
     }
 
     Node* readNode(Block& block, int outputCount, std::optional<DType> literalType)
@@ -147,8 +174,9 @@ private:
         const TextToken start = m_lexer.peek();
         if (!isAtCall() && !startsTensor(start))
             m_lexer.failExpecting("a call such as tanh(%x), or a literal");
-        Node* node = isAtCall() ? readCall(block, outputCount)
-                                : block.append(op::Constant, {}, {{"value", readTensor(m_lexer, literalType)}});
+        Node* node = isAtCall()
+                         ? readCall(block, outputCount)
+                         : block.append(op::Constant, {}, {{"value", readTensor(m_lexer, literalType, m_filler)}});
         if (countOf(node->outputs()) != outputCount)
             m_lexer.failAt(start, fmt::format("this gives {} results, not {}", node->outputs().size(), outputCount));
         for (Value* output : node->outputs())
@@ -185,7 +213,7 @@ private:
         const TextToken token = m_lexer.next();
         const std::string name = m_lexer.textOf(token);
         m_lexer.expect("=");
-        if (!attributes.emplace(name, readAttribute(m_lexer)).second)
+        if (!attributes.emplace(name, readAttribute(m_lexer, m_filler)).second)
             m_lexer.failAt(token, fmt::format("the attribute {} is given twice", token.spelling));
     }
 
@@ -243,6 +271,10 @@ private:
     /// since a carried value is usually looked at in the body.
     void assignNames()
     {
+        if (m_rules.leavesUnnamed) {
+            m_unnamedNodes.clear();
+            m_unnamedValues.clear();
+        }
         std::map<std::string, int> counts;
         for (Node* node : m_unnamedNodes) {
             std::string name = impliedNodeName(node->op(), counts[node->op()]++);
@@ -259,6 +291,9 @@ private:
     }
 
     TextLexer m_lexer;
+    ExcerptRules m_rules;
+    /// For the statement being read.
+    ElisionFiller m_filler;
     std::unique_ptr<Graph> m_graph = std::make_unique<Graph>();
     /// Innermost last.
     std::vector<std::unordered_map<std::string, Value*>> m_scopes;
@@ -273,6 +308,19 @@ private:
 std::unique_ptr<Graph> parseGraph(std::string_view text, std::string_view fileName)
 {
     return GraphParser(text, fileName).parse();
+}
+
+std::unique_ptr<Graph> parseExcerpt(std::string_view text, const ExcerptRules& rules)
+{
+    if (rules.mayRead && !isWholeGraph(text))
+        return GraphParser(text, "<text>", rules).parseStatements();
+    return GraphParser(text, "<text>", {nullptr, rules.findElided, rules.leavesUnnamed}).parse();
+}
+
+bool isWholeGraph(std::string_view text)
+{
+    const TextLexer lexer(text, "<text>");
+    return lexer.peek().is("bir") || lexer.peek().is("graph");
 }
 
 } // namespace backstep

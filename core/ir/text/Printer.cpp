@@ -37,6 +37,15 @@ std::string spellProvenance(const Provenance& provenance)
     return text;
 }
 
+/// Such as "tanh.3", on a node that the name of its result identifies as well.
+bool hasGenericName(const Node& node)
+{
+    const std::string& name = node.name();
+    const bool isNumbered = name.starts_with(node.op() + ".") &&
+                            name.find_first_not_of("0123456789", node.op().size() + 1) == std::string::npos;
+    return !node.outputs().empty() && (name == node.op() || isNumbered);
+}
+
 class Printer {
 public:
     explicit Printer(const PrintOptions& options) : m_options(options) {}
@@ -49,6 +58,12 @@ public:
             m_text += "\n    " + spellInput(*input) + ",";
         m_text += graph.root()->inputs().empty() ? ")" : "\n)";
         printBlock(*graph.root(), "");
+        return std::move(m_text);
+    }
+
+    std::string print(const Node& node)
+    {
+        printNode(node, "");
         return std::move(m_text);
     }
 
@@ -87,17 +102,27 @@ private:
         return fmt::format("{}({})", op, fmt::join(arguments, ", "));
     }
 
+    /// Counts the names that are.
+    bool isNameImplied(const Node& node)
+    {
+        if (m_options.isTerse)
+            return hasGenericName(node);
+        int& unnamed = m_unnamedCounts[node.op()];
+        const bool isImplied = node.name() == impliedNodeName(node.op(), unnamed);
+        unnamed += isImplied ? 1 : 0;
+        return isImplied;
+    }
+
     void printNode(const Node& node, const std::string& indent)
     {
         m_text += indent;
         if (!node.outputs().empty())
             m_text += fmt::format("{} = ", fmt::join(spellEach(node.outputs(), spellDefinition), ", "));
         m_text += spellCall(node, indent);
-        if (int& unnamed = m_unnamedCounts[node.op()]; node.name() == impliedNodeName(node.op(), unnamed))
-            ++unnamed;
-        else
+        if (!isNameImplied(node))
             m_text += " @" + spellName(node.name());
-        m_text += spellProvenance(node.provenance());
+        if (!m_options.isTerse)
+            m_text += spellProvenance(node.provenance());
         if (!node.blocks().empty())
             printBlocksOf(node, indent);
         m_text += '\n';
@@ -139,6 +164,11 @@ private:
 std::string printGraph(const Graph& graph, const PrintOptions& options)
 {
     return Printer(options).print(graph);
+}
+
+std::string printNode(const Node& node, const PrintOptions& options)
+{
+    return Printer(options).print(node);
 }
 
 } // namespace backstep

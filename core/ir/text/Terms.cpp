@@ -174,15 +174,21 @@ Tensor tensorOfTokens(const TextLexer& lexer, const TextToken& start, DType dtyp
     return tensor;
 }
 
-Tensor readTypedTensor(TextLexer& lexer, DType dtype)
+Tensor readTypedTensor(TextLexer& lexer, DType dtype, const ElisionFiller& fill)
 {
     const TextToken start = lexer.next();
     Dims sizes;
     if (lexer.accept("["))
         lexer.readItems("]", [&] { sizes.push_back(readSize(lexer)); });
     lexer.expect("{");
-    if (lexer.peek().is("..."))
-        lexer.failAt(lexer.peek(), "the elements of this tensor were left out when the text was printed");
+    if (lexer.peek().is("...")) {
+        Tensor elided = fill ? fill(dtype, sizes) : Tensor();
+        if (!elided.defined())
+            lexer.failAt(lexer.peek(), "the elements of this tensor were left out when the text was printed");
+        lexer.next();
+        lexer.expect("}");
+        return elided;
+    }
     std::vector<TextToken> elements;
     lexer.readItems("}", [&] { elements.push_back(expectElement(lexer)); });
     return tensorOfTokens(lexer, start, dtype, sizes, elements);
@@ -235,11 +241,11 @@ bool startsTensor(const TextToken& token)
     return isElement(token) || token.is("[") || parseDType(token.spelling);
 }
 
-Tensor readTensor(TextLexer& lexer, std::optional<DType> dtype)
+Tensor readTensor(TextLexer& lexer, std::optional<DType> dtype, const ElisionFiller& fill)
 {
     const TextToken start = lexer.peek();
     if (const std::optional<DType> written = parseDType(start.spelling))
-        return readTypedTensor(lexer, *written);
+        return readTypedTensor(lexer, *written, fill);
     std::vector<TextToken> elements;
     const Dims sizes = readNested(lexer, elements, 0);
     DType implied = std::ranges::any_of(elements, isFractional) ? DType::Float32 : DType::Int64;
@@ -248,12 +254,12 @@ Tensor readTensor(TextLexer& lexer, std::optional<DType> dtype)
     return tensorOfTokens(lexer, start, dtype.value_or(implied), sizes, elements);
 }
 
-Attribute readAttribute(TextLexer& lexer)
+Attribute readAttribute(TextLexer& lexer, const ElisionFiller& fill)
 {
     const TextToken start = lexer.peek();
     const bool opensElements = lexer.peekSecond().is("[") || lexer.peekSecond().is("{");
     if (opensElements && parseDType(start.spelling))
-        return readTensor(lexer);
+        return readTensor(lexer, {}, fill);
     if (isElement(start) || start.is("[") || (opensElements && start.is("floats")))
         return readNumbers(lexer);
     return lexer.expectWord("a number, a string, a list or a tensor");
@@ -261,7 +267,7 @@ Attribute readAttribute(TextLexer& lexer)
 
 Attribute parseAttribute(std::string_view text)
 {
-    return parseWhole(text, readAttribute);
+    return parseWhole(text, [](TextLexer& lexer) { return readAttribute(lexer); });
 }
 
 Tensor parseTensor(std::string_view text, std::optional<DType> dtype)

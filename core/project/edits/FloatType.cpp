@@ -1,0 +1,137 @@
+#include "core/base/Error.h"
+#include "core/ir/Ports.h"
+#include "core/ir/Retype.h"
+#include "core/ops/Operator.h"
+#include "core/project/Draft.h"
+#include "core/project/Surgery.h"
+
+namespace backstep::edits {
+namespace {
+
+/// Makes a frame compute in one float type, while all around it sees the types that it saw before.
+class FrameRetyping {
+public:
+    FrameRetyping(Draft& draft, Node& frame, DType dtype)
+        : m_frame(frame), m_dtype(dtype), m_types(inferredTypes(draft.project)), m_loss(draft.loss())
+    {
+    }
+
+    void run()
+    {
+        std::map<ValueId, Value*> reads;
+        for (Value* read : readsOf(m_frame))
+            reads.emplace(read->id(), read);
+        for (const auto& [id, read] : reads)
+            convertRead(*read);
+        retypeFloats(m_frame, m_dtype);
+        for (Value* result : m_frame.outputs())
+            restoreResult(*result);
+    }
+
+private:
+    /// Whether it is of the other float type.
+    bool differs(const Value& value) const
+    {
+        const Type& type = m_types[value.id()];
+        if (!type.dtype && type.kind != Type::Kind::List)
+            fail("the type of '{}' is not known; wire it, or give the inputs, first", value.name());
+        return type.dtype && isFloat(*type.dtype) && type.dtype != m_dtype;
+    }
+
+    static Value* castBefore(Node& place, Value& value, DType dtype)
+    {
+        return insertNode(place, "cast", {&value}, {{"to", std::string(dtypeName(dtype))}});
+    }
+
+    [[noreturn]] static void refuseList(const Value& list)
+    {
+        fail("'{}' is a list, which cannot be cast; change the type of what is around it instead", list.name());
+    }
+
+    /// A list is made again, from converted tensors.
+    Value* convertedCopy(Value& value) const
+    {
+        if (const Tensor* literal = value.literal())
+            return insertConstant(m_frame, literal->converted(m_dtype));
+        if (m_types[value.id()].kind != Type::Kind::List)
+            return castBefore(m_frame, value, m_dtype);
+        const Node& maker = *value.node();
+        if (maker.op() != op::List && maker.op() != op::ListSplit && maker.op() != op::ListInsert)
+            refuseList(value);
+        std::vector<Value*> operands = maker.inputs();
+        for (Value*& operand : operands)
+            operand = operand->node() && differs(*operand) ? convertedCopy(*operand) : operand;
+        return insertNode(m_frame, maker.op(), operands, maker.attributes());
+    }
+
+    void convertRead(Value& read)
+    {
+        if (!differs(read))
+            return;
+        Node& producer = *read.node();
+        // There and back again through float64 changes nothing, so going back takes the earlier cast away.
+        const bool wasWidened = producer.op() == "cast" && producer.inputs().size() == 1 && m_dtype == DType::Float32 &&
+                                m_types[producer.input(0)->id()].dtype == m_dtype;
+        Value* converted = wasWidened ? producer.input(0) : convertedCopy(read);
+        redirect(read, *converted, [&](const Node& user) { return ancestorIn(*m_frame.block(), user) == &m_frame; });
+        const bool isSpare = wasWidened || m_types[read.id()].kind == Type::Kind::List;
+        if (isSpare && producer.outputs().size() == 1 && read.uses().empty() && &read != m_loss)
+            producer.destroy();
+    }
+
+    void restoreResult(Value& result)
+    {
+        if ((result.uses().empty() && &result != m_loss) || !differs(result))
+            return;
+        if (m_types[result.id()].kind != Type::Kind::List) {
+            restoreTensor(result);
+            return;
+        }
+        for (const Use& use : std::vector(result.uses())) {
+            const std::string& op = use.user->op();
+            if ((op == op::ListConcat || op == op::ListAt) && use.user->outputs().size() == 1)
+                restoreResult(*use.user->output());
+            else if (op != op::ListLength)
+                refuseList(result);
+        }
+    }
+
+    void restoreTensor(Value& result)
+    {
+        Node* reader = result.uses().size() == 1 ? result.uses().front().user : nullptr;
+        if (reader && reader->op() == "cast" && reader->outputs().size() == 1 && &result != m_loss &&
+            m_types[reader->output()->id()].dtype == m_dtype) {
+            handOverName(*reader->output(), result);
+            reader->output()->replaceAllUsesWith(&result);
+            reader->destroy();
+            return;
+        }
+        const DType former = m_dtype == DType::Float32 ? DType::Float64 : DType::Float32;
+        supersede(result, *castBefore(*result.node()->block()->returnNode(), result, former));
+    }
+
+    Node& m_frame;
+    DType m_dtype;
+    /// By value id, from before.
+    std::vector<Type> m_types;
+    const Value* m_loss;
+};
+
+} // namespace
+
+Edit setFloatType(std::optional<NodeId> frame, DType dtype)
+{
+    return {fmt::format("Compute in {}", dtypeName(dtype)), [=](Draft& draft) {
+                if (!isFloat(dtype))
+                    fail("{} is no float type", dtypeName(dtype));
+                if (frame) {
+                    FrameRetyping(draft, requireFrame(draft.graph(), *frame), dtype).run();
+                } else {
+                    retypeFloats(draft.graph(), dtype);
+                    draft.project.inputs = retypedFloats(std::move(draft.project.inputs), dtype);
+                }
+                return Created();
+            }};
+}
+
+} // namespace backstep::edits

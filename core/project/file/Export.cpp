@@ -1,0 +1,43 @@
+#include "core/base/Files.h"
+#include "core/formats/onnx/Exporter.h"
+#include "core/ir/Text.h"
+#include "core/project/ProjectFile.h"
+
+namespace backstep {
+namespace {
+
+/// A model file has no place for inputs, but a parameter that the user replaced is part of the model.
+std::unique_ptr<Graph> withGivenParameters(const Project& project)
+{
+    std::unique_ptr<Graph> graph = project.graph->clone();
+    for (const auto& [name, tensor] : project.inputs) {
+        Value* input = graph->findValue(name);
+        if (std::optional<Stored> stored = input ? input->stored() : std::nullopt; stored && stored->isParameter) {
+            stored->tensor = tensor;
+            input->setStored(stored);
+        }
+    }
+    return graph;
+}
+
+} // namespace
+
+std::vector<std::string> exportProject(const Project& project, const std::filesystem::path& path)
+{
+    const std::string extension = lowerCaseExtension(path);
+    if (extension == projectExtension) {
+        saveProject(project, path);
+        return {};
+    }
+    if (extension == ".bir") {
+        writeFileAtomically(path, printGraph(*withGivenParameters(project)));
+        return {};
+    }
+    if (extension != ".onnx")
+        fail("cannot write {}: its name must end in .backstep, .bir or .onnx", path.string());
+    OnnxExport exported = exportOnnx(*withGivenParameters(project), project.inputs);
+    writeFileAtomically(path, exported.bytes);
+    return std::move(exported.warnings);
+}
+
+} // namespace backstep

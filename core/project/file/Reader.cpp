@@ -1,0 +1,270 @@
+#include "core/debug/Report.h"
+#include "core/formats/arrays/Codecs.h"
+#include "core/formats/zip/Zip.h"
+#include "core/ir/Text.h"
+#include "core/project/ProjectFile.h"
+#include "core/project/Surgery.h"
+#include "core/project/file/Members.h"
+
+#include <nlohmann/json.hpp>
+
+namespace backstep {
+namespace {
+
+class ProjectReader {
+    using Json = nlohmann::ordered_json;
+    using TensorsByName = std::map<std::string, Tensor>;
+
+public:
+    explicit ProjectReader(std::string_view bytes) : m_zip(bytes)
+    {
+        // Zipping an unpacked project again puts it in a folder.
+        for (const std::string& name : m_zip.names()) {
+            if (!m_zip.contains(members::manifest) && name.ends_with("/" + std::string(members::manifest)))
+                m_folder = name.substr(0, name.size() - members::manifest.size());
+        }
+        if (!m_zip.contains(m_folder + std::string(members::manifest)))
+            fail("this is a zip archive, but no project: it has no {}", members::manifest);
+    }
+
+    Project read()
+    {
+        within("", [&] { m_manifest = Json::parse(member(members::manifest)); });
+        requireVersion();
+        m_project.graph = m_graph = parseGraph(member(members::graph), members::graph);
+        const TensorsByName stored = tensorsByName(members::parameters);
+        const TensorsByName constants = tensorsByName(members::constants);
+        forEach("stored", [&](const Json& entry) { readStored(entry, stored); });
+        forEach("constants", [&](const Json& entry) {
+            nodeNamed(entry.at("node"))
+                .setAttribute(entry.at("attribute").get<std::string>(), tensorNamed(entry.at("tensor"), constants));
+        });
+        forEach("sources", [&](const Json& entry) {
+            m_graph->setSource(entry.at("file"), member(entry.at("member").get<std::string>()));
+        });
+        readInputs();
+        within("run", [&] { readRun(m_manifest.value("run", Json::object())); });
+        forEach("breakpoints", [&](const Json& entry) { readBreakpoint(entry); });
+        forEach("watches", [&](const Json& name) { m_project.marks.watches.insert(valueNamed(name).id()); });
+        forEach("layout", [&](const Json& entry) { readLayout(entry); });
+        return std::move(m_project);
+    }
+
+private:
+    /// Says where in the manifest a mistake is.
+    static void within(const std::string& place, const std::function<void()>& read)
+    {
+        const std::string prefix = std::string(members::manifest) + (place.empty() ? "" : ", in " + place);
+        try {
+            read();
+        } catch (const Json::exception& error) {
+            const std::string_view message = error.what();
+            fail("{}: {}", prefix, message.substr(message.find("] ") + 2));
+        } catch (const Error& error) {
+            fail("{}: {}", prefix, error.what());
+        }
+    }
+
+    void forEach(const char* key, const std::function<void(const Json&)>& read) const
+    {
+        const auto entries = m_manifest.find(key);
+        if (entries == m_manifest.end())
+            return;
+        if (!entries->is_array())
+            fail("{}: {} must be a list", members::manifest, key);
+        for (std::size_t index = 0; index < entries->size(); ++index)
+            within(fmt::format("{}[{}]", key, index), [&] { read((*entries)[index]); });
+    }
+
+    /// Nothing for a key that is absent or null.
+    template <typename T>
+    static std::optional<T> optionalAt(const Json& object, const char* key)
+    {
+        const auto found = object.find(key);
+        if (found == object.end() || found->is_null())
+            return std::nullopt;
+        if constexpr (std::is_integral_v<T> && !std::is_same_v<T, bool>) {
+            if (!found->is_number_unsigned() || !std::in_range<T>(found->get<std::uint64_t>()))
+                fail("{} must be a whole number that is neither negative nor huge", key);
+        }
+        return found->get<T>();
+    }
+
+    std::string member(std::string_view name) const { return m_zip.read(m_folder + std::string(name)); }
+
+    void requireVersion() const
+    {
+        int version = 0;
+        within("", [&] {
+            if (optionalAt<std::string>(m_manifest, "format") != members::formatName)
+                fail("its format is not \"{}\"", members::formatName);
+            version = optionalAt<int>(m_manifest, "version").value_or(0);
+            if (version < 1)
+                fail("it has no version");
+        });
+        if (version > projectVersion)
+            fail("this is a version {} project, and this Backstep reads up to version {}; open it with a newer one",
+                 version, projectVersion);
+    }
+
+    NamedTensors tensorsIn(std::string_view name) const
+    {
+        const std::string bytes = member(name);
+        try {
+            return decodeSafetensors(bytes);
+        } catch (const Error& error) {
+            fail("{}: {}", name, error.what());
+        }
+    }
+
+    TensorsByName tensorsByName(std::string_view name) const
+    {
+        TensorsByName tensors;
+        for (NamedTensor& entry : tensorsIn(name))
+            tensors.emplace(std::move(entry.name), std::move(entry.tensor));
+        return tensors;
+    }
+
+    static const Tensor& tensorNamed(const std::string& name, const TensorsByName& tensors)
+    {
+        const auto found = tensors.find(name);
+        if (found == tensors.end())
+            fail("the project has no tensor '{}'", name);
+        return found->second;
+    }
+
+    Node& nodeNamed(const std::string& name) const
+    {
+        Node* node = m_graph->findNode(name);
+        if (!node)
+            fail("the graph has no node '{}'", name);
+        return *node;
+    }
+
+    Value& valueNamed(const std::string& name) const
+    {
+        Value* value = m_graph->findValue(name);
+        if (!value)
+            fail("the graph has no value '{}'", name);
+        return *value;
+    }
+
+    Value& inputNamed(const std::string& name) const
+    {
+        Value* input = findModelInput(*m_graph, name);
+        if (!input)
+            fail("the graph has no input '{}'", name);
+        return *input;
+    }
+
+    void readStored(const Json& entry, const TensorsByName& tensors) const
+    {
+        const std::string name = entry.at("name");
+        inputNamed(name).setStored(
+            Stored{tensorNamed(name, tensors), entry.value("parameter", false), entry.value("frozen", false)});
+    }
+
+    void readInputs()
+    {
+        for (const auto& [name, tensor] : tensorsIn(members::inputs)) {
+            try {
+                m_project.inputs.push_back({name, fitArray(tensor, name, inputNamed(name).type()).tensor});
+            } catch (const Error& error) {
+                fail("{}: {}", members::inputs, error.what());
+            }
+        }
+    }
+
+    void readRun(const Json& run)
+    {
+        RunOptions& options = m_project.options;
+        m_project.device = run.value("device", m_project.device);
+        options.loss = optionalAt<std::string>(run, "loss").value_or("");
+        options.withRespectTo = optionalAt<std::vector<std::string>>(run, "wrt");
+        options.memoryBudget = optionalAt<std::size_t>(run, "memory");
+        options.maxTrips = optionalAt<std::int64_t>(run, "max_trips").value_or(options.maxTrips);
+        options.seed = optionalAt<std::uint64_t>(run, "seed").value_or(options.seed);
+        requireValidOptions(options, *m_graph);
+    }
+
+    /// Null if the entry names none.
+    const Node* nodeOf(const Json& entry) const
+    {
+        if (entry.contains("node"))
+            return &nodeNamed(entry.at("node"));
+        const bool isEntry = entry.contains("inputs_of");
+        if (!isEntry && !entry.contains("outputs_of"))
+            return nullptr;
+        const Block* block = m_graph->root();
+        if (const auto owner = optionalAt<std::string>(entry, isEntry ? "inputs_of" : "outputs_of")) {
+            const std::vector<Block*>& blocks = nodeNamed(*owner).blocks();
+            const int index = optionalAt<int>(entry, "block").value_or(0);
+            if (index >= countOf(blocks))
+                fail("'{}' has no block {}", *owner, index);
+            block = blocks[index];
+        }
+        return isEntry ? block->paramNode() : block->returnNode();
+    }
+
+    void readBreakpoint(const Json& entry)
+    {
+        Breakpoint breakpoint;
+        if (const Node* node = nodeOf(entry))
+            breakpoint.node = node->id();
+        breakpoint.op = entry.value("op", "");
+        breakpoint.nonFinite = entry.value("nonfinite", false);
+        if (!breakpoint.node && breakpoint.op.empty() && !breakpoint.nonFinite)
+            fail("it does not say where to stop");
+        if (const auto phase = optionalAt<std::string>(entry, "phase")) {
+            breakpoint.pass = phase == passName(Pass::Forward) ? Pass::Forward : Pass::Backward;
+            if (phase != passName(*breakpoint.pass))
+                fail("the phase '{}' is neither forward nor backward", *phase);
+        }
+        breakpoint.conditionText = entry.value("condition", "");
+        breakpoint.enabled = entry.value("enabled", true);
+        m_project.marks.breakpoints.push_back(std::move(breakpoint));
+    }
+
+    Anchor anchorOf(const Json& entry) const
+    {
+        if (entry.contains("value"))
+            return {Anchor::Kind::Entry, valueNamed(entry.at("value")).id()};
+        const Node* node = nodeOf(entry);
+        if (!node)
+            fail("it names no node or value");
+        if (const auto depth = optionalAt<int>(entry, "group"))
+            return {Anchor::Kind::Group, node->id(), *depth};
+        if (const auto position = optionalAt<int>(entry, "output"))
+            return {Anchor::Kind::Exit, node->id(), *position};
+        return {Anchor::Kind::Node, node->id()};
+    }
+
+    void readLayout(const Json& entry)
+    {
+        const Anchor anchor = anchorOf(entry);
+        if (!isAnchored(anchor, *m_graph))
+            fail("the block has no output {}", anchor.detail);
+        if (entry.contains("x"))
+            m_project.arrangement.positions[anchor] = {entry.at("x"), entry.at("y")};
+        if (const auto isExpanded = optionalAt<bool>(entry, "expanded"))
+            m_project.arrangement.expanded[anchor] = *isExpanded;
+    }
+
+    ZipReader m_zip;
+    /// Empty, or ending in a slash.
+    std::string m_folder;
+    Json m_manifest;
+    std::shared_ptr<Graph> m_graph;
+    Project m_project;
+};
+
+} // namespace
+
+Project decodeProject(std::string_view bytes)
+{
+    if (!isZip(bytes))
+        fail("{}", bytes.empty() ? "the file is empty" : "this is no project, which would be a zip archive");
+    return ProjectReader(bytes).read();
+}
+
+} // namespace backstep
