@@ -18,6 +18,8 @@ bool conflict(const Touch& first, const Touch& second)
 
 bool Hazards::needBarrierBefore(std::span<const Touch> command)
 {
+    if (command.empty())
+        return false;
     const auto mustWait = [&](const Touch& touch) {
         return std::ranges::any_of(m_sinceBarrier, [&](const Touch& earlier) { return conflict(earlier, touch); });
     };

@@ -262,6 +262,8 @@ void Launcher::run(const LoadedProgram& loaded, DispatchConstants constants)
                               .groups = static_cast<std::uint32_t>(groups),
                               .work = std::max(groups * pass.groupSize, fewestThreadsCharged) * work,
                               .touches = m_touches});
+            // The pieces of a pass need no barrier between them.
+            m_touches.clear();
         }
     }
 }

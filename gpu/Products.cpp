@@ -6,9 +6,11 @@ namespace {
 
 /// A product with fewer rows or columns would leave most of a tile empty.
 constexpr std::int64_t narrowestTiledProduct = 8;
-/// How much of k a tile holds at a time, and how much one workgroup covers.
-constexpr std::int64_t tileDepth = 16;
+/// How much of k a thread takes between two barriers, and how much one workgroup covers.
+constexpr std::int64_t depthPerRound = 16;
 constexpr std::int64_t depthPerGroup = 2048;
+/// They need no memory, so a GPU does them several times as fast as the operations that work counts.
+constexpr std::int64_t multiplyAddsPerWork = 4;
 /// Splitting k costs a second dispatch, which only a long k repays.
 constexpr std::int64_t shortestSplitDepth = 1024;
 constexpr std::int64_t shortestChunkDepth = 128;
@@ -17,14 +19,23 @@ constexpr std::int64_t shortestChunkDepth = 128;
 struct Tile {
     std::int64_t side = 0;
     std::int64_t fours = 0;
+    /// 1, or 4 such squares that share out k.
+    std::int64_t slices = 1;
 
     std::int64_t width() const { return 4 * fours * side; }
-    std::int64_t threads() const { return side * side; }
-    std::int64_t resultsPerThread() const { return 16 * fours * fours; }
+    std::int64_t depth() const { return depthPerRound * slices; }
+    std::int64_t threads() const { return side * side * slices; }
+    std::int64_t resultsPerThread() const { return 16 * fours * fours / slices; }
 
     std::int64_t sharedBytes(DType dtype) const
     {
-        return 2 * tileDepth * (width() + 4) * static_cast<std::int64_t>(elementSize(dtype));
+        return 2 * depth() * (width() + 4) * static_cast<std::int64_t>(elementSize(dtype));
+    }
+
+    bool fits(const Tuning& tuning, DType dtype) const
+    {
+        const bool fitsRegisters = fours == 1 || elementSize(dtype) == 4;
+        return fitsRegisters && threads() <= tuning.largeGroup && sharedBytes(dtype) <= tuning.sharedBytes;
     }
 
     std::int64_t groups(const MatMulKernel& kernel) const
@@ -37,18 +48,21 @@ struct Tile {
 };
 
 /// A larger tile reads less for each product. It is taken if it fits the device, leaves no core idle, and does not
-/// hang far over the edges. The tile changes no bit, since every thread adds in the order of k.
-Tile tileFor(const MatMulKernel& kernel, const Tuning& tuning, std::int64_t mostChunks)
+/// hang far over the edges. Where even the smallest leaves cores idle, slices shorten each thread's way along k.
+/// Only slices change bits: without them every thread adds in the order of k.
+Tile tileFor(const MatMulKernel& kernel, const Tuning& tuning, Precision precision, std::int64_t mostChunks)
 {
     constexpr Tile smallest{8, 1};
+    constexpr Tile sliced{8, 1, 4};
     const DType dtype = kernel.left.dtype;
     for (const Tile tile : {Tile{16, 2}, Tile{16, 1}}) {
-        const bool fitsRegisters = tile.fours == 1 || elementSize(dtype) == 4;
-        if (fitsRegisters && tile.threads() <= tuning.largeGroup && tile.sharedBytes(dtype) <= tuning.sharedBytes &&
-            tile.groups(kernel) * mostChunks >= tuning.cores && 3 * tile.area(kernel) <= 4 * smallest.area(kernel))
+        if (tile.fits(tuning, dtype) && tile.groups(kernel) * mostChunks >= tuning.cores &&
+            3 * tile.area(kernel) <= 4 * smallest.area(kernel))
             return tile;
     }
-    return smallest;
+    const bool isSliced = precision == Precision::Fast && sliced.fits(tuning, dtype) && kernel.k >= sliced.depth() &&
+                          sliced.groups(kernel) <= tuning.cores;
+    return isSliced ? sliced : smallest;
 }
 
 Dims extended(Dims values, DimsRef more)
@@ -94,15 +108,16 @@ Stage tiledStage(const MatMulKernel& kernel, const std::vector<int>& inputs, Til
                              {inputs[1], right.slice(0, rank).vec(), {}, {right[rank + 1], right[rank]}}},
                 .groups = tile.groups(kernel),
                 .sharedBytes = tile.sharedBytes(dtype),
-                .work = (depth + workOfMemoryAccess) * tile.resultsPerThread(),
-                .loopIterations = 2 * (depth + tileDepth + tile.resultsPerThread())};
+                .work = (depth / multiplyAddsPerWork + workOfMemoryAccess) * tile.resultsPerThread(),
+                .loopIterations = 2 * (depth + tile.depth() + tile.resultsPerThread())};
     stage.define("ELEMENT", dtype);
     stage.define("ELEMENT4", std::string(glslVectorType(dtype)));
     stage.define("MULTIPLY_ADD(x, y, z)", isFloat(dtype) ? "fma(x, y, z)" : "(x * y + z)");
     stage.define("IS_FLOAT32", dtype == DType::Float32 ? "1" : "0");
     stage.define("SIDE", std::to_string(tile.side));
     stage.define("FOURS", std::to_string(tile.fours));
-    stage.define("DEPTH", std::to_string(tileDepth));
+    stage.define("SLICES", std::to_string(tile.slices));
+    stage.define("DEPTH", std::to_string(tile.depth()));
     return stage;
 }
 
@@ -126,12 +141,12 @@ void ProgramBuilder::addTiledProduct(const MatMulKernel& kernel, const Slots& in
     const std::int64_t matrices = elementCount(kernel.batch);
     const bool maySplit = m_precision == Precision::Fast && kernel.k >= shortestSplitDepth;
     const std::int64_t mostChunks = maySplit ? kernel.k / shortestChunkDepth : 1;
-    const Tile tile = tileFor(kernel, m_tuning, mostChunks);
+    const Tile tile = tileFor(kernel, m_tuning, m_precision, mostChunks);
 
     // Too few tiles for the device: each chunk of k gets groups of its own, and a reduction adds them up.
     if (maySplit && tile.groups(kernel) < m_tuning.cores) {
         const std::int64_t wanted = std::min(divideUp(2 * m_tuning.cores, tile.groups(kernel)), mostChunks);
-        const std::int64_t depth = std::min(divideUp(kernel.k, wanted * tileDepth) * tileDepth, depthPerGroup);
+        const std::int64_t depth = std::min(divideUp(kernel.k, wanted * tile.depth()) * tile.depth(), depthPerGroup);
         const Dims sizes{divideUp(kernel.k, depth), matrices * kernel.m * kernel.n};
         const int partials = addScratch(dtype, elementCount(sizes));
         Stage stage = tiledStage(kernel, inputs, tile, depth);

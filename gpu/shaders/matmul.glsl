@@ -1,5 +1,6 @@
 // A group of SIDE x SIDE threads makes a square tile of the product, each thread 4 FOURS rows and columns of it in
 // its registers. Those lie SIDE apart, so that neighbouring threads touch neighbouring memory.
+// With SLICES of 4, the group is four such squares, which share out each round's k and then the results.
 // A pass covers a range of k, and adds to what the passes before it left. Where the range is longer than a chunk,
 // each chunk has groups and a result of its own. A shader holds this file only once.
 
@@ -55,6 +56,19 @@ ELEMENT4 fetchFour(int operand, int matrix, int first, int size, int firstK, int
     return four;
 }
 
+#if SLICES > 1
+// Each slice gets the total of one of the four.
+ELEMENT sumOverSlices(ELEMENT4 four, int x, int y, int slice)
+{
+    leftTile[slice * SIDE + y][x] = stored(four);
+    barrier();
+    four = (restored(leftTile[y][x]) + restored(leftTile[SIDE + y][x])) +
+           (restored(leftTile[2 * SIDE + y][x]) + restored(leftTile[3 * SIDE + y][x]));
+    barrier();
+    return four[slice];
+}
+#endif
+
 void OWN(run)(int group)
 {
     int matrices = ARGUMENT(0);
@@ -70,7 +84,8 @@ void OWN(run)(int group)
     int firstK = ARGUMENT(3) + matrix / matrices * chunkDepth;
     int endK = min(firstK + chunkDepth, ARGUMENT(4));
     int x = threadInGroup() % SIDE;
-    int y = threadInGroup() / SIDE;
+    int y = threadInGroup() / SIDE % SIDE;
+    int slice = SLICES == 1 ? 0 : threadInGroup() / (SIDE * SIDE);
     Index batch = OUTER_INDEX(matrix % matrices);
     int leftMatrix = OUTER_OFFSET(left, batch);
     int rightMatrix = OUTER_OFFSET(right, batch);
@@ -89,7 +104,8 @@ void OWN(run)(int group)
             nextRight[i] = fetchFour(right, rightMatrix, firstColumn, n, k + DEPTH, endK, fetchedPlace(right, i));
         }
         if (k >= firstK) {
-            for (int depth = 0; depth < DEPTH; ++depth) {
+            for (int step = 0; step < DEPTH / SLICES; ++step) {
+                int depth = step * SLICES + slice;
                 ELEMENT4 rows[FOURS];
                 ELEMENT4 columns[FOURS];
                 [[unroll]] for (int i = 0; i < FOURS; ++i) {
@@ -115,7 +131,11 @@ void OWN(run)(int group)
             sums[next - 1] = sums[next];
         int row = firstRow + y + SIDE * (i / FOURS);
         int column = firstColumn + x + 4 * SIDE * (i % FOURS);
-        for (int end = row < m ? min(column + 4 * SIDE, n) : 0; column < end; column += SIDE) {
+#if SLICES > 1
+        four = ELEMENT4(sumOverSlices(four, x, y, slice));
+        column += slice * SIDE;
+#endif
+        for (int end = row < m ? min(column + 4 / SLICES * SIDE, n) : 0; column < end; column += SIDE) {
             int position = (matrix * m + row) * n + column;
             ELEMENT total = ELEMENT(0);
             if (ARGUMENT(3) > 0)

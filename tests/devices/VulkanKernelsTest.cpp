@@ -82,8 +82,9 @@ private slots:
     void aProductAndItsEpilogueShareADispatch()
     {
         // m, k, n. A single row, each tile, and a long k that is split or goes in two passes.
-        const std::vector<std::pair<Dims, int>> cases{{{1, 64, 64}, 1},    {{33, 50, 70}, 1},  {{120, 17, 250}, 1},
-                                                      {{250, 17, 500}, 1}, {{20, 5000, 9}, 2}, {{8, 2050, 2100}, 2}};
+        const std::vector<std::pair<Dims, int>> cases{{{1, 64, 64}, 1},    {{33, 50, 70}, 1},   {{33, 150, 70}, 1},
+                                                      {{120, 17, 250}, 1}, {{250, 17, 500}, 1}, {{20, 5000, 9}, 2},
+                                                      {{8, 2050, 2100}, 2}};
         for (const auto& [shape, dispatches] : cases) {
             const Tensor left = randomIntegers(DType::Float32, {shape[0], shape[1]});
             const Tensor right = randomIntegers(DType::Float32, {shape[1], 1}).broadcastTo({shape[1], shape[2]});
@@ -147,6 +148,9 @@ private slots:
         QVERIFY(!waits({{16, 8, false}}));
         QVERIFY(waits({{23, 4, true}}));
         QVERIFY(waits({{20, 4, true}}));
+        QVERIFY(!waits(std::vector(500, gpu::Touch{40, 4, true})));
+        QVERIFY(!waits({}));
+        QVERIFY(waits({{40, 1, false}}));
     }
 };
 

@@ -213,13 +213,17 @@ private slots:
         QCOMPARE(files.size(), 2U);
 
         QCOMPARE(addOnNewDevice(), 2);
-        for (const auto& [path, content] : files) {
-            QVERIFY(std::filesystem::last_write_time(path) < longAgo + std::chrono::hours(1));
-            writeFileAtomically(path, content.substr(0, content.size() - 9) + "not valid");
-        }
-        QCOMPARE(addOnNewDevice(), 2);
         for (const auto& [path, content] : files)
-            QVERIFY(!readFile(path).ends_with("not valid"));
+            QVERIFY(std::filesystem::last_write_time(path) < longAgo + std::chrono::hours(1));
+
+        // One file is the SPIR-V and the other the driver's pipeline cache. Each is spoilt at its end, then whole.
+        for (const bool keepsStart : {true, false}) {
+            for (const auto& [path, content] : files)
+                writeFileAtomically(path, content.substr(0, keepsStart ? content.size() - 9 : 0) + "not valid");
+            QCOMPARE(addOnNewDevice(), 2);
+            for (const auto& [path, content] : files)
+                QVERIFY(!readFile(path).ends_with("not valid"));
+        }
     }
 
     void anAdapterIsChosenByIndex()
