@@ -14,6 +14,7 @@ import jax.numpy as jnp
 import numpy as np
 import torch
 from export import export
+from inputs import INPUTS, Inputs
 from torch import Tensor
 
 
@@ -98,11 +99,9 @@ def equilibrium_torch(x: Tensor, w: Tensor) -> Tensor:
 
 @dataclass(frozen=True)
 class Workload:
-    """`inputs` maps each name to its shape and the spread of its normal values."""
-
     torch: Callable[..., Tensor]
     jax: Callable[..., jax.Array] | None  # None: JAX has no reverse mode for a data-dependent while
-    inputs: dict[str, tuple[tuple[int, ...], float]]
+    inputs: Inputs
 
     def arrays(self) -> dict[str, np.ndarray]:
         rng = np.random.default_rng(0)
@@ -110,28 +109,11 @@ class Workload:
 
 
 WORKLOADS = {
-    "rnn": Workload(
-        rnn_torch,
-        rnn_jax,
-        {"xs": ((1000, 1, 64), 1), "h": ((1, 64), 1), "w": ((64, 64), 0.2), "u": ((64, 64), 0.05)},
-    ),
-    "lstm": Workload(
-        lstm_torch,
-        lstm_jax,
-        {
-            "xs": ((200, 32, 128), 1),
-            "h": ((32, 128), 0.1),
-            "c": ((32, 128), 0.1),
-            "w": ((128, 512), 0.05),
-            "u": ((128, 512), 0.05),
-            "b": ((512,), 0.1),
-        },
-    ),
-    "sinkhorn": Workload(sinkhorn_torch, sinkhorn_jax, {"cost": ((256, 256), 0.2)}),
-    "pendulum": Workload(
-        pendulum_torch, pendulum_jax, {"q": ((256,), 0.5), "p": ((256,), 0.5), "stiffness": ((256,), 1)}
-    ),
-    "equilibrium": Workload(equilibrium_torch, None, {"x": ((256, 512), 1), "w": ((512, 512), 0.035)}),
+    "rnn": Workload(rnn_torch, rnn_jax, INPUTS["rnn"]),
+    "lstm": Workload(lstm_torch, lstm_jax, INPUTS["lstm"]),
+    "sinkhorn": Workload(sinkhorn_torch, sinkhorn_jax, INPUTS["sinkhorn"]),
+    "pendulum": Workload(pendulum_torch, pendulum_jax, INPUTS["pendulum"]),
+    "equilibrium": Workload(equilibrium_torch, None, INPUTS["equilibrium"]),
 }
 
 
