@@ -7,7 +7,8 @@ backstep_library(torch torch HEAT COLD PUBLIC backstep_ops backstep_arrays PRIVA
 
 find_package(Protobuf REQUIRED)
 find_package(ONNX REQUIRED)
-backstep_library(onnx onnx HEAT COLD PUBLIC backstep_ops PRIVATE onnx_proto)
+backstep_library(importing importing HEAT COLD PUBLIC backstep_ops)
+backstep_library(onnx onnx HEAT COLD PUBLIC backstep_importing PRIVATE backstep_runtime backstep_cpu onnx_proto)
 
 # The examples are compiled in, as raw strings.
 file(GLOB examples CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/resources/examples/*.bir)

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/formats/onnx/Builder.h"
+#include "core/formats/onnx/Building.h"
 
 namespace backstep::onnx {
 

@@ -2,6 +2,8 @@
 
 #include "core/ir/Graph.h"
 
+#include <array>
+
 /// An ONNX file in plain structures, so that only its reader needs the protobuf headers.
 namespace backstep::onnx {
 
@@ -54,12 +56,22 @@ struct FunctionDef {
     std::int64_t opset = 0;
 };
 
+/// What a stored tensor was in the graph that Backstep exported, which ONNX has no way to say.
+enum class Role : std::uint8_t { Literal, Default, Parameter, FrozenParameter };
+/// By `Role`: the `doc_string` that marks it.
+inline constexpr std::array<std::string_view, 4> roleMarks{"Backstep: literal", "Backstep: default of an input",
+                                                           "Backstep: parameter", "Backstep: frozen parameter"};
+/// Of the functions in an exported file.
+inline constexpr std::string_view exportDomain = "backstep";
+
 struct ModelDef {
     GraphDef graph;
     /// Of ONNX's own domain.
     std::int64_t opset = 0;
     /// By `NodeDef::op`.
     std::map<std::string, FunctionDef, std::less<>> functions;
+    /// By the name of an initializer of the main graph, or of the result of a Constant.
+    std::map<std::string, Role, std::less<>> roles;
 };
 
 /// How deep subgraphs and function calls may nest.

@@ -1,6 +1,6 @@
 #include "core/formats/onnx/Importer.h"
 
-#include "core/formats/onnx/Parameters.h"
+#include "core/formats/importing/Parameters.h"
 #include "core/formats/onnx/Reader.h"
 #include "core/formats/onnx/Source.h"
 #include "core/formats/onnx/WholeSlices.h"
@@ -159,11 +159,24 @@ public:
         removeUnusedPlumbing(*m_graph->root());
         m_names.apply(*m_graph);
         removeWholeSlices(*m_graph);
-        freezeRunningStatistics(*m_graph);
+        importing::freezeRunningStatistics(*m_graph);
+        restoreRoles();
         return std::move(m_graph);
     }
 
 private:
+    void restoreRoles()
+    {
+        for (Value* input : m_graph->root()->inputs()) {
+            const auto role = m_model.roles.find(input->name());
+            if (role != m_model.roles.end() && input->stored()) {
+                input->setStored(Stored{.tensor = input->stored()->tensor,
+                                        .isParameter = role->second >= Role::Parameter,
+                                        .isFrozen = role->second == Role::FrozenParameter});
+            }
+        }
+    }
+
     void bind(Scope& scope, const std::string& name, Value* value)
     {
         scope.values[name] = value;
@@ -192,7 +205,7 @@ private:
     void lowerInitializer(const NamedTensor& initializer, Scope& scope)
     {
         const auto& [name, tensor] = initializer;
-        const Stored stored = storedInitializer(tensor);
+        const Stored stored = importing::storedInitializer(tensor);
         if (const auto input = scope.values.find(name); input != scope.values.end()) {
             // The default of an input. A subgraph's inputs are always given.
             if (scope.depth > 0)
@@ -203,8 +216,9 @@ private:
             return;
         }
         const Builder build(scope.block, m_names, name, {});
-        Value* value = stored.isParameter ? addParameter(stored)
-                                          : build.principal(op::Constant, {}, {{"value", tensor}})->output();
+        const bool isParameter = stored.isParameter || m_model.roles.contains(name);
+        Value* value =
+            isParameter ? addParameter(stored) : build.principal(op::Constant, {}, {{"value", tensor}})->output();
         bind(scope, name, value);
         if (scope.depth == 0)
             m_names.claim(value, name, Claim::Interface);
@@ -272,7 +286,8 @@ private:
         if (source.op != "Constant")
             return loweringOf(source.op)(source);
         const Tensor tensor = takeConstantTensor(source);
-        if (const auto stored = storedConstant(tensor); stored && source.wantsOutput(0))
+        if (const auto stored = importing::storedConstant(tensor);
+            stored && source.wantsOutput(0) && !m_model.roles.contains(source.outputs.front()))
             return {addParameter(*stored)};
         return source.builder.principal(op::Constant, {}, {{"value", tensor}})->outputs();
     }

@@ -106,10 +106,17 @@ public:
             model.functions[qualifiedName(function.domain(), function.name(), overload)] =
                 readFunction(function, model.opset);
         }
+        model.roles = std::move(m_roles);
         return model;
     }
 
 private:
+    void noteRole(const std::string& name, const ::onnx::TensorProto& tensor)
+    {
+        if (const auto* mark = std::ranges::find(roleMarks, tensor.doc_string()); mark != roleMarks.end())
+            m_roles[name] = static_cast<Role>(mark - roleMarks.begin());
+    }
+
     GraphDef readGraph(const ::onnx::GraphProto& proto)
     {
         if (++m_depth > nestingLimit)
@@ -119,8 +126,10 @@ private:
         GraphDef graph{proto.name()};
         for (const auto& input : proto.input())
             graph.inputs.push_back(readValue(input));
-        for (const auto& tensor : proto.initializer())
+        for (const auto& tensor : proto.initializer()) {
             graph.initializers.push_back({tensor.name(), readTensor(tensor, "initializer '" + tensor.name() + "'")});
+            noteRole(tensor.name(), tensor);
+        }
         for (const auto& node : proto.node())
             graph.nodes.push_back(readNode(node));
         for (const auto& output : proto.output())
@@ -157,8 +166,11 @@ private:
                      .inputs = {proto.input().begin(), proto.input().end()},
                      .outputs = {proto.output().begin(), proto.output().end()},
                      .provenance = provenanceOf(proto)};
-        for (const auto& attribute : proto.attribute())
+        for (const auto& attribute : proto.attribute()) {
             node.attributes[attribute.name()] = readAttribute(attribute, describe(node));
+            if (attribute.has_t() && !node.outputs.empty())
+                noteRole(node.outputs.front(), attribute.t());
+        }
         return node;
     }
 
@@ -190,6 +202,7 @@ private:
     }
 
     std::filesystem::path m_folder;
+    std::map<std::string, Role, std::less<>> m_roles;
     int m_depth = 0;
 };
 

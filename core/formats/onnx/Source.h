@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/base/Error.h"
-#include "core/formats/onnx/Builder.h"
+#include "core/formats/onnx/Building.h"
 #include "core/formats/onnx/Definitions.h"
 
 namespace backstep::onnx {

@@ -131,6 +131,14 @@ std::optional<DType> dtypeOfCode(std::int64_t code)
     return parseDType(elementTypeName(code));
 }
 
+std::int64_t codeOfDType(DType dtype)
+{
+    std::int64_t code = 0;
+    while (dtypeOfCode(code) != dtype)
+        ++code;
+    return code;
+}
+
 Tensor decodeTensor(const ::onnx::TensorProto& proto, const std::filesystem::path& folder)
 {
     const auto dtype = dtypeOfCode(proto.data_type());

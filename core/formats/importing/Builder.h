@@ -1,8 +1,8 @@
 #pragma once
 
-#include "core/formats/onnx/Names.h"
+#include "core/formats/importing/Names.h"
 
-namespace backstep::onnx {
+namespace backstep::importing {
 
 using Values = std::vector<Value*>;
 
@@ -50,4 +50,4 @@ private:
 bool isList(const Value* value);
 void markAsList(Value* value);
 
-} // namespace backstep::onnx
+} // namespace backstep::importing

@@ -1,8 +1,8 @@
-#include "core/formats/onnx/Parameters.h"
+#include "core/formats/importing/Parameters.h"
 
 #include <cmath>
 
-namespace backstep::onnx {
+namespace backstep::importing {
 namespace {
 
 /// For a row-major tensor of floats.
@@ -66,4 +66,4 @@ void freezeRunningStatistics(Graph& graph)
     }
 }
 
-} // namespace backstep::onnx
+} // namespace backstep::importing

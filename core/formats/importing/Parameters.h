@@ -2,8 +2,8 @@
 
 #include "core/ir/Graph.h"
 
-/// ONNX does not say which tensors are weights, so these rules do.
-namespace backstep::onnx {
+/// ONNX and TensorFlow do not say which tensors are weights, so these rules do.
+namespace backstep::importing {
 
 /// What an initializer holds: a parameter if it is of floats.
 Stored storedInitializer(const Tensor& tensor);
@@ -12,4 +12,4 @@ std::optional<Stored> storedConstant(const Tensor& tensor);
 /// Needs the parameters' names and uses.
 void freezeRunningStatistics(Graph& graph);
 
-} // namespace backstep::onnx
+} // namespace backstep::importing

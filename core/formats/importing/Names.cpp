@@ -1,6 +1,6 @@
-#include "core/formats/onnx/Names.h"
+#include "core/formats/importing/Names.h"
 
-namespace backstep::onnx {
+namespace backstep::importing {
 namespace {
 
 /// Frees every name that a file could want.
@@ -96,4 +96,4 @@ void Names::apply(Graph& graph) const
     });
 }
 
-} // namespace backstep::onnx
+} // namespace backstep::importing

@@ -2,7 +2,7 @@
 
 #include "core/ir/Graph.h"
 
-namespace backstep::onnx {
+namespace backstep::importing {
 
 /// Who keeps a name that two want, the strongest first.
 enum class Claim : std::uint8_t {
@@ -35,4 +35,4 @@ private:
     std::map<NodeId, Wish> m_nodes;
 };
 
-} // namespace backstep::onnx
+} // namespace backstep::importing

@@ -1,10 +1,10 @@
-#include "core/formats/onnx/Builder.h"
+#include "core/formats/importing/Builder.h"
 
 #include "core/ops/Operator.h"
 
 #include <limits>
 
-namespace backstep::onnx {
+namespace backstep::importing {
 
 Builder::Builder(Block* block, Names& names, std::string owner, Provenance provenance)
     : m_block(block), m_names(&names), m_owner(std::move(owner)), m_provenance(std::move(provenance))
@@ -110,4 +110,4 @@ void markAsList(Value* value)
     value->setType(Type::listOf({}));
 }
 
-} // namespace backstep::onnx
+} // namespace backstep::importing

@@ -1,0 +1,164 @@
+#include "core/formats/onnx/Exporter.h"
+
+#include "core/base/Error.h"
+#include "core/cpu/CpuDevice.h"
+#include "core/formats/onnx/export/Blocks.h"
+#include "core/formats/onnx/export/Soundness.h"
+#include "core/formats/onnx/export/Writer.h"
+#include "core/runtime/Executable.h"
+#include "core/runtime/Inference.h"
+
+namespace backstep::onnx {
+namespace {
+
+/// The first with every operator that we need, but for two that are easily spelled out.
+constexpr std::int64_t exportedOpset = 21;
+
+/// As declared, completed by the dtype and the rank of a sample.
+Type interfaceTypeOf(const Value& input, const NamedTensors& samples)
+{
+    Type type = input.type();
+    const Tensor* sample = input.stored() ? &input.stored()->tensor : findTensor(samples, input.name());
+    if (sample && !type.dtype)
+        type.dtype = sample->dtype();
+    if (sample && !type.shape)
+        type.shape.emplace(sample->rank());
+    if (!type.dtype || (!type.shape && type.kind != Type::Kind::List))
+        fail("ONNX needs the dtype and the rank of the input '{}': declare its type, or give it a value", input.name());
+    return type;
+}
+
+/// A tensor for every input that has no stored one, so that ranks can be worked out.
+struct Samples {
+    NamedTensors tensors;
+    /// If so, sizes that do not fit say nothing about the graph.
+    bool hasGuesses = false;
+
+    Samples(const Graph& graph, const NamedTensors& given)
+    {
+        constexpr std::int64_t guessedSize = 2;
+        for (const Value* input : graph.root()->inputs()) {
+            const Type type = interfaceTypeOf(*input, given);
+            if (const Tensor* sample = findTensor(given, input->name())) {
+                tensors.push_back({input->name(), sample->converted(*type.dtype)});
+            } else if (!input->stored() && type.kind != Type::Kind::List) {
+                Dims sizes;
+                for (const Dim& dim : *type.shape)
+                    sizes.push_back(dim.size.value_or(guessedSize));
+                tensors.push_back({input->name(), Tensor::full(*type.dtype, {}, 1).broadcastTo(sizes)});
+                hasGuesses = hasGuesses || !type.sizes() || !isFloat(*type.dtype);
+            }
+        }
+    }
+};
+
+/// Empty if the run fails.
+NamedTensors tryRun(const Graph& graph, const NamedTensors& inputs)
+{
+    constexpr std::int64_t patience = 100'000;
+    try {
+        return Executable({std::shared_ptr<const Graph>(), &graph}, createCpuDevice(), {.maxTrips = patience})
+            .run(inputs);
+    } catch (const Error&) {
+        return {};
+    }
+}
+
+/// By value id. Where shapes depend on data, it takes a run to learn the ranks of the outputs, or that they do fit.
+std::vector<Type> typesOf(const Graph& graph, const NamedTensors& given)
+{
+    const Samples samples(graph, given);
+    Inference inference = inferTypes(graph, samples.tensors, *createCpuDevice());
+    for (const Value* input : graph.root()->inputs())
+        inference.types[input->id()] = interfaceTypeOf(*input, given);
+    const auto lacksRank = [&](const Value* output) { return !inference.types[output->id()].shape; };
+    if (inference.problems.empty() && std::ranges::none_of(graph.root()->outputs(), lacksRank))
+        return inference.types;
+
+    const NamedTensors results = tryRun(graph, samples.tensors);
+    if (results.empty() && !inference.problems.empty() && !samples.hasGuesses)
+        refuseNode(*graph.node(inference.problems.front().node), inference.problems.front().message);
+    for (const Value* output : graph.root()->outputs()) {
+        if (const Tensor* result = findTensor(results, output->name()))
+            inference.types[output->id()] = Type::tensor(result->dtype(), result->sizes());
+    }
+    return inference.types;
+}
+
+void reserveNames(const Graph& graph, Draft& draft)
+{
+    for (ValueId id = 0; id < graph.valueIdLimit(); ++id) {
+        if (const Value* value = graph.value(id))
+            draft.valueNames.reserve(value->name());
+    }
+    forEachNode(*graph.root(), [&](const Node& node) { draft.nodeNames.reserve(node.name()); });
+}
+
+void declareInput(const Value& input, const Type& type, ModelDef& model)
+{
+    if (!input.isParameter())
+        model.graph.inputs.push_back({input.name(), type});
+    if (const auto& stored = input.stored()) {
+        model.graph.initializers.push_back({input.name(), stored->tensor});
+        const Role weight = stored->isFrozen ? Role::FrozenParameter : Role::Parameter;
+        model.roles[input.name()] = stored->isParameter ? weight : Role::Default;
+    }
+}
+
+void declareOutputs(const Graph& graph, const Wires& outputs, Draft& draft)
+{
+    GraphDef& main = draft.model.graph;
+    std::set<std::string> declared;
+    for (const Wire& output : outputs) {
+        ValueDef value = declarationOf(output);
+        if (!declared.insert(value.name).second) {
+            value.name = draft.valueNames.invent(output.name);
+            main.nodes.push_back({"Identity", draft.nodeNames.invent(value.name), {output.name}, {value.name}});
+        }
+        if (!output.form.isList && !output.form.rank)
+            fail("ONNX needs the rank of the output '{}': give inputs with which the model runs", output.name);
+        if (const auto input = std::ranges::find(main.inputs, value.name, &ValueDef::name); input != main.inputs.end())
+            value = *input;
+        else if (!output.form.isList)
+            value.type.shape.emplace(*output.form.rank);
+        draft.read.insert(output.name);
+        main.outputs.push_back(value);
+    }
+    main.name = graph.name().empty() ? "model" : graph.name();
+    removeUnreadConstants(main, draft);
+}
+
+std::vector<std::string> warningsOf(const Draft& draft)
+{
+    std::vector<std::string> warnings;
+    for (const auto& [message, nodes] : draft.warnings) {
+        const std::string others = nodes.size() > 1 ? fmt::format(" and {} more", nodes.size() - 1) : "";
+        warnings.push_back(fmt::format("node '{}'{}: {}", nodes.front(), others, message));
+    }
+    return warnings;
+}
+
+} // namespace
+} // namespace backstep::onnx
+
+namespace backstep {
+
+OnnxExport exportOnnx(const Graph& graph, const NamedTensors& sampleInputs)
+{
+    onnx::requireExportable(graph);
+    const std::vector<Type> types = onnx::typesOf(graph, sampleInputs);
+    const onnx::Forms forms(graph, types);
+    onnx::Draft draft{.model = {.opset = onnx::exportedOpset}};
+    onnx::reserveNames(graph, draft);
+
+    onnx::BlockWriter writer(draft, graph, forms);
+    onnx::Wires inputs;
+    for (const Value* input : graph.root()->inputs()) {
+        inputs.push_back(writer.declare(input));
+        onnx::declareInput(*input, types[input->id()], draft.model);
+    }
+    onnx::declareOutputs(graph, writer.write(*graph.root(), inputs, draft.model.graph), draft);
+    return {onnx::writeModel(draft.model), onnx::warningsOf(draft)};
+}
+
+} // namespace backstep

@@ -1,0 +1,208 @@
+#include "core/formats/onnx/export/Forms.h"
+
+#include "core/formats/onnx/export/Signatures.h"
+#include "core/ops/Operator.h"
+
+namespace backstep::onnx {
+namespace {
+
+/// As the operators promote: a scalar gives way to a tensor, and otherwise the wider wins.
+const Form& leaderOf(const Form& left, const Form& right)
+{
+    if (!left.dtype || !right.dtype)
+        return left.dtype ? left : right;
+    const auto precedence = [](const Form& form) {
+        return std::tuple(isFloat(*form.dtype), form.rank != 0, *form.dtype);
+    };
+    return precedence(right) > precedence(left) ? right : left;
+}
+
+std::optional<DType> dtypeInAttributes(const Node& node)
+{
+    for (const auto& [name, attribute] : node.attributes()) {
+        if (const auto* tensor = std::get_if<Tensor>(&attribute))
+            return tensor->dtype();
+        if (const auto* text = std::get_if<std::string>(&attribute); text && (name == "to" || name == "dtype"))
+            return parseDType(*text);
+    }
+    return std::nullopt;
+}
+
+} // namespace
+
+Form Form::of(const Type& type)
+{
+    return {type.dtype, type.shape ? std::optional(countOf(*type.shape)) : std::nullopt, type.kind == Type::Kind::List};
+}
+
+Forms::Forms(const Graph& graph, std::vector<Type> inferred)
+    : m_graph(graph), m_inferred(std::move(inferred)), m_forms(graph.valueIdLimit())
+{
+    for (const Value* input : graph.root()->inputs())
+        assign(input, Form::of(m_inferred[input->id()]));
+    settle();
+    // What is left is a list that stays empty, for which any dtype will do.
+    forEachNode(*graph.root(), [&](const Node& node) {
+        if (node.op() == op::List && !of(node.output()).dtype) {
+            handBack(node.output(), {DType::Float32});
+            settle();
+        }
+    });
+}
+
+void Forms::settle()
+{
+    // A body may swap two values of different dtypes for ever. The casts at its end then make do.
+    constexpr int passLimit = 64;
+    m_hasChanged = true;
+    for (int pass = 0; pass < passLimit && std::exchange(m_hasChanged, false); ++pass)
+        visit(*m_graph.root());
+}
+
+void Forms::assign(const Value* value, Form form)
+{
+    Form& known = m_forms[value->id()];
+    if (const auto rank = Form::of(m_inferred[value->id()]).rank)
+        form.rank = rank;
+    if (!form.dtype)
+        form.dtype = known.dtype;
+    m_hasChanged = m_hasChanged || form != known;
+    known = form;
+}
+
+void Forms::handBack(const Value* list, const Form& later)
+{
+    if (of(list).isList && !of(list).dtype)
+        assign(list, {later.dtype, std::nullopt, true});
+}
+
+void Forms::visit(const Block& block)
+{
+    for (const Node* node : block.nodes()) {
+        if (node->op() == op::While)
+            visitLoop(*node);
+        else if (node->op() == op::If)
+            visitBranches(*node);
+        else if (node->op() == op::Call)
+            visitCall(*node);
+        else if (signatureOf(node->op()))
+            visitTensors(*node);
+        else if (findOperator(node->op())->family == "list")
+            visitList(*node);
+    }
+}
+
+void Forms::visitLoop(const Node& node)
+{
+    const Block& predicate = *node.blocks()[0];
+    const Block& body = *node.blocks()[1];
+    for (int position = 0; position < countOf(node.inputs()); ++position) {
+        const Form& first = of(node.input(position));
+        const Form& next = of(body.outputs()[position]);
+        const Form carried{next.dtype ? next.dtype : first.dtype, std::nullopt, first.isList};
+        for (const Value* value : {predicate.inputs()[position], body.inputs()[position], node.output(position)})
+            assign(value, carried);
+        handBack(node.input(position), of(node.output(position)));
+        handBack(body.outputs()[position], of(node.output(position)));
+    }
+    visit(predicate);
+    visit(body);
+}
+
+void Forms::visitBranches(const Node& node)
+{
+    for (const Block* branch : node.blocks())
+        visit(*branch);
+    for (int position = 0; position < countOf(node.outputs()); ++position) {
+        const Value* first = node.blocks()[0]->outputs()[position];
+        const Value* second = node.blocks()[1]->outputs()[position];
+        Form both = leaderOf(of(first), of(second));
+        if (of(first).rank != of(second).rank)
+            both.rank.reset();
+        assign(node.output(position), both);
+        handBack(first, of(node.output(position)));
+        handBack(second, of(node.output(position)));
+    }
+}
+
+void Forms::visitCall(const Node& node)
+{
+    const Block& body = *node.blocks()[0];
+    for (int position = 0; position < countOf(node.inputs()); ++position) {
+        assign(body.inputs()[position], of(node.input(position)));
+        handBack(node.input(position), of(body.inputs()[position]));
+    }
+    visit(body);
+    for (int position = 0; position < countOf(node.outputs()); ++position) {
+        assign(node.output(position), of(body.outputs()[position]));
+        handBack(body.outputs()[position], of(node.output(position)));
+    }
+}
+
+void Forms::visitList(const Node& node)
+{
+    if (node.op() == op::ListLength) {
+        assign(node.output(), {DType::Int64, 0});
+        return;
+    }
+    Form elements;
+    for (int position = 0; position < countOf(node.inputs()); ++position) {
+        const bool isElement = position == 1 && (node.op() == op::ListInsert || node.op() == op::ListConcat);
+        if ((position == 0 || isElement || node.op() == op::List) && !node.input(position)->isNone())
+            elements.dtype = leaderOf(elements, {of(node.input(position)).dtype}).dtype;
+    }
+    elements.isList = node.op() != op::ListAt && node.op() != op::ListConcat;
+    assign(node.output(), elements);
+    if (!node.inputs().empty())
+        handBack(node.input(0), of(node.output()));
+}
+
+std::optional<DType> Forms::workingDType(const Node& node) const
+{
+    const Signature& signature = *signatureOf(node.op());
+    Form leader;
+    for (int position = 0; position < countOf(node.inputs()); ++position) {
+        const char letter = letterAt(signature.inputs, position);
+        if ((letter != 'T' && letter != 'S') || node.input(position)->isNone())
+            continue;
+        const Form& input = of(node.input(position));
+        if (!input.dtype)
+            return std::nullopt;
+        leader = leaderOf(leader, letter == 'S' ? Form{input.dtype, 0} : input);
+    }
+    return leader.dtype.value_or(DType::Float32);
+}
+
+std::optional<int> Forms::resultRank(const Node& node, char rule) const
+{
+    if (const Tensor* literal = node.output()->literal())
+        return literal->rank();
+    if (rule >= '0' && rule <= '9')
+        return rule - '0';
+    if (node.inputs().empty())
+        return std::nullopt;
+    std::optional<int> rank = of(node.input(0)).rank;
+    if (node.op() == "gather" && rank && of(node.input(1)).rank)
+        return *rank - 1 + *of(node.input(1)).rank;
+    for (const Value* input : node.inputs()) {
+        if (rule == 'b' && rank && !input->isNone())
+            rank = of(input).rank ? std::max(rank, of(input).rank) : std::nullopt;
+    }
+    return rule == '?' ? std::nullopt : rank;
+}
+
+void Forms::visitTensors(const Node& node)
+{
+    const Signature& signature = *signatureOf(node.op());
+    for (const Value* output : node.outputs()) {
+        const char letter = letterAt(signature.outputs, output->position());
+        std::optional<DType> dtype = workingDType(node);
+        if (letter == 'b' || letter == 'i')
+            dtype = letter == 'b' ? DType::Bool : DType::Int64;
+        else if (letter == 'a' && dtypeInAttributes(node))
+            dtype = dtypeInAttributes(node);
+        assign(output, {dtype, resultRank(node, signature.rank)});
+    }
+}
+
+} // namespace backstep::onnx

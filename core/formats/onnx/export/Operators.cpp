@@ -1,0 +1,144 @@
+#include "core/formats/onnx/export/Operators.h"
+
+#include "core/base/Error.h"
+#include "core/formats/onnx/Tensors.h"
+#include "core/formats/onnx/export/Signatures.h"
+#include "core/ops/Operator.h"
+
+namespace backstep::onnx {
+namespace {
+
+/// The narrowest dtype among `kernels` that holds `dtype`, or else the widest.
+DType kernelDType(std::string_view kernels, DType dtype)
+{
+    constexpr std::string_view letters = "bilfd";
+    for (const DType candidate : {DType::Bool, DType::Int32, DType::Int64, DType::Float32, DType::Float64}) {
+        const bool holds = candidate >= dtype && (candidate != DType::Float32 || dtype == DType::Float32);
+        if (holds && kernels.find(letters[static_cast<int>(candidate)]) != std::string_view::npos)
+            return candidate;
+    }
+    return static_cast<DType>(letters.find(kernels.back()));
+}
+
+Wire conformed(const Emitter& emit, const Wire& wire, char letter, DType dtype)
+{
+    if (wire.form.isList)
+        fail("'{}' is a list, where a tensor is needed", wire.name);
+    switch (letter) {
+    case 'T':
+    case 'C': return emit.cast(wire, dtype);
+    case 'S':
+    case 'c': return emit.scalar(emit.cast(wire, dtype));
+    case 'i': return emit.cast(wire, DType::Int64);
+    case 'v': return emit.vector(emit.cast(wire, DType::Int64));
+    case 's': return emit.scalar(emit.cast(wire, DType::Int64));
+    case 'b': return emit.scalar(emit.cast(wire, DType::Bool));
+    default: return wire;
+    }
+}
+
+AttributeDefs spelledAttributes(const Node& node)
+{
+    AttributeDefs attributes;
+    for (const auto& [name, attribute] : node.attributes()) {
+        const auto* text = std::get_if<std::string>(&attribute);
+        const auto dtype = text && (name == "to" || name == "dtype") ? parseDType(*text) : std::nullopt;
+        // These two change nothing for the dtypes that we have, and our opset lacks them in places.
+        if (name != "stash_type" && name != "round_mode")
+            attributes[name] = dtype ? Attribute(codeOfDType(*dtype)) : Operation::settingOf(node, name);
+    }
+    return attributes;
+}
+
+Wire joinList(const Emitter& emit, const Wires& inputs, const Form& result)
+{
+    const auto join = [&](const Emitter& where) {
+        const AttributeDefs attributes{{"axis", Operation::settingOf(emit.owner(), "axis")},
+                                       {"new_axis", Operation::settingOf(emit.owner(), "new_axis")}};
+        return where.add("ConcatFromSequence", {inputs[0]}, attributes);
+    };
+    if (inputs.size() < 2)
+        return join(emit);
+    // ONNX cannot join an empty list.
+    const auto empty = std::make_shared<GraphDef>(GraphDef{"empty"});
+    const auto filled = std::make_shared<GraphDef>(GraphDef{"filled"});
+    emit.in(*empty).finishGraph({emit.in(*empty).cast(inputs[1], inputs[0].dtype())});
+    emit.in(*filled).finishGraph({join(emit.in(*filled))});
+    const Wire isFilled =
+        emit.cast(emit.add("SequenceLength", {inputs[0]}, {}, {{DType::Int64, 0}}).front(), DType::Bool);
+    return emit.add("If", {isFilled}, {{"then_branch", filled}, {"else_branch", empty}}, {result}).front();
+}
+
+} // namespace
+
+Attribute Operation::settingOf(const Node& node, std::string_view name)
+{
+    const Attribute& byDefault =
+        std::ranges::find(findOperator(node.op())->attributes, name, &AttributeSpec::name)->value;
+    const auto given = node.attributes().find(name);
+    if (given == node.attributes().end())
+        return byDefault;
+    const auto* whole = std::get_if<std::int64_t>(&given->second);
+    return whole && std::holds_alternative<double>(byDefault) ? Attribute(static_cast<double>(*whole)) : given->second;
+}
+
+Wires Operation::plain() const
+{
+    return emit.add(signatureOf(emit.owner().op())->theirs, inputs, attributes, results);
+}
+
+Wires writeTensorOperator(const Emitter& emit, const Wires& inputs, const Forms& forms)
+{
+    const Node& node = emit.owner();
+    const Signature& signature = *signatureOf(node.op());
+    const DType wanted = forms.workingDType(node).value_or(DType::Float32);
+    const DType available = kernelDType(signature.kernels, wanted);
+    const Rewrite formula = available == wanted ? nullptr : formulaOf(node.op());
+    if (!formula && available < wanted)
+        emit.warn(fmt::format("ONNX Runtime has no {} for {}, so the file computes it in {}", signature.theirs,
+                              dtypeName(wanted), dtypeName(available)));
+    if (findOperator(node.op())->isRandom && (node.op() != "dropout" || inputs.size() > 2))
+        emit.warn("other programs draw other random numbers");
+
+    Operation operation{emit, {}, spelledAttributes(node), {}, formula ? wanted : available};
+    for (int position = 0; position < countOf(inputs); ++position)
+        operation.inputs.push_back(
+            conformed(emit, inputs[position], letterAt(signature.inputs, position), operation.dtype));
+    for (const Value* output : node.outputs()) {
+        operation.results.push_back(forms.of(output));
+        if (letterAt(signature.outputs, output->position()) == 'T')
+            operation.results.back().dtype = operation.dtype;
+    }
+    const Rewrite rewrite = formula ? formula : rewriteOf(node.op());
+    return rewrite ? rewrite(operation) : operation.plain();
+}
+
+Wire writeListOperator(const Emitter& emit, Wires inputs, const Form& result)
+{
+    const std::string& op = emit.owner().op();
+    const DType dtype = result.dtype.value_or(DType::Float32);
+    const auto add = [&](std::string_view theirs, std::string_view letters, AttributeDefs attributes = {}) {
+        for (int position = 0; position < countOf(inputs); ++position) {
+            if (const char letter = letterAt(letters, position); letter != 'L')
+                inputs[position] = conformed(emit, inputs[position], letter, dtype);
+        }
+        return emit.add(theirs, inputs, std::move(attributes), {result}).front();
+    };
+    if (op == op::List)
+        return inputs.empty() ? add("SequenceEmpty", "", {{"dtype", Attribute(codeOfDType(dtype))}})
+                              : add("SequenceConstruct", "T");
+    if (op == op::ListSplit)
+        return add("SplitToSequence", "-i", spelledAttributes(emit.owner()));
+    if (!inputs.front().form.isList)
+        fail("'{}' is a tensor, where a list is needed", inputs.front().name);
+    if (op == op::ListLength)
+        return add("SequenceLength", "L");
+    inputs.front() = emit.cast(inputs.front(), dtype);
+    if (op == op::ListConcat)
+        return joinList(emit, inputs, result);
+    if (op == op::ListInsert)
+        return add("SequenceInsert", "LTs");
+    return add(op == op::ListErase ? "SequenceErase" : "SequenceAt", "Ls");
+}
+
+} // namespace backstep::onnx
