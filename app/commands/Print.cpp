@@ -1,7 +1,8 @@
 #include "app/commands/Command.h"
-#include "app/common/ModelOptions.h"
+#include "app/commands/Workload.h"
 #include "core/formats/Model.h"
 #include "core/ir/Text.h"
+#include "core/runtime/PlanReport.h"
 
 #include <nlohmann/json.hpp>
 
@@ -17,13 +18,54 @@ Json inputToJson(const Value& input)
             {"frozen", input.stored().value_or(Stored{}).isFrozen}};
 }
 
+Json planToJson(const Graph& graph, const std::vector<PlanSection>& sections)
+{
+    Json kernels = Json::array();
+    for (const PlanSection& section : sections) {
+        for (const PlannedKernel& kernel : section.kernels) {
+            Json nodes = Json::array();
+            for (const NodeId node : kernel.nodes)
+                nodes.push_back(graph.node(node)->name());
+            kernels.push_back({{"phase", section.isBackward ? "backward" : "forward"},
+                               {"where", section.title},
+                               {"description", kernel.description},
+                               {"nodes", std::move(nodes)}});
+        }
+    }
+    return {{"kernels", std::move(kernels)}};
+}
+
+StyledText planToText(const Graph& graph, const std::vector<PlanSection>& sections)
+{
+    StyledText text;
+    for (const PlanSection& section : sections) {
+        text.add(section.isBackward ? "backward" : "forward",
+                 section.isBackward ? TextStyle::Backward : TextStyle::Forward);
+        text.add(fmt::format(", {}\n", section.title), TextStyle::Heading);
+        for (const PlannedKernel& kernel : section.kernels) {
+            std::string nodes;
+            for (const NodeId node : kernel.nodes)
+                nodes += (nodes.empty() ? "  # " : " ") + graph.node(node)->name();
+            text.add("  " + kernel.description).add(nodes + "\n", TextStyle::Muted);
+        }
+    }
+    return text;
+}
+
 class PrintCommand : public Command {
 public:
     /// It takes the others' options, so that one command line serves all; the text does not depend on them.
-    void declare(Options options) override { m_model.declare(options); }
+    void declare(Options options) override
+    {
+        m_model.declare(options);
+        options.flag("--plan", m_printsPlan, "The kernels that grad launches instead, and the nodes fused in each");
+        options.flag("--forward", m_isForwardOnly, "With --plan: those of run");
+    }
 
     int run(const Console& console) override
     {
+        if (m_printsPlan)
+            return printPlan(console);
         const auto graph = loadModel(m_model.model);
         if (!console.isJson()) {
             Console::print(StyledText().add(printGraph(*graph)));
@@ -40,7 +82,21 @@ public:
     }
 
 private:
+    int printPlan(const Console& console) const
+    {
+        const Workload workload = Workload::load(m_model);
+        const std::vector<PlanSection> sections =
+            reportPlans(workload.graph, workload.inputs, workload.device, workload.options, !m_isForwardOnly);
+        if (console.isJson())
+            Console::printJson(planToJson(*workload.graph, sections));
+        else
+            Console::print(planToText(*workload.graph, sections));
+        return exit_status::Success;
+    }
+
     ModelOptions m_model;
+    bool m_printsPlan = false;
+    bool m_isForwardOnly = false;
 };
 
 } // namespace

@@ -1,9 +1,9 @@
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(Highway REQUIRED IMPORTED_TARGET libhwy)
-pkg_check_modules(OpenBlas REQUIRED IMPORTED_TARGET openblas)
+find_package(Threads REQUIRED)
 
-backstep_library(cpu . HEAT HOT PUBLIC backstep_tensor PRIVATE PkgConfig::Highway PkgConfig::OpenBlas)
+backstep_library(cpu . HEAT HOT PUBLIC backstep_tensor PRIVATE PkgConfig::Highway Threads::Threads)
 # These let the compiler vectorise the plain loops. None of them changes a result.
-target_compile_options(backstep_cpu PRIVATE -ftree-vectorize -fno-trapping-math -fno-math-errno)
+target_compile_options(backstep_cpu PRIVATE -ftree-vectorize -funswitch-loops -fversion-loops-for-strides -fno-trapping-math -fno-math-errno)
 # Highway compiles a file once per instruction set, by having it include itself.
 set_source_files_properties(VectorLoops.cpp VectorMatMul.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -1,13 +1,13 @@
 #pragma once
 
-#include "core/cpu/Workspace.h"
+#include "core/cpu/Workers.h"
 #include "core/jit/Device.h"
 
 namespace backstep::cpu {
 
-/// What kernels use of their device. `workspace` shares ownership of the whole device.
+/// What kernels use of their device. `workers` shares ownership of the whole device.
 struct Context {
-    std::shared_ptr<Workspace> workspace;
+    std::shared_ptr<Workers> workers;
     DeviceCounters* counters = nullptr;
 };
 
@@ -18,12 +18,14 @@ public:
     void launch(std::span<const Binding> bindings) final
     {
         ++m_context.counters->dispatches;
-        run(bindings, *m_context.workspace);
+        run(bindings, *m_context.workers);
     }
 
-private:
-    virtual void run(std::span<const Binding> bindings, Workspace& workspace) = 0;
+    virtual void run(std::span<const Binding> bindings, Workers& workers) = 0;
+    /// Until the next call, every run has the same elements in those of these bindings that have a buffer.
+    virtual void expectRepeats(std::span<const Binding> /*unchanging*/) {}
 
+private:
     Context m_context;
 };
 
@@ -38,11 +40,14 @@ T* elementsOf(const Binding& binding)
     return reinterpret_cast<T*>(binding.buffer->hostData()) + binding.offset;
 }
 
-std::unique_ptr<CompiledKernel> compileKernel(Context context, const MapKernel& kernel);
-std::unique_ptr<CompiledKernel> compileKernel(Context context, const ReduceKernel& kernel);
-std::unique_ptr<CompiledKernel> compileKernel(Context context, const ScanKernel& kernel);
-std::unique_ptr<CompiledKernel> compileKernel(Context context, const MatMulKernel& kernel, Precision precision);
-std::unique_ptr<CompiledKernel> compileKernel(Context context, const GatherKernel& kernel);
-std::unique_ptr<CompiledKernel> compileKernel(Context context, const ScatterKernel& kernel);
+std::unique_ptr<CpuKernel> compileKernel(const Context& context, const MapKernel& kernel);
+std::unique_ptr<CpuKernel> compileKernel(const Context& context, const ReduceKernel& kernel);
+std::unique_ptr<CpuKernel> compileKernel(const Context& context, const ScanKernel& kernel);
+std::unique_ptr<CpuKernel> compileKernel(const Context& context, const MatMulKernel& kernel);
+std::unique_ptr<CpuKernel> compileKernel(const Context& context, const GatherKernel& kernel);
+std::unique_ptr<CpuKernel> compileKernel(const Context& context, const ScatterKernel& kernel);
+std::unique_ptr<CpuKernel> compileKernel(const Context& context, const FusedKernel& kernel);
+std::unique_ptr<CpuKernel> compileAny(const Context& context, const Kernel& kernel);
+std::unique_ptr<CompiledLoop> compileLoop(Context context, const LoopKernel& loop);
 
 } // namespace backstep::cpu

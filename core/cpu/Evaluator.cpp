@@ -39,6 +39,10 @@ Evaluator::Evaluator(const Formula& formula, ArrayRef<int> results) : m_count(el
 void Evaluator::addStep(const Formula& formula, const ScalarOp& op)
 {
     const int index = countOf(m_steps);
+    constexpr std::int64_t costOfFunction = 8;
+    const bool isFunction =
+        (op.primitive >= Primitive::Exp && op.primitive <= Primitive::Erf) || op.primitive == Primitive::Pow;
+    m_cost += isFunction ? costOfFunction : 1;
     Step& step = m_steps.emplace_back(Step{.primitive = op.primitive});
     if (op.primitive == Primitive::Input) {
         const Access& access = formula.inputs[op.operands[0]];
@@ -93,17 +97,25 @@ void Evaluator::assignRegisters(const Formula& formula, ArrayRef<int> results)
     }
 }
 
+int Evaluator::worthwhileParts() const
+{
+    constexpr double worthSharing = 60'000;
+    return static_cast<int>(
+        std::clamp<double>(static_cast<double>(m_count * m_cost) / worthSharing, 1, Workers::mostTasks));
+}
+
 void Evaluator::bind(std::span<const Binding> inputs, Workspace& workspace, bool copyInputs)
 {
     m_inputs = inputs;
     m_registers = workspace.registers(m_registerCount);
     m_copyInputs = copyInputs;
+    m_hasUniforms = false;
 }
 
 inline void Evaluator::load(const Source& source, Tile tile, bool mayBorrow)
 {
     Step& step = m_steps[source.step];
-    if (step.isUniform && tile.start > 0)
+    if (step.isUniform && m_hasUniforms)
         return;
     const bool isConstant = source.input < 0;
     const std::byte* data = isConstant ? step.constant.data() : bytesOf(m_inputs[source.input], source.walk);
@@ -121,7 +133,7 @@ void Evaluator::evaluate(Tile tile)
     for (const Source& source : m_sources)
         load(source, tile, staysInTile && !m_copyInputs);
     for (Step& step : m_steps) {
-        if (!isElementwise(step.primitive) || (step.isUniform && tile.start > 0))
+        if (!isElementwise(step.primitive) || (step.isUniform && m_hasUniforms))
             continue;
         std::byte* target =
             step.offered && staysInTile && !step.isUniform ? step.offered : m_registers[step.slot].data();
@@ -134,6 +146,7 @@ void Evaluator::evaluate(Tile tile)
         }
         step.values = target;
     }
+    m_hasUniforms = true;
 }
 
 } // namespace backstep::cpu

@@ -12,8 +12,10 @@ public:
     Evaluator(const Formula& formula, ArrayRef<int> results);
 
     std::int64_t count() const { return m_count; }
+    /// Into how many parts the work is worth cutting for other threads. It follows from the sizes and the steps.
+    int worthwhileParts() const;
 
-    /// Starts a launch. With `copyInputs`, all inputs are read before anything is written.
+    /// Starts a launch, or a part of one. With `copyInputs`, all inputs are read before anything is written.
     void bind(std::span<const Binding> inputs, Workspace& workspace, bool copyInputs = false);
     /// Offers memory for the next tile of a step, which saves copying it there. May be null.
     void offer(int step, std::byte* memory) { m_steps[static_cast<std::size_t>(step)].offered = memory; }
@@ -46,6 +48,8 @@ private:
     void load(const Source& source, Tile tile, bool mayBorrow);
 
     std::int64_t m_count;
+    /// Of an element, in additions.
+    std::int64_t m_cost = 0;
     std::vector<Step> m_steps;
     std::vector<Source> m_sources;
     int m_registerCount = 0;
@@ -54,6 +58,7 @@ private:
     std::span<const Binding> m_inputs;
     Register* m_registers = nullptr;
     bool m_copyInputs = false;
+    bool m_hasUniforms = false;
 };
 
 } // namespace backstep::cpu

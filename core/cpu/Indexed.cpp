@@ -24,32 +24,44 @@ public:
     {
     }
 
-    /// Uses the first two registers.
-    const std::int64_t* locate(const Binding& index, Tile tile, Register* registers) const
+    /// Calls `visit(offset in the indexed tensor, its stride, position in the tile, length)` for the whole tile.
+    /// Where one index serves a row, that row is one run. Uses the register.
+    template <typename Visit>
+    void forEachRun(const Binding& index, Tile tile, Register& spare, Visit visit) const
     {
-        const std::byte* indices = m_index.view(bytesOf(index, m_index), tile, registers[0].data());
-        auto* offsets = reinterpret_cast<std::int64_t*>(registers[1].data());
         if (m_indexType == DType::Int32)
-            locateAll(reinterpret_cast<const std::int32_t*>(indices), tile, offsets);
+            walk<std::int32_t>(index, tile, spare, visit);
         else
-            locateAll(reinterpret_cast<const std::int64_t*>(indices), tile, offsets);
-        return offsets;
+            walk<std::int64_t>(index, tile, spare, visit);
     }
 
 private:
-    template <typename Index>
-    void locateAll(const Index* indices, Tile tile, std::int64_t* offsets) const
+    std::int64_t offsetOf(std::int64_t index) const
     {
-        const std::int64_t size = m_axisSize;
-        const std::int64_t axisStride = m_axisStride;
+        if (index < -m_axisSize || index >= m_axisSize)
+            fail("index {} is out of range for axis {} of size {}", index, m_axis, m_axisSize);
+        return (index < 0 ? index + m_axisSize : index) * m_axisStride;
+    }
+
+    template <typename Index, typename Visit>
+    void walk(const Binding& index, Tile tile, Register& spare, Visit visit) const
+    {
+        constexpr std::int64_t worthARun = 8;
         const std::int64_t stride = m_origins.stride();
+        if (m_index.stride() == 0 && m_index.runLength() >= worthARun) {
+            m_index.forEachRun(tile, [&](std::int64_t at, std::int64_t first, std::int64_t count) {
+                const std::int64_t offset = offsetOf(elementsOf<Index>(index)[at]);
+                m_origins.forEachRun({tile.start + first, count},
+                                     [&](std::int64_t origin, std::int64_t done, std::int64_t length) {
+                                         visit(origin + offset, stride, first + done, length);
+                                     });
+            });
+            return;
+        }
+        const auto* indices = reinterpret_cast<const Index*>(m_index.view(bytesOf(index, m_index), tile, spare.data()));
         m_origins.forEachRun(tile, [&](std::int64_t origin, std::int64_t done, std::int64_t length) {
-            for (std::int64_t i = 0; i < length; ++i) {
-                const std::int64_t index = indices[done + i];
-                if (index < -size || index >= size)
-                    fail("index {} is out of range for axis {} of size {}", index, m_axis, size);
-                offsets[done + i] = origin + i * stride + (index < 0 ? index + size : index) * axisStride;
-            }
+            for (std::int64_t i = 0; i < length; ++i)
+                visit(origin + i * stride + offsetOf(indices[done + i]), 1, done + i, 1);
         });
     }
 
@@ -73,15 +85,19 @@ public:
     }
 
 private:
-    void run(std::span<const Binding> bindings, Workspace& workspace) override
+    void run(std::span<const Binding> bindings, Workers& workers) override
     {
-        forEachTile(m_count, [&](Tile tile) {
-            const std::int64_t* offsets = m_locator.locate(bindings[1], tile, workspace.registers(2));
-            visitDType(m_dtype, [&]<typename T>(T) {
-                const T* source = elementsOf<T>(bindings[0]);
+        Register& spare = *workers.workspace().registers(1);
+        visitDType(m_dtype, [&]<typename T>(T) {
+            const T* source = elementsOf<T>(bindings[0]);
+            forEachTile({0, m_count}, [&](Tile tile) {
                 T* result = elementsOf<T>(bindings[2]) + tile.start;
-                for (std::int64_t i = 0; i < tile.length; ++i)
-                    result[i] = source[offsets[i]];
+                m_locator.forEachRun(
+                    bindings[1], tile, spare,
+                    [&](std::int64_t offset, std::int64_t stride, std::int64_t done, std::int64_t length) {
+                        for (std::int64_t i = 0; i < length; ++i)
+                            result[done + i] = source[offset + i * stride];
+                    });
             });
         });
     }
@@ -104,17 +120,23 @@ public:
     }
 
 private:
-    void run(std::span<const Binding> bindings, Workspace& workspace) override
+    void run(std::span<const Binding> bindings, Workers& workers) override
     {
-        Register* registers = workspace.registers(3);
-        forEachTile(m_count, [&](Tile tile) {
-            const std::int64_t* offsets = m_locator.locate(bindings[0], tile, registers);
-            const std::byte* packed = m_values.view(bytesOf(bindings[1], m_values), tile, registers[2].data());
-            visitDType(m_dtype, [&]<typename T>(T) {
-                const auto* values = reinterpret_cast<const T*>(packed);
-                T* target = elementsOf<T>(bindings[2]);
-                for (std::int64_t i = 0; i < tile.length; ++i)
-                    target[offsets[i]] = m_combine == Combine::Add ? add(target[offsets[i]], values[i]) : values[i];
+        Register* registers = workers.workspace().registers(2);
+        visitDType(m_dtype, [&]<typename T>(T) {
+            T* target = elementsOf<T>(bindings[2]);
+            const bool adds = m_combine == Combine::Add;
+            forEachTile({0, m_count}, [&](Tile tile) {
+                const auto* values = reinterpret_cast<const T*>(
+                    m_values.view(bytesOf(bindings[1], m_values), tile, registers[1].data()));
+                m_locator.forEachRun(
+                    bindings[0], tile, registers[0],
+                    [&](std::int64_t offset, std::int64_t stride, std::int64_t done, std::int64_t length) {
+                        for (std::int64_t i = 0; i < length; ++i) {
+                            T& element = target[offset + i * stride];
+                            element = adds ? add(element, values[done + i]) : values[done + i];
+                        }
+                    });
             });
         });
     }
@@ -128,14 +150,14 @@ private:
 
 } // namespace
 
-std::unique_ptr<CompiledKernel> compileKernel(Context context, const GatherKernel& kernel)
+std::unique_ptr<CpuKernel> compileKernel(const Context& context, const GatherKernel& kernel)
 {
-    return std::make_unique<Gather>(std::move(context), kernel.indexing);
+    return std::make_unique<Gather>(context, kernel.indexing);
 }
 
-std::unique_ptr<CompiledKernel> compileKernel(Context context, const ScatterKernel& kernel)
+std::unique_ptr<CpuKernel> compileKernel(const Context& context, const ScatterKernel& kernel)
 {
-    return std::make_unique<Scatter>(std::move(context), kernel);
+    return std::make_unique<Scatter>(context, kernel);
 }
 
 } // namespace backstep::cpu

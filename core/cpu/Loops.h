@@ -32,6 +32,9 @@ Moments momentsOf(const double* data, std::int64_t count);
 /// Sums of float32 are kept in double. These need no padding.
 double sumOf(const float* values, std::int64_t count);
 void addEach(double* sums, const float* values, std::int64_t count);
+/// These pass a NaN on, and need no padding either.
+float maximumOf(const float* values, std::int64_t count);
+void raiseEach(float* maxima, const float* values, std::int64_t count);
 
 /// "AVX2"
 const char* vectorInstructions();

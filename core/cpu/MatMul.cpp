@@ -1,71 +1,59 @@
 #include "core/cpu/CpuKernel.h"
 #include "core/cpu/Product.h"
 
-#include <cblas.h>
-
 namespace backstep::cpu {
 namespace {
 
-/// Below this many multiplications, or with few rows or columns, OpenBLAS's set-up outweighs its threads.
-constexpr double worthBlas = 256.0 * 256 * 256;
-constexpr std::int64_t narrowestForBlas = 32;
-
-struct BlasLayout {
-    CBLAS_TRANSPOSE transpose = CblasNoTrans;
-    blasint leading = 0;
-};
-
-template <typename T>
-std::optional<BlasLayout> blasLayout(const Matrix<T>& matrix, std::int64_t rows, std::int64_t columns)
-{
-    if (std::max({matrix.rowStride, matrix.columnStride, rows, columns}) > std::numeric_limits<blasint>::max())
-        return std::nullopt;
-    if (matrix.columnStride == 1 && matrix.rowStride >= columns)
-        return BlasLayout{CblasNoTrans, static_cast<blasint>(matrix.rowStride)};
-    if (matrix.rowStride == 1 && matrix.columnStride >= rows)
-        return BlasLayout{CblasTrans, static_cast<blasint>(matrix.columnStride)};
-    return std::nullopt;
-}
-
-/// False where the strides are not ones that BLAS takes.
-template <typename T>
-bool multiplyWithBlas(const Product<T>& product)
-{
-    const auto left = blasLayout(product.left, product.m, product.k);
-    const auto right = blasLayout(product.right, product.k, product.n);
-    if (!left || !right)
-        return false;
-    const auto call = [&](auto gemm) {
-        const auto n = static_cast<blasint>(product.n);
-        gemm(CblasRowMajor, left->transpose, right->transpose, static_cast<blasint>(product.m), n,
-             static_cast<blasint>(product.k), 1, product.left.data, left->leading, product.right.data, right->leading,
-             0, product.result, n);
-    };
-    if constexpr (std::is_same_v<T, float>)
-        call(cblas_sgemm);
-    else
-        call(cblas_dgemm);
-    return true;
-}
+/// Multiplications that take about as long as handing work to another thread is worth.
+constexpr double worthSharing = 250'000;
 
 template <typename T>
 class MatMul : public CpuKernel {
 public:
-    MatMul(Context context, const MatMulKernel& kernel, Precision precision)
+    MatMul(Context context, const MatMulKernel& kernel)
         : CpuKernel(std::move(context)),
           m_leftBatch(dtypeOf<T>(), kernel.batch, kernel.left.strides),
           m_rightBatch(dtypeOf<T>(), kernel.batch, kernel.right.strides),
           m_batchCount(elementCount(kernel.batch)),
-          m_shape{matrixOf(kernel.left), matrixOf(kernel.right), nullptr, kernel.m, kernel.n, kernel.k}
+          m_shape{matrixOf(kernel.left), matrixOf(kernel.right), nullptr, kernel.m, kernel.n, kernel.k, kernel.n}
     {
+        // Vectors run along the result's rows, and a column is the same memory as a row.
+        if (m_shape.n == 1 && m_shape.m > 1) {
+            m_shape = {m_shape.right.transposed(), m_shape.left.transposed(), nullptr, 1, kernel.m, kernel.k, kernel.m};
+            std::swap(m_leftBatch, m_rightBatch);
+            std::swap(m_leftBinding, m_rightBinding);
+        }
         // A batch of matrices times one matrix is a single taller product.
         const bool rowsContinue = m_shape.m == 1 || m_leftBatch.stride() == m_shape.m * m_shape.left.rowStride;
-        if (m_rightBatch.isUniform() && m_leftBatch.isOneRun() && rowsContinue) {
+        if (m_batchCount > 1 && m_rightBatch.isUniform() && m_leftBatch.isOneRun() && rowsContinue) {
             m_shape.left.rowStride = m_leftBatch.stride() / m_shape.m;
             m_shape.m *= std::exchange(m_batchCount, 1);
         }
-        m_prefersBlas = precision == Precision::Fast && std::min(m_shape.m, m_shape.n) >= narrowestForBlas &&
-                        static_cast<double>(m_shape.m * m_shape.n) * static_cast<double>(m_shape.k) >= worthBlas;
+    }
+
+    void run(std::span<const Binding> bindings, Workers& workers) override
+    {
+        const double work = static_cast<double>(m_batchCount * m_shape.m * m_shape.n) * static_cast<double>(m_shape.k);
+        const int parts = static_cast<int>(std::clamp<double>(work / worthSharing, 1, workers.count()));
+        if (m_shape.k == 0)
+            std::fill_n(elementsOf<T>(bindings[2]), m_batchCount * m_shape.m * m_shape.n, T{});
+        else if (parts == 1)
+            multiplyShare(bindings, 0, 1);
+        else
+            workers.run(parts, [&](int part, int) { multiplyShare(bindings, part, parts); });
+    }
+
+    void expectRepeats(std::span<const Binding> unchanging) override
+    {
+        m_weight.reset();
+        if constexpr (std::is_floating_point_v<T>) {
+            if (!unchanging[m_rightBinding].buffer || m_batchCount > 1 || m_shape.k == 0)
+                return;
+            Product<T> product = m_shape;
+            product.right.data = elementsOf<T>(unchanging[m_rightBinding]);
+            m_weight = allocateOnHost(dtypeOf<T>(), packedCount(product));
+            m_packed = packRight(product, reinterpret_cast<T*>(m_weight->hostData()));
+        }
     }
 
 private:
@@ -74,37 +62,56 @@ private:
         return {nullptr, access.strides.end()[-2], access.strides.back()};
     }
 
-    void run(std::span<const Binding> bindings, Workspace& /*workspace*/) override
+    /// An element is the same whoever computes it, so the result owes nothing to the number of parts.
+    void multiplyShare(std::span<const Binding> bindings, int part, int parts) const
     {
-        Product<T> product = m_shape;
-        product.result = elementsOf<T>(bindings[2]);
-        if (product.k == 0) {
-            std::fill_n(product.result, m_batchCount * product.m * product.n, T{});
-            return;
-        }
-        for (std::int64_t item = 0; item < m_batchCount; ++item, product.result += product.m * product.n) {
-            product.left.data = elementsOf<T>(bindings[0]) + m_leftBatch.offsetOf(item);
-            product.right.data = elementsOf<T>(bindings[1]) + m_rightBatch.offsetOf(item);
-            if constexpr (!std::is_floating_point_v<T>)
-                multiplyPlainly(product);
-            else if (!m_prefersBlas || !multiplyWithBlas(product))
+        const bool sharesBatch = m_batchCount >= parts;
+        const Tile items = sharesBatch ? shareOf(m_batchCount, 1, part, parts) : Tile{0, m_batchCount};
+        for (std::int64_t item = items.start; item < items.start + items.length; ++item) {
+            Product<T> product = m_weight ? m_packed : m_shape;
+            product.left.data = elementsOf<T>(bindings[m_leftBinding]) + m_leftBatch.offsetOf(item);
+            if (!m_weight)
+                product.right.data = elementsOf<T>(bindings[m_rightBinding]) + m_rightBatch.offsetOf(item);
+            product.result = elementsOf<T>(bindings[2]) + item * product.m * product.n;
+            if (!sharesBatch)
+                product = partOf(product, part, parts);
+            if (product.m == 0 || product.n == 0)
+                continue;
+            if constexpr (std::is_floating_point_v<T>)
                 multiplyExactly(product);
+            else
+                multiplyPlainly(product);
         }
+    }
+
+    static Product<T> partOf(const Product<T>& whole, int part, int parts)
+    {
+        constexpr std::int64_t rowUnit = 6;
+        if (whole.m >= whole.n || whole.n < parts * Product<T>::columnUnit) {
+            const Tile rows = shareOf(whole.m, rowUnit, part, parts);
+            return whole.rows(rows.start, rows.length);
+        }
+        const Tile columns = shareOf(whole.n, Product<T>::columnUnit, part, parts);
+        return whole.columns(columns.start, columns.length);
     }
 
     Walk m_leftBatch;
     Walk m_rightBatch;
+    int m_leftBinding = 0;
+    int m_rightBinding = 1;
     std::int64_t m_batchCount;
     Product<T> m_shape;
-    bool m_prefersBlas = false;
+    /// In a loop: the right operand, laid out once as the kernel likes it, and the product that reads it there.
+    std::shared_ptr<Buffer> m_weight;
+    Product<T> m_packed;
 };
 
 } // namespace
 
-std::unique_ptr<CompiledKernel> compileKernel(Context context, const MatMulKernel& kernel, Precision precision)
+std::unique_ptr<CpuKernel> compileKernel(const Context& context, const MatMulKernel& kernel)
 {
-    return visitDType(kernel.left.dtype, [&]<typename T>(T) -> std::unique_ptr<CompiledKernel> {
-        return std::make_unique<MatMul<T>>(std::move(context), kernel, precision);
+    return visitDType(kernel.left.dtype, [&]<typename T>(T) -> std::unique_ptr<CpuKernel> {
+        return std::make_unique<MatMul<T>>(context, kernel);
     });
 }
 

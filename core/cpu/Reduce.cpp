@@ -39,7 +39,7 @@ void foldEach(T* totals, const T* values, std::int64_t length, Fold fold)
         totals[i] = fold(totals[i], values[i]);
 }
 
-// Float32 sums are the common case, and have vector code.
+// Float32 sums and maxima are the common cases, and have vector code.
 double foldRun(const float* values, std::int64_t length, double total, decltype(add) /*fold*/)
 {
     return total + sumOf(values, length);
@@ -48,6 +48,16 @@ double foldRun(const float* values, std::int64_t length, double total, decltype(
 void foldEach(double* totals, const float* values, std::int64_t length, decltype(add) /*fold*/)
 {
     addEach(totals, values, length);
+}
+
+float foldRun(const float* values, std::int64_t length, float total, decltype(maximum) fold)
+{
+    return fold(total, maximumOf(values, length));
+}
+
+void foldEach(float* totals, const float* values, std::int64_t length, decltype(maximum) /*fold*/)
+{
+    raiseEach(totals, values, length);
 }
 
 Dims keptSizes(const ReduceKernel& kernel)
@@ -67,53 +77,87 @@ Walk walkToResults(const ReduceKernel& kernel)
     return {kernel.formula.steps.back().dtype, kernel.formula.sizes, strides};
 }
 
+/// A reduction is cut along its first axis. The cuts decide how it rounds, so they follow from its sizes alone.
+struct Cuts {
+    explicit Cuts(const ReduceKernel& kernel)
+    {
+        constexpr std::int64_t leastPerPart = 16384;
+        constexpr std::int64_t mostParts = 16;
+        const Dims& sizes = kernel.formula.sizes;
+        const std::int64_t count = elementCount(sizes);
+        const auto first = std::ranges::find_if(sizes, [](std::int64_t size) { return size > 1; });
+        if (count < 2 * leastPerPart)
+            return;
+        unit = count / *first;
+        sharesResults = std::ranges::count(kernel.axes, first - sizes.begin()) > 0;
+        // Partial results must be few beside the elements.
+        const std::int64_t most = sharesResults ? count / (8 * elementCount(keptSizes(kernel))) : mostParts;
+        parts = static_cast<int>(std::max<std::int64_t>(1, std::min({count / leastPerPart, *first, mostParts, most})));
+    }
+
+    int parts = 1;
+    std::int64_t unit = 1;
+    /// Whether every part contributes to every result.
+    bool sharesResults = false;
+};
+
 /// Tiles follow the row-major order of the sizes, so the order of folding owes nothing to strides.
 class Reduction : public CpuKernel {
 public:
-    Reduction(Context context, const ReduceKernel& kernel)
-        : CpuKernel(std::move(context)),
+    Reduction(const Context& context, const ReduceKernel& kernel)
+        : CpuKernel(context),
           m_primitive(kernel.primitive),
           m_dtype(kernel.formula.steps.back().dtype),
           m_step(countOf(kernel.formula.steps) - 1),
-          m_evaluator(kernel.formula, {m_step}),
+          m_cuts(kernel),
+          m_evaluators(m_cuts.parts > 1 ? context.workers->count() : 1, Evaluator(kernel.formula, {m_step})),
           m_results(walkToResults(kernel)),
           m_resultCount(elementCount(keptSizes(kernel)))
     {
     }
 
-private:
-    void run(std::span<const Binding> bindings, Workspace& workspace) override
+    void run(std::span<const Binding> bindings, Workers& workers) override
     {
-        m_evaluator.bind(bindings, workspace);
-        visitDType(m_dtype, [&]<typename T>(T) { reduce(elementsOf<T>(bindings.back()), workspace); });
+        visitDType(m_dtype, [&]<typename T>(T) {
+            using Limits = std::numeric_limits<T>;
+            if (m_primitive == Primitive::ReduceMax)
+                reduce<T, T>(bindings, workers, Limits::has_infinity ? negate(Limits::infinity()) : Limits::lowest(),
+                             maximum);
+            else if (m_primitive == Primitive::ReduceMin)
+                reduce<T, T>(bindings, workers, Limits::has_infinity ? Limits::infinity() : Limits::max(), minimum);
+            else if (m_primitive == Primitive::ReduceProduct)
+                reduce<T, T>(bindings, workers, T{1}, multiply);
+            else
+                reduce<T, SumOf<T>>(bindings, workers, {}, add);
+        });
     }
 
-    template <typename T>
-    void reduce(T* results, Workspace& workspace)
+private:
+    template <typename T, typename Total, typename Fold>
+    void reduce(std::span<const Binding> bindings, Workers& workers, Total identity, Fold function)
     {
-        using Limits = std::numeric_limits<T>;
-        if (m_primitive == Primitive::ReduceMax) {
-            fold<T>(results, Limits::has_infinity ? negate(Limits::infinity()) : Limits::lowest(), maximum);
-        } else if (m_primitive == Primitive::ReduceMin) {
-            fold<T>(results, Limits::has_infinity ? Limits::infinity() : Limits::max(), minimum);
-        } else if (m_primitive == Primitive::ReduceProduct) {
-            fold<T>(results, T{1}, multiply);
-        } else if constexpr (std::is_same_v<T, float>) {
-            double* sums = workspace.sums(m_resultCount);
-            fold<T>(sums, 0.0, add);
-            std::transform(sums, sums + m_resultCount, results, [](double sum) { return static_cast<float>(sum); });
-        } else {
-            fold<T>(results, T{}, add);
-        }
+        const int copies = m_cuts.sharesResults ? m_cuts.parts : 1;
+        Total* totals = workers.workspace().totals<Total>(copies * m_resultCount);
+        std::fill_n(totals, copies * m_resultCount, identity);
+        const auto foldPart = [&](int part, int worker) {
+            Evaluator& evaluator = m_evaluators[worker];
+            evaluator.bind(bindings, workers.workspace(worker));
+            fold<T>(evaluator, shareOf(evaluator.count(), m_cuts.unit, part, m_cuts.parts),
+                    totals + (m_cuts.sharesResults ? part * m_resultCount : 0), function);
+        };
+        workers.run(m_cuts.parts, std::cref(foldPart));
+        for (int copy = 1; copy < copies; ++copy)
+            foldEach(totals, totals + copy * m_resultCount, m_resultCount, function);
+        std::transform(totals, totals + m_resultCount, elementsOf<T>(bindings.back()),
+                       [](Total total) { return static_cast<T>(total); });
     }
 
     template <typename T, typename Total, typename Fold>
-    void fold(Total* totals, Total identity, Fold function)
+    void fold(Evaluator& evaluator, Tile range, Total* totals, Fold function) const
     {
-        std::fill_n(totals, m_resultCount, identity);
-        forEachTile(m_evaluator.count(), [&](Tile tile) {
-            m_evaluator.evaluate(tile);
-            const auto* values = reinterpret_cast<const T*>(m_evaluator.values(m_step));
+        forEachTile(range, [&](Tile tile) {
+            evaluator.evaluate(tile);
+            const auto* values = reinterpret_cast<const T*>(evaluator.values(m_step));
             m_results.forEachRun(tile, [&](std::int64_t offset, std::int64_t done, std::int64_t length) {
                 if (m_results.stride() == 0)
                     totals[offset] = foldRun(values + done, length, totals[offset], function);
@@ -126,7 +170,9 @@ private:
     Primitive m_primitive;
     DType m_dtype;
     int m_step;
-    Evaluator m_evaluator;
+    Cuts m_cuts;
+    /// One for each worker.
+    std::vector<Evaluator> m_evaluators;
     Walk m_results;
     std::int64_t m_resultCount;
 };
@@ -144,7 +190,7 @@ public:
     }
 
 private:
-    void run(std::span<const Binding> bindings, Workspace& /*workspace*/) override
+    void run(std::span<const Binding> bindings, Workers& /*workers*/) override
     {
         m_input.read(bytesOf(bindings[0], m_input), {0, m_count}, bytesOf(bindings[1], m_input));
         visitDType(m_dtype, [&]<typename T>(T) {
@@ -180,14 +226,14 @@ private:
 
 } // namespace
 
-std::unique_ptr<CompiledKernel> compileKernel(Context context, const ReduceKernel& kernel)
+std::unique_ptr<CpuKernel> compileKernel(const Context& context, const ReduceKernel& kernel)
 {
-    return std::make_unique<Reduction>(std::move(context), kernel);
+    return std::make_unique<Reduction>(context, kernel);
 }
 
-std::unique_ptr<CompiledKernel> compileKernel(Context context, const ScanKernel& kernel)
+std::unique_ptr<CpuKernel> compileKernel(const Context& context, const ScanKernel& kernel)
 {
-    return std::make_unique<RunningSum>(std::move(context), kernel);
+    return std::make_unique<RunningSum>(context, kernel);
 }
 
 } // namespace backstep::cpu

@@ -71,7 +71,7 @@ Summary summarizeElements(const Tensor& tensor)
     Register spare;
     Summary summary;
     ScaledSquares sum;
-    forEachTile(tensor.count(), [&](Tile tile) {
+    forEachTile({0, tensor.count()}, [&](Tile tile) {
         const auto* values = reinterpret_cast<const T*>(walk.view(data, tile, spare.data()));
         sum.add(addTile<T>({values, static_cast<std::size_t>(tile.length)}, summary));
     });

@@ -1,3 +1,4 @@
+#include "core/cpu/Arithmetic.h"
 #include "core/cpu/HighwayTargets.h"
 #include "core/cpu/Loops.h"
 
@@ -192,6 +193,36 @@ void addFloats(double* sums, const float* values, std::int64_t count)
         sums[i] += values[i];
 }
 
+float largestFloat(const float* values, std::int64_t count)
+{
+    const hn::ScalableTag<float> tag;
+    const auto step = static_cast<std::int64_t>(hn::Lanes(tag));
+    auto largest = hn::Set(tag, -std::numeric_limits<float>::infinity());
+    auto isNan = hn::IsNaN(largest);
+    std::int64_t i = 0;
+    for (; i + step <= count; i += step) {
+        largest = hn::Max(largest, hn::LoadU(tag, values + i));
+        isNan = hn::Or(isNan, hn::IsNaN(hn::LoadU(tag, values + i)));
+    }
+    if (!hn::AllFalse(tag, isNan))
+        return std::numeric_limits<float>::quiet_NaN();
+    return std::accumulate(values + i, values + count, hn::GetLane(hn::MaxOfLanes(tag, largest)), maximum);
+}
+
+void raiseFloats(float* maxima, const float* values, std::int64_t count)
+{
+    const hn::ScalableTag<float> tag;
+    const auto step = static_cast<std::int64_t>(hn::Lanes(tag));
+    std::int64_t i = 0;
+    for (; i + step <= count; i += step) {
+        const auto old = hn::LoadU(tag, maxima + i);
+        const auto value = hn::LoadU(tag, values + i);
+        hn::StoreU(hn::IfThenElse(hn::Or(hn::Gt(old, value), hn::IsNaN(old)), old, value), tag, maxima + i);
+    }
+    for (; i < count; ++i)
+        maxima[i] = maximum(maxima[i], values[i]);
+}
+
 template <typename T>
 HWY_INLINE auto addSquares(const T* data, hn::Vec<WideTag> sum)
 {
@@ -258,6 +289,8 @@ HWY_EXPORT(floatMoments);
 HWY_EXPORT(doubleMoments);
 HWY_EXPORT(sumFloats);
 HWY_EXPORT(addFloats);
+HWY_EXPORT(largestFloat);
+HWY_EXPORT(raiseFloats);
 HWY_EXPORT(targetName);
 
 Loop vectorLoop(Primitive primitive, DType operand)
@@ -283,6 +316,16 @@ double sumOf(const float* values, std::int64_t count)
 void addEach(double* sums, const float* values, std::int64_t count)
 {
     HWY_DYNAMIC_DISPATCH(addFloats)(sums, values, count);
+}
+
+float maximumOf(const float* values, std::int64_t count)
+{
+    return HWY_DYNAMIC_DISPATCH(largestFloat)(values, count);
+}
+
+void raiseEach(float* maxima, const float* values, std::int64_t count)
+{
+    HWY_DYNAMIC_DISPATCH(raiseFloats)(maxima, values, count);
 }
 
 const char* vectorInstructions()

@@ -2,6 +2,8 @@
 #include "core/cpu/Product.h"
 
 #include <array>
+#include <cstring>
+#include <vector>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "core/cpu/VectorMatMul.cpp"
@@ -135,16 +137,18 @@ void pack(const Matrix<T> source, std::int64_t depth, std::int64_t columns, T* p
     }
 }
 
-/// Adds `part` to a panel of the result, at most `Vectors` wide, whose rows lie `resultStride` apart.
+/// Adds `part` to a panel of the result, at most `Vectors` wide. Blocks of `Rows` rows of the left operand lie
+/// `blockStride` apart, if that is not 0.
 template <typename T, int Rows, int Vectors>
-void multiplyPanel(const Product<T>& part, std::int64_t resultStride, bool resumes)
+void multiplyPanel(const Product<T>& part, bool resumes, std::int64_t blockStride = 0)
 {
     constexpr std::int64_t width = Vectors * lanes<T>;
+    const std::int64_t resultStride = part.resultStride;
     // Left uninitialised: clearing it would cost more than a small product
     alignas(64) std::array<T, panelDepth * width> packed;
     Block<T> block{part.left, part.right.data, part.right.rowStride, nullptr, resultStride, part.k, resumes};
     const bool isReused = part.m > std::int64_t{2} * Rows;
-    if (part.n < width || part.right.columnStride != 1 || isReused) {
+    if (!part.isPacked && (part.n < width || part.right.columnStride != 1 || isReused)) {
         pack<T, width>(part.right, part.k, part.n, packed.data());
         block.right = packed.data();
         block.rightStride = width;
@@ -152,10 +156,10 @@ void multiplyPanel(const Product<T>& part, std::int64_t resultStride, bool resum
     for (std::int64_t row = 0; row < part.m;) {
         // Two blocks of four rows keep the processor busier than one of six and one of two.
         const std::int64_t left = part.m - row;
-        const std::int64_t rows =
-            left > Rows && left < std::int64_t{2} * Rows ? left / 2 : std::min<std::int64_t>(Rows, left);
+        const bool isHalved = blockStride == 0 && left > Rows && left < std::int64_t{2} * Rows;
+        const std::int64_t rows = isHalved ? left / 2 : std::min<std::int64_t>(Rows, left);
         T* result = part.result + row * resultStride;
-        block.left = part.left.from(row, 0);
+        block.left.data = blockStride == 0 ? &part.left.at(row, 0) : part.left.data + row / Rows * blockStride;
         if (part.n == width) {
             block.result = result;
             multiplyRows<T, Rows, Vectors>(block, rows);
@@ -173,41 +177,84 @@ void multiplyPanel(const Product<T>& part, std::int64_t resultStride, bool resum
     }
 }
 
+/// One or two rows need wider panels to keep enough additions in flight.
+template <typename T>
+void multiplyFewRows(const Product<T>& slab, bool resumes)
+{
+    for (std::int64_t column = 0, width = 0; column < slab.n; column += width) {
+        const std::int64_t left = slab.n - column;
+        if (slab.m == 1 && left >= 8 * lanes<T> && slab.right.columnStride == 1)
+            multiplyPanel<T, 1, 8>(slab.columns(column, width = 8 * lanes<T>), resumes);
+        else if (left >= 4 * lanes<T>)
+            multiplyPanel<T, 2, 4>(slab.columns(column, width = 4 * lanes<T>), resumes);
+        else
+            multiplyPanel<T, blockRows, 2>(slab.columns(column, width = std::min(left, 2 * lanes<T>)), resumes);
+    }
+}
+
+/// Read where it lies, a transposed operand would cost a cache line for every term.
+template <typename T>
+Matrix<T> packLeft(const Product<T>& slab)
+{
+    thread_local std::vector<T> packed(slabRows * panelDepth);
+    for (std::int64_t p = 0; p < slab.k; ++p) {
+        const T* source = &slab.left.at(0, p);
+        T* target = packed.data() + p * blockRows;
+        std::int64_t row = 0;
+        for (; row + blockRows <= slab.m; row += blockRows)
+            std::memcpy(target + row * slab.k, source + row, sizeof(T) * blockRows);
+        std::copy(source + row, source + slab.m, target + row * slab.k);
+    }
+    return {packed.data(), 1, blockRows};
+}
+
 template <typename T>
 void multiplySlab(Product<T> slab, bool resumes)
 {
-    const std::int64_t n = slab.n;
-    for (std::int64_t column = 0; column < n; column += slab.n) {
-        // A single row needs a wider panel to keep enough additions in flight.
-        const std::int64_t left = n - column;
-        if (slab.m == 1 && left >= 8 * lanes<T> && slab.right.columnStride == 1) {
-            slab.n = 8 * lanes<T>;
-            multiplyPanel<T, 1, 8>(slab, n, resumes);
-        } else if (slab.m <= 2 && left >= 4 * lanes<T>) {
-            slab.n = 4 * lanes<T>;
-            multiplyPanel<T, 2, 4>(slab, n, resumes);
-        } else {
-            slab.n = std::min(left, 2 * lanes<T>);
-            multiplyPanel<T, blockRows, 2>(slab, n, resumes);
-        }
-        slab.right.data += slab.n * slab.right.columnStride;
-        slab.result += slab.n;
+    constexpr std::int64_t width = 2 * lanes<T>;
+    if (slab.m <= 2 && !slab.isPacked) {
+        multiplyFewRows(slab, resumes);
+        return;
+    }
+    const bool packsLeft = slab.left.rowStride == 1 && slab.left.columnStride > blockRows && slab.n > width;
+    if (packsLeft)
+        slab.left = packLeft(slab);
+    for (std::int64_t column = 0; column < slab.n; column += width)
+        multiplyPanel<T, blockRows, 2>(slab.columns(column, std::min(width, slab.n - column)), resumes,
+                                       packsLeft ? blockRows * slab.k : 0);
+}
+
+template <typename T>
+void multiplyMatrices(const Product<T>& whole)
+{
+    const std::int64_t slabs = (whole.m + slabRows - 1) / slabRows;
+    const std::int64_t height = ((whole.m + slabs - 1) / slabs + blockRows - 1) / blockRows * blockRows;
+    for (std::int64_t row = 0; row < whole.m; row += height) {
+        const Product<T> slab = whole.rows(row, std::min(height, whole.m - row));
+        for (std::int64_t p = 0; p < whole.k; p += panelDepth)
+            multiplySlab(slab.terms(p, std::min(panelDepth, whole.k - p)), p > 0);
     }
 }
 
 template <typename T>
-void multiplyMatrices(Product<T> whole)
+Product<T> withPackedRight(Product<T> product, T* packed)
 {
-    // Vectors run along the result's rows, and a column is the same memory as a row.
-    if (whole.n == 1)
-        whole = {whole.right.transposed(), whole.left.transposed(), whole.result, 1, whole.m, whole.k};
-    for (std::int64_t row = 0; row < whole.m; row += slabRows) {
-        for (std::int64_t p = 0; p < whole.k; p += panelDepth) {
-            multiplySlab<T>({whole.left.from(row, p), whole.right.from(p, 0), whole.result + row * whole.n,
-                             std::min(slabRows, whole.m - row), whole.n, std::min(panelDepth, whole.k - p)},
-                            p > 0);
+    constexpr std::int64_t width = 2 * lanes<T>;
+    const Matrix<T> source = product.right;
+    if (product.m <= 2) {
+        for (std::int64_t p = 0; p < product.k; ++p) {
+            for (std::int64_t j = 0; j < product.n; ++j)
+                packed[p * product.n + j] = source.at(p, j);
         }
+        product.right = {packed, product.n, 1};
+        return product;
     }
+    for (std::int64_t column = 0; column < product.n; column += width)
+        pack<T, width>(source.from(0, column), product.k, std::min(width, product.n - column),
+                       packed + column * product.k);
+    product.right = {packed, width, product.k};
+    product.isPacked = true;
+    return product;
 }
 
 #else
@@ -216,6 +263,12 @@ template <typename T>
 void multiplyMatrices(const Product<T>& product)
 {
     multiplyPlainly(product);
+}
+
+template <typename T>
+Product<T> withPackedRight(const Product<T>& product, T* /*packed*/)
+{
+    return product;
 }
 
 #endif
@@ -230,6 +283,16 @@ void multiplyDoubles(const Product<double>& product)
     multiplyMatrices(product);
 }
 
+Product<float> packFloats(const Product<float>& product, float* packed)
+{
+    return withPackedRight(product, packed);
+}
+
+Product<double> packDoubles(const Product<double>& product, double* packed)
+{
+    return withPackedRight(product, packed);
+}
+
 } // namespace
 } // namespace backstep::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -239,6 +302,18 @@ namespace backstep::cpu {
 
 HWY_EXPORT(multiplyFloats);
 HWY_EXPORT(multiplyDoubles);
+HWY_EXPORT(packFloats);
+HWY_EXPORT(packDoubles);
+
+Product<float> packRight(const Product<float>& product, float* packed)
+{
+    return HWY_DYNAMIC_DISPATCH(packFloats)(product, packed);
+}
+
+Product<double> packRight(const Product<double>& product, double* packed)
+{
+    return HWY_DYNAMIC_DISPATCH(packDoubles)(product, packed);
+}
 
 void multiplyExactly(const Product<float>& product)
 {

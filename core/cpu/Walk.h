@@ -16,10 +16,11 @@ struct Tile {
 constexpr std::int64_t tileLength = 512;
 
 template <typename Visit>
-void forEachTile(std::int64_t count, Visit visit)
+void forEachTile(Tile range, Visit visit)
 {
-    for (std::int64_t start = 0; start < count; start += tileLength)
-        visit(Tile{start, std::min(tileLength, count - start)});
+    const std::int64_t end = range.start + range.length;
+    for (std::int64_t start = range.start; start < end; start += tileLength)
+        visit(Tile{start, std::min(tileLength, end - start)});
 }
 
 /// Where the elements of one operand lie, with axes merged wherever its strides allow.
@@ -31,6 +32,7 @@ public:
     std::int64_t elementBytes() const { return m_elementBytes; }
     /// Between the elements of a run.
     std::int64_t stride() const { return m_inner.stride; }
+    std::int64_t runLength() const { return m_inner.size; }
     bool isOneRun() const { return m_middle.size == 1; }
     /// Whether one element stands for all.
     bool isUniform() const { return isOneRun() && m_inner.stride == 0; }

@@ -13,7 +13,7 @@ struct alignas(64) Register {
     std::byte* data() { return bytes.data(); }
 };
 
-/// Scratch memory that a device's kernels share, so that a launch allocates nothing.
+/// Scratch memory that a thread's kernels share, so that a launch allocates nothing.
 class Workspace {
 public:
     Register* registers(int count)
@@ -25,17 +25,19 @@ public:
         return m_registers.data();
     }
 
-    double* sums(std::int64_t count)
+    template <typename Total>
+    Total* totals(std::int64_t count)
     {
-        if (count > std::ssize(m_sums))
-            m_sums.resize(static_cast<std::size_t>(count));
-        return m_sums.data();
+        const auto bytes = static_cast<std::size_t>(count) * sizeof(Total);
+        if (bytes > m_totals.size())
+            m_totals.resize(bytes);
+        return reinterpret_cast<Total*>(m_totals.data());
     }
 
 private:
     std::vector<Register> m_registers;
     int m_registerCount = 0;
-    std::vector<double> m_sums;
+    std::vector<std::byte> m_totals;
 };
 
 } // namespace backstep::cpu

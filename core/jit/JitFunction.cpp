@@ -16,7 +16,7 @@ std::vector<Tensor> JitFunction::operator()(std::vector<Tensor> arguments)
         std::vector<int> ids;
         for (const prim::Expr result : m_function(trace, inputs))
             ids.push_back(result.id());
-        rememberVariant(m_plans, std::make_unique<Plan>(trace, ids, m_device, Precision::Exact));
+        rememberVariant(m_plans, std::make_unique<Plan>(trace, ids, m_device, m_precision));
     }
     m_plans.front()->run(arguments, results);
     return results;

@@ -9,16 +9,31 @@ using TensorFunction = std::function<std::vector<prim::Expr>(prim::Trace&, const
 /// A function over tensors, compiled for each kind of arguments that it meets.
 class JitFunction {
 public:
-    JitFunction(Device& device, TensorFunction function) : m_device(device), m_function(std::move(function)) {}
+    JitFunction(Device& device, TensorFunction function, Precision precision = Precision::Exact)
+        : m_device(device), m_function(std::move(function)), m_precision(precision)
+    {
+    }
 
-    /// Exact. It may write into an argument that nobody else holds.
+    /// It may write into an argument that nobody else holds.
     std::vector<Tensor> operator()(std::vector<Tensor> arguments);
+    /// The plan of the last call, or null.
+    const Plan* latestPlan() const { return m_plans.empty() ? nullptr : m_plans.front().get(); }
 
 private:
     Device& m_device;
     TensorFunction m_function;
+    Precision m_precision;
     std::vector<std::unique_ptr<Plan>> m_plans;
 };
+
+template <typename... Tensors>
+std::vector<Tensor> argumentsOf(Tensors... tensors)
+{
+    // An initializer list would keep copies, and a plan writes only into what nobody else holds.
+    std::vector<Tensor> arguments;
+    (arguments.push_back(std::move(tensors)), ...);
+    return arguments;
+}
 
 /// Keeps the most recently used of a few variants first, so that shapes that never repeat cost no memory.
 template <typename Variant>

@@ -22,7 +22,9 @@ std::int64_t workOf(const Schedule::Launch& launch)
         return work + 2 * bytesOf(launch.bindings[1]);
     for (const Schedule::View& view : launch.bindings)
         work += bytesOf(view);
-    if (const auto* product = std::get_if<MatMulKernel>(&launch.kernel))
+    const auto* fused = std::get_if<FusedKernel>(&launch.kernel);
+    if (const auto* product =
+            fused ? std::get_if<MatMulKernel>(&fused->head) : std::get_if<MatMulKernel>(&launch.kernel))
         work += elementCount(product->batch) * product->m * product->n * product->k / productsPerByte;
     return work;
 }
@@ -61,8 +63,10 @@ std::pair<std::int64_t, std::int64_t> extentOf(const Layout& layout)
 
 } // namespace
 
-Plan::Plan(const prim::Trace& trace, ArrayRef<int> results, Device& device, Precision precision)
-    : Plan(trace, schedule(trace, results, trace.expectations()), device, precision)
+Plan::Plan(prim::Trace& trace, ArrayRef<int> results, Device& device, Precision precision)
+    : Plan(trace,
+           precision == Precision::Fast ? fastSchedule(trace, results) : schedule(trace, results, trace.expectations()),
+           device, precision)
 {
 }
 
@@ -147,6 +151,15 @@ void Plan::planMemory(std::vector<Step>& once)
         if (lastUse[id] && m_storages[id].phase == Schedule::Phase::Device)
             lastUse[id]->releases.push_back(id);
     }
+}
+
+std::vector<const Schedule::Launch*> Plan::launches() const
+{
+    std::vector<const Schedule::Launch*> all;
+    all.reserve(m_deviceSteps.size());
+    for (const Step& step : m_deviceSteps)
+        all.push_back(&std::get<Schedule::Launch>(step.what));
+    return all;
 }
 
 prim::Trace::Evaluator Plan::evaluator(Device& device)

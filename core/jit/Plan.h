@@ -18,7 +18,8 @@ public:
 /// the trace's samples, as long as they give what the trace has read.
 class Plan {
 public:
-    Plan(const prim::Trace& trace, ArrayRef<int> results, Device& device, Precision precision);
+    /// A fast plan simplifies the trace first.
+    Plan(prim::Trace& trace, ArrayRef<int> results, Device& device, Precision precision);
 
     /// Consumes `arguments`: the plan may write into one whose buffer nobody else holds. Where it does
     /// not serve them, it returns false and leaves them alone.
@@ -28,6 +29,8 @@ public:
     bool mayOverwrite(int argument) const { return m_arguments[argument].mayBeOverwritten; }
     /// Roughly the bytes that a run moves, with a charge for each launch.
     std::int64_t work() const { return m_work; }
+    /// What a run launches on the device, in order.
+    std::vector<const Schedule::Launch*> launches() const;
 
     /// Lets traces read host values, computing them with `device.host()`.
     static prim::Trace::Evaluator evaluator(Device& device);

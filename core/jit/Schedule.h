@@ -33,6 +33,8 @@ struct Schedule {
         std::vector<View> bindings;
         /// For a plain copy whose source is not read again: take its buffer instead, if nobody shares it.
         bool mayTakeOver = false;
+        /// The `Instruction::origin`s whose work it does.
+        std::vector<int> origins;
     };
 
     /// Checks where a slice starts, and sets the shift `result` to `base` plus its offset.
@@ -65,6 +67,7 @@ struct Schedule {
     std::vector<View> results;
 
     std::vector<Step>& stepsOf(Phase phase) { return steps.at(static_cast<std::size_t>(phase)); }
+    const std::vector<Step>& stepsOf(Phase phase) const { return steps.at(static_cast<std::size_t>(phase)); }
 };
 
 /// The offset of a slice that starts at `start`, negative from the end. Fails if it leaves the tensor.

@@ -1,7 +1,9 @@
 #include "core/jit/Scheduler.h"
 
 #include "core/base/Error.h"
+#include "core/jit/Epilogues.h"
 #include "core/jit/Liveness.h"
+#include "core/jit/Simplify.h"
 
 #include <map>
 
@@ -34,7 +36,10 @@ bool isEmpty(const View& view)
 class Scheduler {
 public:
     Scheduler(const prim::Trace& trace, const Liveness& liveness)
-        : m_trace(trace), m_liveness(liveness), m_views(trace.size())
+        : m_trace(trace),
+          m_liveness(liveness),
+          m_isAbsorbed(absorbedByReductions(trace, liveness, longestFormula / 2)),
+          m_views(trace.size())
     {
     }
 
@@ -46,7 +51,8 @@ public:
         }
         const auto* expectation = expectations.data();
         for (int id = 0; id < m_trace.size(); ++id) {
-            if (m_liveness.isLive(id))
+            m_origin = at(id).origin;
+            if (m_liveness.isLive(id) && !m_isAbsorbed[id])
                 add(id);
             if (expectation != expectations.data() + expectations.size() && expectation->instruction == id)
                 emit(Phase::Host, Schedule::Expect{inMemory(id), (expectation++)->value});
@@ -71,15 +77,32 @@ private:
         std::map<int, int> steps;
         /// The reduction that ends the group, or -1.
         int reduction = -1;
+        std::vector<int> origins;
     };
 
     const prim::Instruction& at(int id) const { return m_trace[id]; }
-    void emit(Phase phase, Schedule::Step step) { m_schedule.stepsOf(phase).push_back(std::move(step)); }
+
+    void emit(Phase phase, Schedule::Step step)
+    {
+        std::vector<Schedule::Step>& steps = m_schedule.stepsOf(phase);
+        if (auto* launch = std::get_if<Schedule::Launch>(&step); launch && !launch->bindings.empty()) {
+            launch->origins = {m_origin};
+            markWritten(launch->bindings.back(), phase, countOf(steps));
+        }
+        steps.push_back(std::move(step));
+    }
+
+    void markWritten(const View& view, Phase phase, int position)
+    {
+        if (phase == Phase::Device)
+            m_writtenAt[view.storage] = std::max(m_writtenAt[view.storage], position);
+    }
 
     View newStorage(Schedule::Storage storage, Layout layout)
     {
         m_schedule.storages.push_back(std::move(storage));
         m_isRead.push_back(false);
+        m_writtenAt.push_back(-1);
         return {std::move(layout), countOf(m_schedule.storages) - 1};
     }
 
@@ -88,7 +111,35 @@ private:
         return newStorage({dtype, elementCount(sizes), phase}, Layout::rowMajor(dtype, sizes));
     }
 
-    const View& newResult(int id) { return m_views[id] = newStorage(phaseOf(at(id)), at(id).dtype, at(id).sizes); }
+    /// An elementwise result that is only joined to others is computed where it belongs in the whole.
+    bool isMadeInPlace(int id) const
+    {
+        const int user = m_liveness.soleUser(id);
+        return isElementwise(at(id).primitive) && user >= 0 && at(user).primitive == Primitive::Concat &&
+               !at(id).onHost && !at(user).onHost;
+    }
+
+    const View& newResult(int id)
+    {
+        if (m_views[id].storage >= 0)
+            return m_views[id];
+        if (!isMadeInPlace(id))
+            return m_views[id] = newStorage(phaseOf(at(id)), at(id).dtype, at(id).sizes);
+        const int whole = m_liveness.soleUser(id);
+        const ArrayRef<int> parts = at(whole).operands;
+        m_isRead[newResult(whole).storage] = true;
+        return m_views[id] = partOf(whole, static_cast<int>(std::ranges::find(parts, id) - parts.begin()));
+    }
+
+    View partOf(int concat, int position) const
+    {
+        const int axis = at(concat).axis();
+        View part = m_views[concat];
+        for (const int earlier : ArrayRef<int>(at(concat).operands).slice(0, position))
+            part.offset += at(earlier).sizes[axis] * part.layout.strides[axis];
+        part.layout.sizes = at(at(concat).operands[position]).sizes;
+        return part;
+    }
 
     const View& inMemory(int id)
     {
@@ -206,20 +257,9 @@ private:
 
     Group& newGroup(Phase phase, const Dims& sizes)
     {
-        m_latestGroup[phase] = countOf(m_groups);
         m_groups.push_back({phase, countOf(m_schedule.stepsOf(phase)), {sizes}});
         emit(phase, Schedule::Launch());
         return m_groups.back();
-    }
-
-    /// The group that is the last step of `phase` so far, if there is one and it can still grow.
-    Group* openGroup(Phase phase)
-    {
-        const auto latest = m_latestGroup.find(phase);
-        if (latest == m_latestGroup.end())
-            return nullptr;
-        Group& group = m_groups[latest->second];
-        return group.position + 1 == countOf(m_schedule.stepsOf(phase)) && group.reduction < 0 ? &group : nullptr;
     }
 
     /// The member of `group` whose memory `id` views, or -1.
@@ -230,58 +270,86 @@ private:
         return found == group.members.end() ? -1 : *found;
     }
 
-    bool viewsElementForElement(int id, int member) const
+    /// The elements of `view` in the same order, over the sizes of a group.
+    static std::optional<View> within(const Group& group, View view)
     {
-        const View& view = m_views[id];
-        return view.layout == m_views[member].layout && view.offset == 0 && view.shift < 0;
+        if (view.layout.sizes == group.formula.sizes)
+            return view;
+        std::optional<Layout> layout = view.layout.reshaped(group.formula.sizes);
+        if (!layout)
+            return std::nullopt;
+        view.layout = std::move(*layout);
+        return view;
     }
 
-    bool canJoin(const Group& group, const prim::Instruction& instruction) const
+    bool canRead(const Group& group, int id) const
     {
-        return group.formula.sizes == instruction.sizes && countOf(group.formula.steps) < longestFormula &&
-               std::ranges::all_of(
-                   instruction.operands,
-                   [&](int operand) {
-                       const int member = memberBehind(group, operand);
-                       return member < 0 || viewsElementForElement(operand, member);
-                   });
+        const View& view = m_views[id];
+        const int member = memberBehind(group, id);
+        if (member < 0)
+            return m_writtenAt[view.storage] < group.position && within(group, view);
+        return !isMadeInPlace(member) && view.layout.isRowMajor() && view.offset == 0 && view.shift < 0;
+    }
+
+    bool canJoin(const Group& group, int id) const
+    {
+        // The host's steps stay in order, since those that check a value guard the ones after them.
+        const bool isInOrder =
+            group.phase == Phase::Device || group.position + 1 == countOf(m_schedule.stepsOf(group.phase));
+        return group.phase == phaseOf(at(id)) && isInOrder && group.reduction < 0 &&
+               elementCount(group.formula.sizes) == elementCount(at(id).sizes) &&
+               countOf(group.formula.steps) < longestFormula && within(group, m_views[id]) &&
+               std::ranges::all_of(at(id).operands, [&](int operand) { return canRead(group, operand); });
+    }
+
+    Group& groupFor(int id)
+    {
+        // Going far back would keep results in memory long before their time.
+        constexpr int reach = 8;
+        for (int index = countOf(m_groups) - 1; index >= std::max(0, countOf(m_groups) - reach); --index) {
+            if (canJoin(m_groups[index], id))
+                return m_groups[index];
+        }
+        return newGroup(phaseOf(at(id)), at(id).sizes);
     }
 
     int stepFor(Group& group, int id)
     {
-        const int member = memberBehind(group, id);
-        const auto [entry, isNew] = group.steps.try_emplace(member < 0 ? id : member);
-        if (isNew)
-            entry->second = load(group.formula, group.inputs, m_views[id]);
-        return entry->second;
+        const int member = m_isAbsorbed[id] ? -1 : memberBehind(group, id);
+        if (const auto known = group.steps.find(member < 0 ? id : member); known != group.steps.end())
+            return known->second;
+        if (m_isAbsorbed[id])
+            return compute(group, id);
+        return group.steps[id] = load(group.formula, group.inputs, within(group, m_views[id]).value_or(View()));
+    }
+
+    int compute(Group& group, int id)
+    {
+        const prim::Instruction& instruction = at(id);
+        ScalarOp step{instruction.primitive, instruction.dtype};
+        for (int position = 0; position < countOf(instruction.operands); ++position)
+            step.operands.at(position) = stepFor(group, instruction.operands[position]);
+        group.formula.steps.push_back(step);
+        group.origins.push_back(instruction.origin);
+        return group.steps[id] = countOf(group.formula.steps) - 1;
     }
 
     void addElementwise(int id)
     {
-        const prim::Instruction& instruction = at(id);
-        Group* group = openGroup(phaseOf(instruction));
-        if (!group || !canJoin(*group, instruction))
-            group = &newGroup(phaseOf(instruction), instruction.sizes);
-        ScalarOp step{instruction.primitive, instruction.dtype};
-        for (int position = 0; position < countOf(instruction.operands); ++position)
-            step.operands.at(position) = stepFor(*group, instruction.operands[position]);
-        group->steps[id] = countOf(group->formula.steps);
-        group->formula.steps.push_back(step);
-        group->members.push_back(id);
+        Group& group = groupFor(id);
+        compute(group, id);
+        group.members.push_back(id);
+        markWritten(m_views[id], group.phase, group.position);
     }
 
     void addReduction(int id)
     {
         const int operand = at(id).operands.front();
-        Group* group = openGroup(phaseOf(at(id)));
-        const auto endsHere = [&](int member) {
-            return !m_isRead[m_views[member].storage] && m_liveness.lastUseOfMemory(member) <= id;
-        };
-        if (!group || group->members.back() != operand || !std::ranges::all_of(group->members, endsHere)) {
-            group = &newGroup(phaseOf(at(id)), at(operand).sizes);
-            stepFor(*group, operand);
-        }
-        group->reduction = id;
+        Group& group = newGroup(phaseOf(at(id)), at(operand).sizes);
+        stepFor(group, operand);
+        group.reduction = id;
+        group.origins.push_back(at(id).origin);
+        markWritten(m_views[id], group.phase, group.position);
     }
 
     Schedule::Launch launchOf(const Group& group) const
@@ -289,17 +357,18 @@ private:
         std::vector<View> bindings = group.inputs;
         if (group.reduction >= 0) {
             bindings.push_back(m_views[group.reduction]);
-            return {ReduceKernel{at(group.reduction).primitive, group.formula, at(group.reduction).axes}, bindings};
+            return {ReduceKernel{at(group.reduction).primitive, group.formula, at(group.reduction).axes}, bindings,
+                    false, group.origins};
         }
         MapKernel kernel{group.formula};
         for (const int member : group.members) {
             // The last is written even if only an empty slice of it is read, as a kernel needs an output.
             if (m_isRead[m_views[member].storage] || member == group.members.back()) {
-                kernel.outputs.push_back({group.steps.at(member), accessOf(m_views[member])});
-                bindings.push_back(m_views[member]);
+                bindings.push_back(within(group, m_views[member]).value_or(View()));
+                kernel.outputs.push_back({group.steps.at(member), accessOf(bindings.back())});
             }
         }
-        return {kernel, bindings};
+        return {kernel, bindings, false, group.origins};
     }
 
     void addKernel(int id)
@@ -341,17 +410,11 @@ private:
             write(phase, operand(2), sliceOf(result, instruction, operand(2).layout.sizes[instruction.axis()]),
                   instruction.combine);
             break;
-        default: addConcat(instruction, result);
-        }
-    }
-
-    void addConcat(const prim::Instruction& instruction, View target)
-    {
-        const int axis = instruction.axis();
-        for (const int part : instruction.operands) {
-            target.layout.sizes = at(part).sizes;
-            write(phaseOf(instruction), m_views[part], target, Combine::Replace);
-            target.offset += target.layout.sizes[axis] * target.layout.strides[axis];
+        default:
+            for (int position = 0; position < countOf(instruction.operands); ++position) {
+                if (const int part = instruction.operands[position]; !isMadeInPlace(part))
+                    write(phase, m_views[part], partOf(id, position), Combine::Replace);
+            }
         }
     }
 
@@ -359,11 +422,15 @@ private:
     const Liveness& m_liveness;
     Schedule m_schedule;
     /// By instruction.
+    std::vector<bool> m_isAbsorbed;
     std::vector<View> m_views;
     /// By storage.
     std::vector<bool> m_isRead;
+    /// By storage: the last step of the device that writes it, or -1.
+    std::vector<int> m_writtenAt;
     std::vector<Group> m_groups;
-    std::map<Phase, int> m_latestGroup;
+    /// Of the instruction in hand.
+    int m_origin = -1;
 };
 
 } // namespace
@@ -383,6 +450,13 @@ Schedule schedule(const prim::Trace& trace, ArrayRef<int> results, ArrayRef<prim
 {
     const Liveness liveness(trace, results, expectations);
     return Scheduler(trace, liveness).run(results, expectations);
+}
+
+Schedule fastSchedule(prim::Trace& trace, ArrayRef<int> results)
+{
+    Schedule fast = schedule(trace, simplify(trace, results), trace.expectations());
+    fuseEpilogues(fast);
+    return fast;
 }
 
 } // namespace backstep

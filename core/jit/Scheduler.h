@@ -9,4 +9,7 @@ namespace backstep {
 /// neighbouring elementwise work, with the reduction that ends it.
 Schedule schedule(const prim::Trace& trace, ArrayRef<int> results, ArrayRef<prim::Trace::Expectation> expectations);
 
+/// Also simplifies the trace, and gives reductions and products their epilogues.
+Schedule fastSchedule(prim::Trace& trace, ArrayRef<int> results);
+
 } // namespace backstep

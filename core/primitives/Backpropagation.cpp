@@ -3,17 +3,6 @@
 #include "core/primitives/GradientTable.h"
 
 namespace backstep::prim {
-namespace {
-
-bool isFilledWithZero(const Trace& trace, int id)
-{
-    const Instruction& instruction = trace[id];
-    if (instruction.primitive == Primitive::Broadcast)
-        return isFilledWithZero(trace, instruction.operands.front());
-    return instruction.primitive == Primitive::Constant && instruction.sizes.empty() && instruction.value.item() == 0;
-}
-
-} // namespace
 
 Backpropagation::Backpropagation(Trace& trace, int first, int inPlaceFrom)
     : m_trace(trace), m_first(first), m_end(trace.size()), m_inPlaceFrom(inPlaceFrom)
@@ -60,6 +49,7 @@ void Backpropagation::propagate(int id, Expr gradient)
 {
     const Instruction& instruction = m_trace[id];
     const Expr result(m_trace, id);
+    m_trace.setOrigin(instruction.origin);
     const bool isCustom = instruction.primitive == Primitive::Custom;
     const std::vector<Expr> given = isCustom ? instruction.rule(gradient, result) : std::vector<Expr>();
     // Last operand first, so that a write's values read the gradient before its base overwrites it.

@@ -24,6 +24,8 @@ ArrayRef<int> Instruction::dataOperands() const
 
 Expr Trace::append(Instruction instruction)
 {
+    if (instruction.origin < 0)
+        instruction.origin = m_origin;
     m_instructions.push_back(std::move(instruction));
     return {*this, size() - 1};
 }
@@ -103,6 +105,51 @@ Tensor Trace::read(Expr x)
         m_expectations.push_back({marker, value, size()});
     }
     return value;
+}
+
+std::vector<bool> sourcesOf(const Trace& trace, ArrayRef<int> roots, ArrayRef<int> leaves)
+{
+    std::vector<bool> isLeaf(trace.size());
+    std::vector<bool> marked(trace.size());
+    for (const int leaf : leaves)
+        isLeaf[leaf] = true;
+    for (const int root : roots)
+        marked[root] = true;
+    for (int id = trace.size() - 1; id >= 0; --id) {
+        if (!marked[id] || isLeaf[id])
+            continue;
+        for (const int operand : trace[id].dataOperands())
+            marked[operand] = true;
+    }
+    return marked;
+}
+
+std::vector<bool> dependantsOf(const Trace& trace, ArrayRef<int> origins)
+{
+    std::vector<bool> marked(trace.size());
+    for (const int origin : origins)
+        marked[origin] = true;
+    for (int id = 0; id < trace.size(); ++id) {
+        if (std::ranges::any_of(trace[id].dataOperands(), [&](int operand) { return marked[operand]; }))
+            marked[id] = true;
+    }
+    return marked;
+}
+
+const Tensor* uniformLiteral(const Trace& trace, int id)
+{
+    while (isView(trace[id].primitive) && trace[id].primitive != Primitive::Slice)
+        id = trace[id].operands.front();
+    const Instruction& base = trace[id];
+    return base.primitive == Primitive::Constant && base.value.count() == 1 ? &base.value : nullptr;
+}
+
+bool isFilledWithZero(const Trace& trace, int id)
+{
+    const Instruction& instruction = trace[id];
+    if (instruction.primitive == Primitive::Broadcast)
+        return isFilledWithZero(trace, instruction.operands.front());
+    return instruction.primitive == Primitive::Constant && instruction.sizes.empty() && instruction.value.item() == 0;
 }
 
 } // namespace backstep::prim

@@ -34,6 +34,8 @@ struct Instruction {
     /// Of an Input.
     int argument = -1;
     GradientRule rule;
+    /// Whatever `Trace::beginNode` was told, for showing what became of a node. -1 if nothing.
+    int origin = -1;
 
     /// Follows from the operands alone, never from where a plan begins or ends. The host and a
     /// device may round differently, so stepping and running must place work alike.
@@ -42,6 +44,7 @@ struct Instruction {
     bool isConstant = false;
 
     int axis() const { return static_cast<int>(axes.front()); }
+    std::int64_t bytes() const { return elementCount(sizes) * static_cast<std::int64_t>(elementSize(dtype)); }
     /// The operands whose elements it needs.
     ArrayRef<int> dataOperands() const;
 };
@@ -81,7 +84,13 @@ public:
     void substitute(Expr computed, Expr argument);
 
     /// What follows belongs to a new node.
-    void beginNode() { m_nodeStart = size(); }
+    void beginNode(int origin = -1)
+    {
+        m_nodeStart = size();
+        m_origin = origin;
+    }
+    /// What follows derives from a node that was traced earlier.
+    void setOrigin(int origin) { m_origin = origin; }
     /// Forgets all since `beginNode`.
     void abandonNode();
     int nodeStart() const { return m_nodeStart; }
@@ -92,6 +101,8 @@ public:
 
     int size() const { return countOf(m_instructions); }
     const Instruction& operator[](int id) const { return m_instructions[id]; }
+    /// For optimisers, which keep its meaning.
+    Instruction& rewrite(int id) { return m_instructions[id]; }
     const std::vector<Argument>& arguments() const { return m_arguments; }
     const std::vector<Expectation>& expectations() const { return m_expectations; }
 
@@ -103,11 +114,20 @@ private:
     std::vector<Argument> m_arguments;
     std::vector<Expectation> m_expectations;
     int m_nodeStart = 0;
+    int m_origin = -1;
 };
 
 inline const Instruction& instructionOf(Expr x)
 {
     return x.trace()[x.id()];
 }
+
+/// Marks `roots` and whatever their elements are computed from. Nothing is followed beyond the `leaves`.
+std::vector<bool> sourcesOf(const Trace& trace, ArrayRef<int> roots, ArrayRef<int> leaves = {});
+/// Marks `origins` and whatever is computed from them.
+std::vector<bool> dependantsOf(const Trace& trace, ArrayRef<int> origins);
+/// The one-element Constant that `id` is, or views; else null.
+const Tensor* uniformLiteral(const Trace& trace, int id);
+bool isFilledWithZero(const Trace& trace, int id);
 
 } // namespace backstep::prim

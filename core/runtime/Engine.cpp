@@ -1,21 +1,13 @@
 #include "core/runtime/Engine.h"
 
 #include "core/base/Error.h"
+#include "core/runtime/loop/Stretches.h"
 
 namespace backstep {
 namespace {
 
 /// Reading a shape costs the length of the trace, and a pause waits for the plan in progress.
 constexpr int longestSegment = 256;
-
-template <typename... Tensors>
-std::vector<Tensor> argumentsOf(Tensors... tensors)
-{
-    // An initializer list would keep copies, and a plan writes only into what nobody else holds.
-    std::vector<Tensor> arguments;
-    (arguments.push_back(std::move(tensors)), ...);
-    return arguments;
-}
 
 } // namespace
 
@@ -45,7 +37,16 @@ Engine::Engine(std::shared_ptr<const Program> program, std::shared_ptr<Device> d
         for (int gap = 1; gap <= block.size(); ++gap)
             backward[gap].reach = block.nodes[gap - 1].isTraced() ? backward[gap - 1].reach : gap;
     }
+
+    for (int control = 0; control < m_program->controlCount(); ++control) {
+        const Program::NodeInfo& node = m_program->control(control);
+        const bool stretches = precision == Precision::Fast && !isDebugging() && canStretch(*m_program, node);
+        m_stretches.push_back(stretches ? std::make_unique<Stretches>() : nullptr);
+    }
 }
+
+Engine::Engine(Engine&& other) noexcept = default;
+Engine::~Engine() = default;
 
 Tensor Engine::place(const Tensor& tensor) const
 {
@@ -91,6 +92,19 @@ Datum Engine::download(const Datum& datum) const
 std::vector<Segment>& Engine::segments(Pass pass, int block, int from, int limit)
 {
     return m_gaps[static_cast<std::size_t>(pass)][block][from].segments[limit];
+}
+
+std::vector<std::pair<int, const Segment*>> Engine::knownSegments(Pass pass, int block) const
+{
+    std::vector<std::pair<int, const Segment*>> known;
+    const std::vector<Gap>& gaps = m_gaps[static_cast<std::size_t>(pass)][block];
+    for (int gap = 0; gap < countOf(gaps); ++gap) {
+        for (const auto& [limit, variants] : gaps[gap].segments) {
+            if (!variants.empty())
+                known.emplace_back(gap, &variants.front());
+        }
+    }
+    return known;
 }
 
 int Engine::reach(Pass pass, int block, int from) const

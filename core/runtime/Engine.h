@@ -6,6 +6,9 @@
 
 namespace backstep {
 
+class StretchPlan;
+class Stretches;
+
 /// What all runs of a program on a device share: the plans, and the literals as the device holds them.
 class Engine {
 public:
@@ -17,6 +20,8 @@ public:
 
     Engine(std::shared_ptr<const Program> program, std::shared_ptr<Device> device, RunOptions options, Mode mode,
            Precision precision);
+    Engine(Engine&& other) noexcept;
+    ~Engine();
 
     const Program& program() const { return *m_program; }
     Device& device() const { return *m_device; }
@@ -37,6 +42,12 @@ public:
     std::vector<Segment>& segments(Pass pass, int block, int from, int limit);
     /// As far as one plan may go from a gap.
     int reach(Pass pass, int block, int from) const;
+    /// Every plan so far of one pass through a block, by the gap that it starts from.
+    std::vector<std::pair<int, const Segment*>> knownSegments(Pass pass, int block) const;
+    /// Null unless this loop may make many trips at once, as only fast runs do.
+    Stretches* stretches(const Program::NodeInfo& loop) const { return m_stretches[loop.control].get(); }
+    /// For history.
+    std::size_t memoryBudget() const { return m_options.memoryBudget.value_or(m_device->memoryBytes() / 4); }
 
     Tensor add(Tensor left, Tensor right);
     /// `base` with `part` written at `start`. A part with one axis less is one position along `axis`.
@@ -58,6 +69,8 @@ private:
     std::vector<Datum> m_literals;
     /// By pass, block and gap.
     std::array<std::vector<std::vector<Gap>>, 2> m_gaps;
+    /// By control node.
+    std::vector<std::unique_ptr<Stretches>> m_stretches;
     JitFunction m_add;
     std::map<std::pair<int, Combine>, JitFunction> m_writes;
 };

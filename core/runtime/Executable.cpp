@@ -5,16 +5,6 @@
 namespace backstep {
 namespace {
 
-Machine runTo(Engine& engine, const NamedTensors& inputs, const Position& end)
-{
-    Run run(engine, engine.bindInputs(inputs));
-    Machine machine = run.start();
-    run.drive(machine, end);
-    if (const auto& failure = run.failure())
-        throw Error(failure->message);
-    return machine;
-}
-
 NamedTensors fetchValue(const Machine& machine, Slot slot)
 {
     const Engine& engine = machine.engine();
@@ -66,7 +56,7 @@ Executable::~Executable() = default;
 NamedTensors Executable::run(const NamedTensors& inputs)
 {
     const Program::BlockInfo& root = m_state->forward.program().block(0);
-    const Machine machine = runTo(m_state->forward, inputs, {Pass::Forward, {{0, 0, root.size()}}});
+    const Machine machine = runThrough(m_state->forward, inputs);
     NamedTensors outputs;
     for (const Slot slot : root.outputs)
         std::ranges::move(fetchValue(machine, slot), std::back_inserter(outputs));
@@ -76,7 +66,7 @@ NamedTensors Executable::run(const NamedTensors& inputs)
 Executable::Gradients Executable::differentiate(const NamedTensors& inputs)
 {
     Engine& engine = m_state->gradient;
-    const Machine machine = runTo(engine, inputs, Position::end());
+    const Machine machine = runThrough(engine, inputs);
     Gradients result{fetchLoss(machine)};
     for (const Slot slot : engine.program().withRespectTo()) {
         const auto& input = std::get<Tensor>(machine.value(slot));

@@ -69,12 +69,17 @@ const Datum& Machine::gradient(Slot slot) const
 
 Tensor Machine::randomKey(const Program::NodeInfo& node) const
 {
+    return Tensor::scalar(randomKey(node, trips()));
+}
+
+std::int64_t Machine::randomKey(const Program::NodeInfo& node, DimsRef trips) const
+{
     std::uint64_t key = mixed(0xCBF29CE484222325U, m_engine->options().seed);
     for (const char letter : node.node->name())
         key = mixed(key, static_cast<unsigned char>(letter));
-    for (const std::int64_t trip : trips())
+    for (const std::int64_t trip : trips)
         key = mixed(mixed(key, 0xFF), trip);
-    return Tensor::scalar(static_cast<std::int64_t>(key));
+    return static_cast<std::int64_t>(key);
 }
 
 Datum Machine::replace(Slot slot, Datum value)

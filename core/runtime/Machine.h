@@ -13,18 +13,23 @@ struct Execution {
     std::int64_t firstOrdinal = 0;
     /// The length of the tape when it ended.
     std::int64_t tapeEnd = 0;
+    /// The trip on which a loop next looks for a stretch.
+    std::int64_t nextStretch = 0;
     /// Which block an `if` took.
     int branch = 0;
     bool hasStarted = false;
     bool hasEnded = false;
 };
 
-/// What one pass through a block leaves for the backward pass.
+/// What one pass through a block, or a stretch of trips, leaves for the backward pass.
 struct Activation {
     std::vector<Datum> values;
     std::vector<Execution> executions;
     /// The length of the tape when the block began.
     std::int64_t tapeBegin = 0;
+    /// If not null, what made this many trips, and knows what the values are.
+    StretchPlan* stretch = nullptr;
+    std::int64_t trips = 1;
 };
 
 /// Activations, numbered in the order in which their blocks end. The backward pass needs them in
@@ -84,6 +89,8 @@ public:
     const Datum& gradient(Slot slot) const;
     const Execution& execution(const Program::NodeInfo& node) const { return m_executions[node.control]; }
     Tensor randomKey(const Program::NodeInfo& node) const;
+    /// On other trips of the enclosing loops.
+    std::int64_t randomKey(const Program::NodeInfo& node, DimsRef trips) const;
 
     /// For what-ifs. Gives the old value.
     Datum replace(Slot slot, Datum value);
@@ -114,7 +121,8 @@ private:
     void advanceForward(Tape& tape);
     void beginControl(const Program::NodeInfo& node);
     void enter(int block, std::vector<Datum> inputs);
-    void endPredicate();
+    void endPredicate(Tape& tape);
+    bool takeStretch(const Program::NodeInfo& loop, std::vector<Datum>& carried, Tape& tape);
     std::vector<Datum> leave(Tape& tape);
     void endControl(std::vector<Datum> outputs);
     void endNode(const Program::NodeInfo& node);
@@ -129,6 +137,7 @@ private:
     void reenter(const Program::NodeInfo& node, Pace pace, Tape& tape);
     void leaveBackward(Tape& tape);
     void restore(int block, const Activation& activation, std::vector<Datum> gradients);
+    void reverseStretch(const Activation& activation, std::vector<Datum> gradients);
     void clearBlock(const Program::BlockInfo& block);
     Datum takeGradient(Slot slot);
     std::vector<Datum> takeGradients(const std::vector<Slot>& slots);

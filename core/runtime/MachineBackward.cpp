@@ -2,6 +2,7 @@
 // node and body, with the trip count of that execution, visited from the last trip to the first.
 
 #include "core/runtime/ListOperators.h"
+#include "core/runtime/loop/StretchPlan.h"
 
 #include <utility>
 
@@ -94,10 +95,26 @@ void Machine::restore(int block, const Activation& activation, std::vector<Datum
 {
     const Program::BlockInfo& entered = program().block(block);
     m_frames.back() = {block, activation.tapeBegin};
+    if (activation.stretch) {
+        reverseStretch(activation, std::move(gradients));
+        return;
+    }
     level().index = entered.size();
     std::ranges::copy(activation.values, m_values.begin() + entered.firstSlot);
     std::ranges::copy(activation.executions, m_executions.begin() + entered.firstControl);
     accumulate(entered.outputs, std::move(gradients));
+}
+
+/// From the end of its last trip to the start of its first.
+void Machine::reverseStretch(const Activation& activation, std::vector<Datum> gradients)
+{
+    StretchPlan& plan = *activation.stretch;
+    for (auto& [list, elements] : plan.backward(activation, gradients, m_gradients))
+        accumulate(list, std::move(elements));
+    level().trip -= activation.trips - 1;
+    level().index = 0;
+    accumulate(block().inputs, std::move(gradients));
+    m_work += activation.trips * plan.workPerTrip();
 }
 
 /// For passing on. It stays on show where that is cheap.

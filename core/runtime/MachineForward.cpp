@@ -2,6 +2,8 @@
 
 #include "core/runtime/ListOperators.h"
 #include "core/runtime/NodeTrace.h"
+#include "core/runtime/loop/StretchPlan.h"
+#include "core/runtime/loop/Stretches.h"
 
 #include <utility>
 
@@ -26,7 +28,7 @@ void Machine::advanceForward(Tape& tape)
     if (owner.kind != Program::NodeKind::While) {
         endControl(leave(tape));
     } else if (level().block == 0) {
-        endPredicate();
+        endPredicate(tape);
     } else {
         std::vector<Datum> carried = leave(tape);
         level() = {level().trip + 1, 0, 0};
@@ -58,7 +60,7 @@ void Machine::enter(int block, std::vector<Datum> inputs)
     std::ranges::move(inputs, m_values.begin() + this->block().firstSlot);
 }
 
-void Machine::endPredicate()
+void Machine::endPredicate(Tape& tape)
 {
     const Program::BlockInfo& predicate = block();
     const Program::NodeInfo& loop = program().ownerOf(predicate);
@@ -73,9 +75,35 @@ void Machine::endPredicate()
         endControl(std::move(carried));
         return;
     }
+    if (takeStretch(loop, carried, tape)) {
+        enter(loop.blocks[0], std::move(carried));
+        return;
+    }
     ++m_executions[loop.control].trips;
     level() = {level().trip, 1, 0};
     enter(loop.blocks[1], std::move(carried));
+}
+
+/// Whether it does depends on the machine's state alone, since a replay must number the tape alike.
+bool Machine::takeStretch(const Program::NodeInfo& loop, std::vector<Datum>& carried, Tape& tape)
+{
+    Stretches* stretches = m_engine->stretches(loop);
+    Execution& execution = m_executions[loop.control];
+    if (!stretches || level().trip < execution.nextStretch)
+        return false;
+    std::optional<Activation> made = stretches->run(*this, carried);
+    if (!made) {
+        execution.nextStretch = 2 * level().trip;
+        return false;
+    }
+    execution.trips += made->trips;
+    level() = {level().trip + made->trips, 0, 0};
+    m_work += made->trips * made->stretch->workPerTrip();
+    if (made->stretch->isTaped()) {
+        made->tapeBegin = m_tapeLength;
+        tape.record(m_tapeLength++, std::move(*made));
+    }
+    return true;
 }
 
 std::vector<Datum> Machine::leave(Tape& tape)

@@ -89,8 +89,7 @@ Run::Run(Engine& engine, std::vector<Datum> inputs, std::vector<Edit> edits)
     : m_engine(engine),
       m_edits(std::move(edits)),
       m_start(engine, std::move(inputs)),
-      m_history(engine.differentiates() ? engine.options().memoryBudget.value_or(engine.device().memoryBytes() / 4) : 0,
-                engine.isDebugging()),
+      m_history(engine.differentiates() ? engine.memoryBudget() : 0, engine.isDebugging()),
       m_checkpointSpacing(leastSpacing)
 {
     applyEdits(m_start);
@@ -284,6 +283,17 @@ void Run::locateFailure(Machine& machine, const Error& error)
     // It did not happen again, as with a lack of memory, so the run may be tried on.
     machine = checkpointBy(noticed);
     throw Error(failure.message);
+}
+
+Machine runThrough(Engine& engine, const NamedTensors& inputs)
+{
+    Run run(engine, engine.bindInputs(inputs));
+    Machine machine = run.start();
+    run.drive(machine,
+              engine.differentiates() ? Position::end() : Position{Pass::Forward, {{0, 0, machine.block().size()}}});
+    if (const auto& failure = run.failure())
+        throw Error(failure->message);
+    return machine;
 }
 
 } // namespace backstep

@@ -96,4 +96,7 @@ private:
     std::int64_t m_checkpointSpacing;
 };
 
+/// To the outputs or, if the engine differentiates, to the end of the backward pass. A failure is an Error.
+Machine runThrough(Engine& engine, const NamedTensors& inputs);
+
 } // namespace backstep

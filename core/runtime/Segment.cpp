@@ -138,7 +138,7 @@ private:
         const Program::NodeInfo& node = m_block.nodes[index];
         if (node.kind == Program::NodeKind::Literal)
             return true;
-        m_trace.beginNode();
+        m_trace.beginNode(node.node->id());
         try {
             const NodeTrace traced = traceNode(index);
             if (m_engine.differentiates() && node.isDifferentiated)
@@ -180,7 +180,7 @@ private:
         if (std::ranges::none_of(incoming, &Expr::defined))
             return;
 
-        m_trace.beginNode();
+        m_trace.beginNode(node.node->id());
         const NodeTrace traced = traceNode(index);
         // Across nodes, adding in place could change the sign of a zero, so only fast plans do.
         prim::Backpropagation backpropagation(m_trace, traced.first,

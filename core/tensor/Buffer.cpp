@@ -1,6 +1,6 @@
 #include "core/tensor/Buffer.h"
 
-#include "core/base/Error.h"
+#include "core/base/OutOfMemory.h"
 
 #include <array>
 #include <new>
@@ -19,10 +19,19 @@ private:
     alignas(double) std::array<std::byte, capacity> m_storage{};
 };
 
+/// A vector that straddles two cache lines costs two loads. Asking the allocator to align is much slower than this.
 class HeapBuffer : public Buffer {
 public:
-    HeapBuffer(DType dtype, std::int64_t count, std::byte* storage) : Buffer(dtype, count, storage) {}
-    ~HeapBuffer() override { ::operator delete(hostData()); }
+    static constexpr std::size_t alignment = 64;
+
+    HeapBuffer(DType dtype, std::int64_t count, std::byte* block)
+        : Buffer(dtype, count, block + -reinterpret_cast<std::uintptr_t>(block) % alignment), m_block(block)
+    {
+    }
+    ~HeapBuffer() override { ::operator delete(m_block); }
+
+private:
+    std::byte* m_block;
 };
 
 } // namespace
@@ -32,10 +41,11 @@ std::shared_ptr<Buffer> allocateOnHost(DType dtype, std::int64_t count)
     const std::size_t bytes = static_cast<std::size_t>(count) * elementSize(dtype);
     if (bytes <= InlineBuffer::capacity)
         return std::make_shared<InlineBuffer>(dtype, count);
-    auto* storage = static_cast<std::byte*>(::operator new(bytes, std::nothrow));
-    if (!storage)
-        fail("out of memory: a tensor needs {} bytes", bytes);
-    return std::make_shared<HeapBuffer>(dtype, count, storage);
+    auto* block = static_cast<std::byte*>(
+        ::operator new(bytes + HeapBuffer::alignment - alignof(std::max_align_t), std::nothrow));
+    if (!block)
+        throw OutOfMemory(fmt::format("out of memory: a tensor needs {} bytes", bytes));
+    return std::make_shared<HeapBuffer>(dtype, count, block);
 }
 
 } // namespace backstep

@@ -150,7 +150,7 @@ private slots:
     void aCountedLoopNeverWaitsForTheDevice()
     {
         const auto vulkan = device("vulkan");
-        Executable executable(program("scaling"), vulkan);
+        Executable executable(program("scaling"), vulkan, {}, Precision::Exact);
         vulkan->counters() = {};
         executable.differentiate({{"count", Tensor::scalar<std::int64_t>(200)}});
         QCOMPARE_GT(vulkan->counters().dispatches, 400);

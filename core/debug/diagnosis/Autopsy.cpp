@@ -73,7 +73,7 @@ double elementAt(const Tensor& tensor, std::int64_t position)
     return tensor.at(unravel(position, tensor.sizes()));
 }
 
-Autopsy::Autopsy(const prim::Trace& trace, Device& device) : m_trace(trace), m_device(device)
+Autopsy::Autopsy(prim::Trace& trace, Device& device) : m_trace(trace), m_device(device)
 {
     std::vector<int> everything(trace.size());
     std::iota(everything.begin(), everything.end(), 0);

@@ -52,7 +52,7 @@ public:
         virtual void supplied(const Mark& mark) = 0;
     };
 
-    Autopsy(const prim::Trace& trace, Device& device);
+    Autopsy(prim::Trace& trace, Device& device);
 
     const Tensor& result(int instruction);
     /// Follows marked elements, by instruction, back to the `borders` and the arguments, and gives the marks there.
