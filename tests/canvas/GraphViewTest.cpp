@@ -82,11 +82,12 @@ private slots:
         std::mt19937 random(4);
         m_view->setGraph(randomGraph(random, 1000));
         m_view->expandAll();
+        QTRY_VERIFY_WITH_TIMEOUT(!m_view->isLayingOut(), 60'000);
         QVERIFY(m_view->zoom() >= 0.8);
         QVERIFY(minimap->isVisible());
-        const QPointF before = m_view->mapToScene(0, 0);
+        const QPointF before = m_view->mapToScene({});
         QTest::mouseClick(minimap, Qt::LeftButton);
-        QVERIFY(m_view->mapToScene(0, 0).x() > before.x() + 1000);
+        QVERIFY(m_view->mapToScene({}).x() > before.x() + 1000);
         QTest::keyClick(m_view.get(), Qt::Key_F);
         QVERIFY(m_view->zoom() < 0.25);
         QVERIFY(shows(Theme::colors().faintText, m_view->rect()));

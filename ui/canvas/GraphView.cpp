@@ -1,8 +1,6 @@
 #include "ui/canvas/GraphView.h"
 
-#include "ui/canvas/diagram/Arrange.h"
-#include "ui/canvas/diagram/Viewpoints.h"
-#include "ui/canvas/scene/BoxItem.h"
+#include "ui/canvas/scene/BoxPainter.h"
 #include "ui/canvas/view/GraphViewParts.h"
 #include "ui/theme/Theme.h"
 
@@ -15,297 +13,306 @@ namespace {
 
 constexpr double ZoomStep = 1.25;
 
-bool liesIn(const Node& node, const Node& frame)
+void bringCloser(canvas::Stage& stage, int box)
 {
-    const Node* around = &node;
-    while (around && around != &frame)
-        around = around->block()->owner();
-    return around != nullptr;
+    if (box <= 0)
+        return;
+    const canvas::Box& target = stage.scene()->diagram().boxes[box];
+    const std::vector<int>& created = target.node ? stage.created.nodes : stage.created.values;
+    if (std::ranges::count(created, target.key.id) == 0 ||
+        !stage.camera.visibleRect().intersects(canvas::handleOf(target)))
+        stage.camera.bringCloser(canvas::handleOf(target));
+}
+
+void reveal(canvas::Stage& stage, const std::vector<NodeId>& nodes, bool unfolds)
+{
+    stage.uncover(nodes, unfolds);
+    stage.whenLaidOut([&stage, id = nodes.back()] {
+        if (const Node* node = stage.findNode(id))
+            bringCloser(stage, stage.scene()->diagram().standIn(*node));
+    });
+}
+
+/// The node that must be on show for a value to be.
+const Node& holderOf(const Value& value, const canvas::Stage& stage)
+{
+    if (!stage.isCurrent())
+        return *value.node();
+    const canvas::Folding& folding = stage.scene()->subject().folding;
+    const Value& original = folding.original(value);
+    const bool isInline = folding.role(original) != canvas::Role::Shown && !original.uses().empty();
+    return isInline ? *original.uses()[0].user : *original.node();
+}
+
+/// Ids return after an undo, and must not bring their past with them.
+void forgetWhatIsGone(canvas::Stage& stage)
+{
+    const Graph& graph = *stage.wish.graph;
+    canvas::Unfolded& unfolded = stage.wish.unfolded;
+    std::erase_if(unfolded.nodes, [&](NodeId id) { return !stage.findNode(id); });
+    std::erase_if(unfolded.values, [&](ValueId id) { return !graph.value(id); });
+    canvas::Selection& selection = stage.annotations.selection;
+    std::erase_if(selection.keys, [&](const canvas::Key& key) {
+        if (key.kind == canvas::Key::Kind::Entry)
+            return !graph.value(key.id);
+        const Node* node = stage.findNode(key.id);
+        // An exit is known by its position, which may now be another's.
+        return !node || (key.kind == canvas::Key::Kind::Exit && key.detail >= std::ssize(node->inputs()));
+    });
+    const Node* reader = selection.wire ? stage.findNode(selection.wire->first) : nullptr;
+    if (!reader || selection.wire->second >= std::ssize(reader->inputs()) ||
+        reader->input(selection.wire->second)->isMissing())
+        selection.wire.reset();
+    if (selection.value && !graph.value(*selection.value))
+        selection.value.reset();
+}
+
+void unfoldWhatIsNew(canvas::Stage& stage, const Created& created)
+{
+    canvas::Unfolded& unfolded = stage.wish.unfolded;
+    unfolded.nodes.insert(created.nodes.begin(), created.nodes.end());
+    unfolded.values.insert(created.values.begin(), created.values.end());
+    for (const canvas::Key& key : stage.annotations.selection.keys) {
+        if (key.kind == canvas::Key::Kind::Node)
+            unfolded.nodes.insert(key.id);
+    }
+    for (const NodeId id : created.nodes) {
+        const Node* loop = stage.findNode(id);
+        // Or it would close under the user's hands as soon as it is wired.
+        if (loop && loop->op() == op::While && loop->blocks()[0]->outputs()[0]->isMissing())
+            unfolded.predicates[id] = true;
+    }
 }
 
 } // namespace
 
-GraphView::Parts::Parts(GraphView& owner)
-    : view(owner),
-      camera(owner,
-             [this] {
-                 if (scene)
-                     scene->adaptToZoom(camera.zoom());
-                 minimap->followCamera();
-                 emit view.zoomChanged(camera.zoom());
-             }),
-      minimap(new canvas::Minimap(camera, &owner)),
-      breadcrumb(
-          new canvas::Breadcrumb([this](int step) { showFromStart(step == 0 ? nullptr : trail()[step - 1]); }, &owner))
-{
-}
-
-const Node* GraphView::Parts::findNode(NodeId id) const
-{
-    const Node* node = subject ? subject->graph->node(id) : nullptr;
-    return node && node->block() ? node : nullptr;
-}
-
-std::vector<const Node*> GraphView::Parts::trail() const
-{
-    std::vector<const Node*> frames;
-    for (const Node* frame = viewpoint.entered; frame; frame = frame->block()->owner())
-        frames.insert(frames.begin(), frame);
-    return frames;
-}
-
-void GraphView::Parts::rebuild(const canvas::Key& anchor)
-{
-    const auto cornerOf = [&] {
-        const int box = scene ? scene->diagram().find(anchor) : -1;
-        return box < 0 ? std::nullopt : std::optional(canvas::handleOf(scene->diagram().boxes[box]).topLeft());
-    };
-    const QTransform oldView = view.viewportTransform();
-    const std::optional<QPointF> oldCorner = cornerOf();
-
-    auto next = std::make_unique<canvas::DiagramScene>(subject, canvas::drawUp(*subject, viewpoint), annotations);
-    view.setScene(next.get());
-    minimap->setScene(next.get());
-    scene = std::move(next);
-    const bool wasAutomatic = camera.isAutomatic();
-    const std::vector<Box>& boxes = scene->diagram().boxes;
-    camera.setPicture(scene->pictureRect(), boxes.size() > 1 ? canvas::handleOf(boxes[1]).center() : QPointF());
-    const std::optional<QPointF> corner = cornerOf();
-    if (wasAutomatic && (!corner || camera.fitsLegibly()))
-        camera.showOpening();
-    else if (oldCorner && corner)
-        camera.hold(*corner, oldView.map(*oldCorner));
-    else
-        camera.hold({}, oldView.map(QPointF()));
-}
-
-void GraphView::Parts::showFromStart(const Node* entered)
-{
-    viewpoint = canvas::firstViewpoint(*subject, entered);
-    rebuild();
-    camera.showOpening();
-    QStringList steps{subject->graph->name().empty() ? tr("model") : literalText(subject->graph->name())};
-    for (const Node* frame : trail())
-        steps += subject->names.node(*frame);
-    breadcrumb->setSteps(steps);
-}
-
-void GraphView::Parts::annotate()
-{
-    if (!scene)
-        return;
-    scene->annotate(annotations);
-    minimap->setScene(scene.get());
-}
-
-void GraphView::Parts::toggle(const canvas::Key& key)
-{
-    if (!scene || (viewpoint.entered && key == canvas::Key::ofNode(viewpoint.entered->id())))
-        return;
-    // A copy, since `key` may belong to the diagram that is about to go.
-    const canvas::Key toggled = key;
-    if (viewpoint.open.erase(toggled) == 0)
-        viewpoint.open.insert(toggled);
-    rebuild(toggled);
-}
-
-void GraphView::Parts::uncover(const Node& node)
-{
-    if (viewpoint.entered && !liesIn(node, *viewpoint.entered))
-        showFromStart(nullptr);
-    const std::size_t before = viewpoint.open.size();
-    viewpoint.open.merge(subject->grouping.around(node));
-    if (viewpoint.open.size() != before)
-        rebuild();
-}
-
-void GraphView::Parts::bringCloser(int box)
-{
-    if (box > 0)
-        camera.bringCloser(canvas::handleOf(scene->diagram().boxes[box]));
-}
-
-GraphView::GraphView(QWidget* parent) : QGraphicsView(parent)
+GraphView::GraphView(QWidget* parent) : QAbstractScrollArea(parent)
 {
     setFrameShape(QFrame::NoFrame);
-    setRenderHints(QPainter::Antialiasing | QPainter::TextAntialiasing);
     setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
     setVerticalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
-    setTransformationAnchor(NoAnchor);
-    setViewportUpdateMode(FullViewportUpdate);
     setFocusPolicy(Qt::StrongFocus);
-    // So that a file dropped here reaches the window.
-    setAcceptDrops(false);
     setAccessibleName(tr("Graph"));
+    viewport()->setAttribute(Qt::WA_OpaquePaintEvent);
+    viewport()->setMouseTracking(true);
     // Not in the initialiser list: the calls above already send events, which look for the parts.
     m_parts = std::make_unique<Parts>(*this);
-    connect(&Theme::instance(), &Theme::changed, this, [this] {
-        m_parts->annotate();
-        m_parts->breadcrumb->update();
-        viewport()->update();
-    });
+    connect(&Theme::instance(), &Theme::changed, this, [this] { m_parts->stage.annotate(); });
 }
 
 GraphView::~GraphView()
 {
-    m_parts->minimap->setScene(nullptr);
-    setScene(nullptr);
     m_parts.reset();
 }
 
-void GraphView::setGraph(std::shared_ptr<const Graph> graph)
+void GraphView::setGraph(std::shared_ptr<const Graph> graph, const Arrangement& arrangement)
 {
-    Parts& parts = *m_parts;
-    parts.minimap->setScene(nullptr);
-    setScene(nullptr);
-    parts.scene.reset();
-    parts.annotations = {};
-    parts.viewpoint = {};
-    parts.subject = graph ? std::make_shared<canvas::Subject>(std::move(graph), parts.showsArithmetic) : nullptr;
-    if (parts.subject)
-        parts.showFromStart(nullptr);
-    else
-        parts.breadcrumb->setSteps({});
-    emit hiddenNodesChanged();
+    m_parts->editor.cancel();
+    m_parts->stage.reset(std::move(graph), arrangement);
+}
+
+void GraphView::setEditedGraph(std::shared_ptr<const Graph> graph, const Arrangement& arrangement,
+                               const Created& created)
+{
+    canvas::Stage& stage = m_parts->stage;
+    if (!graph || !stage.wish.graph) {
+        setGraph(std::move(graph), arrangement);
+        return;
+    }
+    if (graph == stage.wish.graph && arrangement.positions == stage.wish.arrangement.positions && created.nodes.empty())
+        return;
+    m_parts->editor.cancel();
+    if (std::exchange(stage.wish.graph, graph) != graph) {
+        stage.annotations.snapshot.reset();
+        stage.annotations.findings.clear();
+    }
+    stage.wish.arrangement.positions = arrangement.positions;
+    stage.isEdited = true;
+    stage.created = created;
+    stage.camera.stayPut();
+    forgetWhatIsGone(stage);
+    unfoldWhatIsNew(stage, created);
+    stage.refresh();
+}
+
+bool GraphView::isLayingOut() const
+{
+    return m_parts->stage.isLayingOut();
 }
 
 void GraphView::setInference(std::shared_ptr<const Inference> inference)
 {
-    Parts& parts = *m_parts;
-    if (!parts.subject || parts.subject->inference == inference)
+    canvas::Stage& stage = m_parts->stage;
+    // Between an edit and its inference, the old types are better than a flicker.
+    if (!stage.wish.graph || stage.wish.inference == inference || (!inference && stage.isEdited))
         return;
-    parts.subject->inference = std::move(inference);
+    stage.wish.inference = std::move(inference);
     // Types widen the nodes.
-    if (parts.camera.isAutomatic())
-        parts.viewpoint.stacking = canvas::chooseStacking(*parts.subject, parts.viewpoint);
-    parts.rebuild();
+    stage.wish.forgetsPlaces |= !stage.isEdited;
+    stage.wish.choosesStacking |= !stage.isEdited && stage.camera.isAutomatic();
+    stage.refresh();
 }
 
 void GraphView::setSnapshot(std::shared_ptr<const Snapshot> snapshot)
 {
-    Parts& parts = *m_parts;
+    canvas::Stage& stage = m_parts->stage;
     // A snapshot with no values reports on a run in progress, which the eye could not follow.
-    const std::shared_ptr<const Snapshot>& previous = parts.annotations.snapshot;
+    const std::shared_ptr<const Snapshot>& previous = stage.annotations.snapshot;
     const bool follows = snapshot && !snapshot->values.empty() &&
                          (!previous || previous->values.empty() || previous->position != snapshot->position ||
                           previous->stop.reason != snapshot->stop.reason);
-    parts.annotations.snapshot = std::move(snapshot);
-    parts.annotate();
-    if (!follows || !parts.scene)
+    stage.annotations.snapshot = std::move(snapshot);
+    stage.annotate();
+    if (!follows || !stage.wish.graph)
         return;
-    const Place place = placeOf(*parts.subject->graph, parts.annotations.snapshot->position);
-    if (parts.viewpoint.entered && place.node && !liesIn(*place.node, *parts.viewpoint.entered))
-        parts.showFromStart(nullptr);
-    if (const int box = parts.scene->marks().current; box >= 0)
-        parts.camera.bringIntoView(canvas::handleOf(parts.scene->diagram().boxes[box]) | parts.scene->failureRect());
+    const Place place = placeOf(*stage.wish.graph, stage.annotations.snapshot->position);
+    const Node* entered = stage.wish.entered ? stage.findNode(*stage.wish.entered) : nullptr;
+    if (entered && place.node && !canvas::liesIn(*place.node, *entered))
+        stage.showFromStart(std::nullopt);
+    stage.whenLaidOut([&stage] {
+        const canvas::DiagramScene& scene = *stage.scene();
+        if (const int box = scene.marks().current; box >= 0)
+            stage.camera.bringIntoView(canvas::handleOf(scene.diagram().boxes[box]) |
+                                       (scene.marks().failed >= 0 ? scene.calloutRect() : QRectF()));
+    });
 }
 
 void GraphView::setBreakpoints(std::set<NodeId> nodes)
 {
-    m_parts->annotations.breakpoints = std::move(nodes);
-    m_parts->annotate();
+    m_parts->stage.annotations.breakpoints = std::move(nodes);
+    m_parts->stage.annotate();
 }
 
 void GraphView::setFindings(std::map<NodeId, QString> titles)
 {
-    m_parts->annotations.findings = std::move(titles);
-    m_parts->annotate();
+    m_parts->stage.annotations.findings = std::move(titles);
+    m_parts->stage.annotate();
 }
 
 void GraphView::selectNode(NodeId node)
 {
-    if (selectedNode() == node)
-        return;
-    clearSelection();
-    if (!m_parts->findNode(node))
-        return;
-    m_parts->annotations.selectedNode = node;
-    m_parts->annotate();
-    revealNode(node);
+    if (selectedNode() != node)
+        selectNodes({node});
+}
+
+void GraphView::selectNodes(const std::vector<NodeId>& nodes)
+{
+    canvas::Stage& stage = m_parts->stage;
+    std::vector<NodeId> present;
+    std::ranges::copy_if(nodes, std::back_inserter(present), [&](NodeId id) { return stage.findNode(id); });
+    stage.annotations.selection = {};
+    std::ranges::transform(present, std::back_inserter(stage.annotations.selection.keys), canvas::Key::ofNode);
+    stage.annotate();
+    if (!present.empty())
+        reveal(stage, present, true);
 }
 
 void GraphView::selectValue(ValueId value)
 {
-    Parts& parts = *m_parts;
-    if (parts.annotations.selectedValue == value)
+    canvas::Stage& stage = m_parts->stage;
+    if (stage.annotations.selection.value == value)
         return;
     clearSelection();
-    const Value* chosen = parts.subject ? parts.subject->graph->value(value) : nullptr;
+    const Value* chosen = stage.wish.graph ? stage.wish.graph->value(value) : nullptr;
     if (!chosen || !chosen->node())
         return;
-    const Value& original = parts.subject->folding.original(*chosen);
-    const bool isInline = parts.subject->folding.role(original) != canvas::Role::Shown && !original.uses().empty();
-    const Node& holder = isInline ? *original.uses()[0].user : *original.node();
-    parts.uncover(holder);
-    const canvas::Diagram& diagram = parts.scene->diagram();
-    const int port = diagram.find({canvas::Key::Kind::Entry, original.id()});
-    const int box = port >= 0 ? port : diagram.standIn(holder);
-    parts.annotations.selectedValue = value;
-    parts.annotations.selectedKey = box >= 0 ? diagram.boxes[box].key : canvas::Key{};
-    parts.annotate();
-    parts.bringCloser(box);
+    stage.annotations.selection.value = value;
+    if (const Node& holder = holderOf(*chosen, stage); &holder != stage.wish.graph->root()->paramNode())
+        stage.uncover({holder.id()}, false);
+    stage.whenLaidOut([&stage, value] {
+        const Value* shown = stage.wish.graph->value(value);
+        if (!shown || stage.annotations.selection.value != value)
+            return;
+        const canvas::Diagram& diagram = stage.scene()->diagram();
+        const int port =
+            diagram.find({canvas::Key::Kind::Entry, stage.scene()->subject().folding.original(*shown).id()});
+        if (port >= 0)
+            stage.annotations.selection.keys = {diagram.boxes[port].key};
+        stage.annotate();
+        bringCloser(stage, port >= 0 ? port : diagram.standIn(holderOf(*shown, stage)));
+    });
 }
 
 void GraphView::clearSelection()
 {
-    m_parts->annotations.selectedNode.reset();
-    m_parts->annotations.selectedValue.reset();
-    m_parts->annotations.selectedKey = {};
-    m_parts->annotate();
+    m_parts->stage.annotations.selection = {};
+    m_parts->stage.annotate();
 }
 
 std::optional<NodeId> GraphView::selectedNode() const
 {
-    return m_parts->annotations.selectedNode;
+    const std::vector<canvas::Key>& keys = m_parts->stage.annotations.selection.keys;
+    const auto last = std::find_if(keys.rbegin(), keys.rend(),
+                                   [](const canvas::Key& key) { return key.kind == canvas::Key::Kind::Node; });
+    return last == keys.rend() ? std::nullopt : std::optional(last->id);
+}
+
+std::vector<NodeId> GraphView::selectedNodes() const
+{
+    const canvas::Stage& stage = m_parts->stage;
+    std::vector<NodeId> nodes;
+    std::set<NodeId> seen;
+    const auto add = [&](const Node* node) {
+        if (node && seen.insert(node->id()).second)
+            nodes.push_back(node->id());
+    };
+    for (const canvas::Key& key : stage.annotations.selection.keys) {
+        if (key.kind == canvas::Key::Kind::Node)
+            add(stage.findNode(key.id));
+        else if (key.kind == canvas::Key::Kind::Group && stage.isCurrent())
+            std::ranges::for_each(stage.scene()->subject().grouping.nodesOf(*stage.findNode(key.id)->block(), key),
+                                  add);
+    }
+    return nodes;
 }
 
 std::optional<ValueId> GraphView::selectedValue() const
 {
     const std::optional<NodeId> id = selectedNode();
-    if (const Node* node = id ? m_parts->findNode(*id) : nullptr; node && !node->outputs().empty())
+    if (const Node* node = id ? m_parts->stage.findNode(*id) : nullptr; node && !node->outputs().empty())
         return node->output()->id();
-    return m_parts->annotations.selectedValue;
+    return m_parts->stage.annotations.selection.value;
 }
 
 void GraphView::revealNode(NodeId node)
 {
-    if (const Node* found = m_parts->findNode(node)) {
-        m_parts->uncover(*found);
-        m_parts->bringCloser(m_parts->scene->diagram().standIn(*found));
-    }
+    if (m_parts->stage.findNode(node))
+        reveal(m_parts->stage, {node}, false);
 }
 
 void GraphView::enter(std::optional<NodeId> frame)
 {
-    const Node* node = frame ? m_parts->findNode(*frame) : nullptr;
-    const bool isFrame = node && !node->blocks().empty() && !m_parts->subject->folding.isHidden(*node);
-    if (m_parts->subject && (isFrame || !frame))
-        m_parts->showFromStart(node);
+    const Node* node = frame ? m_parts->stage.findNode(*frame) : nullptr;
+    if (!frame || (node && !node->blocks().empty()))
+        m_parts->stage.showFromStart(frame);
 }
 
 std::optional<NodeId> GraphView::enteredFrame() const
 {
-    const Node* frame = m_parts->viewpoint.entered;
-    return frame ? std::optional(frame->id()) : std::nullopt;
+    return m_parts->stage.wish.entered;
 }
 
 void GraphView::expandAll()
 {
-    Parts& parts = *m_parts;
-    if (!parts.subject)
-        return;
-    parts.viewpoint = canvas::expandedViewpoint(*parts.subject, parts.viewpoint.entered);
-    parts.rebuild();
+    canvas::Stage& stage = m_parts->stage;
+    stage.wish.opening = canvas::Wish::Opening::Everything;
+    stage.wish.arrangement.expanded.clear();
+    stage.refresh();
+    emit expansionChanged({});
 }
 
 void GraphView::resetExpansion()
 {
-    enter(enteredFrame());
+    canvas::Stage& stage = m_parts->stage;
+    stage.wish.arrangement.expanded.clear();
+    stage.wish.unfolded = {.isEditable = isEditable()};
+    stage.showFromStart(enteredFrame());
+    emit expansionChanged({});
 }
 
 void GraphView::fit()
 {
-    m_parts->camera.fit();
+    m_parts->stage.camera.fit();
 }
 
 void GraphView::zoomIn()
@@ -320,77 +327,48 @@ void GraphView::zoomOut()
 
 void GraphView::setZoom(double zoom)
 {
-    m_parts->camera.zoomAt(zoom, QRectF(viewport()->rect()).center());
+    m_parts->stage.camera.zoomAt(zoom, QRectF(viewport()->rect()).center());
 }
 
 double GraphView::zoom() const
 {
-    return m_parts->camera.zoom();
+    return m_parts->stage.camera.zoom();
 }
 
 void GraphView::setShapeArithmeticShown(bool shown)
 {
-    Parts& parts = *m_parts;
-    if (std::exchange(parts.showsArithmetic, shown) == shown || !parts.subject)
-        return;
-    // In place, since the panels hold on to the names.
-    parts.subject->folding = canvas::Folding(*parts.subject->graph, shown);
-    parts.subject->grouping = canvas::Grouping(*parts.subject->graph, parts.subject->folding);
-    const Node* entered = parts.viewpoint.entered;
-    parts.showFromStart(entered && !parts.subject->folding.isHidden(*entered) ? entered : nullptr);
-    emit hiddenNodesChanged();
+    if (std::exchange(m_parts->stage.wish.showsArithmetic, shown) != shown)
+        m_parts->stage.showFromStart(enteredFrame());
 }
 
 bool GraphView::isShapeArithmeticShown() const
 {
-    return m_parts->showsArithmetic;
+    return m_parts->stage.wish.showsArithmetic;
 }
 
 std::set<NodeId> GraphView::hiddenNodes() const
 {
     std::set<NodeId> hidden;
-    if (const canvas::Subject* subject = m_parts->subject.get()) {
-        forEachNode(*subject->graph->root(), [&](const Node& node) {
-            if (subject->folding.isHidden(node))
+    if (const canvas::DiagramScene* scene = m_parts->stage.scene()) {
+        forEachNode(*scene->subject().graph->root(), [&](const Node& node) {
+            if (scene->subject().folding.isHidden(node))
                 hidden.insert(node.id());
         });
     }
     return hidden;
 }
 
-const DisplayNames& GraphView::names() const
+void GraphView::paintEvent(QPaintEvent* /*event*/)
 {
-    static const DisplayNames none;
-    return m_parts->subject ? m_parts->subject->names : none;
+    QPainter painter(viewport());
+    m_parts->stage.paint(painter);
+    m_parts->editor.paint(painter);
 }
 
-QRect GraphView::nodeRect(NodeId node) const
+void GraphView::resizeEvent(QResizeEvent* /*event*/)
 {
-    const Node* found = m_parts->findNode(node);
-    const int box = found ? m_parts->scene->diagram().standIn(*found) : -1;
-    return box < 0 ? QRect() : mapFromScene(canvas::handleOf(m_parts->scene->diagram().boxes[box])).boundingRect();
-}
-
-void GraphView::paintEvent(QPaintEvent* event)
-{
-    if (m_parts->scene)
-        QGraphicsView::paintEvent(event);
-    else
-        QPainter(viewport()).fillRect(viewport()->rect(), Theme::colors().canvas);
-}
-
-void GraphView::resizeEvent(QResizeEvent* event)
-{
-    QGraphicsView::resizeEvent(event);
     if (m_parts)
-        m_parts->camera.viewResized();
-}
-
-void GraphView::scrollContentsBy(int dx, int dy)
-{
-    QGraphicsView::scrollContentsBy(dx, dy);
-    if (m_parts)
-        m_parts->minimap->followCamera();
+        m_parts->stage.camera.viewResized();
 }
 
 } // namespace backstep

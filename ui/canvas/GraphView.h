@@ -4,7 +4,7 @@
 #include "core/project/Edits.h"
 #include "core/runtime/Inference.h"
 
-#include <QGraphicsView>
+#include <QAbstractScrollArea>
 
 #include <set>
 
@@ -12,15 +12,13 @@ class QMenu;
 
 namespace backstep {
 
-class DisplayNames;
-
 /// What the canvas takes as a drop. The data is UTF-8, as it would be typed at the pointer: an operator's name,
 /// "while", "if", "call", "input", "parameter", "constant" or a literal.
 inline constexpr const char* NodeMimeType = "application/x-backstep-node";
 
 /// The canvas: a graph, laid out automatically, with the state of a run drawn on it.
 /// It changes nothing itself: what the user asks for comes out as signals.
-class GraphView : public QGraphicsView {
+class GraphView : public QAbstractScrollArea {
     Q_OBJECT
 
 public:
@@ -28,8 +26,7 @@ public:
     ~GraphView() override;
 
     /// Forgets the inference, snapshot, breakpoints, findings and selection. Null empties the canvas.
-    void setGraph(std::shared_ptr<const Graph> graph);
-    void setGraph(std::shared_ptr<const Graph> graph, const Arrangement& arrangement);
+    void setGraph(std::shared_ptr<const Graph> graph, const Arrangement& arrangement = {});
     /// After an edit, an undo or a redo. Keeps the camera, the selection and what is open, and moves only what it
     /// must. What was `created` is shown even if it would be folded away. A different graph drops the snapshot and
     /// the findings; the old types stay until `setInference`.
@@ -78,8 +75,6 @@ public:
     bool isShapeArithmeticShown() const;
     /// The nodes that are folded away, for `Session::setSkippedNodes`. Not those in collapsed groups.
     std::set<NodeId> hiddenNodes() const;
-    /// What the canvas calls things, for the panels to share. Valid from `setGraph` until the next.
-    const DisplayNames& names() const;
 
     /// Off at first. When on, typing a letter or digit adds a node, and dragging the background selects.
     void setEditable(bool editable);
@@ -107,6 +102,7 @@ public:
     /// Where to paste: under the pointer, or under the open context menu, or else at a free spot in view.
     Spot insertionSpot() const;
 
+    QPointF mapToScene(const QPoint& point) const;
     // Where things are in the viewport. Null for what is not drawn.
     /// Of a node, or whatever stands for it; of an open frame, its header.
     QRect nodeRect(NodeId node) const;
@@ -140,7 +136,7 @@ signals:
     void breakpointToggled(backstep::NodeId node);
     void watchRequested(backstep::ValueId value);
     void runToRequested(backstep::NodeId node);
-    /// Also after `setGraph`.
+    /// Also when a new graph has been laid out.
     void hiddenNodesChanged();
     void zoomChanged(double zoom);
 
@@ -151,7 +147,6 @@ protected:
     void focusOutEvent(QFocusEvent* event) override;
     void paintEvent(QPaintEvent* event) override;
     void resizeEvent(QResizeEvent* event) override;
-    void scrollContentsBy(int dx, int dy) override;
 
 private:
     struct Parts;

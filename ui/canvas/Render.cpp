@@ -24,14 +24,17 @@ constexpr double MostPngPixels = 64e6;
 /// In points. PDF readers refuse larger pages.
 constexpr double LongestPdfSide = 14'400;
 
-void paintScene(canvas::DiagramScene& scene, QPaintDevice& device, const QRectF& source, const QSizeF& size)
+void paintScene(const canvas::DiagramScene& scene, QPaintDevice& device, const QRectF& source, const QSizeF& size,
+                double detail = 1)
 {
     QPainter painter(&device);
     painter.setRenderHints(QPainter::Antialiasing | QPainter::TextAntialiasing);
-    scene.render(&painter, {{}, size}, source, Qt::IgnoreAspectRatio);
+    painter.scale(size.width() / source.width(), size.height() / source.height());
+    painter.translate(-source.topLeft());
+    scene.paint(painter, source, detail);
 }
 
-void writeSvg(canvas::DiagramScene& scene, const QRectF& source, QIODevice& out)
+void writeSvg(const canvas::DiagramScene& scene, const QRectF& source, QIODevice& out)
 {
     QSvgGenerator generator;
     generator.setOutputDevice(&out);
@@ -41,17 +44,16 @@ void writeSvg(canvas::DiagramScene& scene, const QRectF& source, QIODevice& out)
     paintScene(scene, generator, source, source.size());
 }
 
-void writePng(canvas::DiagramScene& scene, const QRectF& source, QIODevice& out)
+void writePng(const canvas::DiagramScene& scene, const QRectF& source, QIODevice& out)
 {
     const double scale = std::min({PngScale, LongestPngSide / std::max(source.width(), source.height()),
                                    std::sqrt(MostPngPixels / (source.width() * source.height()))});
     QImage image((source.size() * scale).toSize().expandedTo({1, 1}), QImage::Format_RGB32);
-    scene.adaptToZoom(scale);
-    paintScene(scene, image, source, image.size());
+    paintScene(scene, image, source, image.size(), scale);
     image.save(&out, "PNG");
 }
 
-void writePdf(canvas::DiagramScene& scene, const QRectF& source, QIODevice& out)
+void writePdf(const canvas::DiagramScene& scene, const QRectF& source, QIODevice& out)
 {
     const double scale = std::min(1.0, LongestPdfSide / std::max(source.width(), source.height()));
     QPdfWriter writer(&out);
@@ -68,7 +70,7 @@ void writePdf(canvas::DiagramScene& scene, const QRectF& source, QIODevice& out)
 
 void renderGraph(const std::shared_ptr<const Graph>& graph, const QString& path, const RenderOptions& options)
 {
-    static const std::map<QString, void (*)(canvas::DiagramScene&, const QRectF&, QIODevice&)> writers{
+    static const std::map<QString, void (*)(const canvas::DiagramScene&, const QRectF&, QIODevice&)> writers{
         {"svg", writeSvg}, {"png", writePng}, {"pdf", writePdf}};
     const auto writer = writers.find(QFileInfo(path).suffix().toLower());
     if (writer == writers.end())
@@ -78,11 +80,11 @@ void renderGraph(const std::shared_ptr<const Graph>& graph, const QString& path,
     subject->inference = options.inference;
     const canvas::Viewpoint viewpoint =
         options.expandAll ? canvas::expandedViewpoint(*subject) : canvas::firstViewpoint(*subject);
-    canvas::DiagramScene scene(subject, canvas::drawUp(*subject, viewpoint), {.snapshot = options.snapshot});
+    const canvas::DiagramScene scene(subject, canvas::drawUp(*subject, viewpoint), {.snapshot = options.snapshot});
 
     QBuffer buffer;
     buffer.open(QIODevice::WriteOnly);
-    writer->second(scene, (scene.pictureRect() | scene.failureRect()).toAlignedRect(), buffer);
+    writer->second(scene, (scene.pictureRect() | scene.calloutRect()).toAlignedRect(), buffer);
     writeFileAtomically(path.toStdString(), {buffer.data().constData(), static_cast<std::size_t>(buffer.size())});
 }
 

@@ -50,6 +50,9 @@ Created dropNodeOnWire(Draft& draft, NodeId nodeId, InputPort end)
     const auto position = static_cast<int>(unwired - node.inputs().begin());
     if (!isInScope(value, node) || !isInScope(*node.output(), reader))
         moveToBlock({nodeId}, idOf(*reader.block())).change(draft);
+    // So that it does not split the group of its module.
+    if (node.provenance() == Provenance())
+        node.setProvenance({.modulePath = reader.provenance().modulePath});
     wire(draft, value.id(), {nodeId, position});
     wire(draft, node.output(node.op() == op::While ? position : 0)->id(), end);
     return {};

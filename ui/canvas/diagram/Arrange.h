@@ -1,12 +1,13 @@
 #pragma once
 
-#include "ui/canvas/diagram/Subject.h"
+#include "ui/canvas/diagram/SectionLayout.h"
 
 namespace backstep::canvas {
 
-/// Measured and laid out, but for its labels.
+/// Measured and laid out automatically, but for its labels.
 Diagram arranged(Diagram diagram, Stacking stacking);
-/// Built, arranged and labelled.
+/// Built, arranged and labelled. What `memory` knows stays where it was, and it learns the rest.
+Diagram drawUp(const Subject& subject, const Viewpoint& viewpoint, LayoutMemory& memory);
 Diagram drawUp(const Subject& subject, const Viewpoint& viewpoint);
 
 } // namespace backstep::canvas

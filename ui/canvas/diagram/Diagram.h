@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/project/Arrangement.h"
 #include "ui/canvas/diagram/Operators.h"
 #include "ui/canvas/layout/BlockLayout.h"
 
@@ -10,7 +11,7 @@ namespace backstep::canvas {
 
 /// Names a box by the graph's own ids, so it outlives any rebuilding of the diagram.
 struct Key {
-    enum class Kind : std::uint8_t { None, Node, Group, Entry, Exit };
+    enum class Kind : std::uint8_t { None, Node, Group, Entry, Exit, Passage };
 
     Kind kind = Kind::None;
     /// A node; a group's first node; an entry's value; the return node of an exit's block.
@@ -19,6 +20,9 @@ struct Key {
     int detail = 0;
 
     static Key ofNode(NodeId node) { return {Kind::Node, node}; }
+    static Key of(const Anchor& anchor);
+    /// Not of None or a passage.
+    Anchor anchor() const;
 
     auto operator<=>(const Key&) const = default;
 };
@@ -29,9 +33,49 @@ struct Section {
     QString label;
     /// Which of its owner's blocks.
     int block = 0;
+    /// Null for a group, and around a frame that is shown alone.
+    const Block* contents = nullptr;
+    /// Empty and waiting for the user to fill it.
+    bool isBlank = false;
     std::vector<int> boxes;
     std::vector<int> wires;
+
+    // Set by `arrange`.
     QRectF rect;
+    /// What positions set by hand are measured from.
+    QPointF origin;
+    /// Its boxes were put there by the user, and there is no automatic layout to fall back on.
+    bool isHandBuilt = false;
+};
+
+/// Where the user can take hold of a wire, or drop one.
+struct Connector {
+    enum class Kind : std::uint8_t {
+        Output,
+        Wired,
+        Unwired,
+        Folded, ///< An operand that is written inside its node.
+        Spare,  ///< An optional operand that is left out, or one more for an operator that takes any number.
+        AddsInput,
+        AddsOutput,
+    };
+
+    Kind kind = Kind::Output;
+    /// What an output gives.
+    const Value* value = nullptr;
+    /// The input that a wire to it would end at. An adder's is just past the last, and the root's left one has none.
+    Use use;
+    /// Of an adder.
+    const Block* block = nullptr;
+    /// Which of its box's ports, if it takes up one.
+    int slot = -1;
+
+    // Set by `arrange`.
+    int box = 0;
+    QPointF at;
+
+    bool isAdder() const { return block != nullptr; }
+    bool isInput() const { return kind != Kind::Output && !isAdder(); }
 };
 
 struct Box {
@@ -65,12 +109,20 @@ struct Box {
     QString problem;
     QStringList condition;
     std::vector<Section> sections;
+    /// If the diagram is editable. An operator's inputs are in order.
+    std::vector<Connector> connectors;
+    /// Of a named port: its position among the inputs or outputs of its block.
+    int rank = -1;
+    /// Unlike `key`, a passage has one, and an exit keeps it when the ports are reordered.
+    Key identity;
 
     // Set by `arrange`, in scene coordinates.
     QRectF rect;
     bool hasDetailLine = false;
     /// How far a frame's border lies inside `rect`: carried values straddle it.
     double inset = 0;
+    /// How far a frame has grown left of and above the point that it is placed by.
+    QPointF overhang;
     /// Where wires meet it.
     std::vector<QPointF> sockets;
 
@@ -78,6 +130,7 @@ struct Box {
     bool isPort() const { return pin != Pin::None; }
     bool isNamedPort() const { return isPort() && kind != Kind::Passage; }
     bool canToggle() const { return kind == Kind::Collapsed || kind == Kind::Frame; }
+    bool isUnwired() const;
 };
 
 /// A box of the wire's section, or a port of a frame in it. A frame itself takes wires to its condition.
@@ -96,13 +149,15 @@ struct Wire {
     int parent = 0;
     QString name;
     QString type;
+    /// The input that it ends at. It has no user if that lies inside a frame or group that the wire only leads to.
+    Use use;
 
     // Set by `arrange`.
     std::vector<QPointF> route;
     /// Above a level stretch. Only one of the wires from a port has room.
     QRectF labelRoom;
 
-    bool isVertical() const { return route.front().x() == route.back().x(); }
+    bool isVertical() const { return route[0].x() == route[1].x(); }
 };
 
 /// What is on show. It points into a graph, which must outlive it.
@@ -116,6 +171,10 @@ struct Diagram {
     QRectF rect() const { return boxes[0].rect; }
     /// -1 if there is none.
     int find(const Key& key) const;
+    /// The one that holds a box.
+    const Section& sectionOf(int box) const;
+    /// Null unless the block is drawn open.
+    const Section* sectionOf(const Block& block) const;
     /// As `boxOfNode`; for a node that is folded away, the box that reads it or the frame around it.
     int standIn(const Node& node) const;
 };

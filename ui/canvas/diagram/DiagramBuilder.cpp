@@ -1,5 +1,6 @@
 #include "ui/canvas/diagram/DiagramBuilder.h"
 
+#include "ui/canvas/diagram/Connectors.h"
 #include "ui/theme/Format.h"
 
 #include <algorithm>
@@ -28,6 +29,17 @@ bool operandOrderMatters(const Node& node)
     return !symmetric.contains(node.op());
 }
 
+/// What the outputs of a block are to the outside.
+const std::vector<Value*>& resultsOf(const Block& block)
+{
+    return block.owner() ? block.owner()->outputs() : block.outputs();
+}
+
+Use useOf(const Node& node, int position)
+{
+    return {node.graph()->node(node.id()), position};
+}
+
 class DiagramBuilder {
 public:
     DiagramBuilder(const Subject& subject, const Viewpoint& viewpoint)
@@ -43,7 +55,7 @@ public:
     {
         m_diagram.boxOfNode.assign(m_subject.graph->nodeIdLimit(), -1);
         m_diagram.boxes.emplace_back();
-        Scope& scope = addScope(nullptr, 0, {}, 0);
+        Scope& scope = addScope(nullptr, 0, {}, m_viewpoint.entered ? nullptr : m_subject.graph->root());
         if (const Node* frame = m_viewpoint.entered) {
             addFrame(*frame, scope);
             for (const Value* output : frame->outputs()) {
@@ -53,6 +65,8 @@ public:
         } else {
             addRoot(*m_subject.graph->root(), scope);
         }
+        if (isEditable())
+            addConnectors(m_diagram);
         markProblems();
         return std::move(m_diagram);
     }
@@ -60,9 +74,14 @@ public:
 private:
     Box& box(int index) { return m_diagram.boxes[index]; }
 
-    Scope& addScope(Scope* parent, int owner, const QString& label, int block)
+    bool isEditable() const { return m_subject.unfolded.isEditable; }
+
+    Scope& addScope(Scope* parent, int owner, const QString& label, const Block* block)
     {
-        box(owner).sections.push_back({label, block});
+        const Node* frame = block ? block->owner() : nullptr;
+        const bool isBlank = isEditable() && block && m_subject.grouping.unitsOf(*block).empty() &&
+                             (!frame || m_subject.unfolded.nodes.contains(frame->id()));
+        box(owner).sections.push_back({label, frame && frame->blocks()[0] != block ? 1 : 0, block, isBlank});
         return m_scopes.emplace_back(Scope{parent, owner, static_cast<int>(box(owner).sections.size()) - 1});
     }
 
@@ -72,6 +91,8 @@ private:
         added.parent = scope.box;
         if (!added.results.empty())
             added.type = m_subject.typeText(*added.results[0]);
+        if (added.identity == Key{})
+            added.identity = added.key;
         if (added.node)
             m_diagram.boxOfNode[added.node->id()] = index;
         m_diagram.boxes.push_back(std::move(added));
@@ -84,6 +105,10 @@ private:
         const Key key = kind == Box::Kind::Passage ? Key{} : Key{Key::Kind::Entry, value.id()};
         const int index = addBox(
             {.kind = kind, .key = key, .pin = Pin::Left, .results = {&value}, .title = m_names.value(value)}, scope);
+        if (kind == Box::Kind::Passage)
+            box(index).identity = {Key::Kind::Passage, value.id()};
+        else
+            box(index).rank = value.position();
         scope.starts[value.id()] = {{index, 0}};
         return index;
     }
@@ -92,7 +117,13 @@ private:
     {
         const int index = addBox(
             {.kind = kind, .key = key, .pin = Pin::Right, .results = {&value}, .title = m_names.value(value)}, scope);
-        connect(value, {index, 0}, scope);
+        const Block* block = box(scope.box).sections[scope.section].contents;
+        const bool isNamed = kind != Box::Kind::Passage;
+        const Value& known =
+            isNamed && block && key.detail < std::ssize(resultsOf(*block)) ? *resultsOf(*block)[key.detail] : value;
+        box(index).identity = {isNamed ? Key::Kind::Exit : Key::Kind::Passage, known.id(), 1};
+        box(index).rank = isNamed ? key.detail : -1;
+        connect(value, {index, 0}, scope, isNamed && block ? Use{block->returnNode(), key.detail} : Use{});
         if (value.isMissing())
             box(index).problem = "not wired";
         else if (m_folding.sources(value).empty() && (kind != Box::Kind::Terminal || !value.isParameter()))
@@ -121,7 +152,7 @@ private:
         return scope.starts[value.id()];
     }
 
-    void connect(const Value& value, End to, Scope& scope)
+    void connect(const Value& value, End to, Scope& scope, const Use& use = {})
     {
         for (const Value* source : m_folding.sources(value)) {
             for (const End from : startsOf(*source, scope)) {
@@ -129,7 +160,7 @@ private:
                     continue;
                 box(scope.box).sections[scope.section].wires.push_back(static_cast<int>(m_diagram.wires.size()));
                 m_diagram.wires.push_back(
-                    {source, from, to, scope.box, m_names.givenName(*source), m_subject.typeText(*source)});
+                    {source, from, to, scope.box, m_names.givenName(*source), m_subject.typeText(*source), use});
             }
         }
     }
@@ -137,12 +168,15 @@ private:
     void addRoot(const Block& root, Scope& scope)
     {
         for (const Value* input : root.inputs()) {
-            if (!input->isParameter())
+            if (m_folding.role(*input) == Role::Shown)
                 addEntry(Box::Kind::Terminal, *input, scope);
         }
         addUnits(m_subject.grouping.unitsOf(root), scope);
-        for (int position = 0; position < std::ssize(root.outputs()); ++position)
-            addExit(Box::Kind::Terminal, *root.outputs()[position], exitKey(root, position), scope);
+        for (int position = 0; position < std::ssize(root.outputs()); ++position) {
+            const int exit = addExit(Box::Kind::Terminal, *root.outputs()[position], exitKey(root, position), scope);
+            if (root.outputs()[position]->isMissing())
+                box(exit).title = "output";
+        }
     }
 
     static Key exitKey(const Block& block, int position)
@@ -173,16 +207,37 @@ private:
                                   .title = m_names.node(node),
                                   .detail = detailOf(node)},
                                  scope);
-        int wired = 0;
-        for (const Value* input : node.inputs()) {
-            if (input->isMissing())
-                box(index).problem = "not wired";
-            if (!m_folding.sources(*input).empty())
-                connect(*input, {index, operandOrderMatters(node) ? wired++ : 0}, scope);
+        if (node.op() == op::Constant && node.outputs().size() == 1)
+            nameConstant(box(index));
+        std::vector<Connector> operands = operandsOf(useOf(node, 0).user, m_folding);
+        // For reading, the wires of a sum may as well meet in one socket.
+        const bool keepsApart = isEditable() || operandOrderMatters(node);
+        QStringList unwired;
+        for (const Connector& operand : operands) {
+            const int slot = keepsApart ? operand.slot : 0;
+            if (operand.kind == Connector::Kind::Wired)
+                connect(*node.input(operand.use.position), {index, slot}, scope, operand.use);
+            else if (operand.kind == Connector::Kind::Unwired)
+                unwired += operandName(node, operand.use.position);
+            box(index).inputCount = std::max(box(index).inputCount, slot + 1);
         }
-        box(index).inputCount = std::max(wired, 1);
+        if (!unwired.isEmpty())
+            box(index).problem = unwired.size() == 1 ? "needs " + unwired[0] : "not wired";
+        if (isEditable())
+            box(index).connectors = std::move(operands);
         for (const Value* output : node.outputs())
             scope.starts[output->id()] = {{index, output->position()}};
+    }
+
+    void nameConstant(Box& constant) const
+    {
+        const QString text = m_expressions.text(*constant.results[0]);
+        if (constant.title == shortOperatorName(*constant.node)) {
+            constant.title = text;
+            constant.detail = resultCaption(*constant.results[0]);
+        } else {
+            constant.detail = "= " + text;
+        }
     }
 
     QString detailOf(const Node& node) const
@@ -247,8 +302,8 @@ private:
 
     void addGroup(const Unit& unit, Scope& scope)
     {
-        Scope& inside =
-            addScope(&scope, addBox({.kind = Box::Kind::Frame, .key = unit.key, .title = unit.label}, scope), {}, 0);
+        Scope& inside = addScope(
+            &scope, addBox({.kind = Box::Kind::Frame, .key = unit.key, .title = unit.label}, scope), {}, nullptr);
         addUnits(unit.members, inside);
         for (const Node* node : unit.nodes()) {
             for (const Value* output : node->outputs())
@@ -265,13 +320,13 @@ private:
             addBranches(node, frame, scope);
             return;
         }
-        const bool drawsPredicate = node.op() == op::While && !m_subject.grouping.unitsOf(*node.blocks()[0]).empty();
+        const bool drawsPredicate = node.op() == op::While && (m_folding.isPredicateOpen(node) ||
+                                                               !m_subject.grouping.unitsOf(*node.blocks()[0]).empty());
         if (drawsPredicate)
-            addPredicate(*node.blocks()[0], addScope(&scope, frame, "predicate", 0));
+            addPredicate(*node.blocks()[0], addScope(&scope, frame, "predicate", node.blocks()[0]));
         else if (node.op() == op::While)
             addCondition(node, *node.blocks()[0]->outputs()[0], frame, scope);
-        const int last = static_cast<int>(node.blocks().size()) - 1;
-        addBody(node, addScope(&scope, frame, drawsPredicate ? "body" : "", last));
+        addBody(node, addScope(&scope, frame, drawsPredicate ? "body" : "", node.blocks().back()));
     }
 
     /// Wires what a test reads from outside to the frame's header.
@@ -282,14 +337,15 @@ private:
             box(frame).problem = "the condition is not wired";
         for (const Value* source : m_folding.sources(test)) {
             if (source->node()->block()->owner() != &node)
-                connect(*source, {frame, 0}, scope);
+                connect(*source, {frame, 0}, scope, node.op() == op::If ? useOf(node, 0) : Use{});
         }
     }
 
     void addPredicate(const Block& predicate, Scope& scope)
     {
         for (const Value* input : predicate.inputs()) {
-            if (!input->uses().empty() && m_folding.role(*input) == Role::Shown)
+            const bool isOffered = !input->uses().empty() || m_folding.isPredicateOpen(*predicate.owner());
+            if (isOffered && m_folding.role(*input) == Role::Shown)
                 addEntry(Box::Kind::Carried, *input, scope);
         }
         addUnits(m_subject.grouping.unitsOf(predicate), scope);
@@ -310,7 +366,7 @@ private:
                 continue;
             }
             const int entry = addEntry(Box::Kind::Carried, *input, scope);
-            connect(start, {entry, 0}, *scope.parent);
+            connect(start, {entry, 0}, *scope.parent, useOf(node, input->position()));
             if (start.isMissing())
                 box(entry).problem = "not wired";
             else if (const QString text = m_expressions.text(start); m_folding.sources(start).empty() && text != "[]")
@@ -342,7 +398,7 @@ private:
         addCondition(node, *node.input(0), frame, scope);
         for (const int branch : {0, 1}) {
             const Block& block = *node.blocks()[branch];
-            Scope& inside = addScope(&scope, frame, branch == 0 ? "then" : "else", branch);
+            Scope& inside = addScope(&scope, frame, branch == 0 ? "then" : "else", &block);
             addUnits(m_subject.grouping.unitsOf(block), inside);
             for (const Value* output : node.outputs()) {
                 const int position = output->position();
@@ -360,7 +416,10 @@ private:
             return;
         for (const Problem& problem : m_subject.inference->problems) {
             const Node* node = m_subject.graph->node(problem.node);
-            if (const int index = node ? m_diagram.standIn(*node) : -1; index >= 0)
+            // An input that is not wired shows by itself, and at the very port.
+            const int index = node && node->block() ? m_diagram.standIn(*node) : -1;
+            if (index >= 0 && !(isEditable() && box(index).kind != Box::Kind::Collapsed &&
+                                std::ranges::any_of(node->inputs(), &Value::isMissing)))
                 box(index).problem = literalText(problem.message);
         }
     }

@@ -12,6 +12,8 @@ namespace {
 /// In nodes, for a predicate to be shown as an expression.
 constexpr int LongestSimplePredicate = 8;
 constexpr int LongestIntegerList = 8;
+/// More are the buffers of an imported model, and not something that the user is about to wire.
+constexpr std::size_t MostUnreadParametersShown = 4;
 
 bool isDiscrete(std::optional<DType> dtype)
 {
@@ -50,10 +52,24 @@ std::optional<std::int64_t> exactResult(std::string_view op, std::int64_t left, 
     return op == "mul" ? std::optional(left * right) : std::nullopt;
 }
 
+bool isUnread(const Value* value)
+{
+    return value->uses().empty();
+}
+
+bool isUnfinished(const Block& block)
+{
+    const auto lacksOperand = [](const Node* node) { return std::ranges::any_of(node->inputs(), &Value::isMissing); };
+    return lacksOperand(block.returnNode()) || std::ranges::any_of(block.nodes(), lacksOperand);
+}
+
 } // namespace
 
-Folding::Folding(const Graph& graph, bool showArithmetic) : m_showArithmetic(showArithmetic)
+Folding::Folding(const Graph& graph, bool showArithmetic, const Unfolded& unfolded)
+    : m_showArithmetic(showArithmetic), m_kept(graph.nodeIdLimit()), m_keptValues(unfolded.values)
 {
+    if (unfolded.isEditable)
+        keepUnfolded(graph, unfolded);
     std::size_t refuted = 0;
     do {
         refuted = m_notCounters.size();
@@ -62,7 +78,8 @@ Folding::Folding(const Graph& graph, bool showArithmetic) : m_showArithmetic(sho
         facts(*graph.none()) = {.role = Role::Literal, .isCount = true};
         for (const Value* input : graph.root()->inputs()) {
             const Role storedRole = fixedTensor(*input) ? Role::Literal : Role::Weight;
-            facts(*input) = {.role = input->isParameter() ? storedRole : Role::Shown, .dtype = input->type().dtype};
+            const bool isInline = input->isParameter() && !m_keptValues.contains(input->id());
+            facts(*input) = {.role = isInline ? storedRole : Role::Shown, .dtype = input->type().dtype};
         }
         classify(*graph.root());
     } while (refuted != m_notCounters.size());
@@ -72,6 +89,44 @@ Folding::Folding(const Graph& graph, bool showArithmetic) : m_showArithmetic(sho
         foldFormulas(*graph.root());
         forEachNode(*graph.root(), [this](const Node& node) { gatherSources(node); });
     }
+}
+
+void Folding::keep(const Node& node)
+{
+    for (const Node* kept = &node; kept; kept = kept->block()->owner())
+        m_kept[kept->id()] = true;
+}
+
+void Folding::keepUnfolded(const Graph& graph, const Unfolded& unfolded)
+{
+    std::vector<const Node*> loops;
+    forEachNode(*graph.root(), [&](const Node& node) {
+        // What an exporter has left lying around is not the user's work.
+        const bool isLoose = node.provenance().sourceOp.empty() && std::ranges::all_of(node.outputs(), isUnread);
+        if (isLoose || unfolded.nodes.contains(node.id()))
+            keep(node);
+        if (node.op() == op::While)
+            loops.push_back(&node);
+    });
+    for (const Node* loop : loops) {
+        const Block& predicate = *loop->blocks()[0];
+        const auto chosen = unfolded.predicates.find(loop->id());
+        const bool isWanted = chosen == unfolded.predicates.end()
+                                  ? std::ranges::any_of(predicate.nodes(), [this](auto* node) { return isKept(*node); })
+                                  : chosen->second;
+        const bool isOpen = isWanted || isUnfinished(predicate);
+        if (isOpen)
+            m_openPredicates.insert(loop->id());
+        for (const Node* node : predicate.nodes())
+            m_kept[node->id()] = isOpen && (isKept(*node) || node->op() != op::Constant);
+    }
+    std::vector<ValueId> unread;
+    for (const Value* input : graph.root()->inputs()) {
+        if (input->isParameter() && isUnread(input))
+            unread.push_back(input->id());
+    }
+    if (unread.size() <= MostUnreadParametersShown)
+        m_keptValues.insert(unread.begin(), unread.end());
 }
 
 const Value& Folding::original(const Value& value) const
@@ -90,7 +145,7 @@ std::vector<const Value*> Folding::sources(const Value& value) const
 bool Folding::isVerdict(const Node& loop, int position) const
 {
     const Block& predicate = *loop.blocks()[0];
-    return !m_showArithmetic && known(*loop.output(position)).dtype == DType::Bool &&
+    return !m_showArithmetic && !isPredicateOpen(loop) && known(*loop.output(position)).dtype == DType::Bool &&
            loop.output(position)->uses().empty() && !predicate.inputs()[position]->uses().empty();
 }
 
@@ -128,12 +183,14 @@ void Folding::classify(const Block& block)
 
 void Folding::classifyOperator(const Node& node)
 {
-    if (!m_showArithmetic && changesNothing(node)) {
+    if (!m_showArithmetic && !isKept(node) && changesNothing(node)) {
         facts(*node.output()) = {.role = Role::Alias, .original = &original(*node.input(0))};
         hide(node);
         return;
     }
-    Facts result{.role = resultRole(node), .dtype = resultType(node), .integers = resultIntegers(node)};
+    Facts result{.role = isKept(node) ? Role::Shown : resultRole(node),
+                 .dtype = resultType(node),
+                 .integers = resultIntegers(node)};
     const bool fromCounts = !node.inputs().empty() && traitOf(node) != Trait::Generator &&
                             std::ranges::all_of(node.inputs(), [this](auto* input) { return known(*input).isCount; });
     result.isCount = isDiscrete(result.dtype) || fromCounts;
@@ -147,7 +204,9 @@ void Folding::classifyLoop(const Node& loop)
 {
     for (int position = 0; position < std::ssize(loop.inputs()); ++position) {
         const std::optional<DType> dtype = known(*loop.input(position)).dtype;
-        const bool counts = !m_showArithmetic && isPlumbing(*loop.input(position)) && isDiscrete(dtype) &&
+        const bool isWanted =
+            isPredicateOpen(loop) || m_keptValues.contains(loop.blocks()[1]->inputs()[position]->id());
+        const bool counts = !m_showArithmetic && !isWanted && isPlumbing(*loop.input(position)) && isDiscrete(dtype) &&
                             !m_notCounters.contains(loop.output(position)->id());
         const Facts carried{.role = counts ? Role::Index : Role::Shown, .dtype = dtype, .isCount = counts};
         facts(*loop.output(position)) = carried;
@@ -168,7 +227,7 @@ void Folding::classifyBranches(const Node& node)
         classify(*block);
     for (const Value* output : node.outputs())
         facts(*output).dtype = known(*node.blocks()[0]->outputs()[output->position()]).dtype;
-    if (m_showArithmetic || !isPlumbing(*node.input(0)))
+    if (m_showArithmetic || isKept(node) || !isPlumbing(*node.input(0)))
         return;
     if (choosesBetweenPlumbing(node)) {
         facts(*node.output()).role = Role::Index;
@@ -325,15 +384,16 @@ void Folding::foldFormulas(const Block& block)
 {
     const bool isPredicate = block.owner() && block.owner()->op() == op::While && block.owner()->blocks()[0] == &block;
     const bool isSimplePredicate =
-        isPredicate && std::ranges::all_of(block.nodes(), [](const Node* node) { return node->blocks().empty(); }) &&
+        isPredicate && !isPredicateOpen(*block.owner()) &&
+        std::ranges::all_of(block.nodes(), [](const Node* node) { return node->blocks().empty(); }) &&
         std::ranges::count_if(block.nodes(), [this](auto* node) { return !isHidden(*node); }) <= LongestSimplePredicate;
     for (auto at = block.nodes().rbegin(); at != block.nodes().rend(); ++at) {
         const Node& node = **at;
-        if (isHidden(node))
+        if (isHidden(node) || (isKept(node) && node.blocks().empty()))
             continue;
         const bool isLogic = node.outputs().size() == 1 && isDiscrete(known(*node.output()).dtype) &&
                              (traitOf(node) != Trait::Other || choosesBetweenPlumbing(node)) && !isPredicate &&
-                             std::ranges::none_of(node.inputs(), &Value::isMissing);
+                             !isKept(node) && std::ranges::none_of(node.inputs(), &Value::isMissing);
         if (traitOf(node) == Trait::Selection && node.outputs().size() == 1 && isOnlyMeasured(*node.output())) {
             facts(*node.output()).role = Role::Index;
             hide(node);

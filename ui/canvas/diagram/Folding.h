@@ -16,13 +16,29 @@ enum class Role : std::uint8_t {
     Formula, ///< Written as text, with wires from what it reads: a condition, or how a carried list starts.
 };
 
+/// What the user is working on, which is shown whatever it is.
+struct Unfolded {
+    std::set<NodeId> nodes;
+    /// Parameters, and carried values as the body sees them.
+    std::set<ValueId> values;
+    /// By loop: whether the user has opened or closed its predicate.
+    std::map<NodeId, bool> predicates;
+    /// Also shows what could not be reached otherwise: what nothing reads, and predicates that are not finished.
+    bool isEditable = false;
+
+    bool operator==(const Unfolded&) const = default;
+};
+
 /// Tells the program from the plumbing that an exporter wraps it in, by structure alone.
 class Folding {
 public:
     /// With `showArithmetic`, only constants and parameters are folded.
-    Folding(const Graph& graph, bool showArithmetic);
+    Folding(const Graph& graph, bool showArithmetic, const Unfolded& unfolded = {});
 
     bool isHidden(const Node& node) const { return m_hidden[node.id()]; }
+    bool hidesSameNodes(const Folding& other) const { return m_hidden == other.m_hidden; }
+    /// Whether it is drawn node by node, with every carried value, even if it could be an expression.
+    bool isPredicateOpen(const Node& loop) const { return m_openPredicates.contains(loop.id()); }
     /// Through aliases, so never Alias.
     Role role(const Value& value) const { return m_facts[original(value).id()].role; }
     const Value& original(const Value& value) const;
@@ -49,6 +65,10 @@ private:
     const Facts& known(const Value& value) const { return m_facts[original(value).id()]; }
     bool isPlumbing(const Value& value) const;
 
+    void keep(const Node& node);
+    void keepUnfolded(const Graph& graph, const Unfolded& unfolded);
+    bool isKept(const Node& node) const { return m_kept[node.id()]; }
+
     void classify(const Block& block);
     void classifyOperator(const Node& node);
     void classifyLoop(const Node& loop);
@@ -71,6 +91,9 @@ private:
     std::vector<Facts> m_facts;
     /// By node id.
     std::vector<bool> m_hidden;
+    std::vector<bool> m_kept;
+    std::set<ValueId> m_keptValues;
+    std::set<NodeId> m_openPredicates;
     /// Carried values that looked like counters until their update turned out to read data.
     std::set<ValueId> m_notCounters;
 };

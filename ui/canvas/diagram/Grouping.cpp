@@ -89,6 +89,15 @@ bool addGroupsAround(const std::vector<Unit>& units, const Node& node, std::set<
     });
 }
 
+const Unit* findUnit(const std::vector<Unit>& units, const Key& key)
+{
+    for (const Unit& unit : units) {
+        if (const Unit* found = unit.key == key ? &unit : findUnit(unit.members, key))
+            return found;
+    }
+    return nullptr;
+}
+
 } // namespace
 
 std::vector<const Node*> Unit::nodes() const
@@ -129,6 +138,12 @@ std::set<Key> Grouping::around(const Node& node) const
             addGroupsAround(unitsOf(*inner->block()), *inner, keys);
     }
     return keys;
+}
+
+std::vector<const Node*> Grouping::nodesOf(const Block& block, const Key& group) const
+{
+    const Unit* unit = m_units.contains(&block) ? findUnit(unitsOf(block), group) : nullptr;
+    return unit ? unit->nodes() : std::vector<const Node*>();
 }
 
 std::set<Key> Grouping::everything() const

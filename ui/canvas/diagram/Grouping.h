@@ -28,6 +28,8 @@ public:
     const std::vector<Unit>& unitsOf(const Block& block) const { return m_units.at(&block); }
     /// The groups and frames around a node, which must be open for it to show.
     std::set<Key> around(const Node& node) const;
+    /// Those of a group of the block, or none if it has no such group.
+    std::vector<const Node*> nodesOf(const Block& block, const Key& group) const;
     std::set<Key> everything() const;
     /// What to open at first: loops while there is room, and groups only while the picture stays small.
     std::set<Key> openAtFirst(const std::vector<Unit>& units) const;

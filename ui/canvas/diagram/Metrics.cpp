@@ -11,7 +11,8 @@ namespace backstep::canvas::metrics {
 
 const QFont& font(Face face)
 {
-    static const auto fonts = [] {
+    // Diagrams are also measured on another thread, and a font keeps its engine for one.
+    thread_local const auto fonts = [] {
         std::array all{Theme::font(13, QFont::DemiBold), Theme::font(12, QFont::Medium), Theme::font(11),
                        Theme::monoFont(12)};
         for (QFont& each : all)
@@ -25,7 +26,7 @@ double textWidth(const QString& text, Face face)
 {
     // Shaping text is most of the cost of a large diagram, whose labels repeat.
     constexpr int mostRemembered = 20'000;
-    static std::array<QHash<QString, double>, 4> caches;
+    thread_local std::array<QHash<QString, double>, 4> caches;
     QHash<QString, double>& cache = caches.at(static_cast<std::size_t>(face));
     if (const auto found = cache.constFind(text); found != cache.cend())
         return *found;

@@ -15,6 +15,13 @@ inline constexpr int WordGap = 5;
 /// The triangle that opens and closes.
 inline constexpr int ArrowWidth = 12;
 inline constexpr int PortHeight = 22;
+inline constexpr int PortSpacing = 12;
+/// Fits "∇ 1.23e−5", so that a run changes no size.
+inline constexpr int NarrowestNode = 78;
+/// The line under a block's boxes that holds its "+" ports.
+inline constexpr int AdderRowHeight = 16;
+/// Of the root's, which have a word in them.
+inline constexpr int AdderWidth = 66;
 inline constexpr int FrameInset = 12;
 inline constexpr int FramePadding = 12;
 inline constexpr int HeaderHeight = 30;

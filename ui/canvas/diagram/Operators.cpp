@@ -1,5 +1,6 @@
 #include "ui/canvas/diagram/Operators.h"
 
+#include "core/ops/Operator.h"
 #include "ui/canvas/DisplayNames.h"
 
 #include <unordered_map>
@@ -7,6 +8,11 @@
 namespace backstep::canvas {
 
 Trait traitOf(const Node& node)
+{
+    return traitOf(node.op());
+}
+
+Trait traitOf(std::string_view op)
 {
     static const auto traits = [] {
         std::unordered_map<std::string_view, Trait> table;
@@ -28,7 +34,7 @@ Trait traitOf(const Node& node)
         add(Trait::Product, {"matmul", "gemm", "einsum", "conv", "conv_transpose"});
         return table;
     }();
-    const auto found = traits.find(node.op());
+    const auto found = traits.find(op);
     return found == traits.end() ? Trait::Other : found->second;
 }
 
@@ -50,6 +56,25 @@ const Tensor* fixedTensor(const Value& value)
 const Value* optionalInput(const Node& node, int position)
 {
     return position < std::ssize(node.inputs()) && !node.input(position)->isNone() ? node.input(position) : nullptr;
+}
+
+bool liesIn(const Node& node, const Node& frame)
+{
+    const Node* around = &node;
+    while (around && around != &frame)
+        around = around->block()->owner();
+    return around != nullptr;
+}
+
+QString operandName(const Node& node, int position)
+{
+    const Operator* definition = findOperator(node.op());
+    if (!definition || definition->inputs.empty())
+        return QStringLiteral("operand %1").arg(position);
+    const int declared = std::min(position, static_cast<int>(definition->inputs.size()) - 1);
+    const Port& port = definition->inputs[declared];
+    const bool isNumbered = port.arity == Port::Arity::Variadic || declared < position;
+    return literalText(port.name) + (isNumbered ? u' ' + QString::number(position - declared) : QString());
 }
 
 } // namespace backstep::canvas

@@ -2,6 +2,8 @@
 
 #include "core/ir/Graph.h"
 
+#include <QString>
+
 namespace backstep::canvas {
 
 /// What an operator does, as far as drawing it is concerned.
@@ -17,11 +19,17 @@ enum class Trait : std::uint8_t {
     Other,
 };
 
+Trait traitOf(std::string_view op);
 Trait traitOf(const Node& node);
 std::int64_t integerAttribute(const Node& node, std::string_view name, std::int64_t fallback);
 /// The tensor of a constant, or of a frozen parameter that an exporter made of one. Else null.
 const Tensor* fixedTensor(const Value& value);
 /// Null if it is left out.
 const Value* optionalInput(const Node& node, int position);
+
+/// Also if it is the frame itself.
+bool liesIn(const Node& node, const Node& frame);
+/// As the operator's definition calls it: "bias", "parts 2".
+QString operandName(const Node& node, int position);
 
 } // namespace backstep::canvas

@@ -8,8 +8,13 @@ namespace backstep::canvas {
 
 /// A graph, with what drawing it needs to know.
 struct Subject {
-    Subject(std::shared_ptr<const Graph> drawn, bool showArithmetic)
-        : graph(std::move(drawn)), names(*graph), folding(*graph, showArithmetic), grouping(*graph, folding)
+    Subject(std::shared_ptr<const Graph> drawn, bool showArithmetic, Unfolded wanted = {})
+        : graph(std::move(drawn)),
+          showsArithmetic(showArithmetic),
+          unfolded(std::move(wanted)),
+          names(*graph),
+          folding(*graph, showArithmetic, unfolded),
+          grouping(*graph, folding)
     {
     }
 
@@ -25,6 +30,8 @@ struct Subject {
     }
 
     std::shared_ptr<const Graph> graph;
+    bool showsArithmetic;
+    Unfolded unfolded;
     DisplayNames names;
     Folding folding;
     Grouping grouping;
@@ -37,6 +44,11 @@ struct Viewpoint {
     const Node* entered = nullptr;
     std::set<Key> open;
     Stacking stacking;
+    /// Set by hand.
+    std::map<Anchor, HandPosition> positions;
+    /// The frames whose ports are drawn in the order of the signature, and not with the fewest crossings.
+    /// The root's key is None.
+    std::set<Key> ordered;
 };
 
 } // namespace backstep::canvas

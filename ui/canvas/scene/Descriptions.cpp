@@ -1,5 +1,6 @@
 #include "ui/canvas/scene/Descriptions.h"
 
+#include "core/ir/Ports.h"
 #include "ui/theme/Format.h"
 
 namespace backstep::canvas {
@@ -82,7 +83,28 @@ QStringList boxLines(const DiagramScene& scene, const Box& box)
 
 } // namespace
 
-QString describe(const DiagramScene& scene, const DiagramScene::Hit& hit)
+QString describe(const DiagramScene& scene, const Connector& connector)
+{
+    const Subject& subject = scene.subject();
+    if (connector.isAdder()) {
+        if (ownerOp(*connector.block) == op::While)
+            return "New carried value";
+        return connector.kind == Connector::Kind::AddsInput ? "New input" : "New output";
+    }
+    if (!connector.isInput())
+        return (subject.names.value(*connector.value) + "  " + subject.typeText(*connector.value)).trimmed();
+    const Box& box = scene.diagram().boxes[connector.box];
+    QString name = box.isPort() ? box.title : operandName(*connector.use.user, connector.use.position);
+    if (box.isPort() && box.kind == Box::Kind::Carried && scene.diagram().boxes[box.parent].node->op() == op::While &&
+        !isPredicate(*connector.use.user->block()))
+        name = (box.pin == Pin::Left ? "first " : "next ") + name;
+    if (connector.kind == Connector::Kind::Spare)
+        return name + " (optional)";
+    const Value& operand = *connector.use.user->input(connector.use.position);
+    return operand.isMissing() ? name : name + " = " + subject.expressions().text(operand);
+}
+
+QString describe(const DiagramScene& scene, const Hit& hit)
 {
     QStringList lines;
     if (hit.box)

@@ -1,50 +1,56 @@
 #include "ui/canvas/scene/DiagramScene.h"
 
-#include "ui/canvas/scene/BoxItem.h"
+#include "core/ir/Ports.h"
+#include "ui/canvas/scene/BoxPainter.h"
 #include "ui/canvas/scene/Painting.h"
-#include "ui/canvas/scene/WireItem.h"
+#include "ui/canvas/scene/WirePainter.h"
 #include "ui/theme/Format.h"
 #include "ui/theme/Theme.h"
+
+#include <algorithm>
 
 namespace backstep::canvas {
 namespace {
 
 constexpr double OverviewZoom = 0.25;
-constexpr int FewestBoxesForOverview = 300;
-constexpr double WidestFailure = 320;
-constexpr double FailureDrop = 10;
-constexpr QMarginsF FailurePadding(10, 7, 10, 7);
-constexpr int FailureFlags = Qt::AlignLeft | Qt::TextWordWrap;
+constexpr std::size_t FewestBoxesForOverview = 300;
+/// How far badges, glows and arrowheads stick out.
+constexpr QMarginsF Fringe(10, 10, 10, 10);
+constexpr double WidestCallout = 320;
+constexpr double CalloutDrop = 10;
+constexpr QMarginsF CalloutPadding(10, 7, 10, 7);
+constexpr int CalloutFlags = Qt::AlignLeft | Qt::TextWordWrap;
+
+void paintBeginning(QPainter& painter, const QRectF& area)
+{
+    const Colors& colors = Theme::colors();
+    QRectF line(area.left(), area.center().y() - 70, area.width(), 30);
+    painter.setFont(Theme::font(18, QFont::DemiBold));
+    painter.setPen(colors.text);
+    painter.drawText(line, Qt::AlignCenter, "Point anywhere and type");
+    line.translate(0, 10);
+    for (const char* text :
+         {"“input x”, an operator such as “tanh”, a number, “while” or “if”.",
+          "Drag from one node’s dot to another’s to wire them,", "and to “+ output” for what the model returns."}) {
+        line.translate(0, 22);
+        drawLabel(painter, line, text, metrics::Face::Port, colors.mutedText, Qt::AlignHCenter);
+    }
+}
 
 } // namespace
 
 DiagramScene::DiagramScene(std::shared_ptr<const Subject> subject, Diagram diagram, const Annotations& annotations)
     : m_subject(std::move(subject)), m_diagram(std::move(diagram)), m_marks(*m_subject, m_diagram, annotations)
 {
-    setSceneRect(pictureRect());
-    for (int index = 1; index < std::ssize(m_diagram.boxes); ++index) {
-        const Box& box = m_diagram.boxes[index];
-        if (box.kind == Box::Kind::Passage)
-            continue;
-        addItem(new BoxItem(m_diagram, index, m_marks));
-        (box.kind == Box::Kind::Frame ? m_frameRects : m_nodeRects).append(box.rect);
-    }
-    std::map<std::pair<int, int>, std::vector<const Wire*>> wiresByPort;
+    std::map<std::pair<int, int>, std::size_t> bundleOfPort;
     for (const Wire& wire : m_diagram.wires) {
-        wiresByPort[{wire.from.box, wire.from.port}].push_back(&wire);
-        for (std::size_t at = 1; at < wire.route.size(); ++at) {
-            if (!wire.isVertical() && wire.route[at - 1] != wire.route[at])
-                m_wireLines.append({wire.route[at - 1], wire.route[at]});
-        }
+        const auto [bundle, isNew] = bundleOfPort.try_emplace({wire.from.box, wire.from.port}, m_bundles.size());
+        (isNew ? m_bundles.emplace_back() : m_bundles[bundle->second]).push_back(&wire);
+        QRectF bounds = wire.labelRoom;
+        for (const QPointF& point : wire.route)
+            bounds |= QRectF(point, point) + Fringe;
+        m_wireBounds.push_back(bounds);
     }
-    for (auto& [port, wires] : wiresByPort)
-        addItem(new WireItem(std::move(wires), m_marks));
-}
-
-DiagramScene::~DiagramScene()
-{
-    // The items go before what they point into.
-    clear();
 }
 
 QRectF DiagramScene::pictureRect() const
@@ -52,64 +58,156 @@ QRectF DiagramScene::pictureRect() const
     return m_diagram.rect() + QMarginsF(1, 1, 1, 1) * metrics::Margin;
 }
 
+bool DiagramScene::reaches(const Wire& wire, const QRectF& area) const
+{
+    if (!m_wireBounds[&wire - m_diagram.wires.data()].intersects(area))
+        return false;
+    for (std::size_t at = 1; at < wire.route.size(); ++at) {
+        if ((QRectF(wire.route[at - 1], wire.route[at]).normalized() + Fringe).intersects(area))
+            return true;
+    }
+    return wire.labelRoom.intersects(area);
+}
+
 void DiagramScene::annotate(const Annotations& annotations)
 {
     m_marks = Marks(*m_subject, m_diagram, annotations);
-    update();
 }
 
-void DiagramScene::adaptToZoom(double zoom)
+bool DiagramScene::lift(std::set<int> boxes, const Use& wire)
 {
-    const bool isOverview = zoom < OverviewZoom && m_nodeRects.size() >= FewestBoxesForOverview;
-    if (std::exchange(m_isOverview, isOverview) == isOverview)
-        return;
-    for (QGraphicsItem* item : items())
-        item->setVisible(!isOverview);
+    const bool isChange = m_liftedBoxes != boxes || m_liftedWire != wire;
+    m_liftedBoxes = std::move(boxes);
+    m_liftedWire = wire;
+    return isChange;
 }
 
-void DiagramScene::paintOverview(QPainter& painter, bool withWires) const
+bool DiagramScene::isLifted(const Wire& wire) const
+{
+    return m_liftedBoxes.contains(wire.from.box) || m_liftedBoxes.contains(wire.to.box) ||
+           (wire.use.user && wire.use == m_liftedWire);
+}
+
+void DiagramScene::paint(QPainter& painter, const QRectF& area, double zoom) const
+{
+    painter.fillRect(area, Theme::colors().canvas);
+    if (zoom < OverviewZoom && m_diagram.boxes.size() >= FewestBoxesForOverview) {
+        paintOverview(painter, area, true);
+        return;
+    }
+    std::vector<int> shown;
+    const QRectF reach = area + Fringe;
+    for (int index = 1; index < std::ssize(m_diagram.boxes); ++index) {
+        const Box& box = m_diagram.boxes[index];
+        if (box.kind != Box::Kind::Passage && box.rect.intersects(reach) && !m_liftedBoxes.contains(index))
+            shown.push_back(index);
+    }
+    // Frames lie under the wires, and those under the nodes.
+    for (const bool frames : {true, false}) {
+        for (const int index : shown) {
+            if ((m_diagram.boxes[index].kind == Box::Kind::Frame) == frames)
+                BoxPainter(m_diagram, index, m_marks).paint(painter);
+        }
+        if (frames)
+            paintWires(painter, area);
+    }
+    paintInvitations(painter, m_diagram.boxes[0]);
+    for (const int index : shown)
+        paintInvitations(painter, m_diagram.boxes[index]);
+    paintCallout(painter);
+}
+
+void DiagramScene::paintWires(QPainter& painter, const QRectF& area) const
+{
+    std::vector<const Wire*> shown;
+    for (const std::vector<const Wire*>& bundle : m_bundles) {
+        shown.clear();
+        std::ranges::copy_if(bundle, std::back_inserter(shown),
+                             [&](const Wire* wire) { return reaches(*wire, area) && !isLifted(*wire); });
+        if (!shown.empty())
+            WirePainter(bundle, m_marks).paint(painter, shown);
+    }
+}
+
+/// What is waiting for a wire or a node. The other connectors show under the pointer.
+void DiagramScene::paintInvitations(QPainter& painter, const Box& box) const
 {
     const Colors& colors = Theme::colors();
+    for (const Connector& connector : box.connectors) {
+        if (connector.kind == Connector::Kind::Unwired)
+            drawConnector(painter, connector, colors.warning);
+        else if (connector.isAdder())
+            drawConnector(painter, connector, mixColors(colors.canvas, box.node ? colors.control : colors.data, 0.7));
+        else if (connector.kind == Connector::Kind::Output && connector.value->uses().empty())
+            drawConnector(painter, connector, colors.wire);
+    }
+    for (const Section& section : box.sections) {
+        if (!section.isBlank)
+            continue;
+        if (box.kind == Box::Kind::Root && section.boxes.empty())
+            paintBeginning(painter, section.rect);
+        if (box.kind == Box::Kind::Root)
+            continue;
+        const QRectF line(section.rect.left(), section.rect.bottom() - 30, section.rect.width(), 24);
+        drawLabel(painter, line,
+                  isPredicate(*section.contents) ? "Type a test here, and wire it to “go on”"
+                                                 : "Type here to add a node, or drop a wire",
+                  metrics::Face::Small, colors.faintText, Qt::AlignHCenter);
+    }
+}
+
+void DiagramScene::paintOverview(QPainter& painter, const QRectF& area, bool withWires) const
+{
+    const Colors& colors = Theme::colors();
+    QList<QRectF> frames;
+    QList<QRectF> nodes;
+    for (const Box& box : m_diagram.boxes) {
+        if (box.kind != Box::Kind::Root && box.kind != Box::Kind::Passage && box.rect.intersects(area + Fringe))
+            (box.kind == Box::Kind::Frame ? frames : nodes).append(box.rect);
+    }
+    QList<QLineF> lines;
+    const double pixel = 1 / zoomOf(painter);
+    for (std::size_t index = 0; withWires && index < m_wireBounds.size(); ++index) {
+        const std::vector<QPointF>& route = m_diagram.wires[index].route;
+        for (std::size_t at = 1; at < route.size() && m_wireBounds[index].intersects(area); ++at) {
+            if ((route[at] - route[at - 1]).manhattanLength() >= pixel)
+                lines.append({route[at - 1], route[at]});
+        }
+    }
     painter.save();
     painter.setRenderHint(QPainter::Antialiasing, false);
     painter.setBrush(Qt::NoBrush);
     painter.setPen(QPen(withAlpha(colors.control, 0.7), 0));
-    painter.drawRects(m_frameRects);
+    painter.drawRects(frames);
     painter.setPen(QPen(colors.strongBorder, 0));
-    if (withWires)
-        painter.drawLines(m_wireLines);
-    painter.setPen(QPen(colors.faintText, 0));
-    painter.setBrush(colors.faintText);
-    painter.drawRects(m_nodeRects);
-
-    const auto highlight = [&](int box, const QColor& color) {
-        QPen pen(color, 3);
-        pen.setCosmetic(true);
-        painter.setPen(pen);
-        painter.setBrush(color);
-        if (box >= 0)
-            painter.drawRect(handleOf(m_diagram.boxes[box]));
+    painter.drawLines(lines);
+    // In the device's pixels, and at least one of them, which is many times quicker than outlining each.
+    const QTransform transform = painter.worldTransform();
+    painter.resetTransform();
+    const auto fill = [&](const QRectF& rect, int leastSize, const QColor& color) {
+        const QRect mapped = transform.mapRect(rect).toRect();
+        painter.fillRect(QRect(mapped.topLeft(), mapped.size().expandedTo({leastSize, leastSize})), color);
     };
+    for (const QRectF& node : nodes)
+        fill(node, 1, colors.faintText);
+    const auto highlight = [&](int box, const QColor& color) {
+        if (box >= 0)
+            fill(handleOf(m_diagram.boxes[box]), 4, color);
+    };
+    for (const int box : m_marks.selection)
+        highlight(box, colors.text);
     for (const auto& [box, title] : m_marks.findings)
         highlight(box, colors.nonFinite);
-    highlight(m_marks.selected, colors.text);
     highlight(m_marks.current, passColor(m_marks.pass()));
     painter.restore();
 }
 
-DiagramScene::Hit DiagramScene::hit(const QPointF& point) const
+QString DiagramScene::calloutText() const
 {
-    for (QGraphicsItem* item : items(point)) {
-        if (const auto* box = qgraphicsitem_cast<BoxItem*>(item))
-            return {.box = &m_diagram.boxes[box->index()]};
-        if (const auto* wire = qgraphicsitem_cast<WireItem*>(item))
-            return {.wire = &wire->wire()};
+    if (m_marks.failed < 0) {
+        const Box* box = m_marks.selection.size() == 1 ? &m_diagram.boxes[m_marks.selected] : nullptr;
+        return box && !box->isUnwired() && m_liftedBoxes.empty() ? box->problem : QString();
     }
-    return {};
-}
-
-QString DiagramScene::failureText() const
-{
     constexpr int mostOperands = 5;
     QStringList lines{literalText(m_marks.snapshot->stop.message)};
     for (const Value* input : m_marks.failedNode->inputs()) {
@@ -122,38 +220,33 @@ QString DiagramScene::failureText() const
     return lines.join(u'\n');
 }
 
-QRectF DiagramScene::failureRect() const
+QRectF DiagramScene::calloutRect() const
 {
-    if (m_marks.failed < 0)
+    const QString text = calloutText();
+    if (text.isEmpty())
         return {};
-    const QRectF anchor = handleOf(m_diagram.boxes[m_marks.failed]);
+    const QRectF anchor = handleOf(m_diagram.boxes[m_marks.failed >= 0 ? m_marks.failed : m_marks.selected]);
     const QFontMetricsF measure(metrics::font(metrics::Face::Port));
-    QRectF rect = measure.boundingRect({0, 0, WidestFailure, 0}, FailureFlags, failureText()) + FailurePadding;
+    QRectF rect = measure.boundingRect({0, 0, WidestCallout, 0}, CalloutFlags, text) + CalloutPadding;
     // Clear of the operands, which come from the left.
-    rect.moveTopLeft(anchor.bottomLeft() + QPointF(4, FailureDrop));
+    rect.moveTopLeft(anchor.bottomLeft() + QPointF(4, CalloutDrop));
     return rect;
 }
 
-void DiagramScene::drawBackground(QPainter* painter, const QRectF& rect)
+void DiagramScene::paintCallout(QPainter& painter) const
 {
-    painter->fillRect(rect, Theme::colors().canvas);
-    if (m_isOverview)
-        paintOverview(*painter, true);
-}
-
-void DiagramScene::drawForeground(QPainter* painter, const QRectF& /*rect*/)
-{
-    const QRectF callout = failureRect();
+    const QRectF callout = calloutRect();
     if (callout.isEmpty())
         return;
     const Colors& colors = Theme::colors();
-    painter->setPen(QPen(colors.nonFinite, 1.2));
-    painter->setBrush(mixColors(colors.panel, colors.nonFinite, 0.1));
-    painter->drawLine(QLineF(0, -FailureDrop, 0, 0).translated(callout.topLeft() + QPointF(16, 0)));
-    painter->drawRoundedRect(callout, 6, 6);
-    painter->setPen(colors.text);
-    painter->setFont(metrics::font(metrics::Face::Port));
-    painter->drawText((callout - FailurePadding).adjusted(0, 0, 1, 1), FailureFlags, failureText());
+    const QColor color = m_marks.failed >= 0 ? colors.nonFinite : colors.warning;
+    painter.setPen(QPen(color, 1.2));
+    painter.setBrush(mixColors(colors.panel, color, 0.1));
+    painter.drawLine(QLineF(0, -CalloutDrop, 0, 0).translated(callout.topLeft() + QPointF(16, 0)));
+    painter.drawRoundedRect(callout, 6, 6);
+    painter.setPen(colors.text);
+    painter.setFont(metrics::font(metrics::Face::Port));
+    painter.drawText((callout - CalloutPadding).adjusted(0, 0, 1, 1), CalloutFlags, calloutText());
 }
 
 } // namespace backstep::canvas

@@ -2,49 +2,53 @@
 
 #include "ui/canvas/scene/Marks.h"
 
-#include <QGraphicsScene>
+class QPainter;
 
 namespace backstep::canvas {
 
-/// The items of one diagram. A new diagram gets a new scene.
-class DiagramScene : public QGraphicsScene {
+/// One diagram, ready to be painted. It can be made on any thread.
+class DiagramScene {
 public:
-    /// What lies under the pointer.
-    struct Hit {
-        const Box* box = nullptr;
-        const Wire* wire = nullptr;
-    };
+    DiagramScene(std::shared_ptr<const Subject> subject, Diagram diagram, const Annotations& annotations = {});
+    DiagramScene(const DiagramScene&) = delete;
+    DiagramScene& operator=(const DiagramScene&) = delete;
 
-    DiagramScene(std::shared_ptr<const Subject> subject, Diagram diagram, const Annotations& annotations);
-    ~DiagramScene() override;
-
+    const Subject& subject() const { return *m_subject; }
     const Diagram& diagram() const { return m_diagram; }
     const Marks& marks() const { return m_marks; }
     /// The diagram with its margin.
     QRectF pictureRect() const;
-    void annotate(const Annotations& annotations);
-    /// Far out, a large diagram is drawn in a few batches instead of item by item.
-    void adaptToZoom(double zoom);
-    /// The batched picture: frames, wires and nodes as hairlines and blocks, with the current node and the marked ones.
-    void paintOverview(QPainter& painter, bool withWires) const;
-    Hit hit(const QPointF& point) const;
-    /// Empty if no node has failed.
-    QRectF failureRect() const;
+    /// Of the note under the node that has failed, or else under a selected one that cannot run. May be empty.
+    QRectF calloutRect() const;
+    /// Whether a wire or its label comes into `area`.
+    bool reaches(const Wire& wire, const QRectF& area) const;
 
-protected:
-    void drawBackground(QPainter* painter, const QRectF& rect) override;
-    void drawForeground(QPainter* painter, const QRectF& rect) override;
+    void annotate(const Annotations& annotations);
+    /// These are left out, with their wires, while a gesture draws them elsewhere.
+    /// Says whether that is a change.
+    bool lift(std::set<int> boxes, const Use& wire = {});
+
+    /// Far out, a large diagram is drawn as its overview.
+    void paint(QPainter& painter, const QRectF& area, double zoom) const;
+    /// Frames, wires and nodes as hairlines and blocks, with the current node and the marked ones.
+    void paintOverview(QPainter& painter, const QRectF& area, bool withWires) const;
 
 private:
-    QString failureText() const;
+    bool isLifted(const Wire& wire) const;
+    void paintWires(QPainter& painter, const QRectF& area) const;
+    void paintInvitations(QPainter& painter, const Box& box) const;
+    void paintCallout(QPainter& painter) const;
+    QString calloutText() const;
 
     std::shared_ptr<const Subject> m_subject;
     Diagram m_diagram;
     Marks m_marks;
-    bool m_isOverview = false;
-    QList<QRectF> m_frameRects;
-    QList<QRectF> m_nodeRects;
-    QList<QLineF> m_wireLines;
+    /// The wires from each port.
+    std::vector<std::vector<const Wire*>> m_bundles;
+    /// By wire.
+    std::vector<QRectF> m_wireBounds;
+    std::set<int> m_liftedBoxes;
+    Use m_liftedWire;
 };
 
 } // namespace backstep::canvas

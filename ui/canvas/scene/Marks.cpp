@@ -13,7 +13,7 @@ bool Reading::isFinite() const
 }
 
 Marks::Marks(const Subject& drawn, const Diagram& diagram, const Annotations& annotations)
-    : subject(&drawn), snapshot(annotations.snapshot), selected(diagram.find(annotations.selectedKey))
+    : subject(&drawn), snapshot(annotations.snapshot)
 {
     const auto boxOf = [&](NodeId id) {
         const Node* node = drawn.graph->node(id);
@@ -23,10 +23,15 @@ Marks::Marks(const Subject& drawn, const Diagram& diagram, const Annotations& an
         breakpoints.insert(boxOf(node));
     for (const auto& [node, title] : annotations.findings)
         findings.emplace(boxOf(node), title);
-    if (annotations.selectedNode)
-        selected = boxOf(*annotations.selectedNode);
-    else if (const Value* value = annotations.selectedValue ? drawn.graph->value(*annotations.selectedValue) : nullptr)
+    const Selection& chosen = annotations.selection;
+    for (const Key& key : chosen.keys) {
+        if (const int box = key.kind == Key::Kind::Node ? boxOf(key.id) : diagram.find(key); box >= 0)
+            selection.insert(selected = box);
+    }
+    if (const Value* value = chosen.value ? drawn.graph->value(*chosen.value) : nullptr)
         selectedValue = drawn.folding.original(*value).id();
+    if (chosen.wire)
+        selectedWire = {drawn.graph->node(chosen.wire->first), chosen.wire->second};
     if (!snapshot)
         return;
 

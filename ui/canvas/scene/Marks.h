@@ -5,15 +5,22 @@
 
 namespace backstep::canvas {
 
+/// Nodes, groups and ports; or one wire.
+struct Selection {
+    /// The last is the one that the panels show.
+    std::vector<Key> keys;
+    /// Of a wire or a port.
+    std::optional<ValueId> value;
+    /// The node and the position at which the wire ends, if it is one.
+    std::optional<std::pair<NodeId, int>> wire;
+};
+
 /// What is drawn over a diagram, by the graph's ids: it stays true when the diagram is rebuilt.
 struct Annotations {
     std::shared_ptr<const Snapshot> snapshot;
     std::set<NodeId> breakpoints;
     std::map<NodeId, QString> findings;
-    std::optional<NodeId> selectedNode;
-    std::optional<ValueId> selectedValue;
-    /// A selected group or port.
-    Key selectedKey;
+    Selection selection;
 };
 
 /// What a run says about one value: its norm, or in the backward pass its gradient's, if that has arrived.
@@ -27,7 +34,7 @@ struct Reading {
     bool isFinite() const;
 };
 
-/// Annotations, resolved to the boxes of one diagram. Everything that items paint comes from here.
+/// Annotations, resolved to the boxes of one diagram. Everything that is painted comes from here.
 struct Marks {
     Marks() = default;
     Marks(const Subject& drawn, const Diagram& diagram, const Annotations& annotations);
@@ -47,13 +54,16 @@ struct Marks {
     const Subject* subject = nullptr;
     std::shared_ptr<const Snapshot> snapshot;
     std::optional<ValueId> selectedValue;
+    Use selectedWire;
     const Node* failedNode = nullptr;
     /// Those around the position.
     std::set<const Node*> activeFrames;
     // Boxes, or -1.
     int current = -1;
     int failed = -1;
+    /// The last of `selection`.
     int selected = -1;
+    std::set<int> selection;
     std::set<int> breakpoints;
     std::map<int, QString> findings;
 };

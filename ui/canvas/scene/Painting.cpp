@@ -68,4 +68,42 @@ void drawSockets(QPainter& painter, const Box& box)
         painter.drawEllipse(socket, 2.6, 2.6);
 }
 
+QRectF areaOf(const Connector& connector)
+{
+    constexpr double plusSize = 16;
+    QSizeF size(0, 0);
+    if (connector.isAdder())
+        size = connector.block->owner() ? QSizeF(plusSize, plusSize)
+                                        : QSizeF(metrics::AdderWidth, metrics::PortHeight - 2);
+    return {connector.at - QPointF(size.width(), size.height()) / 2, size};
+}
+
+void drawConnector(QPainter& painter, const Connector& connector, const QColor& color, bool isEmphasised)
+{
+    if (zoomOf(painter) < SmallestTextZoom)
+        return;
+    const QColor& canvas = Theme::colors().canvas;
+    if (!connector.isAdder()) {
+        const bool isMinor = connector.kind == Connector::Kind::Spare;
+        const double radius = isEmphasised ? 5 : (isMinor ? 2.4 : 3.4);
+        painter.setPen(QPen(color, isMinor ? 1 : 1.4));
+        painter.setBrush(isEmphasised || connector.kind == Connector::Kind::Folded ? color : canvas);
+        painter.drawEllipse(connector.at, radius, radius);
+        return;
+    }
+    const QRectF area = areaOf(connector);
+    const bool hasWord = !connector.block->owner();
+    painter.setPen(QPen(color, 1, hasWord && !isEmphasised ? Qt::DashLine : Qt::SolidLine));
+    painter.setBrush(mixColors(canvas, color, isEmphasised ? 0.25 : 0));
+    painter.drawRoundedRect(area, area.height() / 2, area.height() / 2);
+    if (hasWord) {
+        drawLabel(painter, area, connector.kind == Connector::Kind::AddsInput ? "+ input" : "+ output",
+                  metrics::Face::Small, color, Qt::AlignHCenter);
+        return;
+    }
+    painter.setPen(QPen(color, 1.4, Qt::SolidLine, Qt::RoundCap));
+    painter.drawLine(QLineF(-3.5, 0, 3.5, 0).translated(connector.at));
+    painter.drawLine(QLineF(0, -3.5, 0, 3.5).translated(connector.at));
+}
+
 } // namespace backstep::canvas

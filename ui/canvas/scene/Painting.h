@@ -22,4 +22,9 @@ void drawDisclosureArrow(QPainter& painter, const QPointF& centre, bool isOpen, 
 void drawWarning(QPainter& painter, const QPointF& centre, const QColor& color);
 void drawSockets(QPainter& painter, const Box& box);
 
+/// The dot for a wire, or an adder's "+".
+void drawConnector(QPainter& painter, const Connector& connector, const QColor& color, bool isEmphasised = false);
+/// What an adder covers, or the point of another connector.
+QRectF areaOf(const Connector& connector);
+
 } // namespace backstep::canvas

@@ -2,9 +2,8 @@
 
 #include "ui/canvas/diagram/Metrics.h"
 
-#include <QScrollBar>
-
 #include <algorithm>
+#include <cmath>
 
 namespace backstep::canvas {
 namespace {
@@ -26,17 +25,16 @@ void Camera::setPicture(const QRectF& picture, const QPointF& start)
 {
     m_picture = picture;
     m_start = start;
-    setZoom(zoom());
 }
 
 QRectF Camera::visibleRect() const
 {
-    return m_view.mapToScene(m_view.viewport()->rect()).boundingRect();
+    return transform().inverted().mapRect(QRectF(m_view.rect()));
 }
 
 QRectF Camera::usableArea() const
 {
-    return QRectF(m_view.viewport()->rect()).adjusted(0, TopBar, 0, 0);
+    return QRectF(m_view.rect()).adjusted(0, TopBar, 0, 0);
 }
 
 double Camera::fittingZoom() const
@@ -53,12 +51,7 @@ bool Camera::fitsLegibly() const
 
 void Camera::setZoom(double wanted)
 {
-    const double allowed = std::clamp(wanted, std::min(fittingZoom(), SmallestUsualZoom), LargestZoom);
-    m_view.setTransform(QTransform::fromScale(allowed, allowed));
-    // The picture can be pushed almost out of the view, but not lost.
-    const QSizeF slack = QSizeF(m_view.viewport()->size()) * 0.95 / allowed;
-    m_view.setSceneRect(m_picture.adjusted(-slack.width(), -slack.height(), slack.width(), slack.height()));
-    m_onZoom();
+    m_zoom = std::clamp(wanted, std::min(fittingZoom(), SmallestUsualZoom), LargestZoom);
 }
 
 void Camera::showOpening()
@@ -91,26 +84,32 @@ void Camera::viewResized()
     else if (m_framing == Framing::Fitted)
         fit();
     else
-        setZoom(zoom());
+        m_onMove();
 }
 
 void Camera::zoomAt(double wanted, const QPointF& viewPoint)
 {
-    const QPointF scenePoint = m_view.viewportTransform().inverted().map(viewPoint);
+    const QPointF scenePoint = toScene(viewPoint);
     setZoom(wanted);
     hold(scenePoint, viewPoint);
 }
 
 void Camera::hold(const QPointF& scenePoint, const QPointF& viewPoint)
 {
-    panBy(viewPoint - m_view.viewportTransform().map(scenePoint));
+    panBy(viewPoint - transform().map(scenePoint));
 }
 
 void Camera::panBy(const QPointF& viewDistance)
 {
-    m_view.horizontalScrollBar()->setValue(m_view.horizontalScrollBar()->value() - qRound(viewDistance.x()));
-    m_view.verticalScrollBar()->setValue(m_view.verticalScrollBar()->value() - qRound(viewDistance.y()));
+    // The picture can be pushed almost out of the view, but not lost.
+    const auto allowed = [this](double shift, double low, double high, double extent) {
+        return std::round(std::clamp(shift, 0.05 * extent - high * m_zoom, 0.95 * extent - low * m_zoom));
+    };
+    const QPointF wanted = m_shift + viewDistance;
+    m_shift = {allowed(wanted.x(), m_picture.left(), m_picture.right(), m_view.width()),
+               allowed(wanted.y(), m_picture.top(), m_picture.bottom(), m_view.height())};
     m_framing = Framing::Free;
+    m_onMove();
 }
 
 void Camera::centreOn(const QPointF& scenePoint)
@@ -120,7 +119,7 @@ void Camera::centreOn(const QPointF& scenePoint)
 
 void Camera::bringIntoView(const QRectF& rect)
 {
-    const QRectF target = m_view.viewportTransform().mapRect(rect);
+    const QRectF target = transform().mapRect(rect);
     if (usableArea().contains(target))
         return;
     // With room to see what comes next.

@@ -1,6 +1,7 @@
 #pragma once
 
-#include <QGraphicsView>
+#include <QTransform>
+#include <QWidget>
 
 #include <functional>
 
@@ -12,11 +13,14 @@ public:
     /// The breadcrumb covers this much of the view's top.
     static constexpr int TopBar = 30;
 
-    Camera(QGraphicsView& view, std::function<void()> onZoom) : m_view(view), m_onZoom(std::move(onZoom)) {}
+    Camera(const QWidget& view, std::function<void()> onMove) : m_view(view), m_onMove(std::move(onMove)) {}
 
     /// Reading begins at `start`.
     void setPicture(const QRectF& picture, const QPointF& start);
-    double zoom() const { return m_view.transform().m11(); }
+    double zoom() const { return m_zoom; }
+    /// From the picture to the view.
+    QTransform transform() const { return {m_zoom, 0, 0, m_zoom, m_shift.x(), m_shift.y()}; }
+    QPointF toScene(const QPointF& viewPoint) const { return (viewPoint - m_shift) / m_zoom; }
     QRectF visibleRect() const;
 
     /// All of the picture if it is legible so; else its beginning.
@@ -25,6 +29,7 @@ public:
     /// Repeats `showOpening` or `fit`, unless the camera has been moved since.
     void viewResized();
     bool isAutomatic() const { return m_framing != Framing::Free; }
+    void stayPut() { m_framing = Framing::Free; }
     bool fitsLegibly() const;
 
     void zoomAt(double wanted, const QPointF& viewPoint);
@@ -44,8 +49,11 @@ private:
     double fittingZoom() const;
     void setZoom(double wanted);
 
-    QGraphicsView& m_view;
-    std::function<void()> m_onZoom;
+    const QWidget& m_view;
+    std::function<void()> m_onMove;
+    double m_zoom = 1;
+    /// In whole pixels, so that what is drawn can be reused when it changes.
+    QPointF m_shift;
     QRectF m_picture;
     QPointF m_start;
     Framing m_framing = Framing::Opening;

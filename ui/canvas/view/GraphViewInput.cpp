@@ -1,4 +1,5 @@
-#include "ui/canvas/scene/BoxItem.h"
+#include "ui/canvas/edit/Menu.h"
+#include "ui/canvas/scene/BoxPainter.h"
 #include "ui/canvas/scene/Descriptions.h"
 #include "ui/canvas/view/GraphViewParts.h"
 #include "ui/theme/Format.h"
@@ -16,13 +17,6 @@ namespace {
 
 constexpr double ZoomPerWheelNotch = 1.18;
 constexpr double WheelNotch = 120;
-
-const Value* valueAt(const canvas::DiagramScene::Hit& hit)
-{
-    if (hit.wire)
-        return hit.wire->value;
-    return hit.box && !hit.box->results.empty() && hit.box->results[0]->node() ? hit.box->results[0] : nullptr;
-}
 
 std::set<const canvas::Box*> wiredTo(const canvas::Diagram& diagram, int box)
 {
@@ -43,12 +37,13 @@ QPointF selectionPoint(const canvas::Box& box)
 
 bool GraphView::viewportEvent(QEvent* event)
 {
-    return (m_parts && m_parts->scene && m_parts->handlePointer(*event)) || QGraphicsView::viewportEvent(event);
+    return (m_parts && m_parts->stage.scene() && m_parts->handlePointer(*event)) ||
+           QAbstractScrollArea::viewportEvent(event);
 }
 
 void GraphView::keyPressEvent(QKeyEvent* event)
 {
-    event->setAccepted(m_parts->scene && m_parts->handleKey(*event));
+    event->setAccepted(m_parts->stage.scene() && m_parts->handleKey(*event));
 }
 
 void GraphView::keyReleaseEvent(QKeyEvent* event)
@@ -57,26 +52,18 @@ void GraphView::keyReleaseEvent(QKeyEvent* event)
         m_parts->isSpaceHeld = false;
         viewport()->unsetCursor();
     }
-    QGraphicsView::keyReleaseEvent(event);
+    QAbstractScrollArea::keyReleaseEvent(event);
 }
 
 void GraphView::focusOutEvent(QFocusEvent* event)
 {
-    // Space will be released elsewhere.
-    if (m_parts)
+    // Space and the mouse button will be released elsewhere.
+    if (m_parts) {
         m_parts->isSpaceHeld = false;
+        m_parts->editor.cancelGesture();
+    }
     viewport()->unsetCursor();
-    QGraphicsView::focusOutEvent(event);
-}
-
-canvas::DiagramScene::Hit GraphView::Parts::hitAt(const QPoint& viewPoint) const
-{
-    return scene->hit(view.mapToScene(viewPoint));
-}
-
-const canvas::Box* GraphView::Parts::selectedBox() const
-{
-    return scene->marks().selected < 0 ? nullptr : &scene->diagram().boxes[scene->marks().selected];
+    QAbstractScrollArea::focusOutEvent(event);
 }
 
 bool GraphView::Parts::handlePointer(QEvent& event)
@@ -90,11 +77,11 @@ bool GraphView::Parts::handlePointer(QEvent& event)
     case QEvent::ContextMenu: showMenu(dynamic_cast<QContextMenuEvent&>(event)); break;
     case QEvent::ToolTip: {
         const auto& help = dynamic_cast<QHelpEvent&>(event);
-        const QString text = canvas::describe(*scene, hitAt(help.pos()));
+        const QString text = editor.isHinting() ? QString() : canvas::describe(*stage.scene(), stage.hitAt(help.pos()));
         QToolTip::showText(help.globalPos(), text.isEmpty() ? text : plainToolTip(text), view.viewport());
         break;
     }
-    default: return false;
+    default: return editor.handleOther(event);
     }
     event.accept();
     return true;
@@ -103,120 +90,129 @@ bool GraphView::Parts::handlePointer(QEvent& event)
 void GraphView::Parts::press(const QMouseEvent& event)
 {
     view.setFocus(Qt::MouseFocusReason);
-    const canvas::DiagramScene::Hit hit = hitAt(event.pos());
+    editor.cancel();
+    const canvas::Hit hit = stage.hitAt(event.position());
     const bool isLeft = event.button() == Qt::LeftButton;
     isPanning = event.button() == Qt::MiddleButton || (isLeft && isSpaceHeld);
-    if (isPanning || (isLeft && !hit.box && !hit.wire)) {
+    if (!isPanning &&
+        (!isLeft || editor.pressConnector(event) || (hit.box && pressControl(*hit.box, event)) || editor.press(event)))
+        return;
+    if (isPanning || (!hit.box && !hit.wire))
         lastPointer = event.pos();
-        return;
-    }
-    if (!isLeft)
-        return;
+    else
+        stage.choose(hit);
+}
+
+/// The parts of a box that work like buttons.
+bool GraphView::Parts::pressControl(const Box& box, const QMouseEvent& event)
+{
     const QPointF point = view.mapToScene(event.pos());
     const bool isDouble = event.type() == QEvent::MouseButtonDblClick;
-    if (hit.box && hit.box->node && canvas::breakpointSpot(*hit.box).contains(point)) {
-        emit view.breakpointToggled(hit.box->node->id());
-    } else if (hit.box && hit.box->canToggle() && canvas::disclosureSpot(*hit.box).contains(point)) {
+    if (box.node && canvas::breakpointSpot(box).contains(point)) {
+        emit view.breakpointToggled(box.node->id());
+    } else if (box.canToggle() && canvas::disclosureSpot(box).contains(point)) {
         if (!isDouble)
-            toggle(hit.box->key);
-    } else if (isDouble && hit.box && hit.box->kind == Box::Kind::Frame && hit.box->node) {
-        view.enter(hit.box->node->id());
-    } else if (isDouble && hit.box && hit.box->canToggle()) {
-        toggle(hit.box->key);
+            stage.toggle(box.key);
+    } else if (isDouble && editor.isReady() && canvas::conditionPanel(box).contains(point) &&
+               box.node->op() == op::While) {
+        canvas::setPredicateOpen(stage, box.node->id(), true);
+    } else if (isDouble && box.kind == Box::Kind::Frame && box.node) {
+        view.enter(box.node->id());
+    } else if (isDouble && box.canToggle()) {
+        stage.toggle(box.key);
     } else {
-        choose(hit);
+        return false;
     }
+    return true;
 }
 
 void GraphView::Parts::drag(const QMouseEvent& event)
 {
-    if (!lastPointer)
+    if (!lastPointer) {
+        editor.move(event);
         return;
+    }
     const QPoint distance = event.pos() - *lastPointer;
     isPanning = isPanning || distance.manhattanLength() >= QApplication::startDragDistance();
     if (!isPanning)
         return;
     view.viewport()->setCursor(Qt::ClosedHandCursor);
-    camera.panBy(distance);
+    stage.camera.panBy(distance);
     lastPointer = event.pos();
 }
 
-void GraphView::Parts::release(const QMouseEvent& /*event*/)
+void GraphView::Parts::release(const QMouseEvent& event)
 {
-    if (std::exchange(lastPointer, std::nullopt) && !isPanning)
-        choose({});
     view.viewport()->setCursor(isSpaceHeld ? Qt::OpenHandCursor : Qt::ArrowCursor);
+    if (std::exchange(lastPointer, std::nullopt) && !isPanning)
+        stage.choose({});
+    editor.release(event);
 }
 
 void GraphView::Parts::turnWheel(const QWheelEvent& event)
 {
     const QPoint turn = event.angleDelta();
     if (event.modifiers().testFlag(Qt::ShiftModifier) || std::abs(turn.x()) > std::abs(turn.y()))
-        camera.panBy(QPointF(turn.x() + turn.y(), 0));
+        stage.camera.panBy(QPointF(turn.x() + turn.y(), 0));
     else
-        camera.zoomAt(camera.zoom() * std::pow(ZoomPerWheelNotch, turn.y() / WheelNotch), event.position());
-}
-
-void GraphView::Parts::choose(const canvas::DiagramScene::Hit& hit)
-{
-    const Node* node = hit.box ? hit.box->node : nullptr;
-    const Value* value = node ? nullptr : valueAt(hit);
-    annotations.selectedNode = node ? std::optional(node->id()) : std::nullopt;
-    annotations.selectedValue = value ? std::optional(value->id()) : std::nullopt;
-    annotations.selectedKey = hit.box ? hit.box->key : canvas::Key{};
-    annotate();
-    if (node)
-        emit view.nodeSelected(node->id());
-    else if (value)
-        emit view.valueSelected(value->id());
-    else
-        emit view.selectionCleared();
+        stage.camera.zoomAt(view.zoom() * std::pow(ZoomPerWheelNotch, turn.y() / WheelNotch), event.position());
 }
 
 void GraphView::Parts::showMenu(const QContextMenuEvent& event)
 {
-    const canvas::DiagramScene::Hit hit = hitAt(event.pos());
+    editor.cancel();
+    if (const canvas::Hit clicked = stage.hitAt(event.pos());
+        clicked.wire || (clicked.box && !stage.scene()->marks().selection.contains(
+                                            canvas::indexOf(stage.scene()->diagram(), *clicked.box))))
+        stage.choose(clicked);
+    const canvas::Hit hit = stage.hitAt(event.pos());
     auto* menu = new QMenu(&view);
     menu->setAttribute(Qt::WA_DeleteOnClose);
     // The actions hold ids, since the diagram may be rebuilt while the menu is open.
     if (hit.box && hit.box->node) {
         const NodeId id = hit.box->node->id();
-        menu->addAction(annotations.breakpoints.contains(id) ? tr("Remove Breakpoint") : tr("Set Breakpoint"), &view,
-                        [this, id] { emit view.breakpointToggled(id); });
+        menu->addAction(stage.annotations.breakpoints.contains(id) ? tr("Remove Breakpoint") : tr("Set Breakpoint"),
+                        &view, [this, id] { emit view.breakpointToggled(id); });
         menu->addAction(tr("Run to Here"), &view, [this, id] { emit view.runToRequested(id); });
     }
-    if (const Value* value = valueAt(hit))
+    if (const Value* value = hit.value())
         menu->addAction(tr("Watch Value"), &view, [this, id = value->id()] { emit view.watchRequested(id); });
     if (hit.box && hit.box->canToggle()) {
         menu->addAction(hit.box->kind == Box::Kind::Frame ? tr("Collapse") : tr("Expand"), &view,
-                        [this, key = hit.box->key] { toggle(key); });
+                        [this, key = hit.box->key] { stage.toggle(key); });
         if (hit.box->node)
             menu->addAction(tr("Show Alone"), &view, [this, id = hit.box->node->id()] { view.enter(id); });
     }
+    if (editor.isReady()) {
+        editor.holdPointer(*menu, event.pos());
+        canvas::addEditingActions(*menu, stage, editor, hit);
+    }
+    emit view.contextMenuOpening(menu);
     menu->addSeparator();
     menu->addAction(tr("Fit to Window"), &view, &GraphView::fit);
     menu->addAction(tr("Expand All"), &view, &GraphView::expandAll);
     menu->addAction(tr("Reset Expansion"), &view, &GraphView::resetExpansion);
     menu->popup(event.globalPos());
-    if (hit.box || hit.wire)
-        choose(hit);
 }
 
-bool GraphView::Parts::handleKey(const QKeyEvent& event)
+bool GraphView::Parts::handleKey(QKeyEvent& event)
 {
+    if (editor.handleKey(event))
+        return true;
     if (event.modifiers().testAnyFlags(Qt::ControlModifier | Qt::AltModifier | Qt::MetaModifier))
         return false;
-    const Box* selected = selectedBox();
+    const Box* selected = stage.selectedBox();
     switch (event.key()) {
     case Qt::Key_Left: moveSelection({-1, 0}); break;
     case Qt::Key_Right: moveSelection({1, 0}); break;
     case Qt::Key_Up: moveSelection({0, -1}); break;
     case Qt::Key_Down: moveSelection({0, 1}); break;
-    case Qt::Key_Escape: choose({}); break;
+    case Qt::Key_Escape: stage.choose({}); break;
     case Qt::Key_Plus:
     case Qt::Key_Equal: view.zoomIn(); break;
     case Qt::Key_Minus: view.zoomOut(); break;
     case Qt::Key_0: view.setZoom(1); break;
+    case Qt::Key_Home:
     case Qt::Key_F: view.fit(); break;
     case Qt::Key_Space:
         isSpaceHeld = true;
@@ -228,11 +224,13 @@ bool GraphView::Parts::handleKey(const QKeyEvent& event)
         if (selected && selected->node && event.modifiers().testFlag(Qt::ShiftModifier))
             view.enter(selected->node->id());
         else if (selected && selected->canToggle())
-            toggle(selected->key);
+            stage.toggle(selected->key);
         break;
     case Qt::Key_Backspace:
-        if (viewpoint.entered)
-            showFromStart(viewpoint.entered->block()->owner());
+        if (const Node* entered = stage.viewpoint().entered) {
+            const Node* outer = entered->block()->owner();
+            stage.showFromStart(outer ? std::optional(outer->id()) : std::nullopt);
+        }
         break;
     default: return false;
     }
@@ -242,8 +240,9 @@ bool GraphView::Parts::handleKey(const QKeyEvent& event)
 /// To the nearest box that way. One off to the side counts as farther, and one at the end of a wire as nearer.
 void GraphView::Parts::moveSelection(const QPointF& direction)
 {
-    const Box* selected = selectedBox();
-    const QRectF seen = camera.visibleRect();
+    const Box* selected = stage.selectedBox();
+    const canvas::DiagramScene* scene = stage.scene();
+    const QRectF seen = stage.camera.visibleRect();
     const QPointF start = selected ? selectionPoint(*selected) : QPointF(seen.left(), seen.center().y());
     const std::set<const Box*> wired = wiredTo(scene->diagram(), scene->marks().selected);
     const Box* nearest = nullptr;
@@ -261,8 +260,8 @@ void GraphView::Parts::moveSelection(const QPointF& direction)
     }
     if (!nearest)
         return;
-    camera.bringIntoView(canvas::handleOf(*nearest));
-    choose({.box = nearest});
+    stage.camera.bringIntoView(canvas::handleOf(*nearest));
+    stage.choose({.box = nearest});
 }
 
 } // namespace backstep

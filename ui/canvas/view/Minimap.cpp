@@ -9,6 +9,12 @@
 
 namespace backstep::canvas {
 
+namespace {
+
+constexpr std::size_t FewestBoxesForMinimap = 3;
+
+} // namespace
+
 Minimap::Minimap(Camera& camera, QWidget* view) : QWidget(view), m_camera(camera)
 {
     setObjectName("minimap");
@@ -29,7 +35,8 @@ void Minimap::followCamera()
     constexpr int margin = 12;
     move(parentWidget()->width() - width() - margin, parentWidget()->height() - height() - margin);
     // It stays while it is being dragged.
-    setVisible(m_scene && (underMouse() || !m_camera.visibleRect().contains(m_scene->diagram().rect())));
+    setVisible(m_scene && m_scene->diagram().boxes.size() > FewestBoxesForMinimap &&
+               (underMouse() || !m_camera.visibleRect().contains(m_scene->diagram().rect())));
     update();
 }
 
@@ -55,7 +62,7 @@ void Minimap::paintEvent(QPaintEvent* /*event*/)
         m_picture.fill(Qt::transparent);
         QPainter painter(&m_picture);
         painter.setTransform(sceneToMap());
-        m_scene->paintOverview(painter, false);
+        m_scene->paintOverview(painter, m_scene->pictureRect(), false);
     }
     const Colors& colors = Theme::colors();
     QPainter painter(this);

@@ -1,4 +1,4 @@
-#include "ui/canvas/scene/WireItem.h"
+#include "ui/canvas/scene/WirePainter.h"
 
 #include "ui/canvas/scene/Painting.h"
 #include "ui/theme/Theme.h"
@@ -31,16 +31,21 @@ public:
         for (std::size_t at = 1; at + 2 < route.size(); at += 2) {
             const QPointF first = route[at];
             const QPointF second = route[at + 1];
-            const QPointF across(cornerRadius, 0);
+            // Each corner may take half of a level stretch.
+            const QPointF before(
+                std::clamp((first.x() - route[at - 1].x()) * (at == 1 ? 1 : 0.5), -cornerRadius, cornerRadius), 0);
+            const QPointF after(std::clamp((route[at + 2].x() - second.x()) * (at + 3 == route.size() ? 1 : 0.5),
+                                           -cornerRadius, cornerRadius),
+                                0);
             const QPointF down(0, std::copysign(cornerRadius, second.y() - first.y()));
-            lineTo(first - across);
+            lineTo(first - before);
             if (std::abs(second.y() - first.y()) <= 2 * cornerRadius) {
-                curveTo(first, second, second + across);
+                curveTo(first, second, second + after);
                 continue;
             }
-            curveTo(first - across * handle, first + down * handle, first + down);
+            curveTo(first - before * handle, first + down * handle, first + down);
             lineTo(second - down);
-            curveTo(second - down * handle, second + across * handle, second + across);
+            curveTo(second - down * handle, second + after * handle, second + after);
         }
         lineTo(route.back());
     }
@@ -56,7 +61,7 @@ private:
 
     void lineTo(const QPointF& end)
     {
-        QPointF& reached = m_reached.try_emplace({m_at.x(), m_at.y()}, m_at).first->second;
+        QPointF& reached = m_reached.try_emplace({m_at.x(), m_at.y(), end.x() < m_at.x()}, m_at).first->second;
         if ((end - m_at).manhattanLength() > (reached - m_at).manhattanLength()) {
             startAt(std::exchange(reached, end));
             m_path.lineTo(end);
@@ -75,41 +80,30 @@ private:
 
     QPainterPath m_path;
     QPointF m_at;
-    /// How far the line from each point has been drawn.
-    std::map<std::pair<double, double>, QPointF> m_reached;
+    /// How far the line from each point has been drawn, and apart from that to the left.
+    std::map<std::tuple<double, double, bool>, QPointF> m_reached;
     std::set<std::array<double, 4>> m_curves;
 };
 
 } // namespace
 
-WireItem::WireItem(std::vector<const Wire*> wires, const Marks& marks) : m_wires(std::move(wires)), m_marks(marks)
+QPainterPath pathAlong(const std::vector<QPointF>& route)
 {
     Stroke stroke;
-    for (const Wire* wire : m_wires) {
-        // One that hangs stops at its arrowhead.
-        stroke.add(wire->isVertical() ? std::vector{wire->route.front(), wire->route.back() - QPointF(0, 4)}
-                                      : wire->route);
-        m_bounds |= wire->labelRoom;
-    }
-    m_path = stroke.path();
-    m_bounds |= m_path.controlPointRect().adjusted(-8, -8, 8, 8);
+    stroke.add(route);
+    return stroke.path();
 }
 
-bool WireItem::isHighlighted() const
+bool WirePainter::isHighlighted() const
 {
-    return wire().value->id() == m_marks.selectedValue || std::ranges::any_of(m_wires, [this](const Wire* each) {
-               return each->from.box == m_marks.selected || each->to.box == m_marks.selected;
+    return (m_wires[0]->value->id() == m_marks.selectedValue && !m_marks.selectedWire.user) ||
+           std::ranges::any_of(m_wires, [this](const Wire* each) {
+               return m_marks.selection.size() == 1 &&
+                      (each->from.box == m_marks.selected || each->to.box == m_marks.selected);
            });
 }
 
-QPainterPath WireItem::shape() const
-{
-    QPainterPathStroker stroker;
-    stroker.setWidth(9);
-    return stroker.createStroke(m_path);
-}
-
-QPen WireItem::penFor(const std::optional<Reading>& reading) const
+QPen WirePainter::penFor(const std::optional<Reading>& reading) const
 {
     const Colors& colors = Theme::colors();
     QPen pen(m_marks.snapshot && !reading ? mixColors(colors.wire, colors.canvas, 0.35) : colors.wire, IdleWidth);
@@ -129,27 +123,35 @@ QPen WireItem::penFor(const std::optional<Reading>& reading) const
     return pen;
 }
 
-void WireItem::paint(QPainter* painter, const QStyleOptionGraphicsItem* /*option*/, QWidget* /*widget*/)
+void WirePainter::paint(QPainter& painter, const std::vector<const Wire*>& shown) const
 {
-    const std::optional<Reading> reading = m_marks.reading(*wire().value);
+    const std::optional<Reading> reading = m_marks.reading(*m_wires[0]->value);
     const QPen pen = penFor(reading);
+    const QPen glow(withAlpha(Theme::colors().text, 0.2), pen.widthF() + 5, Qt::SolidLine, Qt::FlatCap);
+    Stroke stroke;
+    for (const Wire* wire : shown) {
+        // One that hangs stops at its arrowhead.
+        stroke.add(wire->isVertical() ? std::vector{wire->route.front(), wire->route.back() - QPointF(0, 4)}
+                                      : wire->route);
+        if (wire->use.user && wire->use == m_marks.selectedWire)
+            painter.strokePath(pathAlong(wire->route), glow);
+    }
     if (isHighlighted())
-        painter->strokePath(m_path,
-                            QPen(withAlpha(Theme::colors().text, 0.2), pen.widthF() + 5, Qt::SolidLine, Qt::FlatCap));
-    painter->strokePath(m_path, pen);
-    for (const Wire* each : m_wires) {
-        if (each->isVertical()) {
-            painter->setPen(Qt::NoPen);
-            painter->setBrush(pen.color());
-            painter->drawPolygon(
-                QPolygonF(QList<QPointF>{{-4.5, -6}, {4.5, -6}, {0, 0}}).translated(each->route.back()));
-        } else if (!each->labelRoom.isEmpty() && zoomOf(*painter) >= SmallestTextZoom) {
-            paintLabel(*painter, *each, reading);
+        painter.strokePath(stroke.path(), glow);
+    painter.strokePath(stroke.path(), pen);
+    for (const Wire* wire : shown) {
+        if (wire->isVertical()) {
+            painter.setPen(Qt::NoPen);
+            painter.setBrush(pen.color());
+            painter.drawPolygon(
+                QPolygonF(QList<QPointF>{{-4.5, -6}, {4.5, -6}, {0, 0}}).translated(wire->route.back()));
+        } else if (!wire->labelRoom.isEmpty() && zoomOf(painter) >= SmallestTextZoom) {
+            paintLabel(painter, *wire, reading);
         }
     }
 }
 
-void WireItem::paintLabel(QPainter& painter, const Wire& labelled, const std::optional<Reading>& reading) const
+void WirePainter::paintLabel(QPainter& painter, const Wire& labelled, const std::optional<Reading>& reading) const
 {
     const QRectF room = labelled.labelRoom.adjusted(5, 0, -5, 0);
     const ValueStatus* status = m_marks.statusOf(*labelled.value);

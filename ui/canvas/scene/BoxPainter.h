@@ -2,23 +2,21 @@
 
 #include "ui/canvas/scene/Marks.h"
 
-#include <QGraphicsItem>
+class QColor;
+class QPainter;
+class QPen;
 
 namespace backstep::canvas {
 
-/// A node, a frame or a port. It holds no state: the diagram and the marks must outlive it.
-class BoxItem : public QGraphicsItem {
+/// Draws a node, a frame or a port.
+class BoxPainter {
 public:
-    enum : int { Type = UserType + 1 };
+    BoxPainter(const Diagram& diagram, int index, const Marks& marks)
+        : m_box(diagram.boxes[index]), m_index(index), m_marks(marks)
+    {
+    }
 
-    BoxItem(const Diagram& diagram, int index, const Marks& marks);
-
-    int index() const { return m_index; }
-    int type() const override { return Type; }
-    QRectF boundingRect() const override;
-    /// Of a frame, only the header: the rest is canvas.
-    QPainterPath shape() const override;
-    void paint(QPainter* painter, const QStyleOptionGraphicsItem* option, QWidget* widget) override;
+    void paint(QPainter& painter) const;
 
 private:
     QRectF outline() const;
@@ -41,6 +39,8 @@ private:
 
 /// A node's whole box, or a frame's title line.
 QRectF handleOf(const Box& box);
+/// The panel in a frame's header that holds its condition. Empty if there is none.
+QRectF conditionPanel(const Box& box);
 /// Where a click toggles the breakpoint.
 QRectF breakpointSpot(const Box& box);
 /// Where a click opens or closes.

@@ -1,10 +1,8 @@
-#include "ui/canvas/scene/BoxItem.h"
+#include "ui/canvas/scene/BoxPainter.h"
 
 #include "ui/canvas/scene/Painting.h"
 #include "ui/theme/Format.h"
 #include "ui/theme/Theme.h"
-
-#include <QPainterPath>
 
 namespace backstep::canvas {
 namespace {
@@ -18,6 +16,8 @@ QColor stripeColor(const Box& box)
     const Colors& colors = Theme::colors();
     if (box.isGroup())
         return colors.accent;
+    if (box.node->op() == op::Constant)
+        return colors.faintText;
     if (!box.node->blocks().empty())
         return colors.control;
     switch (traitOf(*box.node)) {
@@ -29,6 +29,13 @@ QColor stripeColor(const Box& box)
     case Trait::Generator: return colors.faintText;
     default: return box.node->op().starts_with("list") ? colors.faintText : colors.data;
     }
+}
+
+QString briefProblem(const Box& box, double width)
+{
+    if (metrics::textWidth(box.problem, metrics::Face::Small) <= width)
+        return box.problem;
+    return box.isUnwired() ? "not wired" : "cannot run";
 }
 
 } // namespace
@@ -53,60 +60,45 @@ QRectF disclosureSpot(const Box& box)
     return {handle.left() + metrics::TextLeft - 5, y - 9, 18, 18};
 }
 
-BoxItem::BoxItem(const Diagram& diagram, int index, const Marks& marks)
-    : m_box(diagram.boxes[index]), m_index(index), m_marks(marks)
+QRectF conditionPanel(const Box& box)
 {
-    // Frames lie under the wires, and those under the nodes.
-    setZValue(m_box.kind == Box::Kind::Frame ? -1 : 1);
+    if (box.condition.isEmpty())
+        return {};
+    const QRectF header = handleOf(box).adjusted(metrics::FramePadding, 0, -metrics::FramePadding, 0);
+    const double textHeight = static_cast<double>(box.condition.size()) * metrics::ConditionLineHeight;
+    return {header.bottomLeft(), QSizeF(header.width(), textHeight + 2 * metrics::ConditionPadding)};
 }
 
-QRectF BoxItem::boundingRect() const
-{
-    return m_box.rect.adjusted(-9, -9, 9, 9);
-}
-
-QPainterPath BoxItem::shape() const
-{
-    QPainterPath path;
-    path.setFillRule(Qt::WindingFill);
-    path.addRect(handleOf(m_box));
-    if (m_box.node)
-        path.addRect(breakpointSpot(m_box));
-    if (!m_box.condition.isEmpty())
-        path.addRect(QRectF(outline().topLeft(), QPointF(outline().right(), m_box.sections[0].rect.top())));
-    return path;
-}
-
-void BoxItem::paint(QPainter* painter, const QStyleOptionGraphicsItem* /*option*/, QWidget* /*widget*/)
+void BoxPainter::paint(QPainter& painter) const
 {
     if (m_box.kind == Box::Kind::Frame)
-        paintFrame(*painter);
+        paintFrame(painter);
     else if (m_box.isPort())
-        paintPort(*painter);
+        paintPort(painter);
     else
-        paintNode(*painter);
-    paintBadges(*painter);
+        paintNode(painter);
+    paintBadges(painter);
 }
 
-QRectF BoxItem::outline() const
+QRectF BoxPainter::outline() const
 {
     if (m_box.isPort())
         return {m_box.rect.topLeft(), QSizeF(m_box.rect.width(), metrics::PortHeight)};
     return m_box.rect.adjusted(m_box.inset, 0, -m_box.inset, 0);
 }
 
-QColor BoxItem::litColor() const
+QColor BoxPainter::litColor() const
 {
     const std::optional<Reading> reading = m_marks.reading(m_box);
     const bool isBad = m_index == m_marks.failed || (reading && !reading->isFinite()) || spoiledGradient();
     return isBad ? Theme::colors().nonFinite : passColor(m_marks.pass());
 }
 
-void BoxItem::paintOutline(QPainter& painter, double radius, const QColor& fill, const QPen& usual) const
+void BoxPainter::paintOutline(QPainter& painter, double radius, const QColor& fill, const QPen& usual) const
 {
     const bool isCurrent = m_index == m_marks.current;
     const bool isSelected =
-        m_index == m_marks.selected || (m_box.isPort() && m_box.results[0]->id() == m_marks.selectedValue);
+        m_marks.selection.contains(m_index) || (m_box.isPort() && m_box.results[0]->id() == m_marks.selectedValue);
     painter.setBrush(Qt::NoBrush);
     if (isCurrent) {
         painter.setPen(QPen(withAlpha(litColor(), 0.22), 9));
@@ -118,6 +110,8 @@ void BoxItem::paintOutline(QPainter& painter, double radius, const QColor& fill,
     }
     if (isCurrent)
         painter.setPen(QPen(litColor(), 2));
+    else if (m_box.isUnwired() && m_box.kind != Box::Kind::Operator)
+        painter.setPen(QPen(usual.color(), usual.widthF(), m_box.isPort() ? Qt::DashLine : Qt::SolidLine));
     else if (!m_box.problem.isEmpty())
         painter.setPen(QPen(Theme::colors().warning, 1.3, Qt::DashLine));
     else if (m_marks.findings.contains(m_index))
@@ -128,7 +122,7 @@ void BoxItem::paintOutline(QPainter& painter, double radius, const QColor& fill,
     painter.drawRoundedRect(outline(), radius, radius);
 }
 
-void BoxItem::paintBadges(QPainter& painter) const
+void BoxPainter::paintBadges(QPainter& painter) const
 {
     const Colors& colors = Theme::colors();
     drawSockets(painter, m_box);
@@ -140,11 +134,11 @@ void BoxItem::paintBadges(QPainter& painter) const
     const QPointF corner = outline().topLeft() + QPointF(1, -1);
     if (m_marks.findings.contains(m_index) || m_index == m_marks.failed)
         drawWarning(painter, corner, colors.nonFinite);
-    else if (!m_box.problem.isEmpty())
+    else if (!m_box.problem.isEmpty() && !m_box.isUnwired())
         drawWarning(painter, corner, colors.warning);
 }
 
-void BoxItem::paintNode(QPainter& painter) const
+void BoxPainter::paintNode(QPainter& painter) const
 {
     const Colors& colors = Theme::colors();
     const QRectF rect = m_box.rect;
@@ -173,7 +167,7 @@ void BoxItem::paintNode(QPainter& painter) const
 }
 
 /// For the current node of the backward pass: an operand's gradient that is not finite, though the result's is.
-std::optional<Reading> BoxItem::spoiledGradient() const
+std::optional<Reading> BoxPainter::spoiledGradient() const
 {
     const std::optional<Reading> result = m_marks.reading(m_box);
     if (m_index != m_marks.current || m_box.kind != Box::Kind::Operator || !result || !result->isGradient ||
@@ -187,7 +181,7 @@ std::optional<Reading> BoxItem::spoiledGradient() const
     return std::nullopt;
 }
 
-void BoxItem::paintStatus(QPainter& painter, const QRectF& line) const
+void BoxPainter::paintStatus(QPainter& painter, const QRectF& line) const
 {
     const Colors& colors = Theme::colors();
     const auto write = [&](const QString& text, const QColor& color) {
@@ -203,14 +197,13 @@ void BoxItem::paintStatus(QPainter& painter, const QRectF& line) const
         write(reading->text, readingColor(*reading));
     else if (reading)
         write(reading->text, colors.mutedText);
-    else if (m_box.type.isEmpty() && !m_box.problem.isEmpty())
-        write(metrics::textWidth(m_box.problem, metrics::Face::Small) <= line.width() ? m_box.problem : "cannot run",
-              colors.warning);
+    else if ((m_box.type.isEmpty() || m_box.isUnwired()) && !m_box.problem.isEmpty())
+        write(briefProblem(m_box, line.width() + 4), colors.warning);
     else
         write(m_box.type, m_marks.snapshot ? colors.faintText : colors.mutedText);
 }
 
-void BoxItem::paintPort(QPainter& painter) const
+void BoxPainter::paintPort(QPainter& painter) const
 {
     const Colors& colors = Theme::colors();
     const std::optional<Reading> reading = m_marks.reading(m_box);
@@ -231,7 +224,7 @@ void BoxItem::paintPort(QPainter& painter) const
               isLeft ? Qt::AlignLeft : Qt::AlignRight);
 }
 
-void BoxItem::paintFrame(QPainter& painter) const
+void BoxPainter::paintFrame(QPainter& painter) const
 {
     const Colors& colors = Theme::colors();
     if (m_box.isGroup()) {
@@ -247,7 +240,7 @@ void BoxItem::paintFrame(QPainter& painter) const
     paintSections(painter);
 }
 
-void BoxItem::paintHeader(QPainter& painter, const QColor& color) const
+void BoxPainter::paintHeader(QPainter& painter, const QColor& color) const
 {
     drawDisclosureArrow(painter, disclosureSpot(m_box).center(), true, color);
     QRectF line = handleOf(m_box).adjusted(metrics::TextLeft + metrics::ArrowWidth, 2, -metrics::FramePadding, 0);
@@ -259,14 +252,12 @@ void BoxItem::paintHeader(QPainter& painter, const QColor& color) const
     drawLabel(painter, line, m_box.title, metrics::Face::Title, color);
 }
 
-void BoxItem::paintCondition(QPainter& painter) const
+void BoxPainter::paintCondition(QPainter& painter) const
 {
     if (m_box.condition.isEmpty())
         return;
     const Colors& colors = Theme::colors();
-    const QRectF header = handleOf(m_box).adjusted(metrics::FramePadding, 0, -metrics::FramePadding, 0);
-    const double textHeight = static_cast<double>(m_box.condition.size()) * metrics::ConditionLineHeight;
-    const QRectF panel(header.bottomLeft(), QSizeF(header.width(), textHeight + 2 * metrics::ConditionPadding));
+    const QRectF panel = conditionPanel(m_box);
     painter.setPen(colors.border);
     painter.setBrush(colors.panel);
     painter.drawRoundedRect(panel, 5, 5);
@@ -284,7 +275,7 @@ void BoxItem::paintCondition(QPainter& painter) const
     }
 }
 
-void BoxItem::paintSections(QPainter& painter) const
+void BoxPainter::paintSections(QPainter& painter) const
 {
     const Colors& colors = Theme::colors();
     const std::optional<bool> verdict = m_marks.verdict(*m_box.node);

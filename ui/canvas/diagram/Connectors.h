@@ -1,0 +1,16 @@
+#pragma once
+
+#include "ui/canvas/diagram/Diagram.h"
+#include "ui/canvas/diagram/Folding.h"
+
+namespace backstep::canvas {
+
+/// One for each input that an operator has or could have. Those from the first to the last that takes a wire get a
+/// slot, so that a constant does not put the wire beside it off centre.
+std::vector<Connector> operandsOf(Node* node, const Folding& folding);
+/// All but those of `operandsOf`: outputs, both sides of ports, conditions, and the "+" of each block.
+void addConnectors(Diagram& diagram);
+/// In a diagram that is otherwise arranged.
+void placeConnectors(Diagram& diagram);
+
+} // namespace backstep::canvas

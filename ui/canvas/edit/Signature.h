@@ -1,0 +1,34 @@
+#pragma once
+
+#include "core/project/Edits.h"
+#include "ui/canvas/scene/DiagramScene.h"
+
+namespace backstep::canvas {
+
+class Stage;
+
+/// A pill, as the edits of ports know it.
+struct SignaturePort {
+    const Block* block = nullptr;
+    edits::Side side = edits::Side::Inputs;
+    int position = 0;
+
+    /// Nothing for another box, or for a pill that cannot be removed or moved, such as a loop's "go on".
+    static std::optional<SignaturePort> of(const Diagram& diagram, int box);
+
+    int count() const;
+    /// The value whose name the pill shows. Null for an output that is not wired.
+    const Value* namesake() const;
+    Edit removal() const { return edits::removePort(idOf(*block), side, position); }
+    /// From then on the frame's ports are drawn in their order.
+    Edit reordering(int to, Stage& stage) const;
+};
+
+/// That of the model's first float input, or else f32.
+DType usualFloatType(const Graph& graph);
+/// What a click on a "+" does.
+Edit additionOf(const Block& block, edits::Side side, const Subject& subject);
+/// Of the selected nodes, inputs and outputs, or else of the selected wire. Nothing if nothing is selected.
+std::optional<Edit> removalOf(const DiagramScene& scene, const std::vector<NodeId>& nodes, bool heal);
+
+} // namespace backstep::canvas

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "ui/canvas/layout/Obstacles.h"
+
+namespace backstep::canvas {
+
+/// Level and upright stretches in turn, beginning and ending with a level one that leads to the right.
+using Route = std::vector<QPointF>;
+
+/// Heeds nothing that is in the way.
+Route plainRoute(const QPointF& from, const QPointF& to);
+
+/// Finds ways for wires between boxes that may be anywhere: around the boxes, with few bends, and not along another
+/// value's wire. Wires from one `source` may share their way, and like to.
+class Router {
+public:
+    /// Wires keep inside `bounds`.
+    Router(const Obstacles& boxes, const QRectF& bounds) : m_boxes(boxes), m_bounds(bounds) {}
+
+    bool avoidsBoxes(const Route& route) const;
+    /// Later wires keep off this one.
+    void occupy(const Route& route, int source);
+    /// Keeps other wires from the sockets of one that is yet to be found.
+    void reserve(const QPointF& from, const QPointF& to, int source);
+    Route find(const QPointF& from, const QPointF& to, int source);
+
+private:
+    /// What the wires that are there add to the cost of a stretch, or take off it.
+    double trafficCost(const QPointF& from, const QPointF& to, int source) const;
+    Route findDirect(const QPointF& from, const QPointF& to, int source) const;
+    Route search(const QPointF& from, const QPointF& to, int source);
+
+    const Obstacles& m_boxes;
+    QRectF m_bounds;
+    Obstacles m_stretches;
+    std::size_t m_searchedPoints = 0;
+};
+
+} // namespace backstep::canvas

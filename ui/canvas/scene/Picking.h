@@ -1,0 +1,37 @@
+#pragma once
+
+#include "ui/canvas/scene/DiagramScene.h"
+
+#include <functional>
+
+namespace backstep::canvas {
+
+/// What lies under the pointer. Of a frame only the header counts: the rest is canvas.
+struct Hit {
+    const Box* box = nullptr;
+    const Wire* wire = nullptr;
+
+    /// What the wire carries, or the first result of the box. May be null.
+    const Value* value() const;
+};
+
+/// A section, with the box that it belongs to.
+struct Room {
+    const Box* frame = nullptr;
+    const Section* section = nullptr;
+    /// Also for a group.
+    const Block* block = nullptr;
+};
+
+Hit hitAt(const DiagramScene& scene, const QPointF& point);
+const Wire* wireAt(const DiagramScene& scene, const QPointF& point, double reach);
+/// The nearest that is `wanted`, within `reach`.
+const Connector* connectorAt(const Diagram& diagram, const QPointF& point, double reach,
+                             const std::function<bool(const Connector&)>& wanted = {});
+/// The innermost section at a point, leaving out the frames in `ignored`. Outside a frame that is shown alone, its
+/// body.
+Room roomAt(const Diagram& diagram, const QPointF& point, const std::set<int>& ignored = {});
+Room roomOf(const Diagram& diagram, int box);
+int indexOf(const Diagram& diagram, const Box& box);
+
+} // namespace backstep::canvas

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <QPixmap>
+#include <QTransform>
+
+namespace backstep::canvas {
+
+class DiagramScene;
+
+/// The picture as it was last painted. Panning paints only what comes into view, and a gesture nothing.
+class Backdrop {
+public:
+    void invalidate() { m_isValid = false; }
+    /// `size` is in device-independent pixels.
+    const QPixmap& picture(const DiagramScene& scene, const QTransform& transform, const QSize& size,
+                           double pixelRatio);
+
+private:
+    QPixmap m_pixmap;
+    QTransform m_transform;
+    bool m_isValid = false;
+};
+
+} // namespace backstep::canvas

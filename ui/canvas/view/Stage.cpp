@@ -1,0 +1,296 @@
+#include "ui/canvas/view/Stage.h"
+
+#include "ui/canvas/scene/BoxPainter.h"
+#include "ui/canvas/view/Breadcrumb.h"
+#include "ui/canvas/view/Minimap.h"
+#include "ui/theme/Theme.h"
+
+#include <QPainter>
+
+#include <algorithm>
+
+namespace backstep::canvas {
+namespace {
+
+/// In node ids. Up to here a layout takes a few hundredths of a second, and waiting for it feels more direct.
+constexpr int LargestLaidOutAtOnce = 1200;
+
+/// The frame and those around it, outermost first.
+std::vector<const Node*> trailTo(const Node* frame)
+{
+    std::vector<const Node*> frames;
+    for (; frame; frame = frame->block()->owner())
+        frames.insert(frames.begin(), frame);
+    return frames;
+}
+
+std::optional<QPointF> cornerIn(const DiagramScene* scene, const Key& key)
+{
+    const int box = scene ? scene->diagram().find(key) : -1;
+    return box < 0 ? std::nullopt : std::optional(handleOf(scene->diagram().boxes[box]).topLeft());
+}
+
+} // namespace
+
+Stage::Stage(GraphView& owner)
+    : view(owner),
+      camera(*owner.viewport(), [this] { followCamera(); }),
+      m_minimap(new Minimap(camera, &owner)),
+      m_breadcrumb(new Breadcrumb(
+          [this](int step) {
+              showFromStart(step == 0 ? std::nullopt : std::optional(trailTo(viewpoint().entered)[step - 1]->id()));
+          },
+          &owner)),
+      m_composition(std::make_shared<Composition>())
+{
+    m_worker.setMaxThreadCount(1);
+}
+
+Stage::~Stage()
+{
+    m_worker.clear();
+    m_worker.waitForDone();
+    m_minimap->setScene(nullptr);
+}
+
+const Node* Stage::findNode(NodeId id) const
+{
+    return wish.graph ? canvas::findNode(*wish.graph, id) : nullptr;
+}
+
+const Box* Stage::selectedBox() const
+{
+    return m_scene->marks().selected < 0 ? nullptr : &m_scene->diagram().boxes[m_scene->marks().selected];
+}
+
+void Stage::reset(std::shared_ptr<const Graph> graph, const Arrangement& arrangement)
+{
+    m_minimap->setScene(nullptr);
+    m_breadcrumb->setSteps({});
+    m_scene.reset();
+    m_composition = std::make_shared<Composition>();
+    m_afterLayout = {};
+    annotations = {};
+    isEdited = false;
+    created = {};
+    wish = {.graph = std::move(graph),
+            .showsArithmetic = wish.showsArithmetic,
+            .unfolded = {.isEditable = wish.unfolded.isEditable},
+            .arrangement = arrangement};
+    refresh();
+    if (!wish.graph)
+        emit view.hiddenNodesChanged();
+}
+
+void Stage::refresh(const Key& anchor)
+{
+    if (anchor != Key{})
+        m_anchor = anchor;
+    const int ticket = ++m_ticket;
+    m_worker.clear();
+    m_isLayingOut = wish.graph != nullptr;
+    view.viewport()->update();
+    if (!m_isLayingOut || m_isHeldStill)
+        return;
+    const auto layOut = [wanted = wish, before = m_composition] {
+        const auto composition = std::make_shared<Composition>(*before);
+        Diagram diagram = compose(wanted, *composition);
+        return std::pair(composition, std::make_shared<DiagramScene>(composition->subject, std::move(diagram)));
+    };
+    if (wish.graph->nodeIdLimit() <= LargestLaidOutAtOnce) {
+        const auto [composition, scene] = layOut();
+        install(composition, scene);
+        return;
+    }
+    m_worker.start([this, ticket, layOut] {
+        QMetaObject::invokeMethod(
+            &view,
+            [this, ticket, result = layOut()] {
+                if (ticket == m_ticket)
+                    install(result.first, result.second);
+            },
+            Qt::QueuedConnection);
+    });
+}
+
+void Stage::whenLaidOut(std::function<void()> action)
+{
+    if (m_isLayingOut)
+        m_afterLayout = std::move(action);
+    else if (m_scene)
+        action();
+}
+
+void Stage::install(std::shared_ptr<const Composition> composition, std::shared_ptr<DiagramScene> scene)
+{
+    const bool startsOver =
+        wish.opening == Wish::Opening::AsAtFirst || (viewpoint().entered && !composition->viewpoint.entered);
+    std::shared_ptr<const DiagramScene> before = std::exchange(m_scene, std::move(scene));
+    std::shared_ptr<const Composition> former = std::exchange(m_composition, std::move(composition));
+    const Node* entered = viewpoint().entered;
+    wish.entered = entered ? std::optional(entered->id()) : std::nullopt;
+    wish.opening = Wish::Opening::AsBefore;
+    wish.uncovered.clear();
+    wish.displaced.clear();
+    wish.forgetsPlaces = wish.choosesStacking = m_isLayingOut = false;
+
+    annotate();
+    aimCamera(before.get(), startsOver);
+    showTrail();
+    if (const auto action = std::exchange(m_afterLayout, {}))
+        action();
+    const Subject& subject = m_scene->subject();
+    const bool hidesOthers = !before || before->subject().graph != subject.graph ||
+                             !before->subject().folding.hidesSameNodes(subject.folding);
+    noteWhatIsOpen();
+    if (hidesOthers)
+        emit view.hiddenNodesChanged();
+    emit view.laidOut();
+}
+
+void Stage::aimCamera(const DiagramScene* before, bool startsOver)
+{
+    const Key anchor = std::exchange(m_anchor, {});
+    const std::optional<QPointF> oldCorner = cornerIn(before, anchor);
+    const std::optional<QPointF> corner = cornerIn(m_scene.get(), anchor);
+    const std::vector<Box>& boxes = m_scene->diagram().boxes;
+    camera.setPicture(m_scene->pictureRect(), boxes.size() > 1 ? handleOf(boxes[1]).center() : QPointF());
+    if (startsOver || (camera.isAutomatic() && (!corner || camera.fitsLegibly())))
+        camera.showOpening();
+    else if (oldCorner && corner)
+        camera.hold(*corner, camera.transform().map(*oldCorner));
+    else if (!camera.visibleRect().intersects(m_scene->pictureRect()))
+        camera.bringIntoView(m_scene->pictureRect());
+    m_minimap->followCamera();
+}
+
+void Stage::showTrail()
+{
+    const Subject& subject = m_scene->subject();
+    QStringList steps{subject.graph->name().empty() ? GraphView::tr("model") : literalText(subject.graph->name())};
+    for (const Node* frame : trailTo(viewpoint().entered))
+        steps += subject.names.node(*frame);
+    m_breadcrumb->setSteps(steps);
+}
+
+/// Uncovering a node may have opened what the user had closed.
+void Stage::noteWhatIsOpen()
+{
+    bool hasChanged = false;
+    for (auto& [anchor, isOpen] : wish.arrangement.expanded) {
+        if (!isOpen && viewpoint().open.contains(Key::of(anchor)))
+            isOpen = hasChanged = true;
+    }
+    if (hasChanged)
+        emit view.expansionChanged(wish.arrangement.expanded);
+}
+
+void Stage::followCamera()
+{
+    view.viewport()->update();
+    m_minimap->followCamera();
+    if (std::exchange(m_zoom, camera.zoom()) != camera.zoom())
+        emit view.zoomChanged(m_zoom);
+}
+
+void Stage::showFromStart(std::optional<NodeId> entered)
+{
+    wish.entered = entered;
+    wish.opening = Wish::Opening::AsAtFirst;
+    refresh();
+}
+
+void Stage::toggle(const Key& key)
+{
+    if (!m_scene || (wish.entered && key == Key::ofNode(*wish.entered)))
+        return;
+    wish.arrangement.expanded[key.anchor()] = !viewpoint().open.contains(key);
+    wish.forgetsPlaces = true;
+    refresh(key);
+    emit view.expansionChanged(wish.arrangement.expanded);
+}
+
+void Stage::uncover(const std::vector<NodeId>& nodes, bool unfolds)
+{
+    const auto isOnShow = [&](NodeId id) {
+        const int box = m_scene->diagram().boxOfNode[id];
+        return box >= 0 && m_scene->diagram().boxes[box].key == Key::ofNode(id);
+    };
+    if (!m_isLayingOut && std::ranges::all_of(nodes, isOnShow))
+        return;
+    wish.uncovered = nodes;
+    if (unfolds && wish.unfolded.isEditable)
+        wish.unfolded.nodes.insert(nodes.begin(), nodes.end());
+    refresh();
+}
+
+void Stage::holdStill(bool isHeld)
+{
+    if (std::exchange(m_isHeldStill, isHeld) != isHeld && m_isLayingOut)
+        refresh();
+}
+
+void Stage::lift(std::set<int> boxes, const Use& wire)
+{
+    if (!m_scene->lift(std::move(boxes), wire))
+        return;
+    m_backdrop.invalidate();
+    view.viewport()->update();
+}
+
+void Stage::annotate()
+{
+    m_backdrop.invalidate();
+    view.viewport()->update();
+    m_breadcrumb->update();
+    if (!m_scene)
+        return;
+    // A run of a later graph has positions that this one lacks.
+    m_scene->annotate(isCurrent() ? annotations : Annotations{{}, annotations.breakpoints, {}, annotations.selection});
+    m_minimap->setScene(m_scene.get());
+}
+
+void Stage::select(Selection selection)
+{
+    annotations.selection = std::move(selection);
+    annotate();
+    const std::optional<NodeId> node = view.selectedNode();
+    const std::optional<ValueId> value = annotations.selection.value;
+    emit view.selectionChanged();
+    if (node)
+        emit view.nodeSelected(*node);
+    else if (value)
+        emit view.valueSelected(*value);
+    else if (annotations.selection.keys.empty())
+        emit view.selectionCleared();
+}
+
+void Stage::choose(const Hit& hit)
+{
+    Selection selection;
+    if (hit.box)
+        selection.keys = {hit.box->key};
+    if (const Value* value = hit.box && !hit.box->isPort() ? nullptr : hit.value())
+        selection.value = value->id();
+    if (hit.wire && hit.wire->use.user && wish.unfolded.isEditable)
+        selection.wire = {hit.wire->use.user->id(), hit.wire->use.position};
+    select(std::move(selection));
+}
+
+void Stage::paint(QPainter& painter)
+{
+    const QRect area = view.viewport()->rect();
+    if (m_scene)
+        painter.drawPixmap(0, 0,
+                           m_backdrop.picture(*m_scene, camera.transform(), area.size(), view.devicePixelRatioF()));
+    else
+        painter.fillRect(area, Theme::colors().canvas);
+    if (m_isLayingOut && !m_isHeldStill) {
+        painter.setFont(Theme::font());
+        painter.setPen(Theme::colors().mutedText);
+        painter.drawText(area.adjusted(14, 9, -14, -9), m_scene ? Qt::AlignTop | Qt::AlignRight : Qt::AlignCenter,
+                         GraphView::tr("Laying out…"));
+    }
+}
+
+} // namespace backstep::canvas
