@@ -23,6 +23,7 @@ const std::vector<CommandEntry>& commandEntries()
         {"compare", "Find the first position where two runs part", createCompareCommand},
         {"print", "Print a model as graph text", createPrintCommand},
         {"render", "Draw a model's graph, with no display", createRenderCommand},
+        {"convert", "Write a model as a project, ONNX or graph text", createConvertCommand},
         {"bench", "Time whole executions", createBenchCommand},
         {"devices", "List the devices", createDevicesCommand},
         {"ops", "List the operators", createOpsCommand},

@@ -24,6 +24,7 @@ std::unique_ptr<Command> createDebugCommand();
 std::unique_ptr<Command> createCompareCommand();
 std::unique_ptr<Command> createPrintCommand();
 std::unique_ptr<Command> createRenderCommand();
+std::unique_ptr<Command> createConvertCommand();
 std::unique_ptr<Command> createBenchCommand();
 std::unique_ptr<Command> createDevicesCommand();
 std::unique_ptr<Command> createOpsCommand();

@@ -64,14 +64,15 @@ public:
 
     int run(const Console& console) override
     {
-        const std::string usual = m_other.empty() ? "cpu:float64" : m_model.device;
         const RunTarget firstTarget = RunTarget::parse(m_model.device);
-        const RunTarget secondTarget = RunTarget::parse(m_against.empty() ? usual : m_against);
-        const Workload given = load(m_model.model, firstTarget);
+        const Workload given = load(m_model.model, firstTarget, m_model.hasDevice);
+        const RunTarget usual =
+            m_other.empty() ? RunTarget{"cpu", true} : RunTarget{given.device->name(), firstTarget.isWidened};
+        const RunTarget secondTarget = m_against.empty() ? usual : RunTarget::parse(m_against);
         const Workload first = firstTarget.appliedTo(given);
         const Workload second = secondTarget.appliedTo(
             m_other.empty() ? Workload{given.graph, given.inputs, openDevice(secondTarget.device), given.options}
-                            : load(m_other, secondTarget));
+                            : load(m_other, secondTarget, true));
 
         Session firstRun(first.graph, first.inputs, first.device, first.options);
         Session secondRun(second.graph, second.inputs, second.device, second.options);
@@ -94,11 +95,12 @@ public:
     }
 
 private:
-    Workload load(const std::string& model, const RunTarget& target) const
+    Workload load(const std::string& model, const RunTarget& target, bool overrulesProject) const
     {
         ModelOptions options = m_model;
         options.model = model;
         options.device = target.device;
+        options.hasDevice = overrulesProject;
         return Workload::load(options);
     }
 

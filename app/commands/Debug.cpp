@@ -133,6 +133,8 @@ public:
         const std::string script = m_script.empty() ? "" : readFile(m_script);
         const Workload workload = Workload::load(m_model);
         Session session(workload.graph, workload.inputs, workload.device, workload.options);
+        for (const std::string& notice : applyMarks(workload.marks, session))
+            Console::notice(notice);
         Dialogue dialogue(session, console.isJson());
         int status = exit_status::Success;
         if (!m_script.empty())

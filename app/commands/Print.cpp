@@ -1,7 +1,7 @@
 #include "app/commands/Command.h"
 #include "app/commands/Workload.h"
-#include "core/formats/Model.h"
 #include "core/ir/Text.h"
+#include "core/project/ProjectFile.h"
 #include "core/runtime/PlanReport.h"
 
 #include <nlohmann/json.hpp>
@@ -66,7 +66,7 @@ public:
     {
         if (m_printsPlan)
             return printPlan(console);
-        const auto graph = loadModel(m_model.model);
+        const auto graph = openProject(m_model.model).graph;
         if (!console.isJson()) {
             Console::print(StyledText().add(printGraph(*graph)));
             return exit_status::Success;

@@ -1,7 +1,7 @@
 #include "app/commands/Command.h"
 #include "app/commands/WindowProgram.h"
 #include "app/common/ModelOptions.h"
-#include "core/formats/Model.h"
+#include "core/project/ProjectFile.h"
 
 #include <nlohmann/json.hpp>
 
@@ -20,7 +20,7 @@ public:
     {
         requirePictureFile(m_out);
         // A bad model is then reported here, in --json too, and not only by the other program.
-        loadModel(m_model.model);
+        openProject(m_model.model);
         drawOffscreen(m_model.toArguments(), "--render", m_out);
         if (console.isJson())
             Console::printJson({{"out", m_out}});

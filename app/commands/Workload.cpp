@@ -2,20 +2,31 @@
 
 #include "app/common/Devices.h"
 #include "app/output/Console.h"
-#include "core/formats/Model.h"
 
 namespace backstep {
+namespace {
+
+/// A project may come from a machine with other devices.
+std::shared_ptr<Device> openSavedDevice(const std::string& name)
+{
+    try {
+        return openDevice(name);
+    } catch (const Error& error) {
+        Console::notice(fmt::format("the project asks for {}, but {}; using auto", name, error.what()));
+        return openDevice("auto");
+    }
+}
+
+} // namespace
 
 Workload Workload::load(const ModelOptions& given)
 {
-    Workload workload{loadModel(given.model)};
-    workload.options = given.runOptionsFor(*workload.graph);
-    workload.device = openDevice(given.device);
-    ResolvedInputs resolved = resolveInputs(*workload.graph, given.inputs);
+    const Project project = given.open();
+    auto device = given.hasDevice ? openDevice(project.device) : openSavedDevice(project.device);
+    ResolvedInputs resolved = resolveInputs(project, given.inputsFor(project));
     for (const std::string& notice : resolved.notices)
         Console::notice(notice);
-    workload.inputs = std::move(resolved.tensors);
-    return workload;
+    return {project.graph, std::move(resolved.tensors), std::move(device), project.options, project.marks};
 }
 
 void Workload::noticeFallbacks() const

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "app/common/ModelOptions.h"
+#include "core/project/Project.h"
 
 namespace backstep {
 
@@ -11,6 +12,8 @@ struct Workload {
     NamedTensors inputs;
     std::shared_ptr<Device> device;
     RunOptions options;
+    /// A project's breakpoints and watches.
+    Marks marks;
 
     /// Prints the notices about the inputs.
     static Workload load(const ModelOptions& given);

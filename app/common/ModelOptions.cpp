@@ -1,6 +1,7 @@
 #include "app/common/ModelOptions.h"
 
 #include "core/base/Error.h"
+#include "core/project/ProjectFile.h"
 
 #include <fnmatch.h>
 
@@ -37,20 +38,31 @@ std::string firstFew(const std::vector<std::string>& names)
 
 void ModelOptions::declare(Options options, Options::Need modelNeed)
 {
-    options.positional("MODEL", model, "An .onnx or .bir file, or example:NAME", modelNeed);
+    options.positional("MODEL", model, "A project, a model file, or example:NAME", modelNeed);
     options.each("--inputs", "FILE", "Inputs by name, from .npz or .safetensors",
                  [this](const std::string& file) { inputs.files.emplace_back(file); });
     options.each("--input", "NAME=VALUE", "One input: 3, [1,2], a .npy or .csv file, normal(2,8), zeros(4)...",
                  [this](const std::string& assignment) { inputs.assignments.push_back(assignment); });
     options.each("--seed", "N", "For inputs that are left out, and for random operators (default 0)",
-                 [this](const std::string& seed) { inputs.seed = run.seed = parseCount(seed, 0); });
-    options.text("--device", "NAME", device, "auto (a hardware GPU, else cpu), cpu, vulkan or vulkan:N");
+                 [this](const std::string& seed) {
+                     inputs.seed = run.seed = parseCount(seed, 0);
+                     hasSeed = true;
+                 });
+    options.each("--device", "NAME", "auto (a hardware GPU, else cpu), cpu, vulkan or vulkan:N",
+                 [this](const std::string& name) {
+                     device = name;
+                     hasDevice = true;
+                 });
     options.text("--loss", "NAME", run.loss, "The value whose sum is differentiated (default: the first output)");
     options.each("--wrt", "GLOB", "Gradients for these inputs and parameters only",
                  [this](const std::string& pattern) { gradientPatterns.push_back(pattern); });
     options.each("--memory", "SIZE", "Budget for history, such as 256M (default: a quarter of the device's)",
                  [this](const std::string& size) { run.memoryBudget = parseByteSize(size); });
-    options.count("--max-trips", run.maxTrips, 1, "A loop that goes further is a runaway (default 10,000,000)");
+    options.each("--max-trips", "N", "A loop that goes further is a runaway (default 10,000,000)",
+                 [this](const std::string& count) {
+                     run.maxTrips = parseCount(count, 1);
+                     hasMaxTrips = true;
+                 });
 }
 
 std::vector<std::string> ModelOptions::toArguments() const
@@ -65,15 +77,18 @@ std::vector<std::string> ModelOptions::toArguments() const
         add("--inputs", file.string());
     for (const std::string& assignment : inputs.assignments)
         add("--input", assignment);
-    add("--seed", inputs.seed);
-    add("--device", device);
+    if (hasSeed)
+        add("--seed", inputs.seed);
+    if (hasDevice)
+        add("--device", device);
     if (!run.loss.empty())
         add("--loss", run.loss);
     for (const std::string& pattern : gradientPatterns)
         add("--wrt", pattern);
     if (run.memoryBudget)
         add("--memory", *run.memoryBudget);
-    add("--max-trips", run.maxTrips);
+    if (hasMaxTrips)
+        add("--max-trips", run.maxTrips);
     return arguments;
 }
 
@@ -93,6 +108,37 @@ RunOptions ModelOptions::runOptionsFor(const Graph& graph) const
     });
     options.withRespectTo = std::move(names);
     return options;
+}
+
+void ModelOptions::applyTo(Project& project) const
+{
+    RunOptions& options = project.options;
+    if (hasDevice)
+        project.device = device;
+    if (hasSeed)
+        options.seed = run.seed;
+    if (hasMaxTrips)
+        options.maxTrips = run.maxTrips;
+    if (!run.loss.empty())
+        options.loss = run.loss;
+    if (run.memoryBudget)
+        options.memoryBudget = run.memoryBudget;
+    if (!gradientPatterns.empty())
+        options.withRespectTo = runOptionsFor(*project.graph).withRespectTo;
+}
+
+Project ModelOptions::open() const
+{
+    Project project = openProject(model);
+    applyTo(project);
+    return project;
+}
+
+InputRequest ModelOptions::inputsFor(const Project& project) const
+{
+    InputRequest request = inputs;
+    request.seed = project.options.seed;
+    return request;
 }
 
 } // namespace backstep

@@ -7,9 +7,11 @@
 
 namespace backstep {
 
+struct Project;
+
 /// What both programs are told about the model to run, and how.
 struct ModelOptions {
-    /// A path, or "example:NAME".
+    /// The path of a project or a model, or "example:NAME".
     std::string model;
     InputRequest inputs{};
     std::string device = "auto";
@@ -17,6 +19,10 @@ struct ModelOptions {
     RunOptions run;
     /// The patterns of --wrt.
     std::vector<std::string> gradientPatterns;
+    /// Whether these were given, and so overrule a project's even at their default values.
+    bool hasDevice = false;
+    bool hasSeed = false;
+    bool hasMaxTrips = false;
 
     /// MODEL, --inputs, --input, --seed, --device, --loss, --wrt, --memory and --max-trips.
     void declare(Options options, Options::Need modelNeed = Options::Need::Required);
@@ -24,6 +30,12 @@ struct ModelOptions {
     std::vector<std::string> toArguments() const;
     /// Fails on a pattern that matches no float input or parameter.
     RunOptions runOptionsFor(const Graph& graph) const;
+    /// Lays the settings that were given, the device too, over the project's own. `inputs` are left to the caller.
+    void applyTo(Project& project) const;
+    /// MODEL, with `applyTo` done.
+    Project open() const;
+    /// `inputs`, with the seed of a project that `applyTo` has seen.
+    InputRequest inputsFor(const Project& project) const;
 };
 
 } // namespace backstep

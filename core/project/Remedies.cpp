@@ -112,6 +112,7 @@ std::optional<Edit> maskingOperand(const Node& node)
     };
     static constexpr auto table = std::to_array<Harmless>({{"log", 0, 1},
                                                            {"sqrt", 0, 1},
+                                                           {"rsqrt", 0, 1},
                                                            {"pow", 0, 1},
                                                            {"reciprocal", 0, 1},
                                                            {"div", 1, 1},
@@ -152,7 +153,7 @@ std::vector<Edit> remediesForDomain(const Node& node, Pass pass)
 {
     if (node.op() == "sqrt" && pass == Pass::Backward)
         return {addingEpsilon(node), clamping(node, "at least 1e-12", tinyOperand)};
-    if (isOneOf(node, {"sqrt", "log"}))
+    if (isOneOf(node, {"sqrt", "rsqrt", "log"}))
         return {clamping(node, "at least 1e-12", tinyOperand)};
     if (node.op() == "pow")
         return remediesForPower(node, pass);
@@ -220,7 +221,7 @@ std::vector<Edit> remediesForCut(const Node& cut, std::optional<ValueId> paramet
     std::vector<Edit> remedies;
     if (cut.op() == "detach")
         remedies.push_back(edits::sequence("Remove the detach", {edits::removeAndHeal({cut.id()})}));
-    else if (isOneOf(cut, {"round", "floor", "ceil", "trunc", "sign"}))
+    else if (isOneOf(cut, {"round", "floor", "ceil", "sign"}))
         remedies.push_back(passingStraightThrough(*cut.input(0), *cut.output()));
     else if (const Value* result = castBackToFloat(cut))
         remedies.push_back(passingStraightThrough(*cut.input(0), *result));

@@ -21,21 +21,37 @@ public:
         std::map<ValueId, Value*> reads;
         for (Value* read : readsOf(m_frame))
             reads.emplace(read->id(), read);
+        std::vector<Value*> results;
+        for (Value* result : m_frame.outputs())
+            collectDiffering(*result, results);
         for (const auto& [id, read] : reads)
             convertRead(*read);
         retypeFloats(m_frame, m_dtype);
-        for (Value* result : m_frame.outputs())
-            restoreResult(*result);
+        for (Value* result : results)
+            restoreTensor(*result);
     }
 
 private:
+    /// Nothing is known of what this edit has made.
+    Type typeOf(const Value& value) const { return value.id() < countOf(m_types) ? m_types[value.id()] : Type(); }
+
     /// Whether it is of the other float type.
     bool differs(const Value& value) const
     {
-        const Type& type = m_types[value.id()];
-        if (!type.dtype && type.kind != Type::Kind::List)
-            fail("the type of '{}' is not known; wire it, or give the inputs, first", value.name());
-        return type.dtype && isFloat(*type.dtype) && type.dtype != m_dtype;
+        if (const std::optional<DType> dtype = typeOf(value).dtype)
+            return isFloat(*dtype) && dtype != m_dtype;
+        // Where sizes grow, inference loses the type of a list, but has that of what is put into it.
+        const Node* node = value.node();
+        const std::string_view op = node ? std::string_view(node->op()) : "";
+        if (op == op::List && node->inputs().empty())
+            return false;
+        if (op == op::ListInsert && node->inputs().size() > 1)
+            return differs(*node->input(1));
+        if ((op == op::ListConcat || op == op::ListAt) && !node->inputs().empty())
+            return differs(*node->input(0));
+        if (op == op::While)
+            return differs(*node->blocks()[1]->outputs()[value.position()]);
+        fail("the type of '{}' is not known; wire it, or give the inputs, first", value.name());
     }
 
     static Value* castBefore(Node& place, Value& value, DType dtype)
@@ -53,7 +69,7 @@ private:
     {
         if (const Tensor* literal = value.literal())
             return insertConstant(m_frame, literal->converted(m_dtype));
-        if (m_types[value.id()].kind != Type::Kind::List)
+        if (typeOf(value).kind != Type::Kind::List)
             return castBefore(m_frame, value, m_dtype);
         const Node& maker = *value.node();
         if (maker.op() != op::List && maker.op() != op::ListSplit && maker.op() != op::ListInsert)
@@ -71,26 +87,27 @@ private:
         Node& producer = *read.node();
         // There and back again through float64 changes nothing, so going back takes the earlier cast away.
         const bool wasWidened = producer.op() == "cast" && producer.inputs().size() == 1 && m_dtype == DType::Float32 &&
-                                m_types[producer.input(0)->id()].dtype == m_dtype;
+                                typeOf(*producer.input(0)).dtype == m_dtype;
         Value* converted = wasWidened ? producer.input(0) : convertedCopy(read);
         redirect(read, *converted, [&](const Node& user) { return ancestorIn(*m_frame.block(), user) == &m_frame; });
-        const bool isSpare = wasWidened || m_types[read.id()].kind == Type::Kind::List;
+        const bool isSpare = wasWidened || typeOf(read).kind == Type::Kind::List;
         if (isSpare && producer.outputs().size() == 1 && read.uses().empty() && &read != m_loss)
             producer.destroy();
     }
 
-    void restoreResult(Value& result)
+    /// The tensors through which a result of the other type is read.
+    void collectDiffering(Value& result, std::vector<Value*>& tensors) const
     {
         if ((result.uses().empty() && &result != m_loss) || !differs(result))
             return;
-        if (m_types[result.id()].kind != Type::Kind::List) {
-            restoreTensor(result);
+        if (typeOf(result).kind != Type::Kind::List) {
+            tensors.push_back(&result);
             return;
         }
-        for (const Use& use : std::vector(result.uses())) {
+        for (const Use& use : result.uses()) {
             const std::string& op = use.user->op();
             if ((op == op::ListConcat || op == op::ListAt) && use.user->outputs().size() == 1)
-                restoreResult(*use.user->output());
+                collectDiffering(*use.user->output(), tensors);
             else if (op != op::ListLength)
                 refuseList(result);
         }
@@ -100,7 +117,7 @@ private:
     {
         Node* reader = result.uses().size() == 1 ? result.uses().front().user : nullptr;
         if (reader && reader->op() == "cast" && reader->outputs().size() == 1 && &result != m_loss &&
-            m_types[reader->output()->id()].dtype == m_dtype) {
+            typeOf(*reader->output()).dtype == m_dtype) {
             handOverName(*reader->output(), result);
             reader->output()->replaceAllUsesWith(&result);
             reader->destroy();

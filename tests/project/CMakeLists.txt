@@ -1,0 +1,1 @@
+backstep_suite(project backstep_project backstep_cpu backstep_zip)
