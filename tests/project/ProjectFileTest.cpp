@@ -6,7 +6,9 @@
 
 #include <QTemporaryDir>
 
+#include <array>
 #include <csignal>
+#include <random>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>

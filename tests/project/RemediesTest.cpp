@@ -2,6 +2,8 @@
 #include "core/cpu/CpuDevice.h"
 #include "tests/project/Projects.h"
 
+#include <random>
+
 namespace backstep::test {
 namespace {
 
@@ -14,11 +16,11 @@ std::vector<Finding> findingsIn(const Project& project)
 /// The same inputs, with every float moved into [0.4, 0.6] and nothing masked, where no operator is in trouble.
 Project withHealthyInputs(Project project)
 {
+    std::mt19937 random(1);
     for (auto& [name, tensor] : project.inputs) {
         std::vector<double> elements = tensor.toDoubles();
-        for (std::size_t index = 0; index < elements.size(); ++index)
-            elements[index] =
-                isFloat(tensor.dtype()) ? 0.4 + static_cast<double>((index + name.size()) % 7) / 30 : name != "padding";
+        for (double& element : elements)
+            element = isFloat(tensor.dtype()) ? 0.4 + static_cast<double>(random() % 1000) / 5000 : name != "padding";
         if (!isInteger(tensor.dtype()))
             tensor = Tensor::fromDoubles(tensor.dtype(), tensor.sizes().vec(), elements);
     }
