@@ -1,6 +1,6 @@
 #include "gpu/Allocation.h"
 
-#include "core/base/Error.h"
+#include "core/base/OutOfMemory.h"
 
 namespace backstep::gpu {
 namespace {
@@ -31,7 +31,7 @@ std::vector<std::uint32_t> memoryTypesFor(const Adapter& adapter, const VkMemory
 
 [[noreturn]] void failOutOfMemory(const Adapter& adapter, VkDeviceSize bytes)
 {
-    fail("out of memory on {}: {} more bytes are needed", adapter.description.name, bytes);
+    throw OutOfMemory(fmt::format("out of memory on {}: {} more bytes are needed", adapter.description.name, bytes));
 }
 
 VkDeviceMemory allocateMemory(const Context& context, const VkMemoryRequirements& needs, MemoryUse use)

@@ -1,6 +1,6 @@
 #include "gpu/Handle.h"
 
-#include "core/base/Error.h"
+#include "core/base/OutOfMemory.h"
 
 namespace backstep::gpu {
 
@@ -9,8 +9,9 @@ void check(VkResult result, std::string_view action)
     if (result >= VK_SUCCESS)
         return;
     switch (result) {
-    case VK_ERROR_OUT_OF_HOST_MEMORY: fail("Vulkan could not {}: out of memory", action);
-    case VK_ERROR_OUT_OF_DEVICE_MEMORY: fail("Vulkan could not {}: out of device memory", action);
+    case VK_ERROR_OUT_OF_HOST_MEMORY: throw OutOfMemory(fmt::format("Vulkan could not {}: out of memory", action));
+    case VK_ERROR_OUT_OF_DEVICE_MEMORY:
+        throw OutOfMemory(fmt::format("Vulkan could not {}: out of device memory", action));
     case VK_ERROR_DEVICE_LOST:
         fail("Vulkan could not {}: the device was lost (its driver was reset or has crashed); run again, or use "
              "--device cpu",

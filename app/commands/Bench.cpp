@@ -3,6 +3,7 @@
 #include "app/output/Table.h"
 #include "core/debug/Session.h"
 #include "core/runtime/Executable.h"
+#include "core/runtime/Run.h"
 
 #include <nlohmann/json.hpp>
 
@@ -23,6 +24,12 @@ std::function<void()> executionOf(const Workload& workload, const std::string& m
             if (stop.reason == StopReason::Failed || stop.reason == StopReason::Runaway)
                 fail("{}", stop.message);
         };
+    }
+    if (mode == "exact") {
+        auto engine =
+            std::make_shared<Engine>(std::make_shared<const Program>(workload.graph, workload.options), workload.device,
+                                     workload.options, Engine::Mode::Debug, Precision::Exact);
+        return [engine, &workload] { runThrough(*engine, workload.inputs); };
     }
     auto executable = std::make_shared<Executable>(workload.graph, workload.device, workload.options);
     if (mode == "grad")
@@ -53,14 +60,16 @@ public:
     void declare(Options options) override
     {
         m_model.declare(options);
-        options.text("--mode", "MODE", m_mode, "run, grad (the default), or record: grad as the debugger runs it");
+        options.text(
+            "--mode", "MODE", m_mode,
+            "run, grad (the default), record (grad as the debugger runs it) or exact (record without statistics)");
         options.count("--repeat", m_repeat, 1, "Timed executions after the first (default 10)");
     }
 
     int run(const Console& console) override
     {
-        if (m_mode != "run" && m_mode != "grad" && m_mode != "record")
-            fail("--mode is run, grad or record, not '{}'", m_mode);
+        if (m_mode != "run" && m_mode != "grad" && m_mode != "record" && m_mode != "exact")
+            fail("--mode is exact, run, grad or record, not '{}'", m_mode);
         const Workload workload = Workload::load(m_model);
         const Timing timing = measure(workload);
         workload.noticeFallbacks();

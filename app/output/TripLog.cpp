@@ -59,7 +59,7 @@ std::string recordTripsAsCsv(Session& session)
         auto& ofValue = (*records)[value];
         ofValue.resize(std::max<std::size_t>(ofValue.size(), sample.ordinal + 1));
         TripRecord& record = ofValue[sample.ordinal];
-        record.trips = sample.trips;
+        record.trips = sample.trips.vec();
         (pass == Pass::Forward ? record.norm : record.gradientNorm) = sample.norm;
     });
     const Stop stop = session.seek(Position::end());

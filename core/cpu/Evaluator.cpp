@@ -47,7 +47,7 @@ void Evaluator::addStep(const Formula& formula, const ScalarOp& op)
     if (op.primitive == Primitive::Input) {
         const Access& access = formula.inputs[op.operands[0]];
         m_sources.push_back({Walk(access.dtype, formula.sizes, access.strides), index, op.operands[0]});
-        step.isUniform = m_sources.back().walk.isUniform();
+        step.isUniform = m_sources.back().walk.repeatsEveryTile();
     } else if (op.primitive == Primitive::Constant) {
         m_sources.push_back({Walk(op.dtype, {m_count}, {0}), index});
         step.constant = bytesOfConstant(op);

@@ -25,7 +25,7 @@ public:
 private:
     struct Step {
         Primitive primitive = Primitive::Input;
-        /// The same for every element, so the first tile serves for all.
+        /// The same in every tile, so the first serves for all.
         bool isUniform = false;
         int slot = 0;
         /// An unused operand names a valid step too.

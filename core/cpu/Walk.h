@@ -37,6 +37,12 @@ public:
     /// Whether one element stands for all.
     bool isUniform() const { return isOneRun() && m_inner.stride == 0; }
 
+    /// Whether tiles that follow each other hold the same elements, as those of a short row that is broadcast do.
+    bool repeatsEveryTile() const
+    {
+        return isUniform() || (m_outer.empty() && m_middle.stride == 0 && tileLength % m_inner.size == 0);
+    }
+
     /// The tile's first element if the others follow it in memory, else null.
     template <typename Byte>
     Byte* find(Byte* data, Tile tile) const

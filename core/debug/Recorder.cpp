@@ -87,6 +87,7 @@ void Recorder::recordGaps(const Machine& machine, int first, int last)
 {
     const auto gapOf = [&](Slot slot) { return m_engine.program().slot(slot).definedAt; };
     const std::vector<Slot>& slots = m_recorded[machine.blockIndexAt(machine.depth())];
+    std::optional<Series::Sample> here;
     for (auto slot = std::ranges::lower_bound(slots, first, {}, gapOf); slot != slots.end() && gapOf(*slot) <= last;
          ++slot) {
         const Datum& datum = machine.pass() == Pass::Forward ? machine.value(*slot) : machine.gradient(*slot);
@@ -94,7 +95,9 @@ void Recorder::recordGaps(const Machine& machine, int first, int last)
         if (!tensor || !tensor->hasData() || !isFloat(tensor->dtype()) || !isDue(*slot, *tensor))
             continue;
         m_engine.device().summarize(*tensor);
-        m_pending.push_back({*slot, machine.pass(), {ordinalOf(machine), machine.trips()}});
+        if (!here)
+            here = {ordinalOf(machine), machine.trips()};
+        m_pending.push_back({*slot, machine.pass(), *here});
     }
 }
 

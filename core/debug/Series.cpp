@@ -5,7 +5,7 @@
 namespace backstep {
 namespace {
 
-void absorb(Series::Bucket& bucket, Series::Bucket later)
+void absorb(Series::Bucket& bucket, Series::Bucket&& later)
 {
     bucket.firstOrdinal = std::min(bucket.firstOrdinal, later.firstOrdinal);
     bucket.lastOrdinal = std::max(bucket.lastOrdinal, later.lastOrdinal);
@@ -17,7 +17,7 @@ void absorb(Series::Bucket& bucket, Series::Bucket later)
         bucket.nonFinite = std::move(later.nonFinite);
 }
 
-void append(std::vector<Series::Bucket>& buckets, Series::Bucket bucket, std::int64_t width)
+void append(std::vector<Series::Bucket>& buckets, Series::Bucket&& bucket, std::int64_t width)
 {
     if (width > 1 && !buckets.empty() && buckets.back().firstOrdinal / width == bucket.firstOrdinal / width)
         absorb(buckets.back(), std::move(bucket));
@@ -45,6 +45,7 @@ void Series::thin()
 {
     m_width *= 2;
     std::vector<Bucket> wider;
+    wider.reserve(m_capacity + 1);
     for (Bucket& bucket : m_buckets)
         append(wider, std::move(bucket), m_width);
     m_buckets = std::move(wider);

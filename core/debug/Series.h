@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/debug/Trips.h"
 #include "core/runtime/Position.h"
 #include "core/tensor/Summary.h"
 
@@ -12,8 +13,7 @@ public:
     struct Sample {
         /// Counts the trips of the value's loop over all its executions: the trip itself, unless the loop is nested.
         std::int64_t ordinal = 0;
-        /// One per enclosing loop, outermost first.
-        Dims trips;
+        Trips trips;
         /// NaN or Inf if an element is.
         double norm = 0;
     };

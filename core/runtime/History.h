@@ -41,7 +41,8 @@ private:
     std::size_t m_budget;
     Checkpoints m_forward;
     Checkpoints m_backward;
-    Ledger m_tapeLedger;
+    /// Few of the values of a trip are held by another.
+    Ledger m_tapeLedger{4096};
     std::deque<Activation> m_tape;
     std::int64_t m_tapeFirst = 0;
     std::int64_t m_tapeCapacity = unlimited;

@@ -44,8 +44,13 @@ void Ledger::change(const Datum& datum, int holds)
 
 void Ledger::change(const Tensor& tensor, int holds)
 {
-    if (tensor.hasData())
-        count(tensor.buffer().get(), tensor.buffer()->bytes(), holds);
+    if (!tensor.hasData())
+        return;
+    const std::size_t bytes = tensor.buffer()->bytes();
+    if (bytes < m_leastShared)
+        m_bytes += holds * static_cast<std::int64_t>(bytes + overhead);
+    else
+        count(tensor.buffer().get(), bytes, holds);
 }
 
 void Ledger::change(const TensorList::Chunk* chunk, int holds)

@@ -9,6 +9,8 @@ namespace backstep {
 /// Counts the memory that a changing set of values holds, each shared buffer once.
 class Ledger {
 public:
+    /// A buffer of fewer bytes than `leastShared` is counted for each holder, which spares looking it up.
+    explicit Ledger(std::size_t leastShared = 0) : m_leastShared(leastShared) {}
     void add(const Datum& datum) { change(datum, 1); }
     void remove(const Datum& datum) { change(datum, -1); }
     /// Memory that the run holds anyway costs nothing, now or later.
@@ -25,6 +27,7 @@ private:
     /// True on the first hold and on the last release.
     bool count(const void* shared, std::size_t bytes, int holds);
 
+    std::size_t m_leastShared;
     std::unordered_map<const void*, std::int64_t> m_holds;
     /// Held, so that their addresses stay their own.
     std::unordered_map<const void*, Datum> m_exempt;

@@ -1,6 +1,7 @@
 #include "core/runtime/ListOperators.h"
 
 #include "core/runtime/NodeTrace.h"
+#include "core/runtime/loop/Rows.h"
 
 #include <numeric>
 
@@ -23,6 +24,14 @@ Dims splitLengths(std::int64_t size, const Tensor& split)
     if (size % length != 0)
         lengths.push_back(size % length);
     return lengths;
+}
+
+Tensor movedFirstAxis(const Tensor& tensor, int position)
+{
+    Dims order(tensor.rank());
+    std::iota(order.begin(), order.end(), 0);
+    std::rotate(order.begin(), order.begin() + 1, order.begin() + position + 1);
+    return tensor.permuted(order);
 }
 
 } // namespace
@@ -188,10 +197,15 @@ Tensor ListOperators::join()
     Engine& engine = m_machine.engine();
     Tensor joined(Layout::rowMajor(first.dtype(), sizes), engine.device().allocate(first.dtype(), elementCount(sizes)));
     std::int64_t start = 0;
-    parts.forEachDefined([&](std::int64_t, const Tensor& part) {
+    for (std::int64_t index = 0; index < parts.size();) {
+        // What a stretch of trips appended lies side by side, and is copied in one go.
+        const bool isOneRow = stacks || parts[index].sizes()[axis] == 1;
+        const Tensor run = isOneRow ? evenlySpacedRun(parts, index) : Tensor();
+        const Tensor part = isOneRow ? movedFirstAxis(stacks ? run : run.selected(axis + 1, 0), axis) : parts[index];
         joined = engine.write(std::move(joined), axis, start, part, Combine::Replace);
-        start += stacks ? 1 : part.sizes()[axis];
-    });
+        start += part.sizes()[axis];
+        index += isOneRow ? part.sizes()[axis] : 1;
+    }
     m_machine.m_work += static_cast<std::int64_t>(joined.buffer()->bytes());
     return joined;
 }

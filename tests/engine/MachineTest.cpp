@@ -22,6 +22,7 @@ public:
 
     std::shared_ptr<Buffer> allocate(DType dtype, std::int64_t count) override
     {
+        ++allocations;
         allocated += count;
         return m_cpu->allocate(dtype, count);
     }
@@ -32,6 +33,13 @@ public:
         return m_cpu->compile(kernel, precision);
     }
 
+    std::unique_ptr<CompiledLoop> compileLoop(const LoopKernel& loop) override
+    {
+        ++compiled;
+        return m_cpu->compileLoop(loop);
+    }
+
+    std::int64_t allocations = 0;
     std::int64_t allocated = 0;
     std::int64_t compiled = 0;
 
@@ -145,6 +153,16 @@ private slots:
             previous = h = std::tanh(h * previous + 0.25 * 0.25);
             QVERIFY(std::abs(result[trip * 64] - (trip % 2 == 0 ? 3 : 2) * h) < 1e-6);
         }
+    }
+
+    void aSteadyLoopAllocatesNothing()
+    {
+        const auto allocationsFor = [](std::int64_t trips) {
+            const auto counting = std::make_shared<CountingDevice>();
+            Executable(program("scaling"), counting).differentiate({{"count", Tensor::scalar(trips)}});
+            return counting->allocations;
+        };
+        QCOMPARE(allocationsFor(2000), allocationsFor(200));
     }
 
     void aCountedLoopNeverWaitsForTheDevice()

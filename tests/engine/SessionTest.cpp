@@ -187,7 +187,8 @@ private slots:
         TrendTracker tracker;
         Series::Sample sample{0, {0}};
         for (std::int64_t trip = 1'100'000; trip >= 0; --trip) {
-            sample.ordinal = sample.trips[0] = trip;
+            sample.ordinal = trip;
+            sample.trips = {trip};
             ++sample.norm;
             tracker.add(sample);
         }

@@ -1,3 +1,4 @@
+#include "core/cpu/CpuDevice.h"
 #include "core/runtime/Executable.h"
 #include "core/runtime/PlanReport.h"
 #include "tests/engine/Programs.h"
@@ -116,6 +117,24 @@ private slots:
             QFAIL("it ran past the end");
         } catch (const Error& error) {
             QVERIFY2(QString(error.what()).contains("trip 24: gather"), error.what());
+        }
+    }
+
+    void resultsOweNothingToTheNumberOfThreads()
+    {
+        const auto graph =
+            countedLoop("%x: f32[150,300], %w: f32[300,300]", 5,
+                        "%z = tanh(mul(matmul(%h, %w), 0.1))\n"
+                        "%next = sub(mul(%z, softmax(%z, axis=0)), mul(reduce_log_sum_exp(%z, [1]), reduce_mean(%h)))");
+        const NamedTensors inputs{{"x", waves({150, 300}, 0)}, {"w", waves({300, 300}, 1)}};
+        for (const Precision precision : {Precision::Exact, Precision::Fast}) {
+            const auto alone = Executable(graph, createCpuDevice(1), {}, precision).differentiate(inputs);
+            for (const int threads : {2, 5}) {
+                const auto shared = Executable(graph, createCpuDevice(threads), {}, precision).differentiate(inputs);
+                QVERIFY(sameBits(shared.loss.tensor, alone.loss.tensor));
+                QVERIFY(sameBits(shared.gradients[0].tensor, alone.gradients[0].tensor));
+                QVERIFY(sameBits(shared.gradients[1].tensor, alone.gradients[1].tensor));
+            }
         }
     }
 

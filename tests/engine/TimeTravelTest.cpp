@@ -101,6 +101,29 @@ private slots:
         }
     }
 
+    void recordedStatisticsEqualThoseOfASteppedRun()
+    {
+        using Norms = std::map<std::tuple<ValueId, Pass, Dims>, double>;
+        for (int seed = 0; seed < 12; ++seed) {
+            std::mt19937 random(seed);
+            const int width = seed % 3 == 1 ? 1100 : 5;
+            const std::shared_ptr<const Graph> graph = parseGraph(randomProgram(random, width));
+            Session session(graph, randomInputs(random, width), device("cpu"));
+            Norms norms;
+            session.watchEverything();
+            session.setSampleHandler([&](ValueId value, Pass pass, const Series::Sample& sample) {
+                norms[{value, pass, sample.trips.vec()}] = sample.norm;
+            });
+            session.seek(Position::end());
+            const Norms recorded = std::exchange(norms, {});
+            session.restart();
+            while (session.position() != Position::end())
+                session.move(Motion::Step);
+            QVERIFY(!recorded.empty());
+            QVERIFY2(recorded == norms, std::to_string(seed).c_str());
+        }
+    }
+
     void historyStaysWithinItsBudget_data() { addDeviceRows(); }
     void historyStaysWithinItsBudget()
     {

@@ -59,7 +59,7 @@ std::optional<std::int64_t> ordinalOf(const Snapshot& snapshot, NodeId loop, con
             continue;
         for (const Series::Bucket& bucket : curves.norms.buckets()) {
             const std::optional<Series::Sample>& sample = bucket.lowest ? bucket.lowest : bucket.nonFinite;
-            if (sample && sample->trips <= trips && (!nearest || nearest->ordinal < sample->ordinal))
+            if (sample && sample->trips.vec() <= trips && (!nearest || nearest->ordinal < sample->ordinal))
                 nearest = &*sample;
         }
     }

@@ -28,8 +28,8 @@ std::string samplesAsCsv(const std::vector<const NormPlot*>& plots)
         const std::string loop = csvText(plot->plotData().loopLabel);
         for (const PlotData::Line& line : plot->plotData().lines) {
             for (const Series::Sample& sample : line.samples)
-                csv +=
-                    fmt::format("{},{},{},{}\n", loop, fmt::join(sample.trips, " "), csvText(line.name), sample.norm);
+                csv += fmt::format("{},{},{},{}\n", loop, fmt::join(sample.trips.vec(), " "), csvText(line.name),
+                                   sample.norm);
         }
     }
     return csv;

@@ -42,10 +42,10 @@ bool settles(Debuggee& debuggee, Slot slot, const Trend& trend)
     debuggee.seek(positionAfter(param, trend.from.trips, Pass::Backward));
     const Machine& machine = debuggee.machine();
     const std::int64_t count = machine.execution(debuggee.program().ownerOf(machine.block())).trips;
-    double early = changeOnTrip(debuggee, slot, trend.to.trips, trend.to.trips.back());
+    double early = changeOnTrip(debuggee, slot, trend.to.trips.vec(), trend.to.trips.back());
     for (std::int64_t trip = 0; trip < std::min(firstTrips, count - 1); ++trip)
-        early = std::max(early, changeOnTrip(debuggee, slot, trend.to.trips, trip));
-    return changeOnTrip(debuggee, slot, trend.to.trips, count - 1) <= settling * early;
+        early = std::max(early, changeOnTrip(debuggee, slot, trend.to.trips.vec(), trip));
+    return changeOnTrip(debuggee, slot, trend.to.trips.vec(), count - 1) <= settling * early;
 }
 
 std::vector<std::string> gradientsBehind(const Program& program, const Dependence& dependence, Slot slot)

@@ -61,7 +61,7 @@ StyledText chartOf(const Samples& samples, Pass pass)
     text.add(fmt::format("{:>10}  norm\n", "trip"), TextStyle::Muted);
     for (const std::size_t row : rowsToShow(samples, pass)) {
         const double norm = samples[row].norm;
-        text.add(fmt::format("{:>10}  ", fmt::format("{}", fmt::join(samples[row].trips, ","))));
+        text.add(fmt::format("{:>10}  ", fmt::format("{}", fmt::join(samples[row].trips.vec(), ","))));
         if (!hasBar(norm)) {
             text.add(formatNumber(norm, DType::Float64), norm == 0 ? TextStyle::Plain : TextStyle::Problem).add("\n");
             continue;
@@ -94,7 +94,7 @@ void watch(Invocation& call)
         call.text().add(chartOf(samples, reference.pass));
     call.json["samples"] = Json::array();
     for (const Series::Sample& sample : samples)
-        call.json["samples"].push_back({{"iterations", sample.trips}, {"norm", numberToJson(sample.norm)}});
+        call.json["samples"].push_back({{"iterations", sample.trips.vec()}, {"norm", numberToJson(sample.norm)}});
 }
 
 void unwatch(Invocation& call)

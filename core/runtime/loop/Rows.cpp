@@ -34,24 +34,33 @@ SliceShape sliceShapeOf(const prim::Trace& trip, int write)
 
 } // namespace
 
-Tensor stackRows(Engine& engine, const std::vector<Tensor>& rows)
+Tensor evenlySpacedRun(const TensorList& list, std::int64_t first)
 {
-    const Tensor& first = rows.front();
-    const std::int64_t stride = rows.size() > 1 ? rows[1].offset() - first.offset() : 0;
-    Layout layout = first.layout();
-    layout.sizes = batching::withTrips(std::ssize(rows), layout.sizes);
-    layout.strides = batching::withTrips(stride, layout.strides);
-    std::int64_t expected = first.offset() - stride;
-    const auto isInLine = [&](const Tensor& row) {
-        return row.buffer() == first.buffer() && row.layout() == first.layout() && row.offset() == (expected += stride);
+    const Tensor& head = list[first];
+    const auto isAlike = [&](std::int64_t index) {
+        return index < list.size() && list[index].buffer() == head.buffer() && list[index].layout() == head.layout();
     };
-    if (std::ranges::all_of(rows, isInLine))
-        return engine.place({layout, first.buffer(), first.offset()});
+    const std::int64_t stride = isAlike(first + 1) ? list[first + 1].offset() - head.offset() : 0;
+    std::int64_t count = 1;
+    while (isAlike(first + count) && list[first + count].offset() == head.offset() + count * stride)
+        ++count;
+    Layout layout = head.layout();
+    layout.sizes.insert(layout.sizes.begin(), count);
+    layout.strides.insert(layout.strides.begin(), stride);
+    return {std::move(layout), head.buffer(), head.offset()};
+}
 
-    Tensor stacked(Layout::rowMajor(first.dtype(), layout.sizes),
-                   engine.device().allocate(first.dtype(), elementCount(layout.sizes)));
-    for (std::int64_t row = 0; row < std::ssize(rows); ++row)
-        stacked = engine.write(std::move(stacked), 0, row, rows[row], Combine::Replace);
+Tensor stackRows(Engine& engine, const TensorList& rows)
+{
+    Tensor run = evenlySpacedRun(rows, 0);
+    if (run.sizes().front() == rows.size())
+        return engine.place(run);
+    const Dims sizes = batching::withTrips(rows.size(), rows[0].sizes());
+    Tensor stacked(Layout::rowMajor(run.dtype(), sizes), engine.device().allocate(run.dtype(), elementCount(sizes)));
+    for (std::int64_t row = 0; row < rows.size(); row += run.sizes().front()) {
+        run = evenlySpacedRun(rows, row);
+        stacked = engine.write(std::move(stacked), 0, row, run, Combine::Replace);
+    }
     return stacked;
 }
 

@@ -5,8 +5,10 @@
 /// Moves tensors between the trips of a stretch, where they are rows of one tensor, and where the model has them.
 namespace backstep {
 
+/// As rows of one view: the element at `first`, and those that follow it at even steps in its buffer.
+Tensor evenlySpacedRun(const TensorList& list, std::int64_t first);
 /// The tensors, which have one shape, along a new first axis. A view where they lie evenly in one buffer.
-Tensor stackRows(Engine& engine, const std::vector<Tensor>& rows);
+Tensor stackRows(Engine& engine, const TensorList& rows);
 /// The rows of `stacked`, as views.
 std::vector<Tensor> unstackRows(const Tensor& stacked);
 

@@ -97,17 +97,24 @@ private:
         m_end = begin;
     }
 
+    Tensor rowsOf(const Emitted& emitted, std::int64_t begin) const
+    {
+        if (emitted.rows.defined())
+            return emitted.rows.sliced(0, begin, m_end - begin);
+        TensorList rows;
+        for (std::int64_t trip = begin; trip < m_end; ++trip)
+            rows.append(emitted.elements[trip]);
+        return stackRows(m_engine, rows);
+    }
+
     LoopPlan::Arguments argumentsFor(const TripGradient::Reversal& reversal, std::int64_t begin)
     {
         LoopPlan::Arguments arguments;
         for (int index = 0; index < m_savedCount; ++index)
             arguments.perTrip.push_back(tensorAt(index).sliced(0, begin, m_end - begin));
         for (const Emitted& emitted : m_emitted) {
-            if (emitted.rows.defined())
-                arguments.perTrip.push_back(emitted.rows.sliced(0, begin, m_end - begin));
-            else if (emitted.isPresent(begin))
-                arguments.perTrip.push_back(
-                    stackRows(m_engine, {emitted.elements.begin() + begin, emitted.elements.begin() + m_end}));
+            if (emitted.isPresent(begin))
+                arguments.perTrip.push_back(rowsOf(emitted, begin));
         }
         for (int index = m_savedCount; index < m_keptEnd; ++index)
             arguments.fixed.push_back(tensorAt(index));

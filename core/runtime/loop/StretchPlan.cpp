@@ -105,9 +105,9 @@ LoopPlan::Arguments StretchPlan::argumentsFor(const Machine& machine, const Itin
     }
     for (int index = 0; index < countOf(m_trip->lookups); ++index) {
         const auto& list = std::get<TensorList>(machine.value(m_trip->lookups[index].list));
-        std::vector<Tensor> elements;
+        TensorList elements;
         for (const std::int64_t position : outlook.positions[index].sliced(0, 0, outlook.trips).toInts())
-            elements.push_back(list[position]);
+            elements.append(list[position]);
         arguments.perTrip.push_back(stackRows(m_engine, elements));
     }
     for (const TripTrace::Key& key : m_trip->keys) {
