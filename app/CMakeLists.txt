@@ -9,7 +9,7 @@ target_compile_definitions(backstep_app_common PRIVATE BACKSTEP_VERSION="${PROJE
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS commands/*.cpp commands/*.h output/*.cpp output/*.h)
 add_executable(backstep main.cpp ${sources})
-target_link_libraries(backstep PRIVATE backstep_app_common backstep_cpu backstep_debug nlohmann_json::nlohmann_json
+target_link_libraries(backstep PRIVATE backstep_app_common backstep_cpu backstep_train nlohmann_json::nlohmann_json
                       PkgConfig::EditLine)
 backstep_optimise(backstep COLD)
 

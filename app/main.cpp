@@ -21,6 +21,7 @@ const std::vector<CommandEntry>& commandEntries()
         {"diagnose", "Say what is wrong, where and why", createDiagnoseCommand},
         {"debug", "Step through both passes at a prompt, or with a script", createDebugCommand},
         {"compare", "Find the first position where two runs part", createCompareCommand},
+        {"train", "Train the parameters, and catch the step that goes wrong", createTrainCommand},
         {"print", "Print a model as graph text", createPrintCommand},
         {"render", "Draw a model's graph, with no display", createRenderCommand},
         {"convert", "Write a model as a project, ONNX or graph text", createConvertCommand},

@@ -13,3 +13,4 @@ backstep_library(debug debug PUBLIC backstep_runtime PRIVATE backstep_arrays nlo
 add_subdirectory(cpu)
 add_subdirectory(formats)
 add_subdirectory(project)
+backstep_library(train train PUBLIC backstep_project PRIVATE ${CMAKE_DL_LIBS})

@@ -22,6 +22,7 @@ std::unique_ptr<Command> createGradCommand();
 std::unique_ptr<Command> createDiagnoseCommand();
 std::unique_ptr<Command> createDebugCommand();
 std::unique_ptr<Command> createCompareCommand();
+std::unique_ptr<Command> createTrainCommand();
 std::unique_ptr<Command> createPrintCommand();
 std::unique_ptr<Command> createRenderCommand();
 std::unique_ptr<Command> createConvertCommand();

@@ -27,6 +27,16 @@ void Options::text(const std::string& name, const std::string& placeholder, std:
         ->required(need == Need::Required);
 }
 
+void Options::optionalText(const std::string& name, const std::string& placeholder, std::optional<std::string>& target,
+                           const std::string& help)
+{
+    const CLI::callback_t take = [&target](const CLI::results_t& values) {
+        target = values.empty() ? "" : values.back();
+        return true;
+    };
+    m_app->add_option(name, take, help)->type_name(placeholder)->expected(0, 1);
+}
+
 void Options::count(const std::string& name, std::int64_t& target, std::int64_t least, const std::string& help)
 {
     each(name, "N", help, [&target, least](const std::string& value) { target = parseCount(value, least); });

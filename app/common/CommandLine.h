@@ -34,6 +34,9 @@ public:
     /// `placeholder` is how the help calls the value: "FILE".
     void text(const std::string& name, const std::string& placeholder, std::string& target, const std::string& help,
               Need need = Need::Optional);
+    /// `target` becomes empty text if the option is given without a value.
+    void optionalText(const std::string& name, const std::string& placeholder, std::optional<std::string>& target,
+                      const std::string& help);
     /// A whole number of at least `least`.
     void count(const std::string& name, std::int64_t& target, std::int64_t least, const std::string& help);
     /// Calls `take` each time that the option is given. An Error from it is bad usage.

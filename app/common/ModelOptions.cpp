@@ -1,18 +1,11 @@
 #include "app/common/ModelOptions.h"
 
 #include "core/base/Error.h"
+#include "core/base/Glob.h"
 #include "core/project/ProjectFile.h"
-
-#include <fnmatch.h>
 
 namespace backstep {
 namespace {
-
-/// A name matches itself, even one with brackets or a backslash.
-bool matchesPattern(const std::string& name, const std::string& pattern)
-{
-    return name == pattern || fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
-}
 
 std::vector<std::string> differentiableInputs(const Graph& graph)
 {
@@ -99,12 +92,12 @@ RunOptions ModelOptions::runOptionsFor(const Graph& graph) const
         return options;
     std::vector<std::string> names = differentiableInputs(graph);
     for (const std::string& pattern : gradientPatterns) {
-        if (std::ranges::none_of(names, [&](const std::string& name) { return matchesPattern(name, pattern); }))
+        if (std::ranges::none_of(names, [&](const std::string& name) { return matchesGlob(name, pattern); }))
             fail("--wrt '{}' matches no float input or parameter; there are: {}", pattern, firstFew(names));
     }
     std::erase_if(names, [&](const std::string& name) {
         return std::ranges::none_of(gradientPatterns,
-                                    [&](const std::string& pattern) { return matchesPattern(name, pattern); });
+                                    [&](const std::string& pattern) { return matchesGlob(name, pattern); });
     });
     options.withRespectTo = std::move(names);
     return options;

@@ -1,5 +1,6 @@
 #include "app/output/TripLog.h"
 
+#include "app/output/Csv.h"
 #include <fmt/format.h>
 
 namespace backstep {
@@ -13,23 +14,6 @@ struct TripRecord {
 
 /// By value, then by the ordinal of the trip.
 using TripRecords = std::map<ValueId, std::vector<TripRecord>>;
-
-/// A spreadsheet would run a name such as "=cmd()", quoted or not, unless an apostrophe comes first.
-std::string csvText(const std::string& text)
-{
-    const bool isFormula = text.find_first_of("=+-@\t\r") == text.find_first_not_of(' ');
-    std::string cell = isFormula ? "'" : "";
-    for (const char letter : text)
-        cell.append(letter == '"' ? 2 : 1, letter);
-    return cell.find_first_of(",;\"\t\r\n") == std::string::npos ? cell : '"' + cell + '"';
-}
-
-std::string csvNumber(const std::optional<double>& number)
-{
-    if (!number)
-        return {};
-    return std::isnan(*number) ? "nan" : fmt::format("{:.9g}", *number);
-}
 
 void appendLoopRows(std::string& csv, const Node& loop, TripRecords& records)
 {

@@ -6,6 +6,8 @@
 
 namespace backstep {
 
+struct TrainingState;
+
 /// Where the debugger is to stop, and what it is to record.
 struct Marks {
     /// A condition is held as its text alone, since a compiled one belongs to one graph.
@@ -26,6 +28,8 @@ struct Project {
     std::string device = "auto";
     Marks marks;
     Arrangement arrangement;
+    /// Null unless it is a checkpoint of training.
+    std::shared_ptr<const TrainingState> training;
 };
 
 /// Fails on a loss or a gradient that the graph cannot give, and on limits that no run fits in.

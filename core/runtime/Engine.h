@@ -26,6 +26,8 @@ public:
     const Program& program() const { return *m_program; }
     Device& device() const { return *m_device; }
     const RunOptions& options() const { return m_options; }
+    /// For the runs that follow. No plan depends on it.
+    void setSeed(std::uint64_t seed) { m_options.seed = seed; }
     Precision precision() const { return m_precision; }
     bool differentiates() const { return m_mode != Mode::Forward; }
     bool isDebugging() const { return m_mode == Mode::Debug; }

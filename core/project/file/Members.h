@@ -10,6 +10,7 @@ inline constexpr std::string_view graph = "graph.bir";
 inline constexpr std::string_view parameters = "parameters.safetensors";
 inline constexpr std::string_view constants = "constants.safetensors";
 inline constexpr std::string_view inputs = "inputs.safetensors";
+inline constexpr std::string_view optimizer = "optimizer.safetensors";
 
 /// The manifest's "format".
 inline constexpr std::string_view formatName = "backstep project";

@@ -4,6 +4,7 @@
 #include "core/ir/Text.h"
 #include "core/project/ProjectFile.h"
 #include "core/project/Surgery.h"
+#include "core/project/Training.h"
 #include "core/project/file/Members.h"
 
 #include <nlohmann/json.hpp>
@@ -47,6 +48,8 @@ public:
         forEach("breakpoints", [&](const Json& entry) { readBreakpoint(entry); });
         forEach("watches", [&](const Json& name) { m_project.marks.watches.insert(valueNamed(name).id()); });
         forEach("layout", [&](const Json& entry) { readLayout(entry); });
+        if (m_manifest.contains("training"))
+            within("training", [&] { readTraining(m_manifest.at("training")); });
         return std::move(m_project);
     }
 
@@ -185,6 +188,26 @@ private:
         options.maxTrips = optionalAt<std::int64_t>(run, "max_trips").value_or(options.maxTrips);
         options.seed = optionalAt<std::uint64_t>(run, "seed").value_or(options.seed);
         requireValidOptions(options, *m_graph);
+    }
+
+    void readTraining(const Json& training)
+    {
+        TrainingOptions options{.optimizer =
+                                    TrainingOptions::optimizerNamed(training.at("optimizer").get<std::string>()),
+                                .rate = training.at("lr"),
+                                .momentum = training.value("momentum", 0.0),
+                                .weightDecay = optionalAt<double>(training, "weight_decay"),
+                                .clipNorm = optionalAt<double>(training, "clip_norm"),
+                                .batchSize = optionalAt<std::int64_t>(training, "batch_size").value_or(0),
+                                .shuffles = training.value("shuffle", true),
+                                .frozen = training.value("freeze", std::vector<std::string>()),
+                                .unfrozen = training.value("unfreeze", std::vector<std::string>()),
+                                .criterion = TrainingOptions::criterionNamed(training.value("criterion", "none")),
+                                .target = training.value("target", "")};
+        options.requireValid();
+        m_project.training = std::make_shared<TrainingState>(
+            TrainingState{std::move(options), optionalAt<std::int64_t>(training, "steps").value_or(0),
+                          tensorsIn(members::optimizer)});
     }
 
     /// Null if the entry names none.

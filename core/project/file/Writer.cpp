@@ -4,6 +4,7 @@
 #include "core/ir/Ports.h"
 #include "core/ir/Text.h"
 #include "core/project/ProjectFile.h"
+#include "core/project/Training.h"
 #include "core/project/file/Members.h"
 
 #include <nlohmann/json.hpp>
@@ -28,6 +29,8 @@ public:
         manifest["breakpoints"] = describeBreakpoints();
         manifest["watches"] = describeWatches();
         manifest["layout"] = describeLayout();
+        if (m_project.training)
+            manifest["training"] = addTraining(*m_project.training);
         m_members.insert(m_members.begin(), {std::string(members::graph), printGraph(*m_graph), true});
         try {
             m_members.insert(m_members.begin(), {std::string(members::manifest), manifest.dump(2) + "\n", true});
@@ -100,6 +103,24 @@ private:
                 {"memory", options.memoryBudget ? Json(*options.memoryBudget) : Json()},
                 {"max_trips", options.maxTrips},
                 {"seed", options.seed}};
+    }
+
+    Json addTraining(const TrainingState& state)
+    {
+        const TrainingOptions& options = state.options;
+        add(members::optimizer, state.optimizerState);
+        return {{"steps", state.steps},
+                {"optimizer", TrainingOptions::optimizerNames.at(static_cast<std::size_t>(options.optimizer))},
+                {"lr", options.rate},
+                {"momentum", options.momentum},
+                {"weight_decay", options.weightDecay ? Json(*options.weightDecay) : Json()},
+                {"clip_norm", options.clipNorm ? Json(*options.clipNorm) : Json()},
+                {"batch_size", options.batchSize},
+                {"shuffle", options.shuffles},
+                {"freeze", options.frozen},
+                {"unfreeze", options.unfrozen},
+                {"criterion", TrainingOptions::criterionNames.at(static_cast<std::size_t>(options.criterion))},
+                {"target", options.target}};
     }
 
     /// The names of hidden nodes do not last, so those are given by their block.

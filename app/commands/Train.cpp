@@ -1,0 +1,322 @@
+#include "app/commands/Command.h"
+#include "app/commands/TrainingFlags.h"
+#include "app/commands/Workload.h"
+#include "app/common/Devices.h"
+#include "app/output/TrainingLog.h"
+#include "core/base/Files.h"
+#include "core/formats/Model.h"
+#include "core/formats/arrays/Arrays.h"
+#include "core/project/ProjectFile.h"
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include <csignal>
+#include <ranges>
+
+namespace backstep {
+namespace {
+
+/// As a shell reports a process that Ctrl-C has ended.
+constexpr int interruptedStatus = 130;
+
+volatile std::sig_atomic_t isTrainingInterrupted = 0;
+
+/// A second Ctrl-C ends the process at once.
+void stopTrainingOn(int signal)
+{
+    isTrainingInterrupted = 1;
+    std::signal(signal, SIG_DFL);
+}
+
+std::string listKeyPaths(const std::vector<std::string>& keyPaths)
+{
+    constexpr std::size_t shown = 24;
+    const std::string list =
+        fmt::format("{}", fmt::join(std::span(keyPaths).first(std::min(shown, keyPaths.size())), ", "));
+    return keyPaths.size() > shown ? fmt::format("{} and {} more", list, keyPaths.size() - shown) : list;
+}
+
+class TrainCommand : public Command {
+public:
+    void declare(Options options) override
+    {
+        m_model.declare(options);
+        options.text("--data", "FILE", m_data, "Arrays by input, cut along their first axis: .npz or .safetensors");
+        options.count("--steps", m_steps, 0, "Stop when this many have been made, those before a resume included");
+        options.count("--epochs", m_epochs, 0, "The same in passes over the data (default 1, or with no data 1,000)");
+        m_flags.declare(options);
+        options.count("--replicas", m_replicas, 1, "Split each batch among this many");
+        options.text("--devices", "LIST", m_devices,
+                     "For the replicas, in turn: vulkan:0,vulkan:1 (default: --device)");
+        options.text("--out", "FILE", m_out, "Write a checkpoint (.backstep), or the parameters (.npz, .safetensors)");
+        options.count("--checkpoint-every", m_checkpointEvery, 1, "Also write the checkpoint after every N steps");
+        options.optionalText("--resume", "[FILE]", m_resume,
+                             "Go on from a checkpoint: FILE, MODEL itself, or the last one written");
+        options.text("--log", "FILE", m_log, "Write the loss and the gradient norms of each step as CSV");
+    }
+
+    int run(const Console& console) override
+    {
+        const std::unique_ptr<Cluster> cluster = joinMpiJob();
+        m_isWriter = !cluster || cluster->rank() == 0;
+        try {
+            Trainer trainer(setUp(cluster.get()));
+            return train(trainer, console);
+        } catch (const SharedFailure& failure) {
+            Console(console.isJson() && m_isWriter).error(failure.what());
+        } catch (const std::exception& error) {
+            if (!cluster)
+                throw;
+            Console(console.isJson() && m_isWriter).error(fmt::format("rank {}: {}", cluster->rank(), error.what()));
+            std::fflush(stdout);
+            cluster->abort(exit_status::Failure);
+        }
+        return exit_status::Failure;
+    }
+
+private:
+    /// Beside --out, or else in the current folder and after the model.
+    std::filesystem::path fileBeside(std::string_view kind) const
+    {
+        const std::string_view model = m_model.model;
+        std::filesystem::path path =
+            !m_out.empty()
+                ? std::filesystem::path(m_out)
+                : std::filesystem::path(model.substr(model.starts_with(examplePrefix) ? examplePrefix.size() : 0))
+                      .filename();
+        path.replace_extension();
+        if (path.extension() == ".checkpoint")
+            path.replace_extension();
+        return path += fmt::format(".{}{}", kind, projectExtension);
+    }
+
+    std::filesystem::path checkpointFile() const
+    {
+        return lowerCaseExtension(m_out) == projectExtension ? std::filesystem::path(m_out) : fileBeside("checkpoint");
+    }
+
+    Project openForTraining() const
+    {
+        if (!m_resume)
+            return m_model.open();
+        std::string file = *m_resume;
+        if (file.empty())
+            file = isProjectFile(m_model.model) && openProject(m_model.model).training ? m_model.model
+                                                                                       : checkpointFile().string();
+        if (std::error_code ignored; !std::filesystem::exists(file, ignored))
+            fail("there is no checkpoint {} to resume from", file);
+        Project project = openProject(file);
+        if (!project.training)
+            fail("{} is no checkpoint: it holds no state of an optimiser", file);
+        m_model.applyTo(project);
+        notice(fmt::format("resuming from {} after step {}", file, project.training->steps));
+        return project;
+    }
+
+    std::vector<std::shared_ptr<Device>> openDevices(const Project& project, const Cluster* cluster) const
+    {
+        std::vector<std::string> names;
+        for (const auto name : std::views::split(m_devices.empty() ? project.device : m_devices, ','))
+            names.emplace_back(name.begin(), name.end());
+        constexpr std::int64_t mostReplicas = 1024;
+        const std::int64_t count = m_replicas > 0 ? m_replicas : cluster ? 1 : std::ssize(names);
+        if (count > mostReplicas || names.empty())
+            fail("there can be 1 to {} replicas, each with a device", mostReplicas);
+        std::map<std::string, std::shared_ptr<Device>> opened;
+        std::vector<std::shared_ptr<Device>> devices;
+        for (std::int64_t local = 0; local < count; ++local) {
+            const std::string& name = names[(local + (cluster ? cluster->rank() * count : 0)) % names.size()];
+            std::shared_ptr<Device>& device = opened[name];
+            devices.push_back(device = device ? device : openDevice(name));
+        }
+        return devices;
+    }
+
+    Trainer::Setup setUp(Cluster* cluster) const
+    {
+        if (!m_out.empty() && lowerCaseExtension(m_out) != projectExtension)
+            requireArrayFile(m_out);
+        if (m_isWriter) {
+            requireFolderOf(m_out);
+            requireFolderOf(m_log);
+        }
+        if (!m_model.gradientPatterns.empty())
+            fail("train takes --freeze and --unfreeze, not --wrt");
+        Trainer::Setup setup{.project = openForTraining(), .cluster = cluster};
+        ResolvedInputs given = givenInputs(setup.project, m_model.inputsFor(setup.project));
+        for (const std::string& line : given.notices)
+            notice(line);
+        setup.project.inputs = std::move(given.tensors);
+        if (m_resume) {
+            setup.state = *setup.project.training;
+            // The checkpoint's weights have moved on from any that the command line gives.
+            std::erase_if(setup.project.inputs, [&](const NamedTensor& input) {
+                return setup.project.graph->findValue(input.name)->isParameter();
+            });
+        }
+        setup.state.options = m_flags.appliedTo(setup.state.options);
+        if (!m_data.empty() && (setup.data = readArrays(m_data)).empty())
+            fail("{} holds no array", m_data);
+        setup.devices = openDevices(setup.project, cluster);
+        return setup;
+    }
+
+    std::int64_t endStep(const Trainer& trainer) const
+    {
+        constexpr std::int64_t stepsWithoutData = 1000;
+        constexpr std::int64_t endless = std::numeric_limits<std::int64_t>::max();
+        if (m_steps < 0 && m_epochs < 0)
+            return m_data.empty() ? stepsWithoutData : trainer.stepsPerEpoch();
+        const bool countsEpochs = m_epochs >= 0 && m_epochs < endless / trainer.stepsPerEpoch();
+        return std::min(m_steps < 0 ? endless : m_steps, countsEpochs ? m_epochs * trainer.stepsPerEpoch() : endless);
+    }
+
+    void notice(const std::string& line) const
+    {
+        if (m_isWriter)
+            Console::notice(line);
+    }
+
+    void announce(const Trainer& trainer) const
+    {
+        for (const std::string& line : trainer.notices())
+            notice(line);
+        std::vector<std::string> frozen = trainer.parameters().keyPaths(Tree::Depth::Recursive, {Tree::Kind::Tensor});
+        std::erase_if(frozen, [&](const std::string& path) { return std::ranges::count(trainer.trained(), path) > 0; });
+        notice("training " + listKeyPaths(trainer.trained()));
+        if (!frozen.empty())
+            notice("frozen: " + listKeyPaths(frozen));
+    }
+
+    /// Gives the last report, if a step was made.
+    std::optional<StepReport> makeSteps(Trainer& trainer, std::vector<double>* losses) const
+    {
+        const std::int64_t end = endStep(trainer);
+        std::optional<TrainingLog> log;
+        if (m_isWriter && !m_log.empty())
+            log.emplace(m_log, trainer);
+        ProgressBar progress(trainer.stepsMade(), end);
+        std::signal(SIGINT, stopTrainingOn);
+        std::signal(SIGTERM, stopTrainingOn);
+        std::optional<StepReport> report;
+        while (trainer.stepsMade() < end && !(report && (report->badReplica || report->isLast))) {
+            report = trainer.step({log.has_value(), isTrainingInterrupted != 0});
+            if (losses)
+                losses->push_back(report->loss);
+            if (log)
+                log->add(*report);
+            if (m_isWriter && progress.show(*report) && log)
+                log->flush();
+            if (m_isWriter && m_checkpointEvery > 0 && !report->badReplica &&
+                trainer.stepsMade() % m_checkpointEvery == 0)
+                saveProject(trainer.checkpoint(), checkpointFile());
+        }
+        progress.finish();
+        if (log)
+            log->flush();
+        return report;
+    }
+
+    int train(Trainer& trainer, const Console& console) const
+    {
+        announce(trainer);
+        std::vector<double> losses;
+        const std::optional<StepReport> last = makeSteps(trainer, console.isJson() ? &losses : nullptr);
+        const bool isBad = last && last->badReplica;
+        const bool isInterrupted = !isBad && trainer.stepsMade() < endStep(trainer);
+        const int status = isBad ? exit_status::Finding : isInterrupted ? interruptedStatus : exit_status::Success;
+        if (!m_isWriter)
+            return status;
+
+        Json json{{"losses", Json::array()},
+                  {"first_step", trainer.stepsMade() - std::ssize(losses) + (isBad ? 1 : 0)},
+                  {"steps", trainer.stepsMade()},
+                  {"trained", trainer.trained()},
+                  {"stopped", isBad           ? "nonfinite"
+                              : isInterrupted ? "interrupted"
+                                              : "done"}};
+        std::ranges::transform(losses, std::back_inserter(json["losses"]), numberToJson);
+        StyledText text;
+        if (isBad) {
+            reportBadStep(trainer, *last, json, text);
+        } else {
+            text.add(fmt::format("{} after {} steps", isInterrupted ? "Interrupted" : "Done", trainer.stepsMade()),
+                     TextStyle::Heading);
+            text.add(last ? fmt::format(", with a loss of {:.6g}.\n", last->loss) : ".\n");
+            writeResult(trainer, isInterrupted, json, text);
+        }
+        if (console.isJson())
+            Console::printJson(json);
+        else
+            Console::print(text);
+        return status;
+    }
+
+    void writeResult(const Trainer& trainer, bool isInterrupted, Json& json, StyledText& text) const
+    {
+        if (isInterrupted || lowerCaseExtension(m_out) == projectExtension) {
+            saveProject(trainer.checkpoint(), checkpointFile());
+            json["checkpoint"] = checkpointFile().string();
+            text.add(fmt::format("The checkpoint is {}; --resume goes on from it.\n", checkpointFile().string()));
+        } else if (!m_out.empty()) {
+            writeArrays(m_out, trainer.weights());
+            text.add(fmt::format("The parameters are in {}.\n", m_out));
+        } else {
+            text.add("Nothing is saved without --out.\n", TextStyle::Muted);
+        }
+    }
+
+    void reportBadStep(const Trainer& trainer, const StepReport& report, Json& json, StyledText& text) const
+    {
+        Project project = trainer.nextStep(*report.badReplica);
+        const std::string where = trainer.nameOfReplica(*report.badReplica);
+        const std::filesystem::path file = fileBeside("bad-step");
+        saveProject(project, file);
+        saveProject(trainer.checkpoint(), fileBeside("checkpoint"));
+
+        Session session(project.graph, project.inputs, openDevice(project.device), project.options);
+        const Diagnosis diagnosis = diagnose(session);
+        const bool isReproduced = std::ranges::count(diagnosis.findings, Finding::Kind::NonFinite, &Finding::kind) > 0;
+        json["bad_step"] = {{"step", report.step},
+                            {"replica", *report.badReplica},
+                            {"project", file.string()},
+                            {"reproduced", isReproduced}};
+        json["checkpoint"] = fileBeside("checkpoint").string();
+        json.update(toJson(*project.graph, diagnosis));
+        const std::string headline =
+            fmt::format("Stopped before the update of step {}: the {} is not finite{}", report.step,
+                        std::isfinite(report.loss) ? "gradient" : "loss", where.empty() ? "" : " in " + where);
+        if (!where.empty())
+            Console::notice(headline);
+        text.add(headline + ".\n\n", TextStyle::Problem).add(toText(*project.graph, diagnosis));
+        if (!isReproduced)
+            text.add(
+                "\nReplayed exactly, the step is finite: it overflows only in the order in which training adds.\n");
+        text.add(fmt::format("\nThat step's weights and batch: backstep open {}\nTraining up to it: --resume {}\n",
+                             file.string(), fileBeside("checkpoint").string()));
+    }
+
+    ModelOptions m_model;
+    TrainingFlags m_flags;
+    std::string m_data;
+    std::int64_t m_steps = -1;
+    std::int64_t m_epochs = -1;
+    std::int64_t m_replicas = 0;
+    std::string m_devices;
+    std::string m_out;
+    std::int64_t m_checkpointEvery = 0;
+    std::optional<std::string> m_resume;
+    std::string m_log;
+    /// Of the ranks of a job, only the first writes.
+    bool m_isWriter = true;
+};
+
+} // namespace
+
+std::unique_ptr<Command> createTrainCommand()
+{
+    return std::make_unique<TrainCommand>();
+}
+
+} // namespace backstep

@@ -1,0 +1,107 @@
+#include "core/train/Batches.h"
+
+#include "core/base/Error.h"
+#include "core/formats/arrays/GivenValue.h"
+
+#include <numeric>
+#include <random>
+
+namespace backstep {
+namespace {
+
+std::string listOfInputs(const Graph& graph)
+{
+    std::string names;
+    for (const Value* input : graph.root()->inputs()) {
+        if (!input->isParameter())
+            names += (names.empty() ? "" : ", ") + input->name();
+    }
+    return names.empty() ? "none" : names;
+}
+
+/// The batch size that a model was exported with, if it has one.
+std::optional<std::int64_t> fixedRowCount(const Type& type)
+{
+    return type.shape && !type.shape->empty() ? type.shape->front().size : std::nullopt;
+}
+
+} // namespace
+
+std::uint64_t derivedSeed(std::uint64_t seed, std::uint64_t stream, std::uint64_t position)
+{
+    std::seed_seq mixer{seed & 0xFFFFFFFFU, seed >> 32U, stream, position & 0xFFFFFFFFU, position >> 32U};
+    std::array<std::uint32_t, 2> words{};
+    mixer.generate(words.begin(), words.end());
+    // A project and --seed hold 63 bits.
+    return std::uint64_t{words[0]} << 31U ^ words[1];
+}
+
+Batches::Batches(const NamedTensors& data, const Graph& graph, Options options, std::vector<std::string>& notices)
+    : m_options(options)
+{
+    bool isSizeFixed = false;
+    for (const auto& [name, array] : data) {
+        const Value* input = graph.findValue(name);
+        if (!input || input->node() != graph.root()->paramNode() || input->isParameter()) {
+            notices.push_back(fmt::format("the data's array {} is no input, and is not used", name));
+            continue;
+        }
+        if (array.rank() == 0 || array.sizes().front() == 0)
+            fail("the data's array {} has no rows; --input gives a value that is the same on every step", name);
+        Type type = input->type();
+        isSizeFixed = isSizeFixed || fixedRowCount(type) == options.size;
+        if (fixedRowCount(type))
+            type.shape->front() = {};
+        const GivenValue fitted = fitArray(array, name, type);
+        notices.insert(notices.end(), fitted.notices.begin(), fitted.notices.end());
+        const NamedTensor first = m_arrays.empty() ? NamedTensor{name, array} : m_arrays.front();
+        if (array.sizes().front() != first.tensor.sizes().front())
+            fail("the data's array {} has {} rows, but {} has {}", name, array.sizes().front(), first.name,
+                 first.tensor.sizes().front());
+        m_arrays.push_back({name, fitted.tensor.contiguous()});
+    }
+    if (data.empty())
+        return;
+    if (m_arrays.empty())
+        fail("no array of the data is named after an input; the inputs are {}", listOfInputs(graph));
+
+    m_order.resize(m_arrays.front().tensor.sizes().front());
+    const std::int64_t rest = std::ssize(m_order) % options.size;
+    m_stepsPerEpoch = std::ssize(m_order) / options.size;
+    if (rest > 0 && isSizeFixed && m_stepsPerEpoch > 0)
+        notices.push_back(
+            fmt::format("the model takes {} rows at a time, so each epoch leaves out its last {}", options.size, rest));
+    else if (rest > 0)
+        ++m_stepsPerEpoch;
+}
+
+Dims Batches::rowsOf(std::int64_t step)
+{
+    if (const std::int64_t epoch = step / m_stepsPerEpoch; epoch != std::exchange(m_epoch, epoch)) {
+        std::iota(m_order.begin(), m_order.end(), 0);
+        // Written out, as std::shuffle may differ between libraries, and a checkpoint must resume anywhere.
+        std::mt19937_64 random(derivedSeed(m_options.seed, 0, epoch));
+        for (std::size_t left = m_order.size(); m_options.shuffles && left > 1; --left)
+            std::swap(m_order[left - 1], m_order[random() % left]);
+    }
+    const std::int64_t first = step % m_stepsPerEpoch * m_options.size;
+    return DimsRef(m_order).slice(first, std::min(m_options.size, std::ssize(m_order) - first)).vec();
+}
+
+NamedTensors Batches::take(DimsRef rows) const
+{
+    NamedTensors batch;
+    for (const auto& [name, array] : m_arrays) {
+        Dims sizes = array.sizes().vec();
+        const std::size_t rowBytes = array.bytes().size() / std::exchange(sizes.front(), std::ssize(rows));
+        Tensor part = Tensor::uninitialized(array.dtype(), sizes);
+        const std::byte* source = array.bytes().data();
+        std::byte* target = part.writableBytes().data();
+        for (const std::int64_t row : rows)
+            target = std::copy_n(source + row * rowBytes, rowBytes, target);
+        batch.push_back({name, std::move(part)});
+    }
+    return batch;
+}
+
+} // namespace backstep

@@ -1,0 +1,123 @@
+#include "core/train/Optimizer.h"
+
+#include "core/base/Error.h"
+
+#include <cmath>
+
+namespace backstep {
+namespace {
+
+using prim::Expr;
+using Kind = TrainingOptions::Optimizer;
+
+constexpr double beta1 = 0.9;
+constexpr double beta2 = 0.999;
+constexpr double epsilon = 1e-8;
+constexpr double adamWDecay = 0.01;
+
+/// What a rule is given, in order. The numbers change from step to step, so they are arguments too.
+struct RuleArguments {
+    explicit RuleArguments(const std::vector<Expr>& x)
+        : weight(x[0]),
+          gradient(x[1] * x[2]),
+          rate(x[3]),
+          correction1(x[4]),
+          rootOfCorrection2(x[5]),
+          moments(x.begin() + 6, x.end())
+    {
+    }
+
+    Expr weight;
+    Expr gradient;
+    Expr rate;
+    Expr correction1;
+    Expr rootOfCorrection2;
+    std::vector<Expr> moments;
+};
+
+/// Gives the weight and then the moments.
+std::vector<Expr> applyRule(Kind kind, double momentum, double decay, RuleArguments x)
+{
+    if (decay != 0 && kind == Kind::AdamW)
+        x.weight = x.weight * (1 - x.rate * decay);
+    else if (decay != 0)
+        x.gradient = x.gradient + x.weight * decay;
+    if (kind == Kind::Sgd && momentum == 0)
+        return {x.weight - x.rate * x.gradient};
+    if (kind == Kind::Sgd) {
+        const Expr velocity = x.moments[0] * momentum + x.gradient;
+        return {x.weight - x.rate * velocity, velocity};
+    }
+    const Expr mean = x.moments[0] + (x.gradient - x.moments[0]) * (1 - beta1);
+    const Expr square = x.moments[1] * beta2 + x.gradient * (1 - beta2) * x.gradient;
+    return {x.weight - x.rate / x.correction1 * (mean / (sqrt(square) / x.rootOfCorrection2 + epsilon)), mean, square};
+}
+
+std::vector<std::string_view> slotNamesOf(const TrainingOptions& options)
+{
+    if (options.optimizer != Kind::Sgd)
+        return {"exp_avg", "exp_avg_sq"};
+    return options.momentum != 0 ? std::vector<std::string_view>{"momentum_buffer"} : std::vector<std::string_view>();
+}
+
+} // namespace
+
+Optimizer::Optimizer(const TrainingOptions& options, const Tree& parameters, const NamedTensors& optimizerState,
+                     Device& device)
+    : m_device(device),
+      m_slotNames(slotNamesOf(options)),
+      m_weightDecay(options.weightDecay.value_or(options.optimizer == Kind::AdamW ? adamWDecay : 0))
+{
+    const auto rule = [kind = options.optimizer, momentum = options.momentum,
+                       decay = m_weightDecay](prim::Trace&, const std::vector<Expr>& x) {
+        return applyRule(kind, momentum, decay, RuleArguments(x));
+    };
+    for (const auto& [keyPath, weight] : parameters.named()) {
+        State& state = m_states.emplace_back(State{keyPath});
+        m_rules.emplace_back(device, rule);
+        // One that was frozen so far starts afresh.
+        const Tensor* steps = findTensor(optimizerState, keyPath + ".step");
+        state.steps = steps && steps->count() == 1 ? steps->toInts().front() : 0;
+        for (const std::string_view name : m_slotNames) {
+            const Tensor* saved = findTensor(optimizerState, fmt::format("{}.{}", keyPath, name));
+            if (steps && (!saved || saved->dtype() != weight.dtype() || saved->sizes() != weight.sizes()))
+                fail("the checkpoint has no {} for {}, which is {}: its optimiser or its graph was another", name,
+                     keyPath, formatType(weight.dtype(), weight.sizes()));
+            state.moments.push_back(
+                device.upload(steps ? *saved : Tensor::full(weight.dtype(), weight.sizes().vec(), 0)));
+        }
+    }
+}
+
+void Optimizer::update(Tree& parameters, ArrayRef<Tensor> gradients, double scale, double rate)
+{
+    std::vector<Tensor> weights = parameters.tensors();
+    for (std::size_t index = 0; index < weights.size(); ++index) {
+        if (!gradients[index].defined())
+            continue;
+        State& state = m_states[index];
+        const auto steps = static_cast<double>(++state.steps);
+        std::vector<Tensor> arguments{weights[index], gradients[index]};
+        for (const double number : {scale, rate, 1 - std::pow(beta1, steps), std::sqrt(1 - std::pow(beta2, steps))})
+            arguments.push_back(Tensor::full(weights[index].dtype(), {}, number));
+        arguments.insert(arguments.end(), state.moments.begin(), state.moments.end());
+        const std::vector<Tensor> results = m_rules[index](std::move(arguments));
+        weights[index] = results.front();
+        state.moments.assign(results.begin() + 1, results.end());
+    }
+    parameters.assign(weights);
+}
+
+NamedTensors Optimizer::savedState() const
+{
+    std::vector<Tree::Child> entries;
+    for (const State& state : m_states) {
+        std::vector<Tree::Child> fields{{"step", Tensor::scalar(state.steps)}};
+        for (std::size_t index = 0; index < m_slotNames.size(); ++index)
+            fields.push_back({std::string(m_slotNames[index]), state.moments[index]});
+        entries.push_back({state.keyPath, Tree::record(std::move(fields))});
+    }
+    return Tree::dictionary(std::move(entries)).copiedTo(m_device.host(), m_device).named();
+}
+
+} // namespace backstep

@@ -1,0 +1,88 @@
+#pragma once
+
+#include "core/base/Error.h"
+#include "core/project/Project.h"
+#include "core/project/Training.h"
+#include "core/train/Cluster.h"
+#include "core/train/Tree.h"
+
+namespace backstep {
+
+struct StepReport {
+    struct Parameter {
+        /// Before clipping. Empty where no gradient arrived.
+        std::optional<double> gradientNorm;
+        /// The norm of the change over that of the weight before it, if it was asked for.
+        std::optional<double> updateRatio;
+    };
+
+    /// From 0.
+    std::int64_t step = 0;
+    double loss = 0;
+    /// Of all gradients together, before clipping.
+    double gradientNorm = 0;
+    /// In the order of `Trainer::trained`.
+    std::vector<Parameter> parameters;
+    /// Set if the loss or a gradient is not finite: the first replica with such a one, or -1 if only their sum is.
+    /// The step has then changed nothing.
+    std::optional<int> badReplica;
+    /// Whether any rank asked to stop after this step.
+    bool isLast = false;
+};
+
+/// A step failed in some rank, and every rank has learnt of it.
+class SharedFailure : public Error {
+public:
+    using Error::Error;
+};
+
+/// Trains a project's parameters, a step at a time.
+class Trainer {
+public:
+    struct Setup {
+        /// Its inputs are those that are the same on every step.
+        Project project;
+        /// To begin afresh, only the options.
+        TrainingState state;
+        /// Arrays by input, cut into batches. With none, every step sees the project's inputs.
+        NamedTensors data;
+        /// One for each replica of this process.
+        std::vector<std::shared_ptr<Device>> devices;
+        Cluster* cluster = nullptr;
+    };
+
+    struct Wishes {
+        bool measuresUpdates = false;
+        bool isLast = false;
+    };
+
+    explicit Trainer(Setup setup);
+    ~Trainer();
+
+    /// A failure changes nothing.
+    StepReport step(Wishes wishes);
+    /// Takes effect with the next step.
+    void setRate(double rate);
+
+    std::int64_t stepsMade() const;
+    std::int64_t stepsPerEpoch() const;
+    /// All of them, with the frozen ones read-only, as they were given.
+    const Tree& parameters() const;
+    /// The key paths of those that change.
+    const std::vector<std::string>& trained() const;
+    const std::vector<std::string>& notices() const;
+    std::string nameOfReplica(int replica) const;
+
+    /// Every parameter as it is now, on the host.
+    NamedTensors weights() const;
+    /// The project with these weights and the `TrainingState`.
+    Project checkpoint() const;
+    /// A project whose run is that replica's part of the next step, or for -1 the whole batch's.
+    Project nextStep(int replica = -1) const;
+
+private:
+    class State;
+    std::unique_ptr<State> m_state;
+};
+
+} // namespace backstep

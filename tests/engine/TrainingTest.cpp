@@ -1,0 +1,127 @@
+#include "core/train/LiveTraining.h"
+#include "core/train/Replicas.h"
+#include "tests/engine/Programs.h"
+
+namespace backstep::test {
+namespace {
+
+using Paths = std::vector<std::string>;
+
+Tree layerOf(double weight)
+{
+    return Tree::record({{"w", floats({weight})}, {"b", floats({0})}});
+}
+
+Tree smallModel()
+{
+    return Tree::record({{"layers", Tree::array({layerOf(1)})},
+                         {"extras", Tree::dictionary({{"z", Tree::optional(floats({2}))}, {"a", Tree::optional({})}})},
+                         {"rate", 0.5}});
+}
+
+} // namespace
+
+class TrainingTest : public QObject {
+    Q_OBJECT
+
+private slots:
+    void keyPathsAreInPreOrderAndCanBeFiltered()
+    {
+        Tree tree = smallModel();
+        const auto all = [&](const Tree::Filter& filter) { return tree.keyPaths(Tree::Depth::Recursive, filter); };
+        QCOMPARE(tree.keyPaths(Tree::Depth::Direct, {}), (Paths{"layers", "extras", "rate"}));
+        QCOMPARE(all({}), (Paths{"layers", "layers[0]", "layers[0].w", "layers[0].b", "extras", "extras.a", "extras.z",
+                                 "extras.z?", "rate"}));
+        QCOMPARE(all({Tree::Kind::Number}), Paths{"rate"});
+        QCOMPARE(all({.globs = {"*.w", "rate"}}), (Paths{"layers[0].w", "rate"}));
+        tree.setReadOnly("layers", true);
+        QCOMPARE(all({Tree::Kind::Tensor, true}), Paths{"extras.z?"});
+        QCOMPARE(tree.at("extras.z?").tensor().item(), 2.0);
+        QVERIFY_THROWS_EXCEPTION(Error, tree.at("layers[1]"));
+    }
+
+    void anyNameIsItsOwnKeyPath()
+    {
+        NamedTensors tensors;
+        for (const char* name : {"w", "w.1", "cell.weight_ih", ".hidden", "a..b", "end.", "x[0]", "/Const:0", "."})
+            tensors.push_back({name, floats({static_cast<double>(tensors.size())})});
+        Tree tree = Tree::fromKeyPaths(tensors);
+        QCOMPARE(tree.named().size(), tensors.size());
+        for (const auto& [name, tensor] : tensors)
+            QCOMPARE(tree.at(name).tensor().item(), tensor.item());
+        tree.setReadOnly("w", true);
+        QCOMPARE(tree.selected({.onlyWritable = true}).tensors().size(), tensors.size() - 1);
+    }
+
+    void treesFlattenAndRebuild()
+    {
+        std::vector<Tensor> six;
+        six.reserve(6);
+        for (int index = 0; index < 6; ++index)
+            six.push_back(floats({static_cast<double>(index)}));
+        const Tree pairs = Tree::arrayOf(layerOf(0), six);
+        QCOMPARE(pairs.children().size(), 3U);
+        QCOMPARE(pairs.at("[2].w").tensor().item(), 4.0);
+        QCOMPARE(pairs.dtypes(), std::vector(6, DType::Float32));
+        QCOMPARE(smallModel().rebuilt(ArrayRef<Tensor>(six).slice(3)).at("rate").number(), 0.5);
+        QVERIFY_THROWS_EXCEPTION(Error, layerOf(0).rebuilt(six));
+        QVERIFY_THROWS_EXCEPTION(Error, Tree::arrayOf(layerOf(0), ArrayRef<Tensor>(six).slice(1)));
+        QVERIFY_THROWS_EXCEPTION(Error, Tree::arrayOf(smallModel(), six));
+    }
+
+    void movingChangesTheTreeAndCopyingDoesNot()
+    {
+        const auto vulkan = device("vulkan");
+        Tree tree = smallModel();
+        QVERIFY(!tree.copiedTo(*vulkan, *vulkan).at("layers[0].w").tensor().isOnHost());
+        QVERIFY(tree.at("layers[0].w").tensor().isOnHost());
+        tree.moveTo(*vulkan, *vulkan);
+        QVERIFY(std::ranges::none_of(tree.tensors(), &Tensor::isOnHost));
+        tree.setReadOnly("extras", true);
+        QVERIFY_THROWS_EXCEPTION(Error, tree.moveTo(vulkan->host(), *vulkan));
+        QCOMPARE(tree.copiedTo(vulkan->host(), *vulkan).at("extras.z?").tensor().item(), 2.0);
+    }
+
+    void everyReplicaGetsTheScaledSum()
+    {
+        Replicas replicas({device("cpu"), device("vulkan")}, nullptr);
+        std::vector trees{Tree::fromKeyPaths({{"g", floats({1, 2})}}), Tree::fromKeyPaths({{"g", floats({3, 6})}})};
+        replicas.crossReplicaSum(trees, 0.5);
+        for (const int replica : {0, 1})
+            QCOMPARE(replicas.device(replica)->download(trees[replica].at("g").tensor()).toDoubles(),
+                     (std::vector{2.0, 4.0}));
+        trees[1].setReadOnly("g", true);
+        QVERIFY_THROWS_EXCEPTION(Error, replicas.crossReplicaSum(trees, 1));
+    }
+
+    void curvesStayBoundedAndKeepASpike()
+    {
+        TrainingCurves curves;
+        for (std::int64_t step = 0; step < 20'000; ++step)
+            curves.add({.step = step, .loss = 3, .parameters = {{step == 777 ? 1e9 : 1.0}}});
+        QCOMPARE_LE(curves.points().size(), TrainingCurves::mostPoints);
+        QCOMPARE(curves.points().back().lastStep, 19'999);
+        QCOMPARE(curves.points().back().loss, 3.0);
+        QCOMPARE(std::ranges::count(curves.points(), 1e9, [](const auto& point) { return point.gradientNorms[0]; }), 1);
+    }
+
+    void theHeatMapHasEachTripsGradient()
+    {
+        const std::shared_ptr<const Graph> graph = parseGraph(
+            "graph g(param %w = f32[1]{2}) {\n%n, %y = while(0, %w) @doubling {\ncond(%t, %h) { return less(%t, 3) }\n"
+            "body(%t, %h) { return add(%t, 1), mul(%h, 2.0) } }\nreturn %y }");
+        LiveTraining training(
+            {.project = {graph}, .state = {{TrainingOptions::Optimizer::Sgd, 0.125}}, .devices = {device("cpu")}});
+        const StepReport report = training.step();
+        QCOMPARE(report.loss, 16.0);
+        QCOMPARE(report.parameters[0].updateRatio, 0.5);
+        QCOMPARE(training.curves().loopName(), "doubling");
+        QCOMPARE(training.curves().columns().at(0).norms, (std::vector{8.0, 4.0, 2.0}));
+    }
+};
+
+const Registration<TrainingTest> trainingTest;
+
+} // namespace backstep::test
+
+#include "TrainingTest.moc"
