@@ -1,5 +1,7 @@
 #include "core/debug/BreakpointObserver.h"
 
+#include "core/debug/SourceLines.h"
+
 namespace backstep {
 
 BreakpointObserver::BreakpointObserver(Session& session, Debuggee& debuggee, Observer* other)
@@ -20,6 +22,10 @@ void BreakpointObserver::add(int number, const Breakpoint& breakpoint, Pass pass
 {
     m_hasBreakpoints = true;
     m_looksForNonFinite = m_looksForNonFinite || breakpoint.nonFinite;
+    if (breakpoint.isForLine && breakpoint.node) {
+        addLine(number, *m_session.graph().node(*breakpoint.node), pass);
+        return;
+    }
     const Program& program = m_debuggee.program();
     for (int index = 0; index < program.blockCount(); ++index) {
         const Program::BlockInfo& block = program.block(index);
@@ -34,6 +40,28 @@ void BreakpointObserver::add(int number, const Breakpoint& breakpoint, Pass pass
                                  (breakpoint.nonFinite && node.kind == Program::NodeKind::Tensor);
             if (matches && (pass == Pass::Forward || node.isDifferentiated))
                 gaps[position + (pass == Pass::Forward ? 1 : 0)].push_back(number);
+        }
+    }
+}
+
+void BreakpointObserver::addLine(int number, const Node& member, Pass pass)
+{
+    const std::vector<const Node*> ends = lineEnds(member, pass);
+    const Program& program = m_debuggee.program();
+    for (int index = 0; index < program.blockCount(); ++index) {
+        const Program::BlockInfo& block = program.block(index);
+        std::vector<std::vector<int>>& gaps = m_numbers.at(static_cast<std::size_t>(pass))[index];
+        // A line may begin with indices or shapes. Going backwards, it ends with its first node that has a gradient.
+        bool isPending = false;
+        for (int position = 0; position < block.size(); ++position) {
+            const Program::NodeInfo& node = block.nodes[position];
+            const bool goesOn =
+                node.node->op() == op::Constant || node.node->provenance().line == member.provenance().line;
+            isPending = (isPending && goesOn) || std::ranges::find(ends, node.node) != ends.end();
+            if (isPending && (pass == Pass::Forward || node.isDifferentiated)) {
+                gaps[position + (pass == Pass::Forward ? 1 : 0)].push_back(number);
+                isPending = false;
+            }
         }
     }
 }

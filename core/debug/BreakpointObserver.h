@@ -27,6 +27,7 @@ public:
 
 private:
     void add(int number, const Breakpoint& breakpoint, Pass pass);
+    void addLine(int number, const Node& member, Pass pass);
     const std::vector<int>& numbersAt(const Machine& machine, int gap) const;
     bool holds(const Breakpoint& breakpoint, const Machine& machine);
     bool areFinite(const Program::NodeInfo& node, Pass pass, bool isBefore);

@@ -1,5 +1,7 @@
 #include "core/debug/Report.h"
 
+#include "core/debug/SourceLines.h"
+
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
@@ -38,8 +40,10 @@ StyledText describeFinding(const Graph& graph, const Finding& finding, std::stri
 {
     StyledText text;
     text.add(fmt::format("{}: ", label), style).add(finding.title, TextStyle::Heading).add("\n");
-    if (const Node* node = blamedNode(graph, finding))
+    if (const Node* node = blamedNode(graph, finding)) {
         addDetail(text, "node", describeBlamed(*node));
+        addDetail(text, "source", std::string(sourceLineOf(*node)));
+    }
     addDetail(text, "cause", finding.cause);
     addDetail(text, "reaches", fmt::format("{}", fmt::join(finding.reaches, ", ")));
     addDetail(text, "try", finding.remedy);
@@ -102,6 +106,8 @@ Json toJson(const Graph& graph, const Position& position, const Node* node)
     json["source_op"] = node ? textOrNull(node->provenance().sourceOp) : Json();
     json["node"] = node ? textOrNull(node->name()) : Json();
     json["source"] = node ? textOrNull(node->provenance().location()) : Json();
+    if (const std::string_view line = node ? sourceLineOf(*node) : ""; !line.empty())
+        json["source_text"] = line;
     return json;
 }
 

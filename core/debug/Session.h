@@ -33,6 +33,8 @@ struct Breakpoint {
     std::function<bool(Session&)> condition;
     std::string conditionText;
     bool enabled = true;
+    /// `node` stands for its line of source, wherever that is computed.
+    bool isForLine = false;
 };
 
 /// A value replaced at a position of the forward pass. Gradients pass through it unchanged.

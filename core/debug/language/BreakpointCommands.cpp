@@ -1,8 +1,11 @@
+#include "core/debug/SourceLines.h"
 #include "core/debug/language/Commands.h"
 #include "core/debug/language/Expression.h"
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
+
+#include <charconv>
 
 namespace backstep {
 namespace {
@@ -62,6 +65,17 @@ std::string operatorNamed(const Graph& graph, std::string_view word)
     return imported;
 }
 
+/// The node for "model.py:22", or null for any other word. A node or a value of that very name comes first.
+const Node* nodeForLine(const Graph& graph, std::string_view word)
+{
+    const std::size_t colon = word.rfind(':');
+    if (colon == std::string_view::npos || graph.findNode(word) || graph.findValue(word))
+        return nullptr;
+    int line = 0;
+    const auto [end, error] = std::from_chars(word.begin() + colon + 1, word.end(), line);
+    return error == std::errc() && end == word.end() ? &findLineEnd(graph, word.substr(0, colon), line) : nullptr;
+}
+
 Breakpoint parseTarget(Scanner& arguments, const Graph& graph)
 {
     Breakpoint breakpoint;
@@ -74,6 +88,10 @@ Breakpoint parseTarget(Scanner& arguments, const Graph& graph)
         if (ahead.atEnd())
             ahead.failExpecting("an operator, such as sqrt");
         breakpoint.op = operatorNamed(graph, ahead.takeWord());
+        arguments = ahead;
+    } else if (const Node* lineEnd = nodeForLine(graph, word)) {
+        breakpoint.node = lineEnd->id();
+        breakpoint.isForLine = true;
         arguments = ahead;
     } else {
         const Reference reference = parseReference(arguments, graph);
@@ -90,6 +108,8 @@ std::string targetOf(const Graph& graph, const Breakpoint& breakpoint)
     if (!breakpoint.node)
         return breakpoint.nonFinite ? "nonfinite" : "op " + breakpoint.op;
     const Node& node = *graph.node(*breakpoint.node);
+    if (breakpoint.isForLine)
+        return node.provenance().location();
     if (&node != node.block()->paramNode())
         return quoteName(node.name());
     return node.block()->owner() ? "the entry of " + quoteName(node.block()->owner()->name()) : "the inputs";

@@ -99,7 +99,7 @@ std::span<const Command> commands()
         {"goto", "[grad] NAME[@TRIPS]", "Go to where a value is computed, or its gradient is complete.", goTo,
          Completes::Names},
         {"origin", "[grad] NAME[@TRIPS]", "Go to where its NaN or Inf elements were born.", origin, Completes::Names},
-        {"break", "[grad] TARGET [if CONDITION]", "Stop after NAME, after any 'op KIND', or on 'nonfinite'.",
+        {"break", "[grad] TARGET [if CONDITION]", "Stop after NAME, FILE:LINE or any 'op KIND', or on 'nonfinite'.",
          addBreakpoint, Completes::Breakpoint},
         {"delete", "[N...]", "Delete these breakpoints, or all.", deleteBreakpoints},
         {"disable", "[N...]", "Turn these breakpoints off, or all.",

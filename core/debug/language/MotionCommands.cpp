@@ -1,3 +1,4 @@
+#include "core/debug/SourceLines.h"
 #include "core/debug/language/Commands.h"
 
 #include <nlohmann/json.hpp>
@@ -140,6 +141,10 @@ void where(Invocation& call)
     call.arguments.expectEnd();
     showPlace(call);
     const Place place = call.session.place();
+    if (const std::string_view line = place.node ? sourceLineOf(*place.node) : ""; !line.empty())
+        call.text()
+            .add(fmt::format("{:>6}  ", place.node->provenance().line), TextStyle::Muted)
+            .add(fmt::format("{}\n", line));
     auto loop = place.loops.rbegin();
     for (const Block* block = place.block; block->owner(); block = block->owner()->block()) {
         const Node& owner = *block->owner();

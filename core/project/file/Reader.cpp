@@ -236,6 +236,7 @@ private:
             breakpoint.node = node->id();
         breakpoint.op = entry.value("op", "");
         breakpoint.nonFinite = entry.value("nonfinite", false);
+        breakpoint.isForLine = entry.value("whole_line", false);
         if (!breakpoint.node && breakpoint.op.empty() && !breakpoint.nonFinite)
             fail("it does not say where to stop");
         if (const auto phase = optionalAt<std::string>(entry, "phase")) {

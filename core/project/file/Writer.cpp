@@ -145,6 +145,8 @@ private:
                 entry["op"] = breakpoint.op;
             if (breakpoint.nonFinite)
                 entry["nonfinite"] = true;
+            if (breakpoint.isForLine)
+                entry["whole_line"] = true;
             if (breakpoint.pass)
                 entry["phase"] = passName(*breakpoint.pass);
             if (!breakpoint.conditionText.empty())
