@@ -32,10 +32,12 @@ std::string firstFew(const std::vector<std::string>& names)
 void ModelOptions::declare(Options options, Options::Need modelNeed)
 {
     options.positional("MODEL", model, "A project, a model file, or example:NAME", modelNeed);
-    options.each("--inputs", "FILE", "Inputs by name, from .npz or .safetensors",
+    options.each("--inputs", "FILE", "Inputs by name, from .npz, .safetensors or .pt",
                  [this](const std::string& file) { inputs.files.emplace_back(file); });
     options.each("--input", "NAME=VALUE", "One input: 3, [1,2], a .npy or .csv file, normal(2,8), zeros(4)...",
                  [this](const std::string& assignment) { inputs.assignments.push_back(assignment); });
+    options.each("--parameters", "FILE", "A state dict to load by key path, from .pt, .safetensors or .npz",
+                 [this](const std::string& file) { inputs.parameterFiles.emplace_back(file); });
     options.each("--seed", "N", "For inputs that are left out, and for random operators (default 0)",
                  [this](const std::string& seed) {
                      inputs.seed = run.seed = parseCount(seed, 0);
@@ -70,6 +72,8 @@ std::vector<std::string> ModelOptions::toArguments() const
         add("--inputs", file.string());
     for (const std::string& assignment : inputs.assignments)
         add("--input", assignment);
+    for (const std::filesystem::path& file : inputs.parameterFiles)
+        add("--parameters", file.string());
     if (hasSeed)
         add("--seed", inputs.seed);
     if (hasDevice)

@@ -25,7 +25,11 @@ NamedTensors decodeArrays(const std::filesystem::path& path, std::string_view by
         fail("the file is empty");
     if (extension == ".npy")
         return {{path.stem().string(), decodeNpy(bytes)}};
-    NamedTensors arrays = extension == ".npz" ? decodeNpz(bytes) : decodeSafetensors(bytes);
+    NamedTensors arrays;
+    if (isArrayFile(path))
+        arrays = extension == ".npz" ? decodeNpz(bytes) : decodeSafetensors(bytes);
+    else
+        arrays = decodeTorchTensors(bytes, path.stem().string());
     requireDistinctNames(arrays);
     return arrays;
 }
@@ -49,6 +53,13 @@ bool isArrayFile(const std::filesystem::path& path)
     return extension == ".npy" || extension == ".npz" || extension == ".safetensors";
 }
 
+bool hasTorchExtension(const std::filesystem::path& path)
+{
+    const std::string extension = lowerCaseExtension(path);
+    return extension == ".pt" || extension == ".pth" || extension == ".ckpt" || extension == ".bin" ||
+           extension == ".tar";
+}
+
 void requireArrayFile(const std::filesystem::path& path)
 {
     if (!isArrayFile(path))
@@ -57,7 +68,8 @@ void requireArrayFile(const std::filesystem::path& path)
 
 NamedTensors readArrays(const std::filesystem::path& path)
 {
-    requireArrayFile(path);
+    if (!hasTorchExtension(path))
+        requireArrayFile(path);
     const std::string bytes = readFile(path);
     try {
         return decodeArrays(path, bytes);

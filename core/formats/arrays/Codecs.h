@@ -15,4 +15,8 @@ std::string encodeNpz(const NamedTensors& arrays);
 NamedTensors decodeSafetensors(std::string_view bytes);
 std::string encodeSafetensors(const NamedTensors& arrays);
 
+/// The tensors, numbers and lists of numbers that torch.save was given, by key path ("model.cell.weight", "state.0").
+/// A lone one is called `loneName`. Tensors that were one share a buffer.
+NamedTensors decodeTorchTensors(std::string_view bytes, const std::string& loneName);
+
 } // namespace backstep

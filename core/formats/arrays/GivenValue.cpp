@@ -102,7 +102,7 @@ GivenValue fitGenerated(const Tensor& values, const Type& type)
 GivenValue parseUnnamed(std::string_view text, std::string_view name, const Type& type, std::uint64_t seed)
 {
     const std::string extension = lowerCaseExtension(text);
-    if (isArrayFile(text))
+    if (isArrayFile(text) || hasTorchExtension(text))
         return readOneArray(text, name, type);
     if (extension == ".csv" || extension == ".tsv" || extension == ".txt")
         return readTable(text, type);

@@ -5,6 +5,7 @@
 #include "core/formats/arrays/Arrays.h"
 #include "core/formats/arrays/Generators.h"
 #include "core/formats/arrays/Literal.h"
+#include "core/formats/arrays/Parameters.h"
 
 #include <fmt/format.h>
 
@@ -28,6 +29,8 @@ public:
             assign(assignment);
         for (auto file = request.files.rbegin(); file != request.files.rend(); ++file)
             readFile(*file);
+        for (auto file = request.parameterFiles.rbegin(); file != request.parameterFiles.rend(); ++file)
+            readStateDict(*file);
         for (const auto& [name, tensor] : request.saved) {
             if (const Value* input = findInput(name); input && !isGiven(*input))
                 give(*input, {tensor});
@@ -94,8 +97,12 @@ private:
         std::vector<std::string> strangers;
         for (const auto& [name, array] : arrays) {
             const Value* input = findInput(name);
-            if (!input && lowerCaseExtension(path) == ".npy" && leftOut().size() == 1)
+            const bool isNameless =
+                lowerCaseExtension(path) == ".npy" || (hasTorchExtension(path) && name == path.stem());
+            if (!input && isNameless && leftOut().size() == 1)
                 input = leftOut()[0];
+            if (!input && hasTorchExtension(path))
+                input = argumentAt(name);
             try {
                 if (!input)
                     strangers.push_back(name);
@@ -110,6 +117,25 @@ private:
         m_strays.push_back(fmt::format("{}: the model has no input {}", path.string(), listNames(strangers)));
         if (strangers.size() == arrays.size())
             fail("{}. {}", m_strays.back(), describeInputs());
+    }
+
+    void readStateDict(const std::filesystem::path& path)
+    {
+        const LoadedParameters loaded = readParameters(m_graph, path);
+        for (const auto& [name, tensor] : loaded.tensors) {
+            if (!isGiven(*findInput(name)))
+                give(*findInput(name), {tensor});
+        }
+        m_notices.insert(m_notices.end(), loaded.notices.begin(), loaded.notices.end());
+    }
+
+    /// For the items of a saved tuple, which are named "0", "1"...
+    const Value* argumentAt(const std::string& position) const
+    {
+        int count = 0;
+        const auto found = std::ranges::find_if(
+            m_inputs, [&](const Value* input) { return !input->isParameter() && std::to_string(count++) == position; });
+        return found == m_inputs.end() ? nullptr : *found;
     }
 
     const Value* findInput(std::string_view name) const

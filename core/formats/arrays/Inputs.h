@@ -15,6 +15,8 @@ struct InputRequest {
     std::uint64_t seed = 0;
     /// Given earlier, as a project's are. The files override these.
     NamedTensors saved;
+    /// State dicts, as `readParameters` takes them. They override `saved`, and the rest overrides them.
+    std::vector<std::filesystem::path> parameterFiles;
 };
 
 struct ResolvedInputs {

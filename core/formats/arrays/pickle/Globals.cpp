@@ -111,15 +111,17 @@ void requireKnownGlobal(const std::string& name)
 
 Pickled applyGlobal(const Pickled& global, const Pickled& arguments)
 {
+    // A member of an enumeration stands for its value.
+    if (global.kind == Pickled::Kind::Global && global.text.starts_with("__torch__.") &&
+        arguments.kind != Pickled::Kind::Tuple)
+        return arguments;
     if (global.kind != Pickled::Kind::Global || arguments.kind != Pickled::Kind::Tuple)
         fail("the pickle is damaged: it calls {} with {}", global.describe(), arguments.describe());
-    // A member of an enumeration, which stands for its value.
-    const bool isMember = global.text.starts_with("__torch__.") && arguments.items.size() == 1;
     const auto found = rebuilders().find(global.text);
-    if (found == rebuilders().end() && !isMember)
+    if (found == rebuilders().end())
         throw UnknownGlobal(global.text);
     try {
-        return isMember ? firstArgument(arguments) : found->second(arguments);
+        return found->second(arguments);
     } catch (const Error& error) {
         fail("{}: {}", global.text, error.what());
     }

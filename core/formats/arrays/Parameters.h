@@ -1,0 +1,21 @@
+#pragma once
+
+#include "core/ir/Graph.h"
+
+#include <filesystem>
+
+namespace backstep {
+
+struct LoadedParameters {
+    /// By the names of the graph's parameters, in their dtypes.
+    NamedTensors tensors;
+    /// Which parameters the file lacks, and which of its tensors the model has no place for.
+    std::vector<std::string> notices;
+};
+
+/// Matches the tensors of a state dict (.pt, .safetensors or .npz) to the graph's parameters by key path. In a
+/// checkpoint, or under a prefix such as "module.", it finds the part that fits best; "FILE:KEY" chooses one.
+/// Fails, listing them, if shapes differ, and if nothing fits.
+LoadedParameters readParameters(const Graph& graph, const std::filesystem::path& file);
+
+} // namespace backstep
