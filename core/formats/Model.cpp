@@ -3,6 +3,7 @@
 #include "core/base/Error.h"
 #include "core/base/Files.h"
 #include "core/formats/onnx/Importer.h"
+#include "core/formats/torch/Importer.h"
 #include "core/ir/Text.h"
 
 namespace backstep {
@@ -28,8 +29,8 @@ std::string_view reasonToRefuse(std::string_view bytes, const std::filesystem::p
         return "this holds arrays, not a model; pass it with --inputs or --input";
     if (bytes.starts_with("\x89HDF") || (isZip && lowerCaseExtension(path) == ".keras"))
         return "Keras files are not supported; convert the model to ONNX";
-    if (isZip || bytes.starts_with("\x80\x02"))
-        return "PyTorch files are not supported; export the model with torch.onnx.export";
+    if (isZip && !isTorchFile(bytes))
+        return "this is a zip archive, but holds no model that Backstep knows, or is cut short";
     // A GraphDef begins with a node, and a SavedModel with its version 1. ONNX begins with a later version.
     if ((bytes.starts_with('\n') && !looksLikeText(bytes)) || bytes.starts_with("\x08\x01\x12"))
         return "TensorFlow files are not supported; convert the model to ONNX";
@@ -58,10 +59,11 @@ std::unique_ptr<Graph> loadModel(const std::string& pathOrExample)
     const std::string bytes = readFile(path);
     if (const auto reason = reasonToRefuse(bytes, path); !reason.empty())
         fail("{}: {}", pathOrExample, reason);
-    if (looksLikeText(bytes))
+    const bool isTorch = isTorchFile(bytes);
+    if (!isTorch && looksLikeText(bytes))
         return parseGraph(bytes, pathOrExample);
     try {
-        auto graph = importOnnx(bytes, path.parent_path());
+        auto graph = isTorch ? importTorch(bytes) : importOnnx(bytes, path.parent_path());
         // Exporters call every graph "main_graph" or the like.
         graph->setName(path.stem().string());
         return graph;

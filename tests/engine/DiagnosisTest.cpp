@@ -50,24 +50,25 @@ private slots:
     void exportedModelsGetTheirKnownFindingOrNone_data()
     {
         QTest::addColumn<QString>("device");
-        QTest::addColumn<QString>("folder");
+        QTest::addColumn<QString>("model");
         for (const QString kind : {"faults", "programs"}) {
             for (const QFileInfo& folder :
                  QDir(BACKSTEP_TEST_DATA "/cases/" + kind).entryInfoList(QDir::Dirs | QDir::NoDotAndDotDot)) {
-                if (!QFile::exists(folder.filePath() + "/model.onnx"))
-                    continue;
-                QTest::addRow("cpu %s", qPrintable(folder.fileName())) << "cpu" << folder.filePath();
-                if (kind == "faults")
-                    QTest::addRow("vulkan %s", qPrintable(folder.fileName())) << "vulkan" << folder.filePath();
+                for (const QFileInfo& model : QDir(folder.filePath()).entryInfoList({"model.onnx", "model.pt"})) {
+                    const QString name = folder.fileName() + '/' + model.fileName();
+                    QTest::addRow("cpu %s", qPrintable(name)) << "cpu" << model.filePath();
+                    if (kind == "faults" && model.suffix() == "onnx")
+                        QTest::addRow("vulkan %s", qPrintable(name)) << "vulkan" << model.filePath();
+                }
             }
         }
     }
 
     void exportedModelsGetTheirKnownFindingOrNone()
     {
-        QFETCH(const QString, folder);
-        const std::filesystem::path path = folder.toStdString();
-        const std::shared_ptr<const Graph> graph = loadModel(path / "model.onnx");
+        QFETCH(const QString, model);
+        const std::filesystem::path path = std::filesystem::path(model.toStdString()).parent_path();
+        const std::shared_ptr<const Graph> graph = loadModel(model.toStdString());
         Session session(graph, resolveInputs(*graph, {.files = {path / "inputs.npz"}}).tensors, rowDevice());
         const std::vector<Finding> findings = diagnose(session).findings;
         QVERIFY(session.position() == Position());

@@ -31,7 +31,7 @@ private slots:
     {
         QTest::addColumn<QString>("file");
         const QDir cases(BACKSTEP_TEST_DATA "/cases");
-        for (QDirIterator files(cases.path(), {"*.onnx"}, QDir::Files, QDirIterator::Subdirectories);
+        for (QDirIterator files(cases.path(), {"*.onnx", "model.pt"}, QDir::Files, QDirIterator::Subdirectories);
              files.hasNext();) {
             if (const QString name = cases.relativeFilePath(files.next()); !name.startsWith("faults"))
                 QTest::newRow(qPrintable(name)) << files.filePath();

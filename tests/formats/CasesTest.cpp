@@ -67,17 +67,21 @@ struct ModelCase {
     std::vector<std::string> gradientNames;
 };
 
-void addModelRows(const QStringList& groups, const QStringList& names = {}, const QStringList& files = {"*.onnx"})
+void addRowsOfGroup(const QString& group, const QStringList& names, const QStringList& files)
+{
+    const QDir root(BACKSTEP_TEST_DATA "/cases");
+    for (const QFileInfo& folder : QDir(root.filePath(group)).entryInfoList(names, QDir::Dirs | QDir::NoDotAndDotDot)) {
+        for (const QFileInfo& model : QDir(folder.filePath()).entryInfoList(files))
+            QTest::newRow(qPrintable(root.relativeFilePath(model.filePath()))) << model.filePath();
+    }
+}
+
+void addModelRows(const QStringList& groups, const QStringList& names = {},
+                  const QStringList& files = {"*.onnx", "*.pt", "*.ir"})
 {
     QTest::addColumn<QString>("path");
-    const QDir root(BACKSTEP_TEST_DATA "/cases");
-    for (const QString& group : groups) {
-        for (const QFileInfo& folder :
-             QDir(root.filePath(group)).entryInfoList(names, QDir::Dirs | QDir::NoDotAndDotDot)) {
-            for (const QFileInfo& model : QDir(folder.filePath()).entryInfoList(files))
-                QTest::newRow(qPrintable(root.relativeFilePath(model.filePath()))) << model.filePath();
-        }
-    }
+    for (const QString& group : groups)
+        addRowsOfGroup(group, names, files);
 }
 
 void verifyResults(const QString& path, const QString& deviceName)
@@ -115,7 +119,10 @@ class CasesTest : public QObject {
     Q_OBJECT
 
 private slots:
-    void importsToASoundGraphThatSurvivesText_data() { addModelRows({"programs", "variants", "onnx-edges", "faults"}); }
+    void importsToASoundGraphThatSurvivesText_data()
+    {
+        addModelRows({"programs", "variants", "onnx-edges", "torchscript", "faults"});
+    }
     void importsToASoundGraphThatSurvivesText()
     {
         QFETCH(QString, path);
@@ -126,7 +133,7 @@ private slots:
         QCOMPARE(printGraph(*parseGraph(text)), text);
     }
 
-    void matchesItsFrameworkOnTheCpu_data() { addModelRows({"programs", "variants", "onnx-edges"}); }
+    void matchesItsFrameworkOnTheCpu_data() { addModelRows({"programs", "variants", "onnx-edges", "torchscript"}); }
     void matchesItsFrameworkOnTheCpu()
     {
         QFETCH(QString, path);
@@ -137,6 +144,7 @@ private slots:
     void matchesItsFrameworkOnVulkan_data()
     {
         addModelRows({"programs", "variants", "onnx-edges"}, {}, {"model.onnx", "*.dynamo.onnx", "*.opset18.onnx"});
+        addRowsOfGroup("torchscript", {"*_views", "list_work", "optionals_*"}, {"model.pt"});
     }
     void matchesItsFrameworkOnVulkan()
     {

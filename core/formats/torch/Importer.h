@@ -1,0 +1,13 @@
+#pragma once
+
+#include "core/ir/Graph.h"
+
+namespace backstep {
+
+/// Whether the file is one of PyTorch's, with a model in it or not: an archive, a pickle or printed IR.
+bool isTorchFile(std::string_view bytes);
+/// For a file without a model's code, it fails with what the file holds and how to save the model instead.
+/// Errors leave naming the file to the caller.
+std::unique_ptr<Graph> importTorch(std::string_view bytes);
+
+} // namespace backstep
