@@ -109,8 +109,18 @@ def spell_attribute(name, value):
     return f"{name}={json.dumps(value).replace('Infinity', 'inf')}"
 
 
+def is_beyond_the_runtime(op, inputs):
+    """Corners in which ONNX Runtime fails or gives another number, for a file from any exporter."""
+    if op in ("reduce_mean", "group_normalization", "negative_log_likelihood_loss", "softmax_cross_entropy_loss"):
+        return inputs["x0"].size == 0
+    if op == "pow":
+        return inputs["x0"].dtype.kind == "i" and (inputs["x1"] > 33).any()
+    return op == "dropout" and inputs.get("x1") == 1
+
+
 def check_operator(case, backstep, scratch):
     """One line of operators.jsonl. ONNX leaves the results for Inf and NaN open, so those are only run."""
+    case.setdefault("inputs", [])
     given = {f"x{index}": text for index, text in enumerate(case["inputs"]) if text}
     operands = [f"%x{index}" if text else "none" for index, text in enumerate(case["inputs"])]
     operands += [spell_attribute(*item) for item in case.get("attributes", {}).items()]
@@ -121,6 +131,9 @@ def check_operator(case, backstep, scratch):
     inputs = {name: parse_tensor(text) for name, text in given.items()}
     np.savez(scratch / "inputs.npz", **inputs)
     options = ["--inputs", scratch / "inputs.npz"] if inputs else []
+    if is_beyond_the_runtime(case["op"], inputs):
+        call(backstep, "convert", model, "--out", scratch / "model.onnx", *options)
+        return
     got = results_of(exported(backstep, scratch, model, *options), inputs)
     expected = [parse_tensor(text) for text in case["outputs"]]
     if [result.dtype for result in got] != [result.dtype for result in expected]:

@@ -94,9 +94,22 @@ void reserveNames(const Graph& graph, Draft& draft)
     forEachNode(*graph.root(), [&](const Node& node) { draft.nodeNames.reserve(node.name()); });
 }
 
-void declareInput(const Value& input, const Type& type, ModelDef& model)
+/// An initializer can be replaced only if it is an input too, which slows a runtime down. So parameters are inputs only
+/// where they are used as such: they stand among the inputs, or are given other values.
+bool hasParametersAsInputs(const Graph& graph, const NamedTensors& samples)
 {
-    if (!input.isParameter())
+    const auto isReplaced = [&](const Value* input) {
+        const Tensor* sample = input->isParameter() ? findTensor(samples, input->name()) : nullptr;
+        return sample && !sameBits(*sample, input->stored()->tensor);
+    };
+    const std::vector<Value*>& inputs = graph.root()->inputs();
+    return !std::ranges::is_partitioned(inputs, std::not_fn(&Value::isParameter)) ||
+           std::ranges::any_of(inputs, isReplaced);
+}
+
+void declareInput(const Value& input, const Type& type, bool takesParameters, ModelDef& model)
+{
+    if (takesParameters || !input.isParameter())
         model.graph.inputs.push_back({input.name(), type});
     if (const auto& stored = input.stored()) {
         model.graph.initializers.push_back({input.name(), stored->tensor});
@@ -153,9 +166,10 @@ OnnxExport exportOnnx(const Graph& graph, const NamedTensors& sampleInputs)
 
     onnx::BlockWriter writer(draft, graph, forms);
     onnx::Wires inputs;
+    const bool takesParameters = onnx::hasParametersAsInputs(graph, sampleInputs);
     for (const Value* input : graph.root()->inputs()) {
         inputs.push_back(writer.declare(input));
-        onnx::declareInput(*input, types[input->id()], draft.model);
+        onnx::declareInput(*input, types[input->id()], takesParameters, draft.model);
     }
     onnx::declareOutputs(graph, writer.write(*graph.root(), inputs, draft.model.graph), draft);
     return {onnx::writeModel(draft.model), onnx::warningsOf(draft)};

@@ -3,6 +3,7 @@
 #include "core/base/Error.h"
 #include "core/formats/onnx/export/Operators.h"
 #include "core/formats/onnx/export/Signatures.h"
+#include "core/ops/BeyondOnnx.h"
 #include "core/runtime/Counters.h"
 
 #include <cctype>
@@ -94,7 +95,8 @@ std::vector<Form> BlockWriter::formsOf(const std::vector<Value*>& values) const
     std::vector<Form> forms;
     for (const Value* value : values)
         forms.push_back(m_forms.of(value));
-    return forms;
+    // See `finishGraph`.
+    return forms.empty() ? std::vector{Form{DType::Bool}} : forms;
 }
 
 Wires BlockWriter::convertedTo(const Emitter& emit, Wires wires, const std::vector<Value*>& values) const
@@ -129,8 +131,7 @@ Wires BlockWriter::write(const Block& block, const Wires& arguments, GraphDef& t
 void BlockWriter::writeNode(const Node& node, GraphDef& target)
 {
     Emitter emit(m_draft, target, node);
-    // ONNX has no node without results, and nothing that could tell one was there.
-    if (node.outputs().empty())
+    if (node.outputs().empty() && node.op() != op::Raise && node.op() != op::If && node.op() != op::Call)
         return;
     Wires inputs = wiresOf(node.inputs());
     while (!inputs.empty() && !inputs.back().isGiven())
@@ -147,6 +148,8 @@ void BlockWriter::writeNode(const Node& node, GraphDef& target)
     else
         results = {writeListOperator(emit, inputs, m_forms.of(node.output()))};
 
+    if (node.outputs().empty())
+        emit.takeOwnersName();
     results = convertedTo(emit, results, node.outputs());
     for (const Value* output : node.outputs()) {
         Wire& result = results[output->position()];
@@ -244,7 +247,12 @@ Wires BlockWriter::writeCall(const Emitter& emit)
 {
     const Node& node = emit.owner();
     const Block& block = *node.blocks()[0];
-    GraphDef body{m_draft.functionNames.invent(identifierFrom(node.name()))};
+    GraphDef body{identifierFrom(node.name())};
+    const std::string prefix = std::string(exportDomain) + '.';
+    if (m_draft.model.functions.contains(prefix + body.name))
+        body.name += fmt::format("_{}", m_draft.model.functions.size());
+    while (!m_draft.model.functions.try_emplace(prefix + body.name).second)
+        body.name += '_';
     const Emitter inside = emit.in(body);
     Wires parameters;
     for (const Value* input : block.inputs()) {
@@ -268,7 +276,7 @@ Wires BlockWriter::writeCall(const Emitter& emit)
     for (int position = 0; position < countOf(captures); ++position)
         m_wires[captures[position]->id()] = outside[position];
 
-    const std::string op = fmt::format("{}.{}", exportDomain, body.name);
+    const std::string op = prefix + body.name;
     m_draft.model.functions[op] = {.body = std::move(body), .opset = m_draft.model.opset};
     return emit.add(op, arguments, {}, formsOf(node.outputs()));
 }

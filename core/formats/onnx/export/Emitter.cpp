@@ -56,6 +56,11 @@ Wire Emitter::add(std::string_view op, const Wires& inputs, AttributeDefs attrib
     return add(op, inputs, std::move(attributes), {{inputs.back().dtype()}}).front();
 }
 
+Wire Emitter::move(std::string_view op, const Wires& inputs, AttributeDefs attributes) const
+{
+    return add(op, inputs, std::move(attributes), {{inputs.front().dtype()}}).front();
+}
+
 Wire Emitter::test(std::string_view op, const Wires& inputs) const
 {
     return add(op, inputs, {}, {{DType::Bool}}).front();
@@ -122,7 +127,7 @@ void Emitter::finishGraph(const Wires& results) const
         if (node.op != "Constant")
             available.insert(node.outputs.begin(), node.outputs.end());
     }
-    for (Wire result : results) {
+    for (Wire result : results.empty() ? Wires{number(0, DType::Bool)} : results) {
         if (available.erase(result.name) == 0)
             result.name = add("Identity", {result}).name;
         m_graph.outputs.push_back(declarationOf(result));

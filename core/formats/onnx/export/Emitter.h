@@ -38,7 +38,6 @@ struct Draft {
     ModelDef model;
     UniqueNames valueNames;
     UniqueNames nodeNames;
-    UniqueNames functionNames;
     /// The values that something reads.
     std::set<std::string> read;
     /// The nodes that each warning concerns.
@@ -58,12 +57,18 @@ public:
               const std::vector<Form>& results) const;
     /// With one result, of the dtype of the last input.
     Wire add(std::string_view op, const Wires& inputs, AttributeDefs attributes = {}) const;
+    /// With one result, of the dtype of the first input.
+    Wire move(std::string_view op, const Wires& inputs, AttributeDefs attributes = {}) const;
     /// With one result, of bools.
     Wire test(std::string_view op, const Wires& inputs) const;
 
     Wire constant(const Tensor& tensor) const;
     Wire number(double value, DType dtype) const { return constant(Tensor::full(dtype, {}, value)); }
     Wire integers(const Dims& values) const;
+    Wire index(std::int64_t value) const { return constant(Tensor::scalar(value)); }
+    Wire shapeOf(const Wire& wire) const { return add("Shape", {wire}, {}, {{DType::Int64, 1}}).front(); }
+    Wire sizeOf(const Wire& wire, std::int64_t axis) const { return add("Gather", {shapeOf(wire), index(axis)}); }
+    Wire iota(const Wire& count) const { return add("Range", {index(0), count, index(1)}); }
     // These add nothing where the wire is so already.
     Wire cast(const Wire& wire, DType dtype) const;
     Wire scalar(const Wire& wire) const { return flattened(wire, 0); }
@@ -74,6 +79,7 @@ public:
     /// Gives `result` the name `name`. Its node takes the owner's name, if that is still free.
     Wire publish(Wire result, const std::string& name);
     /// Declares `results` as the graph's outputs, each made by a node of its own, as ONNX asks of a subgraph.
+    /// It also asks for at least one, which a block that only raises has not.
     void finishGraph(const Wires& results) const;
 
 private:

@@ -1,7 +1,8 @@
 #include "core/formats/onnx/export/Forms.h"
 
+#include "core/formats/onnx/export/Ranks.h"
 #include "core/formats/onnx/export/Signatures.h"
-#include "core/ops/Operator.h"
+#include "core/ops/BeyondOnnx.h"
 
 namespace backstep::onnx {
 namespace {
@@ -87,7 +88,7 @@ void Forms::visit(const Block& block)
             visitCall(*node);
         else if (signatureOf(node->op()))
             visitTensors(*node);
-        else if (findOperator(node->op())->family == "list")
+        else
             visitList(*node);
     }
 }
@@ -99,7 +100,13 @@ void Forms::visitLoop(const Node& node)
     for (int position = 0; position < countOf(node.inputs()); ++position) {
         const Form& first = of(node.input(position));
         const Form& next = of(body.outputs()[position]);
-        const Form carried{next.dtype ? next.dtype : first.dtype, std::nullopt, first.isList};
+        if (first.rank && next.rank && first.rank != next.rank)
+            m_unsteady.insert(node.output(position));
+        Form carried{next.dtype ? next.dtype : first.dtype, first.rank, first.isList};
+        if (m_unsteady.contains(node.output(position)))
+            carried.rank.reset();
+        else if (first.isList && !first.rank)
+            carried.rank = next.rank;
         for (const Value* value : {predicate.inputs()[position], body.inputs()[position], node.output(position)})
             assign(value, carried);
         handBack(node.input(position), of(node.output(position)));
@@ -151,15 +158,34 @@ void Forms::visitList(const Node& node)
         if ((position == 0 || isElement || node.op() == op::List) && !node.input(position)->isNone())
             elements.dtype = leaderOf(elements, {of(node.input(position)).dtype}).dtype;
     }
+    elements.rank = resultRank(node, *this);
     elements.isList = node.op() != op::ListAt && node.op() != op::ListConcat;
     assign(node.output(), elements);
     if (!node.inputs().empty())
         handBack(node.input(0), of(node.output()));
 }
 
+std::optional<DType> Forms::promotedDType(const Node& node) const
+{
+    const Promotion& promotion = *promotionOf(node.op());
+    const Dims& pythonNumbers = std::get<Dims>(node.attributes().find(promoteAttribute)->second);
+    std::vector<Promotion::Operand> operands;
+    for (int position = promotion.first; position < std::min(promotion.end, countOf(node.inputs())); ++position) {
+        if (node.input(position)->isNone())
+            continue;
+        const Form& input = of(node.input(position));
+        if (!input.dtype)
+            return std::nullopt;
+        operands.push_back({*input.dtype, input.rank != 0, std::ranges::count(pythonNumbers, position) > 0});
+    }
+    return promotion.dtypeFor(operands);
+}
+
 std::optional<DType> Forms::workingDType(const Node& node) const
 {
     const Signature& signature = *signatureOf(node.op());
+    if (node.attributes().contains(promoteAttribute))
+        return promotedDType(node);
     Form leader;
     for (int position = 0; position < countOf(node.inputs()); ++position) {
         const char letter = letterAt(signature.inputs, position);
@@ -173,24 +199,6 @@ std::optional<DType> Forms::workingDType(const Node& node) const
     return leader.dtype.value_or(DType::Float32);
 }
 
-std::optional<int> Forms::resultRank(const Node& node, char rule) const
-{
-    if (const Tensor* literal = node.output()->literal())
-        return literal->rank();
-    if (rule >= '0' && rule <= '9')
-        return rule - '0';
-    if (node.inputs().empty())
-        return std::nullopt;
-    std::optional<int> rank = of(node.input(0)).rank;
-    if (node.op() == "gather" && rank && of(node.input(1)).rank)
-        return *rank - 1 + *of(node.input(1)).rank;
-    for (const Value* input : node.inputs()) {
-        if (rule == 'b' && rank && !input->isNone())
-            rank = of(input).rank ? std::max(rank, of(input).rank) : std::nullopt;
-    }
-    return rule == '?' ? std::nullopt : rank;
-}
-
 void Forms::visitTensors(const Node& node)
 {
     const Signature& signature = *signatureOf(node.op());
@@ -201,7 +209,7 @@ void Forms::visitTensors(const Node& node)
             dtype = letter == 'b' ? DType::Bool : DType::Int64;
         else if (letter == 'a' && dtypeInAttributes(node))
             dtype = dtypeInAttributes(node);
-        assign(output, {dtype, resultRank(node, signature.rank)});
+        assign(output, {dtype, resultRank(node, *this)});
     }
 }
 

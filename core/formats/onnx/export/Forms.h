@@ -2,6 +2,8 @@
 
 #include "core/ir/Graph.h"
 
+#include <set>
+
 namespace backstep::onnx {
 
 /// What an ONNX file fixes about a value. For a list, the dtype and rank are those of its elements.
@@ -23,6 +25,7 @@ public:
     Forms(const Graph& graph, std::vector<Type> inferred);
 
     const Form& of(const Value* value) const { return m_forms[value->id()]; }
+    const Type& inferred(const Value* value) const { return m_inferred[value->id()]; }
     /// The dtype that the node computes in: that of `T` in its signature.
     std::optional<DType> workingDType(const Node& node) const;
 
@@ -34,7 +37,7 @@ private:
     void visitCall(const Node& node);
     void visitList(const Node& node);
     void visitTensors(const Node& node);
-    std::optional<int> resultRank(const Node& node, char rule) const;
+    std::optional<DType> promotedDType(const Node& node) const;
     void assign(const Value* value, Form form);
     /// An empty list learns its dtype from what becomes of it.
     void handBack(const Value* list, const Form& later);
@@ -42,6 +45,8 @@ private:
     const Graph& m_graph;
     std::vector<Type> m_inferred;
     std::vector<Form> m_forms;
+    /// Carried values whose rank has been seen to change.
+    std::set<const Value*> m_unsteady;
     bool m_hasChanged = false;
 };
 

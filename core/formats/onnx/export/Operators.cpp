@@ -3,7 +3,7 @@
 #include "core/base/Error.h"
 #include "core/formats/onnx/Tensors.h"
 #include "core/formats/onnx/export/Signatures.h"
-#include "core/ops/Operator.h"
+#include "core/ops/BeyondOnnx.h"
 
 namespace backstep::onnx {
 namespace {
@@ -43,8 +43,10 @@ AttributeDefs spelledAttributes(const Node& node)
     for (const auto& [name, attribute] : node.attributes()) {
         const auto* text = std::get_if<std::string>(&attribute);
         const auto dtype = text && (name == "to" || name == "dtype") ? parseDType(*text) : std::nullopt;
-        // These two change nothing for the dtypes that we have, and our opset lacks them in places.
-        if (name != "stash_type" && name != "round_mode")
+        // These are ours alone, or change nothing for the dtypes that we have and are newer than our opset.
+        static const std::set<std::string_view> omitted{"optional_batch", promoteAttribute, "round_mode", "stash_type",
+                                                        "where_one"};
+        if (!omitted.contains(name))
             attributes[name] = dtype ? Attribute(codeOfDType(*dtype)) : Operation::settingOf(node, name);
     }
     return attributes;
@@ -82,6 +84,13 @@ Attribute Operation::settingOf(const Node& node, std::string_view name)
     return whole && std::holds_alternative<double>(byDefault) ? Attribute(static_cast<double>(*whole)) : given->second;
 }
 
+int Operation::rankOf(const Wire& wire) const
+{
+    if (!wire.form.rank)
+        fail("ONNX needs the rank of '{}' for {}, and it depends on the data", wire.name, emit.owner().op());
+    return *wire.form.rank;
+}
+
 Wires Operation::plain() const
 {
     return emit.add(signatureOf(emit.owner().op())->theirs, inputs, attributes, results);
@@ -93,7 +102,7 @@ Wires writeTensorOperator(const Emitter& emit, const Wires& inputs, const Forms&
     const Signature& signature = *signatureOf(node.op());
     const DType wanted = forms.workingDType(node).value_or(DType::Float32);
     const DType available = kernelDType(signature.kernels, wanted);
-    const Rewrite formula = available == wanted ? nullptr : formulaOf(node.op());
+    const Rewrite formula = available == wanted ? nullptr : wideFormulaOf(node.op());
     if (!formula && available < wanted)
         emit.warn(fmt::format("ONNX Runtime has no {} for {}, so the file computes it in {}", signature.theirs,
                               dtypeName(wanted), dtypeName(available)));
@@ -109,8 +118,11 @@ Wires writeTensorOperator(const Emitter& emit, const Wires& inputs, const Forms&
         if (letterAt(signature.outputs, output->position()) == 'T')
             operation.results.back().dtype = operation.dtype;
     }
-    const Rewrite rewrite = formula ? formula : rewriteOf(node.op());
-    return rewrite ? rewrite(operation) : operation.plain();
+    for (const Rewrite& rewrite : {formula, rewriteOf(node.op()), formulaOf(node.op()), indexingRewriteOf(node.op())}) {
+        if (rewrite)
+            return rewrite(operation);
+    }
+    return operation.plain();
 }
 
 Wire writeListOperator(const Emitter& emit, Wires inputs, const Form& result)

@@ -22,6 +22,8 @@ struct Operation {
     {
         return std::get<T>(settingOf(emit.owner(), name));
     }
+    /// Fails if it is not known.
+    int rankOf(const Wire& wire) const;
     Wire number(double value) const { return emit.number(value, dtype); }
     /// The operator of the same meaning, with these inputs and attributes.
     Wires plain() const;
@@ -29,12 +31,21 @@ struct Operation {
     static Attribute settingOf(const Node& node, std::string_view name);
 };
 
-using Rewrite = Wires (*)(Operation&);
+using Rewrite = std::function<Wires(Operation&)>;
 
-/// For an operator that ONNX lacks, or takes less freely than we do. Null for the others.
+// Each of these is null for the operators that it does not concern.
+
+/// For one that ONNX takes less freely than we do.
 Rewrite rewriteOf(std::string_view op);
-/// The same in other operators, for one that ONNX Runtime has only in float32. Null where there is none.
+/// For a function that ONNX lacks.
 Rewrite formulaOf(std::string_view op);
+/// For a function that ONNX Runtime lacks in the wider dtypes.
+Rewrite wideFormulaOf(std::string_view op);
+/// For a way of moving elements that ONNX lacks.
+Rewrite indexingRewriteOf(std::string_view op);
+
+/// The remainder with the sign of the divisor.
+Wire flooredRemainder(const Operation& operation);
 
 /// These give the node's results, perhaps in other dtypes than `forms` has for them.
 Wires writeTensorOperator(const Emitter& emit, const Wires& inputs, const Forms& forms);

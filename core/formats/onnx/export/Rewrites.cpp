@@ -2,6 +2,8 @@
 #include "core/formats/onnx/Tensors.h"
 #include "core/formats/onnx/export/Operators.h"
 
+#include <sstream>
+
 namespace backstep::onnx {
 namespace {
 
@@ -36,6 +38,7 @@ Wires writeRounding(Operation& operation)
 /// Clip takes only scalar bounds.
 Wires writeClip(Operation& operation)
 {
+    operation.attributes.erase("exclusive");
     const Wires& in = operation.inputs;
     if (std::all_of(in.begin() + 1, in.end(),
                     [](const Wire& bound) { return !bound.isGiven() || bound.form.rank == 0; }))
@@ -44,18 +47,9 @@ Wires writeClip(Operation& operation)
     return {operation.hasInput(2) ? operation.emit.add("Min", {raised, in[2]}) : raised};
 }
 
-/// For floats, Mod has only the sign of the dividend.
 Wires writeMod(Operation& operation)
 {
-    if (!isFloat(operation.dtype) || operation.setting<std::int64_t>("fmod") != 0)
-        return operation.plain();
-    const Emitter& emit = operation.emit;
-    const Wire& divisor = operation.inputs[1];
-    operation.attributes["fmod"] = Attribute(std::int64_t{1});
-    const Wire rest = operation.plain().front();
-    const Wire isOpposite =
-        emit.test("Less", {emit.add("Mul", {rest, emit.add("Sign", {divisor})}), operation.number(0)});
-    return {emit.add("Where", {isOpposite, emit.add("Add", {rest, divisor}), rest})};
+    return operation.setting<std::int64_t>("fmod") != 0 ? operation.plain() : Wires{flooredRemainder(operation)};
 }
 
 Wires writePow(Operation& operation)
@@ -101,6 +95,41 @@ Wires writeGemm(Operation& operation)
     return {emit.add("Add", {product, scaled(in[2], "beta")})};
 }
 
+/// ONNX wants every ellipsis to cover as many axes, and ONNX Runtime misreads one where the output is left out.
+Wires writeEinsum(Operation& operation)
+{
+    std::string equation = operation.setting<std::string>("equation");
+    std::erase(equation, ' ');
+    if (equation.find('.') == std::string::npos)
+        return operation.plain();
+    const std::string left = equation.substr(0, equation.find('-'));
+    if (left == equation) {
+        std::string once;
+        std::ranges::copy_if(left, std::back_inserter(once),
+                             [&](char letter) { return letter != ',' && std::ranges::count(left, letter) == 1; });
+        std::ranges::sort(once);
+        equation += "->..." + once;
+    }
+    operation.attributes["equation"] = Attribute(equation);
+
+    // By operand: where its ellipsis begins, and how many axes that covers.
+    std::map<Wire*, std::pair<int, int>> ellipses;
+    int widest = 0;
+    std::istringstream terms(left);
+    std::string term;
+    for (Wire& input : operation.inputs) {
+        if (std::getline(terms, term, ',') && input.form.rank && term.find('.') != std::string::npos) {
+            ellipses[&input] = {static_cast<int>(term.find('.')), *input.form.rank + 3 - countOf(term)};
+            widest = std::max(widest, ellipses[&input].second);
+        }
+    }
+    for (Wire& input : operation.inputs) {
+        for (int width = ellipses.contains(&input) ? ellipses[&input].second : widest; width < widest; ++width)
+            input = operation.emit.move("Unsqueeze", {input, operation.emit.integers({ellipses[&input].first})});
+    }
+    return operation.plain();
+}
+
 Wires writeSplit(Operation& operation)
 {
     operation.attributes.erase("num_outputs");
@@ -109,12 +138,24 @@ Wires writeSplit(Operation& operation)
     return operation.plain();
 }
 
-/// ONNX Runtime takes no axes for all axes.
 Wires writeSqueeze(Operation& operation)
 {
-    const bool hasNoAxes =
-        operation.hasInput(1) && operation.inputs[1].literal.defined() && operation.inputs[1].literal.count() == 0;
-    return hasNoAxes ? writeFirstInput(operation) : operation.plain();
+    if (!operation.hasInput(1))
+        return operation.plain();
+    const Emitter& emit = operation.emit;
+    const Wire& x = operation.inputs[0];
+    const Wire& axes = operation.inputs[1];
+    // ONNX Runtime takes no axes for all axes.
+    if (x.form.rank == 0 || (axes.literal.defined() && axes.literal.count() == 0))
+        return {x};
+    if (operation.setting<std::int64_t>("where_one") == 0)
+        return operation.plain();
+    const Wire sizes = emit.shapeOf(x);
+    const Wire ones = emit.add("Expand", {emit.index(1), emit.shapeOf(sizes)});
+    const Wire stays =
+        emit.add("ScatterElements", {ones, axes, emit.add("Sub", {emit.add("Gather", {sizes, axes}), emit.index(1)})});
+    const Wire kept = emit.add("Gather", {sizes, emit.vector(emit.add("NonZero", {stays}))});
+    return {emit.move("Reshape", {x, kept}, {{"allowzero", Attribute(std::int64_t{1})}})};
 }
 
 Wires writeTranspose(Operation& operation)
@@ -156,6 +197,9 @@ Wires writeBatchNormalization(Operation& operation)
 {
     const bool trains = operation.setting<std::int64_t>("training_mode") != 0;
     operation.results.assign(trains ? 3 : 1, {operation.dtype});
+    // ONNX Runtime writes the running statistics over these inputs, so it gets copies.
+    for (int position = 3; trains && position < countOf(operation.inputs); ++position)
+        operation.inputs[position] = operation.emit.add("Mul", {operation.inputs[position], operation.number(1)});
     Wires results = operation.plain();
     results.insert(results.end(), operation.inputs.begin() + 3, operation.inputs.end());
     return results;
@@ -168,34 +212,43 @@ Wires writeLayerNormalization(Operation& operation)
     return operation.plain();
 }
 
-Wires writeRmsNormalization(Operation& operation)
+Wires writeWindowed(Operation& operation)
 {
     const Emitter& emit = operation.emit;
-    const Wire& x = operation.inputs[0];
-    const std::int64_t axis = operation.setting<std::int64_t>("axis");
-    const Wire end = axis < 0 ? emit.number(0, DType::Int64)
-                              : emit.add("Size", {emit.add("Shape", {x}, {}, {{DType::Int64}}).front()});
-    const Wire axes = emit.add("Range", {emit.constant(Tensor::scalar(axis)), end, emit.number(1, DType::Int64)});
-    const Wire square = emit.add("ReduceMean", {emit.add("Mul", {x, x}), axes}, {}, {{operation.dtype}}).front();
-    const Wire root =
-        emit.add("Sqrt", {emit.add("Add", {square, operation.number(operation.setting<double>("epsilon"))})});
-    return {emit.add("Mul", {emit.add("Div", {x, root}), operation.inputs[1]})};
+    Wire& x = operation.inputs.front();
+    const std::optional<int> fullRank =
+        operation.hasInput(1) ? operation.inputs[1].form.rank : 2 + countOf(operation.setting<Dims>("kernel_shape"));
+    if (operation.setting<std::int64_t>("optional_batch") == 0 || !x.form.rank || x.form.rank >= fullRank)
+        return operation.plain();
+    x = emit.move("Unsqueeze", {x, emit.integers({0})});
+    Wires results = operation.plain();
+    for (Wire& result : results)
+        result = emit.move("Squeeze", {result, emit.integers({0})});
+    return results;
 }
 
-Wires writeSwish(Operation& operation)
+Wires writeResize(Operation& operation)
+{
+    if (operation.hasInput(2))
+        operation.inputs[2] = operation.emit.cast(operation.inputs[2], DType::Float32);
+    return operation.plain();
+}
+
+/// An index out of range is the one way in which a file can stop a run.
+Wires writeRaise(Operation& operation)
 {
     const Emitter& emit = operation.emit;
-    const Wire& x = operation.inputs[0];
-    const double alpha = operation.setting<double>("alpha");
-    return {
-        emit.add("Mul", {x, emit.add("Sigmoid", {alpha == 1 ? x : emit.add("Mul", {x, operation.number(alpha)})})})};
+    emit.warn("ONNX has no raise: the file stops there at an index out of range, without the message");
+    const Wire index = operation.hasInput(0) ? emit.cast(operation.inputs[0], DType::Int64) : emit.index(1);
+    return {emit.move("Gather", {emit.constant(Tensor::full(DType::Bool, {1}, 0)), index})};
 }
 
 } // namespace
 
 Rewrite rewriteOf(std::string_view op)
 {
-    static const std::map<std::string_view, Rewrite> rewrites{
+    static const std::map<std::string_view, Wires (*)(Operation&)> rewrites{
+        {"average_pool", writeWindowed},
         {"batch_normalization", writeBatchNormalization},
         {"bernoulli", writeBernoulli},
         {"cast_like", writeFirstInput},
@@ -203,21 +256,25 @@ Rewrite rewriteOf(std::string_view op)
         {"clip", writeClip},
         {"constant", writeConstant},
         {"constant_of_shape", writeConstantOfShape},
+        {"conv", writeWindowed},
+        {"conv_transpose", writeWindowed},
         {"detach", writeDetach},
+        {"einsum", writeEinsum},
         {"eye_like", writeEyeLike},
         {"floor", writeRounding},
         {"gemm", writeGemm},
         {"layer_normalization", writeLayerNormalization},
+        {"max_pool", writeWindowed},
         {"mean", writeSum},
         {"mod", writeMod},
         {"non_zero", writeNonZero},
         {"pow", writePow},
-        {"rms_normalization", writeRmsNormalization},
+        {"raise", writeRaise},
+        {"resize", writeResize},
         {"round", writeRounding},
         {"split", writeSplit},
         {"squeeze", writeSqueeze},
         {"sum", writeSum},
-        {"swish", writeSwish},
         {"transpose", writeTranspose},
     };
     const auto found = rewrites.find(op);

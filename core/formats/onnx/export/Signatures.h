@@ -7,6 +7,7 @@ namespace backstep::onnx {
 /// How an operator of ours is written in ONNX, which is stricter about types.
 struct Signature {
     std::string_view ours;
+    /// Empty where it is spelled out in other operators.
     std::string_view theirs;
     /// A letter for each input, of which the last stands for the rest:
     /// `T` has the dtype that all `T` and `S` are promoted to, `S` is a scalar of it, and `C` and `c` are a tensor and
@@ -17,7 +18,7 @@ struct Signature {
     std::string_view outputs;
     /// The dtypes of `T` that ONNX Runtime has a kernel for: `b`ool, `i`nt32, `l`ong, `f`loat, `d`ouble.
     std::string_view kernels;
-    /// The rank of the results: that of the `b`roadcast inputs, of the `f`irst, a digit, or `?`.
+    /// The rank of the results: that of the `b`roadcast inputs, of the `f`irst, of a `r`eduction, a digit, or `?`.
     char rank = '?';
 };
 

@@ -2,7 +2,7 @@
 
 #include "core/base/Error.h"
 #include "core/formats/onnx/export/Signatures.h"
-#include "core/ops/Operator.h"
+#include "core/ops/BeyondOnnx.h"
 #include "core/primitives/Trace.h"
 
 namespace backstep::onnx {
@@ -54,7 +54,7 @@ void requireExportable(const Graph& graph)
         try {
             const Operator* definition = findOperator(node.op());
             if (!definition)
-                fail("the operator {} is not supported", node.op());
+                throw Error(whyUnsupported(node));
             if (node.blocks().empty())
                 checkOperator(node, *definition);
             else
