@@ -9,6 +9,8 @@ find_package(Protobuf REQUIRED)
 find_package(ONNX REQUIRED)
 backstep_library(importing importing HEAT COLD PUBLIC backstep_ops)
 backstep_library(onnx onnx HEAT COLD PUBLIC backstep_importing PRIVATE backstep_runtime backstep_cpu onnx_proto)
+backstep_library(tensorflow tensorflow HEAT COLD PUBLIC backstep_importing
+                 PRIVATE backstep_runtime backstep_cpu protobuf::libprotobuf)
 
 # The examples are compiled in, as raw strings.
 file(GLOB examples CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/resources/examples/*.bir)
@@ -23,4 +25,4 @@ file(CONFIGURE OUTPUT EmbeddedExamples.inc CONTENT "@embedded@" @ONLY)
 
 add_library(backstep_formats STATIC Examples.cpp Model.cpp Model.h)
 target_include_directories(backstep_formats PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(backstep_formats PUBLIC backstep_ir PRIVATE backstep_onnx backstep_torch)
+target_link_libraries(backstep_formats PUBLIC backstep_ir PRIVATE backstep_onnx backstep_tensorflow backstep_torch)

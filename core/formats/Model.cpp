@@ -3,6 +3,7 @@
 #include "core/base/Error.h"
 #include "core/base/Files.h"
 #include "core/formats/onnx/Importer.h"
+#include "core/formats/tensorflow/Importer.h"
 #include "core/formats/torch/Importer.h"
 #include "core/ir/Text.h"
 
@@ -27,13 +28,8 @@ std::string_view reasonToRefuse(std::string_view bytes, const std::filesystem::p
     if (bytes.starts_with("\x93NUMPY") || (isZip && bytes.substr(0, 256).find(".npy") != std::string_view::npos) ||
         lowerCaseExtension(path) == ".safetensors")
         return "this holds arrays, not a model; pass it with --inputs or --input";
-    if (bytes.starts_with("\x89HDF") || (isZip && lowerCaseExtension(path) == ".keras"))
-        return "Keras files are not supported; convert the model to ONNX";
-    if (isZip && !isTorchFile(bytes))
+    if (isZip && !isTorchFile(bytes) && !isTensorFlow(bytes))
         return "this is a zip archive, but holds no model that Backstep knows, or is cut short";
-    // A GraphDef begins with a node, and a SavedModel with its version 1. ONNX begins with a later version.
-    if ((bytes.starts_with('\n') && !looksLikeText(bytes)) || bytes.starts_with("\x08\x01\x12"))
-        return "TensorFlow files are not supported; convert the model to ONNX";
     return {};
 }
 
@@ -56,14 +52,16 @@ std::unique_ptr<Graph> loadModel(const std::string& pathOrExample)
         return loadExample(std::string_view(pathOrExample).substr(examplePrefix.size()));
 
     const std::filesystem::path path = pathOrExample;
+    if (std::error_code ignored; std::filesystem::exists(path / "saved_model.pb", ignored))
+        return loadModel(path / "saved_model.pb");
     const std::string bytes = readFile(path);
     if (const auto reason = reasonToRefuse(bytes, path); !reason.empty())
         fail("{}: {}", pathOrExample, reason);
-    const bool isTorch = isTorchFile(bytes);
-    if (!isTorch && looksLikeText(bytes))
+    const auto importer = isTensorFlow(bytes) ? importTensorFlow : isTorchFile(bytes) ? importTorch : nullptr;
+    if (!importer && looksLikeText(bytes))
         return parseGraph(bytes, pathOrExample);
     try {
-        auto graph = isTorch ? importTorch(bytes) : importOnnx(bytes, path.parent_path());
+        auto graph = importer ? importer(bytes) : importOnnx(bytes, path.parent_path());
         // Exporters call every graph "main_graph" or the like.
         graph->setName(path.stem().string());
         return graph;

@@ -65,7 +65,6 @@ private slots:
         row("large file pointer", "version https://git-lfs.github.com/spec/v1\n", "Git LFS pointer");
         row("torchscript", "PK\x03\x04 model/data.pkl", "it is cut short");
         row("pickle", "\x80\x02\x8a", "holds no model's code");
-        row("graphdef", "\n\x10\n\x01x\x12\x0bPlaceholder", "TensorFlow files are not supported");
         row("arrays", readFile(BACKSTEP_TEST_DATA "/cases/programs/elman_rnn/inputs.npz"), "--inputs");
         row("cut short", modelWith("y = Neg(x)").substr(0, 30), "cut short");
 

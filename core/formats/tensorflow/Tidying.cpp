@@ -1,0 +1,148 @@
+#include "core/formats/tensorflow/Tidying.h"
+
+#include "core/formats/importing/Builder.h"
+#include "core/runtime/Counters.h"
+
+namespace backstep::tensorflow {
+namespace {
+
+bool countAlike(const Node& loop, int first, int second)
+{
+    const Tensor* left = loop.input(first)->literal();
+    const Tensor* right = loop.input(second)->literal();
+    return left && right && sameBits(*left, *right) && counterStep(loop, first) &&
+           counterStep(loop, first) == counterStep(loop, second);
+}
+
+/// Turns `t < a and t < b` into `t < min(a, b)`.
+void joinBounds(Node& loop, importing::Names& names)
+{
+    Block* predicate = loop.blocks()[0];
+    const Node* both = predicate->outputs().front()->node();
+    if (both->op() != "and" || both->inputs().size() != 2)
+        return;
+    Node* comparison = both->input(0)->node();
+    const Node* other = both->input(1)->node();
+    const auto isTestOfCounter = [&](const Node* node) {
+        return node->op() == "less" && node->block() == predicate && asCounterTest(loop, *node) &&
+               node->input(0) == comparison->input(0) && node->output()->uses().size() == 1;
+    };
+    if (!isTestOfCounter(comparison) || !isTestOfCounter(other))
+        return;
+    for (const Value* bound : {comparison->input(1), other->input(1)}) {
+        if (Node* literal = bound->node(); literal->block() == predicate) {
+            literal->detach();
+            literal->insertBefore(&loop);
+        }
+    }
+    const importing::Builder build(loop.block(), names, "while", loop.provenance());
+    Node* least = build.add("trip_limit", "min", {comparison->input(1), other->input(1)})->node();
+    least->detach();
+    least->insertBefore(&loop);
+    comparison->replaceInput(1, least->output());
+    predicate->replaceOutput(0, comparison->output());
+}
+
+/// What a run needs in order to compute `value`.
+std::vector<Value*> sourcesOf(const Value& value)
+{
+    const Node* node = value.isBlockInput() ? value.node()->block()->owner() : value.node();
+    const int position = value.position();
+    if (!node)
+        return {};
+    const std::vector<Block*>& blocks = node->blocks();
+    if (node->op() == op::While)
+        return {node->input(position), blocks[1]->outputs()[position], blocks[0]->outputs().front(),
+                node->output(position)};
+    if (node->op() == op::If)
+        return {node->input(0), blocks[0]->outputs()[position], blocks[1]->outputs()[position]};
+    if (node->op() == op::Call)
+        return {value.isBlockInput() ? node->input(position) : blocks[0]->outputs()[position]};
+    return node->inputs();
+}
+
+class Sweeper {
+public:
+    explicit Sweeper(Graph& graph) : m_graph(graph), m_isLive(graph.valueIdLimit())
+    {
+        std::vector<Value*> waiting = graph.root()->outputs();
+        while (!waiting.empty()) {
+            const Value* value = waiting.back();
+            waiting.pop_back();
+            if (!value->node() || isLive(value))
+                continue;
+            m_isLive[value->id()] = true;
+            std::ranges::copy(sourcesOf(*value), std::back_inserter(waiting));
+        }
+    }
+
+    bool isLive(const Value* value) const { return m_isLive[value->id()]; }
+
+    void sweep(const Block& block)
+    {
+        for (Node* node : std::vector(block.nodes().rbegin(), block.nodes().rend())) {
+            if (std::ranges::none_of(node->outputs(), [&](const Value* output) { return isLive(output); }))
+                node->destroy();
+            else if (!node->blocks().empty())
+                sweepWithin(*node);
+        }
+    }
+
+private:
+    void sweepWithin(const Node& node)
+    {
+        Block* last = node.blocks().back();
+        const bool loops = node.op() == op::While;
+        for (int position = countOf(node.outputs()) - 1; position >= 0; --position) {
+            if (!isLive(node.output(position)) && loops)
+                last->replaceOutput(position, m_graph.missing());
+            else if (!isLive(node.output(position)))
+                last->eraseOutput(position);
+        }
+        for (const Block* block : node.blocks())
+            sweep(*block);
+        for (int position = countOf(last->inputs()) - 1; position >= 0; --position) {
+            if (!isLive(loops ? node.output(position) : last->inputs()[position]))
+                last->eraseInput(position);
+        }
+    }
+
+    Graph& m_graph;
+    std::vector<bool> m_isLive;
+};
+
+} // namespace
+
+void mergeCounters(Graph& graph, importing::Names& names)
+{
+    std::vector<Node*> loops;
+    forEachNode(*graph.root(), [&](Node& node) {
+        if (node.op() == op::While && node.inputs().size() > 1)
+            loops.push_back(&node);
+    });
+    for (Node* loop : loops) {
+        // TensorFlow's own counter comes first, and the user's stays.
+        for (int position = 1; position < countOf(loop->inputs()); ++position) {
+            if (!countAlike(*loop, 0, position))
+                continue;
+            for (const Block* block : loop->blocks())
+                block->inputs().front()->replaceAllUsesWith(block->inputs()[position]);
+            loop->output(0)->replaceAllUsesWith(loop->output(position));
+            break;
+        }
+        joinBounds(*loop, names);
+    }
+}
+
+void removeDeadCode(Graph& graph)
+{
+    Sweeper sweeper(graph);
+    Block* root = graph.root();
+    sweeper.sweep(*root);
+    for (int position = countOf(root->inputs()) - 1; position >= 0; --position) {
+        if (const Value* input = root->inputs()[position]; input->isParameter() && !sweeper.isLive(input))
+            root->eraseInput(position);
+    }
+}
+
+} // namespace backstep::tensorflow
