@@ -3,6 +3,8 @@
 #include "core/formats/Model.h"
 #include "core/formats/arrays/Arrays.h"
 #include "core/formats/arrays/Inputs.h"
+#include "core/formats/onnx/Exporter.h"
+#include "core/formats/onnx/Importer.h"
 #include "core/ir/Lint.h"
 #include "core/ir/Text.h"
 #include "core/runtime/Executable.h"
@@ -77,16 +79,15 @@ void addRowsOfGroup(const QString& group, const QStringList& names, const QStrin
 }
 
 void addModelRows(const QStringList& groups, const QStringList& names = {},
-                  const QStringList& files = {"*.onnx", "*.pt", "*.ir"})
+                  const QStringList& files = {"*.onnx", "*.pt", "*.ir", "*.pb"})
 {
     QTest::addColumn<QString>("path");
     for (const QString& group : groups)
         addRowsOfGroup(group, names, files);
 }
 
-void verifyResults(const QString& path, const QString& deviceName)
+void verifyResults(const ModelCase& given, const QString& deviceName)
 {
-    const ModelCase given(path);
     Executable executable(given.graph, device(deviceName));
     const NamedTensors outputs = executable.run(given.inputs);
     const auto isOutput = [](const NamedTensor& entry) { return entry.name.starts_with("output."); };
@@ -121,7 +122,7 @@ class CasesTest : public QObject {
 private slots:
     void importsToASoundGraphThatSurvivesText_data()
     {
-        addModelRows({"programs", "variants", "onnx-edges", "torchscript", "faults"});
+        addModelRows({"programs", "variants", "onnx-edges", "torchscript", "tensorflow", "faults"});
     }
     void importsToASoundGraphThatSurvivesText()
     {
@@ -133,11 +134,14 @@ private slots:
         QCOMPARE(printGraph(*parseGraph(text)), text);
     }
 
-    void matchesItsFrameworkOnTheCpu_data() { addModelRows({"programs", "variants", "onnx-edges", "torchscript"}); }
+    void matchesItsFrameworkOnTheCpu_data()
+    {
+        addModelRows({"programs", "variants", "onnx-edges", "torchscript", "tensorflow"});
+    }
     void matchesItsFrameworkOnTheCpu()
     {
         QFETCH(QString, path);
-        QCOMPARE(errorOf([&] { verifyResults(path, "cpu"); }), "no error");
+        QCOMPARE(errorOf([&] { verifyResults(ModelCase(path), "cpu"); }), "no error");
     }
 
     // Each new kernel costs a compilation, and a device cannot tell one opset from another.
@@ -145,11 +149,28 @@ private slots:
     {
         addModelRows({"programs", "variants", "onnx-edges"}, {}, {"model.onnx", "*.dynamo.onnx", "*.opset18.onnx"});
         addRowsOfGroup("torchscript", {"*_views", "list_work", "optionals_*"}, {"model.pt"});
+        addRowsOfGroup("tensorflow", {"nested_loops", "arrays_in_any_order"}, {"frames.pb"});
     }
     void matchesItsFrameworkOnVulkan()
     {
         QFETCH(QString, path);
-        QCOMPARE(errorOf([&] { verifyResults(path, "vulkan"); }), "no error");
+        QCOMPARE(errorOf([&] { verifyResults(ModelCase(path), "vulkan"); }), "no error");
+    }
+
+    void matchesItsFrameworkAfterExportToOnnx_data()
+    {
+        addModelRows({"programs", "onnx-edges"}, {}, {"model.onnx", "model.pt", "model.pb"});
+        addRowsOfGroup("tensorflow", {"arrays_in_any_order", "cases_and_calls", "keras_images"}, {"*.pb"});
+    }
+    void matchesItsFrameworkAfterExportToOnnx()
+    {
+        QFETCH(QString, path);
+        ModelCase given(path);
+        const auto exportAndVerify = [&] {
+            given.graph = importOnnx(exportOnnx(*given.graph, given.inputs).bytes, {});
+            verifyResults(given, "cpu");
+        };
+        QCOMPARE(errorOf(exportAndVerify), "no error");
     }
 
     // No framework differentiates these options.

@@ -2,6 +2,7 @@
 #include "core/formats/Model.h"
 #include "core/formats/tensorflow/Importer.h"
 #include "core/ir/Lint.h"
+#include "core/ops/Operator.h"
 #include "core/runtime/Counters.h"
 #include "core/runtime/Executable.h"
 #include "tests/support/Suite.h"

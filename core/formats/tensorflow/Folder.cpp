@@ -7,7 +7,7 @@
 
 namespace backstep::tensorflow {
 
-Folder::Folder() : m_host(createCpuDevice()) {}
+Folder::Folder() : m_host(createCpuDevice(1)) {}
 
 bool Folder::is(const Value* value, std::int64_t number)
 {

@@ -125,7 +125,7 @@ def guarded_writes(x, w):
     """An array that only a branch writes, a loop in a predicate, and an assertion."""
 
     def has_room(t, *_):
-        return t < tf.while_loop(lambda k: k < tf.shape(x)[0], lambda k: k + 1, [0], return_same_structure=True)[0]
+        return t < tf.while_loop(lambda k, n: k < n, lambda k, n: (k + 1, n), (0, tf.shape(x)[0]))[0]
 
     def step(t, count, h, kept):
         with tf.control_dependencies([tf.debugging.assert_less(t, 100)]):
