@@ -1,1 +1,1 @@
-backstep_suite(ops backstep_runtime test_devices_support)
+backstep_suite(ops backstep_runtime backstep_torch test_devices_support)

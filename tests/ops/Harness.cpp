@@ -51,21 +51,6 @@ void requireAllClose(const Tensors& actual, const Tensors& expected, Tolerance t
     }
 }
 
-void requireMoments(const Tensor& sample, const Tensor& like, std::pair<double, double> moments)
-{
-    if (sample.dtype() != like.dtype() || sample.sizes() != like.sizes())
-        fail("the sample is {}", formatType(sample.dtype(), sample.sizes()));
-    const std::vector<double> values = sample.toDoubles();
-    const double count = countOf(values);
-    const double mean = std::reduce(values.begin(), values.end()) / count;
-    const double deviation =
-        std::sqrt(std::inner_product(values.begin(), values.end(), values.begin(), 0.0) / count - mean * mean);
-    const double fourSigma = 4 * moments.second / std::sqrt(count);
-    const bool agrees = std::abs(mean - moments.first) < fourSigma && std::abs(deviation - moments.second) < fourSigma;
-    if (!agrees)
-        fail("the sample has mean {} and deviation {}", mean, deviation);
-}
-
 bool hasFloatOutput(const OperatorCase& use)
 {
     return std::ranges::any_of(use.outputs, [](const Tensor& output) { return isFloat(output.dtype()); });
@@ -133,6 +118,26 @@ Tensor centralDifferences(NodeProgram& program, Tensors inputs, int position)
 }
 
 } // namespace
+
+void requireRecorded(const Tensor& actual, const Tensor& expected, const std::string& what)
+{
+    requireClose(actual, expected, {.float32 = 2 * Rounding.float32, .float64 = 1e-12}, what);
+}
+
+void requireMoments(const Tensor& sample, const Tensor& like, std::pair<double, double> moments)
+{
+    if (sample.dtype() != like.dtype() || sample.sizes() != like.sizes())
+        fail("the sample is {}", formatType(sample.dtype(), sample.sizes()));
+    const std::vector<double> values = sample.toDoubles();
+    const double count = countOf(values);
+    const double mean = std::reduce(values.begin(), values.end()) / count;
+    const double deviation =
+        std::sqrt(std::inner_product(values.begin(), values.end(), values.begin(), 0.0) / count - mean * mean);
+    const double fourSigma = 4 * moments.second / std::sqrt(count);
+    const bool agrees = std::abs(mean - moments.first) < fourSigma && std::abs(deviation - moments.second) < fourSigma;
+    if (!agrees)
+        fail("the sample has mean {} and deviation {}", mean, deviation);
+}
 
 void addOperatorRows()
 {

@@ -14,6 +14,11 @@ void addOperatorRows();
 /// Runs `check` on each case of the current row's operator, and fails the test if there is none.
 void checkEachCase(const std::function<void(const OperatorCase&)>& check);
 
+/// Of the same type, and equal but for rounding, with NaN and Inf in the same places.
+void requireRecorded(const Tensor& actual, const Tensor& expected, const std::string& what);
+/// A random sample has the type of `like`, and this mean and standard deviation.
+void requireMoments(const Tensor& sample, const Tensor& like, std::pair<double, double> moments);
+
 /// Values and gradients are the recorded ones, and NaN and Inf are in the same places.
 void checkAgainstRecord(const OperatorCase& use, const std::shared_ptr<Device>& device, NodeProgram::Options options);
 /// Transposed, reversed, spaced-out and broadcast inputs give exactly what their row-major copies give.

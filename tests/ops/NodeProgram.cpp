@@ -5,9 +5,7 @@
 #include <numeric>
 
 namespace backstep::test {
-namespace {
 
-/// As `arriving_gradient` in record.py.
 Tensor arrivingGradient(const Tensor& output, double factor)
 {
     if (!isFloat(output.dtype()))
@@ -17,6 +15,8 @@ Tensor arrivingGradient(const Tensor& output, double factor)
         weights[position] = (position * 7 % 11 - 4.5) / 4 * factor;
     return Tensor::fromDoubles(output.dtype(), output.sizes().vec(), weights);
 }
+
+namespace {
 
 std::string inputName(int position)
 {

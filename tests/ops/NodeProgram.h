@@ -5,6 +5,9 @@
 
 namespace backstep::test {
 
+/// As `arriving_gradient` in case.py. Undefined for an output that holds no floats.
+Tensor arrivingGradient(const Tensor& output, double factor);
+
 /// A case's operator as a graph of one node, which may be run on other inputs than the case's.
 class NodeProgram {
 public:

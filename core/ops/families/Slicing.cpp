@@ -1,3 +1,4 @@
+#include "core/ops/BeyondOnnx.h"
 #include "core/ops/Composites.h"
 #include "core/ops/Operands.h"
 
@@ -81,7 +82,12 @@ Expr sliceRanges(const Call& call)
 
 Expr concatenate(const Call& call)
 {
-    return prim::concat(promoted(call.inputs()), call.integer("axis"));
+    Exprs parts = promoted(call.inputs());
+    // PyTorch skips an empty vector whatever the shapes of the rest, so that a loop can start from torch.empty(0).
+    const auto isEmptyVector = [](Expr part) { return part.rank() == 1 && part.count() == 0; };
+    if (call.hasAttribute(promoteAttribute) && !std::ranges::all_of(parts, isEmptyVector))
+        std::erase_if(parts, isEmptyVector);
+    return prim::concat(parts, call.integer("axis"));
 }
 
 /// Equal parts, of which the last may be shorter.

@@ -81,9 +81,10 @@ Expr solve(const Call& call)
     return isVector ? squeeze(solution, -1) : solution;
 }
 
-Expr inverse(Expr a)
+Expr inverse(Expr given)
 {
-    return withGradientOf(a, eliminate(squareMatrices(a), identityLike(a)).solution, [](Expr gradient, Expr y) {
+    const Expr a = squareMatrices(given);
+    return withGradientOf(a, eliminate(a, identityLike(a)).solution, [](Expr gradient, Expr y) {
         return -matmul(transposed(y), matmul(gradient, transposed(y)));
     });
 }

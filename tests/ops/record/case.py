@@ -6,6 +6,7 @@ from math import inf, nan
 from typing import Any
 
 import numpy as np
+import torch
 from numpy.typing import ArrayLike, NDArray
 
 Array = NDArray[Any]
@@ -29,6 +30,8 @@ EDGE_ROWS: list[list[float]] = [
     [1e20, -1e20, 1, 2],
 ]
 
+SHORT_NAMES = {"bool": "bool", "int32": "i32", "int64": "i64", "float32": "f32", "float64": "f64"}
+
 generator = np.random.default_rng(0)
 
 
@@ -48,6 +51,20 @@ class Case:
     fixed: Sequence[int] = ()
     # The mean and standard deviation of a random result, from mathematics.
     moments: tuple[float, float] | None = None
+    # Whether ONNX has the operator, with these attributes.
+    in_onnx: bool = True
+
+
+def spell(x: Array) -> str:
+    """As "f32[2,1] 0.5 nan". One value stands for all."""
+    words = [str(value).removesuffix(".0") for value in (x.astype(int) if x.dtype == bool else x).ravel()]
+    sizes = ",".join(map(str, x.shape))
+    return " ".join([f"{SHORT_NAMES[x.dtype.name]}[{sizes}]", *(words[:1] if len(set(words)) == 1 else words)])
+
+
+def arriving_gradient(y: torch.Tensor, factor: float) -> torch.Tensor:
+    """As `arrivingGradient` in NodeProgram.cpp."""
+    return ((torch.arange(y.numel(), dtype=y.dtype) * 7 % 11 - 4.5) / 4 * factor).reshape(y.shape)
 
 
 def floats(*shape: int, low: float = -2, high: float = 2) -> Array:

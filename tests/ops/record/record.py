@@ -8,6 +8,7 @@ import json
 from pathlib import Path
 from typing import Any
 
+import beyond_onnx
 import elementwise
 import layers
 import movement
@@ -16,19 +17,11 @@ import onnx
 import onnx.reference
 import onnxruntime
 import torch
-from case import Array, Case
+from case import Array, Case, arriving_gradient, spell
 
 DESTINATION = Path(__file__).parents[2] / "data" / "operators.jsonl"
 OPSET, IR_VERSION = 24, 11
 ONNX_NAMES = {schema.name.lower(): schema.name for schema in onnx.defs.get_all_schemas()}
-SHORT_NAMES = {"bool": "bool", "int32": "i32", "int64": "i64", "float32": "f32", "float64": "f64"}
-
-
-def spell(x: Array) -> str:
-    """As "f32[2,1] 0.5 nan". One value stands for all."""
-    words = [str(value).removesuffix(".0") for value in (x.astype(int) if x.dtype == bool else x).ravel()]
-    sizes = ",".join(map(str, x.shape))
-    return " ".join([f"{SHORT_NAMES[x.dtype.name]}[{sizes}]", *(words[:1] if len(set(words)) == 1 else words)])
 
 
 def onnx_attribute(name: str, value: Any) -> Any:
@@ -58,11 +51,6 @@ def run_onnx(case: Case) -> list[Array]:
     return [np.asarray(y) for y in outputs]
 
 
-def arriving_gradient(y: torch.Tensor, factor: float) -> torch.Tensor:
-    """As `arrivingGradient` in NodeProgram.cpp."""
-    return ((torch.arange(y.numel(), dtype=y.dtype) * 7 % 11 - 4.5) / 4 * factor).reshape(y.shape)
-
-
 def run_torch(case: Case) -> tuple[list[Array], list[Array | None]]:
     assert case.torch
     leaves = {
@@ -87,7 +75,7 @@ def expectations(case: Case) -> dict[str, Any]:
     if not case.torch:
         return {"outputs": [spell(y) for y in run_onnx(case)]}
     outputs, gradients = run_torch(case)
-    if case.smooth and all(y.size for y in outputs):
+    if case.smooth and case.in_onnx and all(y.size for y in outputs):
         for ours, theirs in zip(outputs, run_onnx(case), strict=True):
             np.testing.assert_allclose(ours, theirs, rtol=1e-4, atol=1e-5, strict=True, err_msg=str(case))
     return {"outputs": [spell(y) for y in outputs], "gradients": [g if g is None else spell(g) for g in gradients]}
@@ -109,7 +97,7 @@ def main() -> None:
     # PyTorch's own kernels, which oneDNN's differ from at Inf.
     torch._C._set_mkldnn_enabled(False)
     onnxruntime.set_default_logger_severity(4)
-    cases = [*elementwise.cases(), *movement.cases(), *layers.cases()]
+    cases = [*elementwise.cases(), *movement.cases(), *layers.cases(), *beyond_onnx.cases()]
     DESTINATION.write_text("".join(record(case) + "\n" for case in cases))
 
 

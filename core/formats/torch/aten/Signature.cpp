@@ -91,9 +91,13 @@ std::optional<Symbols> Signature::bind(const Invocation& invocation) const
 {
     Symbols values;
     std::size_t keywordsTaken = 0;
+    const bool hasParameterSelf = std::ranges::count(m_parameters, "self", &Parameter::name) > 0;
     for (const Parameter& parameter : m_parameters) {
-        const auto keyword =
-            std::ranges::find(invocation.keywords, parameter.name, &std::pair<std::string, Symbol>::first);
+        // The variants of one operator do not agree on what to call their first tensor.
+        const auto isNamed = [&](const auto& given) {
+            return given.first == parameter.name || (values.empty() && given.first == "self" && !hasParameterSelf);
+        };
+        const auto keyword = std::ranges::find_if(invocation.keywords, isNamed);
         if (values.size() < invocation.positional.size()) {
             values.push_back(invocation.positional[values.size()]);
         } else if (keyword != invocation.keywords.end()) {
@@ -209,7 +213,7 @@ void Arguments::refuseUnread() const
         const Signature::Parameter& parameter = m_signature.parameters()[position];
         const Symbol& given = m_values[position];
         const bool isStridedLayout = parameter.name == "layout" && knownInteger(given) == 0;
-        if (!m_isRead[position] && !parameter.isWithoutEffect && !isStridedLayout &&
+        if (!m_isRead[position] && !given.isNone() && !parameter.isWithoutEffect && !isStridedLayout &&
             !(parameter.byDefault && equalsDefault(given, *parameter.byDefault)))
             refuseValueOf(parameter.name);
     }

@@ -16,7 +16,7 @@ Symbol writtenItself(const Arguments& /*a*/, const Symbol& written)
 /// PyTorch copies only where it must.
 Symbol convertedTo(const Arguments& a, const Symbol& result)
 {
-    a.isView = result.value == a.self().value && !(a.has("copy") && a.flag("copy"));
+    a.isView = !(a.has("copy") && a.flag("copy")) && result.value == a.self().value;
     return result;
 }
 

@@ -1,5 +1,6 @@
 #include "core/formats/torch/aten/Table.h"
 
+#include <limits>
 #include <numbers>
 
 namespace backstep::aten {
@@ -13,7 +14,11 @@ Symbol stackedPair(const Arguments& a)
 
 Symbol logOdds(const Arguments& a)
 {
-    const Symbol x = a.has("eps") ? a("clamp", {a.self(), a["eps"], a("sub", {1, a["eps"]})}) : a.self();
+    // Outside [0, 1] the gradient is NaN too.
+    const Symbol isOutside = a("logical_or", {a("lt", {a.self(), 0}), a("gt", {a.self(), 1})});
+    const Symbol x = a.has("eps")
+                         ? a("clamp", {a.self(), a["eps"], a("sub", {1, a["eps"]})})
+                         : a("mul", {a.self(), a("where", {isOutside, std::numeric_limits<double>::quiet_NaN(), 1})});
     return a("sub", {a("log", {x}), a("log1p", {a("neg", {x})})});
 }
 

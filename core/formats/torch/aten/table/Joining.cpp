@@ -1,5 +1,5 @@
 #include "core/formats/torch/aten/Table.h"
-#include "core/ops/Operator.h"
+#include "core/ops/BeyondOnnx.h"
 
 namespace backstep::aten {
 namespace {
@@ -8,19 +8,15 @@ Symbol concatenated(const Emitter& emit, const Symbol& list, std::int64_t axis)
 {
     if (!list.hasItems())
         return emit.same(op::ListConcat, {list}, {{"axis", axis}});
-    // PyTorch skips an empty vector, whatever the shapes of the rest.
-    std::vector<Operand> parts;
-    std::optional<int> rank;
-    for (const Symbol& part : list.items) {
-        const Tensor* literal = part.isTensor() ? part.value->literal() : nullptr;
-        if (!literal || literal->sizes() != Dims{0} || list.items.size() == 1) {
-            parts.emplace_back(part);
-            rank = std::max(rank, part.rank);
-        }
-    }
-    if (parts.empty())
+    if (list.items.empty())
         refuse("there are no tensors to join");
-    const Symbol joined = emit.promoting("concat", parts, {{"axis", axis}});
+    // Among tensors of another rank, only an empty vector may be, and `promote` skips that.
+    Attributes attributes{{"axis", axis}};
+    const std::optional<int> rank = sharedFacts(list.items).rank;
+    if (!rank)
+        attributes.emplace(promoteAttribute, Dims());
+    const Symbol joined =
+        emit.promoting("concat", std::vector<Operand>(list.items.begin(), list.items.end()), attributes);
     return Symbol::ofTensor(joined.value, joined.dtype, rank);
 }
 

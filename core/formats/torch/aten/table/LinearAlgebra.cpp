@@ -146,7 +146,7 @@ void addSolvers(Table& table)
 {
     table.add("linalg_solve", "A:t B:t left=True", [](const Arguments& a) { return solvedSystem(a, a["A"], a["B"]); });
     table.add("linalg_solve_triangular", "self B:t upper left=True unitriangular=False", solvedTriangle);
-    table.add("linalg_cholesky cholesky", "self upper=False", choleskyFactor);
+    table.add("linalg_cholesky", "self upper=False", choleskyFactor);
     table.add("linalg_cholesky_ex", "self upper=False (check_errors=False)",
               [](const Arguments& a) { return withFailureCodes(a, choleskyFactor(a)); });
     table.add("cholesky_solve", "self input2:t upper=False", [](const Arguments& a) {

@@ -63,7 +63,7 @@ Dims slicedPositions(const Arguments& a, std::int64_t size)
 
 Symbol sliceOfList(const Arguments& a)
 {
-    const bool hasConstantBounds = a["start"].isConstant() && a["end"].isConstant() && a["step"].isConstant();
+    const bool hasConstantBounds = a["start"].isConstant() && a["end"].isConstant();
     if (a.self().hasItems() && hasConstantBounds) {
         Symbol part{.kind = a.self().kind};
         for (const std::int64_t position : slicedPositions(a, std::ssize(a.self().items)))
@@ -71,7 +71,7 @@ Symbol sliceOfList(const Arguments& a)
         return part;
     }
     const Symbol list = a.builder().atRunTime(a.self());
-    const auto sliced = [&](const Symbol& x) { return a("slice", {x, 0, a["start"], a["end"], a["step"]}); };
+    const auto sliced = [&](const Symbol& x) { return a("slice", {x, 0, a["start"], a["end"], a.integer("step")}); };
     if (list.kind == Symbol::Kind::NumberList) {
         Symbol part = Symbol::ofNumberList(sliced(Symbol::ofTensor(list.value)).value, *list.dtype);
         if (list.length && hasConstantBounds)

@@ -95,8 +95,9 @@ void addRandom(Table& table)
         "dropout", "input p:n train:b",
         [](const Arguments& a) { return dropsNothing(a) ? a.self() : droppedOut(a, a.self()); }, itself);
     table.addView("feature_dropout", "input p:n train:b", channelsDroppedOut, itself);
-    table.add("alpha_dropout feature_alpha_dropout", "input (p) train=False",
-              [](const Arguments& a) { return a.self(); });
+    table.addView(
+        "alpha_dropout feature_alpha_dropout", "input (p) train=False", [](const Arguments& a) { return a.self(); },
+        itself);
     table.add("native_dropout", "input p:n train:b-", [](const Arguments& a) {
         const Node* node = a.append(
             "dropout", {a.self(), a.cast(a["p"], DType::Float32), a.has("train") ? Operand(a["train"]) : Operand(true)},

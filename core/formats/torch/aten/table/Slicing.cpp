@@ -122,13 +122,10 @@ Symbol embeddedDiagonal(const Arguments& a)
 
 Symbol rolledAlong(const Arguments& a)
 {
-    const Symbols shifts =
-        unpack(a.builder(), a.intList("shifts"), static_cast<int>(lengthOf(a.intList("shifts")).value_or(1)));
     const Dims axes = a.integers("dims");
     if (axes.empty())
         return a("reshape_as", {a("roll", {a("flatten", {a.self()}), a["shifts"], 0}), a.self()});
-    if (axes.size() != shifts.size())
-        a.refuseValueOf("dims");
+    const Symbols shifts = unpack(a.builder(), a.intList("shifts"), countOf(axes));
     Symbol x = a.self();
     for (std::size_t index = 0; index < axes.size(); ++index) {
         const Symbol cut = a("remainder", {a("neg", {shifts[index]}), a("max", {a("size", {x, axes[index]}), 1})});
