@@ -79,7 +79,7 @@ void addRowsOfGroup(const QString& group, const QStringList& names, const QStrin
 }
 
 void addModelRows(const QStringList& groups, const QStringList& names = {},
-                  const QStringList& files = {"*.onnx", "*.pt", "*.ir", "*.pb"})
+                  const QStringList& files = {"*.onnx", "*.pt", "*.pt2", "*.ir", "*.pb"})
 {
     QTest::addColumn<QString>("path");
     for (const QString& group : groups)
@@ -122,7 +122,7 @@ class CasesTest : public QObject {
 private slots:
     void importsToASoundGraphThatSurvivesText_data()
     {
-        addModelRows({"programs", "variants", "onnx-edges", "torchscript", "tensorflow", "faults"});
+        addModelRows({"programs", "variants", "onnx-edges", "torchscript", "exports", "tensorflow", "faults"});
     }
     void importsToASoundGraphThatSurvivesText()
     {
@@ -136,7 +136,7 @@ private slots:
 
     void matchesItsFrameworkOnTheCpu_data()
     {
-        addModelRows({"programs", "variants", "onnx-edges", "torchscript", "tensorflow"});
+        addModelRows({"programs", "variants", "onnx-edges", "torchscript", "exports", "tensorflow"});
     }
     void matchesItsFrameworkOnTheCpu()
     {
@@ -149,6 +149,7 @@ private slots:
     {
         addModelRows({"programs", "variants", "onnx-edges"}, {}, {"model.onnx", "*.dynamo.onnx", "*.opset18.onnx"});
         addRowsOfGroup("torchscript", {"*_views", "list_work", "optionals_*"}, {"model.pt"});
+        addRowsOfGroup("exports", {"kalman_scan", "newton_rows"}, {"model.pt2"});
         addRowsOfGroup("tensorflow", {"nested_loops", "arrays_in_any_order"}, {"frames.pb"});
     }
     void matchesItsFrameworkOnVulkan()

@@ -1,5 +1,6 @@
 #include "core/formats/torch/Importer.h"
 
+#include "core/formats/torch/exported/Importer.h"
 #include "core/formats/torch/script/Importer.h"
 
 namespace backstep {
@@ -58,7 +59,8 @@ bool isTorchFile(std::string_view bytes)
     if (!isZip(bytes))
         return isPrintedIr(bytes) || isBarePickle(bytes);
     try {
-        return torch::Archive(bytes).contains("data.pkl");
+        const torch::Archive archive(bytes);
+        return archive.contains("data.pkl") || exported::isExportArchive(archive);
     } catch (const Error&) {
         // It is cut short, but its first members may still tell.
         return bytes.substr(0, 4096).find("/data") != std::string_view::npos;
@@ -72,6 +74,8 @@ std::unique_ptr<Graph> importTorch(std::string_view bytes)
     if (!isZip(bytes))
         fail("this is a plain pickle, or from before PyTorch 1.6, and holds no model's code. {}", howToSaveModel);
     const torch::Archive archive(bytes);
+    if (exported::isExportArchive(archive))
+        return exported::importArchive(archive);
     if (!archive.contains("constants.pkl"))
         explainMissingCode(archive);
     return script::importArchive(archive);

@@ -1,0 +1,112 @@
+#include "core/formats/torch/exported/Importer.h"
+
+#include "core/formats/torch/aten/Emitter.h"
+#include "core/formats/torch/exported/Translator.h"
+#include "core/formats/torch/script/Tidy.h"
+
+namespace backstep::exported {
+namespace {
+
+using aten::Symbol;
+
+/// Makes the graph's inputs: the user's first, then what the model holds.
+class Interface {
+public:
+    Interface(Graph& graph, const ExportedProgram& program) : m_graph(graph), m_program(program) {}
+
+    /// One for each input of the program.
+    Variables makeInputs()
+    {
+        Variables inputs(m_program.roles.size());
+        for (const bool ofUser : {true, false}) {
+            for (std::size_t index = 0; index < inputs.size(); ++index) {
+                const InputRole& role = m_program.roles[index];
+                if (ofUser == (role.kind == InputRole::Kind::User))
+                    inputs[index] =
+                        ofUser ? std::make_shared<Variable>(userInput(m_program.graph.inputs[index], role.tensor))
+                               : heldInput(role);
+            }
+        }
+        return inputs;
+    }
+
+private:
+    Value* addInput(const std::string& name, const Type& type)
+    {
+        Value* input = m_graph.root()->addInput();
+        input->setImportedName(name);
+        input->setType(type);
+        return input;
+    }
+
+    /// An argument that is no tensor and no dynamic size is a constant of the program.
+    Symbol userInput(const FxArgument& argument, const Tensor& sample)
+    {
+        if (argument.kind != FxArgument::Kind::Reference)
+            return argument.symbol;
+        const Symbol::Kind kind = argument.symbol.kind;
+        const auto described = m_program.graph.tensors.find(argument.name);
+        if (argument.symbol.isTensor() && (described == m_program.graph.tensors.end() || !described->second.type.dtype))
+            fail("the dtype of the input {} is not supported", argument.name);
+        const Type type =
+            argument.symbol.isTensor() ? described->second.type : Type::tensor(aten::dtypeOfNumber(kind), {});
+        Value* input = addInput(argument.name, type);
+        const auto fits = [](const Dim& dim, std::int64_t size) { return dim.size.value_or(size) == size; };
+        if (sample.defined() && sample.dtype() == type.dtype && std::ranges::equal(*type.shape, sample.sizes(), fits))
+            input->setStored(Stored{sample});
+        return {.kind = kind, .value = input, .dtype = type.dtype, .rank = countOf(*type.shape)};
+    }
+
+    std::shared_ptr<Variable> heldInput(const InputRole& role)
+    {
+        constexpr std::int64_t largestLiteral = 64;
+        const Tensor& tensor = role.tensor;
+        if (!tensor.defined())
+            return std::make_shared<Variable>(Symbol());
+        // Tied weights are one parameter, under the first of their names.
+        for (const auto& [other, variable] : m_held) {
+            if (other.buffer() == tensor.buffer() && other.offset() == tensor.offset() &&
+                other.layout() == tensor.layout())
+                return variable;
+        }
+        Value* value = nullptr;
+        if (role.kind == InputRole::Kind::Constant && tensor.count() <= largestLiteral) {
+            value = aten::Builder(m_graph.root()).constant(tensor.contiguous());
+        } else {
+            value = addInput(role.keyPath, Type::tensor(tensor.dtype(), tensor.sizes()));
+            const bool isLearned = role.kind == InputRole::Kind::Parameter && role.requiresGradient;
+            value->setStored(Stored{tensor.contiguous(), true, !isLearned});
+        }
+        m_held.emplace_back(tensor, std::make_shared<Variable>(Symbol::ofTensor(value, tensor.dtype(), tensor.rank())));
+        return m_held.back().second;
+    }
+
+    Graph& m_graph;
+    const ExportedProgram& m_program;
+    std::vector<std::pair<Tensor, std::shared_ptr<Variable>>> m_held;
+};
+
+} // namespace
+
+bool isExportArchive(const torch::Archive& archive)
+{
+    return archive.contains("archive_format") || archive.contains("serialized_exported_program.json");
+}
+
+std::unique_ptr<Graph> importArchive(const torch::Archive& archive)
+{
+    const ExportedProgram program = readProgram(archive);
+    auto graph = std::make_unique<Graph>();
+    const aten::Builder builder(graph->root());
+    Origins origins;
+    const Variables inputs = Interface(*graph, program).makeInputs();
+    for (const auto& output : Translator(program.graph, builder, origins).run(inputs, program.outputs)) {
+        if (const Symbol& result = output->read(builder); result.isTensor() || result.isNumber())
+            graph->root()->registerOutput(builder.atRunTime(result).value);
+    }
+    script::removeDeadNodes(*graph);
+    origins.addSourcesTo(*graph);
+    return graph;
+}
+
+} // namespace backstep::exported
