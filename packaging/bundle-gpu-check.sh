@@ -11,7 +11,7 @@ fi
 name=backstep-gpu-check
 source=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=$(cd "$1" && pwd)
-archive=${2:-$build/$name.tar.gz}
+archive=${2:-$build/$name.tar.xz}
 programs=(backstep test_devices test_ops test_engine test_formats)
 largest_bytes=60000000
 
@@ -81,7 +81,7 @@ add_validation_layer
 cp -r "$source/tests/data" "$source/tests/bench" "$bundle/tests/"
 cp "$source/packaging/gpu-check/run.sh" "$source/LICENSE" "$bundle/"
 
-tar --create --gzip --file "$archive" --directory "$scratch" --exclude __pycache__ "$name"
+XZ_OPT=-2 tar --create --xz --file "$archive" --directory "$scratch" --exclude __pycache__ "$name"
 bytes=$(stat --format %s "$archive")
 echo "$archive ($((bytes / 1000000)) MB). On the other machine, unpack it and start $name/run.sh"
 if ((bytes > largest_bytes)); then
