@@ -82,6 +82,7 @@ run_tests() {
     step run/test_devices "" -silent
     step run/test_ops VulkanOperatorTest -silent
     step run/test_ops RandomProgramsTest -silent
+    step run/test_engine StretchTest -silent
     step run/test_engine TimeTravelTest -silent
     step run/test_formats CasesTest -silent
 }
