@@ -121,6 +121,12 @@ const std::vector<EditCase>& editCases()
          looping("%z = exp(%w) %y, %n = while(%z, 0)", "(%h, %i) { return sin(%h), add(%i, 1) }", "return %y, %z")},
         {"replace a loop by a line", loop, [](N n) { return edits::replaceText(n.node("while"), "%y = neg(%x)"); },
          "graph(%x = 1.0, param %w = 2.0) { return neg(%x), exp(%w) }"},
+        {"rename a loop's results in text", loop, [](N n) {
+             return edits::replaceText(n.node("while"), "%k, %e = while(0, %x) @while { cond(%i, %h) { return less(%i, 3) }"
+                                                        "body(%i, %h) { return add(%i, 1), tanh(mul(%h, %w)) } }"); }, loop},
+        {"nest a loop deeper in text", "graph(%x) { %y = call(%x) @f { body(%v) { return %v } } return %y }", [](N n) {
+             return edits::replaceText(n.node("f"), "call() { body() { %e = call(%x) @f { body(%v) { return %v } } } }"); },
+         "graph(%x) { call() { body() { %e = call(%x) { body(%v) { return %v } } } } return missing }"},
         {"read an unknown name in text", loop, [](N n) { return edits::replaceText(n.node("while"), "\n%y = neg(%u)"); },
          "2:10: %u is not defined here"},
         {"edit the model as text", loop, [](N) { return edits::replaceText({}, "graph(param %w = 3.0, %u) { %z = exp(%u) return %z }"); },

@@ -241,6 +241,8 @@ private:
     {
         const auto successor = m_successors.find(m_formerFrame);
         const Node* frame = successor == m_successors.end() ? nullptr : m_graph.node(successor->second);
+        const bool hasSameResults =
+            frame && frame->block() == &m_home && frame->outputs().size() == m_formerResultCount;
         const auto isNew = [&](const Value& result) {
             return std::ranges::none_of(m_formerNames,
                                         [&](const auto& entry) { return entry.second == result.name(); });
@@ -249,7 +251,7 @@ private:
             const Value* namesake = written.findValue(name);
             if (namesake && namesake->node()->block() == written.root())
                 use.user->replaceInput(use.position, m_values.copyOf(namesake));
-            else if (frame && frame->outputs().size() == m_formerResultCount && isNew(*frame->output(position)))
+            else if (hasSameResults && isNew(*frame->output(position)))
                 use.user->replaceInput(use.position, frame->output(position));
         }
     }

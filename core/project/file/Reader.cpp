@@ -13,7 +13,6 @@ namespace backstep {
 namespace {
 
 class ProjectReader {
-    using Json = nlohmann::ordered_json;
     using TensorsByName = std::map<std::string, Tensor>;
 
 public:

@@ -13,7 +13,6 @@ namespace backstep {
 namespace {
 
 class ProjectWriter {
-    using Json = nlohmann::ordered_json;
 
 public:
     explicit ProjectWriter(const Project& project) : m_project(project), m_graph(project.graph->clone()) {}
