@@ -2,7 +2,7 @@
 
 #include "app/common/Devices.h"
 #include "core/debug/Session.h"
-#include "core/formats/Model.h"
+#include "core/project/Project.h"
 #include "ui/canvas/Render.h"
 #include "ui/plots/PlotFile.h"
 
@@ -10,19 +10,21 @@ namespace backstep {
 
 void renderModel(const ModelOptions& options, const std::string& file)
 {
-    const std::shared_ptr<const Graph> graph = loadModel(options.model);
+    const Project project = options.open();
+    const std::shared_ptr<const Graph>& graph = project.graph;
     // A picture needs no inputs, so none is asked for or made up unless the user gave some.
     const bool hasInputs = !options.inputs.files.empty() || !options.inputs.assignments.empty();
-    const NamedTensors inputs = hasInputs ? resolveInputs(*graph, options.inputs).tensors : NamedTensors();
+    const NamedTensors inputs = hasInputs ? resolveInputs(project, options.inputsFor(project)).tensors : project.inputs;
     renderGraph(graph, QString::fromStdString(file),
                 {.inference = std::make_shared<Inference>(inferTypes(*graph, inputs, *openDevice("cpu")))});
 }
 
 void plotGradients(const ModelOptions& options, const std::string& file)
 {
-    const std::shared_ptr<const Graph> graph = loadModel(options.model);
-    Session session(graph, resolveInputs(*graph, options.inputs).tensors, openDevice(options.device),
-                    options.runOptionsFor(*graph));
+    const Project project = options.open();
+    const std::shared_ptr<const Graph>& graph = project.graph;
+    Session session(graph, resolveInputs(project, options.inputsFor(project)).tensors, openDevice(options.device),
+                    project.options);
     if (const Stop stop = session.seek(Position::end()); stop.reason != StopReason::End)
         fail("{}", stop.message);
 

@@ -1,6 +1,7 @@
 #include "core/cpu/CpuDevice.h"
 #include "core/ops/Operator.h"
 #include "core/project/Excerpts.h"
+#include "core/project/Training.h"
 #include "core/project/UndoHistory.h"
 #include "core/runtime/Inference.h"
 #include "tests/project/EditCases.h"
@@ -133,7 +134,8 @@ private slots:
 
     void allThatMentionsANameFollowsIt()
     {
-        const Project before = markedProject();
+        Project before = markedProject();
+        before.training = std::make_shared<TrainingState>(TrainingState{.optimizerState = {{"x.step"}, {"x.1.step"}}});
         const Names names{*before.graph};
         const Project after =
             applyEdit(before, edits::sequence("Rename", {edits::renameValue(names.value("h"), "my state"),
@@ -144,6 +146,8 @@ private slots:
         QCOMPARE(after.inputs.at(0).name, "u");
         QCOMPARE(after.options.withRespectTo.value().at(0), "u");
         QCOMPARE(after.options.loss, "v");
+        QCOMPARE(after.training->optimizerState.at(0).name, "u.step");
+        QCOMPARE(after.training->optimizerState.at(1).name, "x.1.step");
     }
 
     void whatIsRemovedTakesItsMarksAlong()

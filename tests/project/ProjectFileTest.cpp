@@ -133,7 +133,7 @@ private slots:
     void opensWhatWasZippedAgainOrHasMoreInIt()
     {
         const std::string extended =
-            rezipped("project.json", "\"run\"", R"("training": {"step": 3}, "run")", "unpacked/");
+            rezipped("project.json", "\"run\"", R"("notes": {"count": 3}, "run")", "unpacked/");
         QVERIFY(encodeProject(decodeProject(extended)) == encodeProject(fullProject()));
     }
 

@@ -5,6 +5,7 @@
 #include "core/ops/Operator.h"
 #include "core/project/Draft.h"
 #include "core/project/Surgery.h"
+#include "core/project/Training.h"
 
 namespace backstep::edits {
 namespace {
@@ -127,11 +128,25 @@ void renameInConditions(Draft& draft, const std::string& from, const std::string
         breakpoint.conditionText = withNameReplaced(breakpoint.conditionText, draft.graph(), from, to);
 }
 
+/// The optimiser's state of a parameter is named "PARAMETER.SLOT".
+void renameInTraining(Project& project, const std::string& from, const std::string& to)
+{
+    if (!project.training)
+        return;
+    const auto training = std::make_shared<TrainingState>(*project.training);
+    for (NamedTensor& slot : training->optimizerState) {
+        if (slot.name.substr(0, slot.name.rfind('.')) == from)
+            slot.name.replace(0, from.size(), to);
+    }
+    project.training = training;
+}
+
 void changeValueName(Draft& draft, Value& value, const std::string& name)
 {
     const std::string old = value.name();
     requireFreeName(name, name != old && draft.graph().findValue(name));
     renameInConditions(draft, old, name);
+    renameInTraining(draft.project, old, name);
     nameAsSpelt(value, name);
     const auto follow = [&](std::string& mention) { mention = mention == old ? name : mention; };
     for (NamedTensor& input : draft.project.inputs)
