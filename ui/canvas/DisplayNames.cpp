@@ -158,6 +158,9 @@ QString DisplayNames::carriedName(const Node& loop, int position, const QStringL
 {
     const Block& body = *loop.blocks()[1];
     const Value& next = beforeIdentities(*body.outputs()[position]);
+    // One that the user has added and not yet named.
+    if (const std::string& own = body.inputs()[position]->name(); loop.output(position)->name() == own + ".final")
+        return literalText(own);
     // The importer's own name for a list of each trip's results.
     const bool isCollected = body.inputs()[position]->name().find("_so_far") != std::string::npos;
     for (const Value* value : {body.inputs()[position], loop.output(position)}) {

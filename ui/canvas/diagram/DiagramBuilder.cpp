@@ -1,5 +1,6 @@
 #include "ui/canvas/diagram/DiagramBuilder.h"
 
+#include "ui/canvas/diagram/Captions.h"
 #include "ui/canvas/diagram/Connectors.h"
 #include "ui/theme/Format.h"
 
@@ -33,6 +34,12 @@ bool operandOrderMatters(const Node& node)
 const std::vector<Value*>& resultsOf(const Block& block)
 {
     return block.owner() ? block.owner()->outputs() : block.outputs();
+}
+
+bool lacksWire(const Node& node)
+{
+    return std::ranges::any_of(node.inputs(), &Value::isMissing) ||
+           std::ranges::any_of(node.blocks(), [](const Block* block) { return lacksWire(*block->returnNode()); });
 }
 
 Use useOf(const Node& node, int position)
@@ -203,12 +210,9 @@ private:
         const int index = addBox({.kind = Box::Kind::Operator,
                                   .key = Key::ofNode(node.id()),
                                   .node = &node,
-                                  .results = {node.outputs().begin(), node.outputs().end()},
-                                  .title = m_names.node(node),
-                                  .detail = detailOf(node)},
+                                  .results = {node.outputs().begin(), node.outputs().end()}},
                                  scope);
-        if (node.op() == op::Constant && node.outputs().size() == 1)
-            nameConstant(box(index));
+        writeCaptions(box(index), m_subject);
         std::vector<Connector> operands = operandsOf(useOf(node, 0).user, m_folding);
         // For reading, the wires of a sum may as well meet in one socket.
         const bool keepsApart = isEditable() || operandOrderMatters(node);
@@ -227,39 +231,6 @@ private:
             box(index).connectors = std::move(operands);
         for (const Value* output : node.outputs())
             scope.starts[output->id()] = {{index, output->position()}};
-    }
-
-    void nameConstant(Box& constant) const
-    {
-        const QString text = m_expressions.text(*constant.results[0]);
-        if (constant.title == shortOperatorName(*constant.node)) {
-            constant.title = text;
-            constant.detail = resultCaption(*constant.results[0]);
-        } else {
-            constant.detail = "= " + text;
-        }
-    }
-
-    QString detailOf(const Node& node) const
-    {
-        QString operands = m_expressions.operands(node);
-        // Under a name of its own, a node still says what it does, unless "× 2" or "[t]" says it.
-        if (m_names.node(node) != shortOperatorName(node) && (operands.isEmpty() || operands[0].isLetterOrNumber()))
-            return (shortOperatorName(node) + u' ' + operands).trimmed();
-        if (operands.isEmpty() && node.outputs().size() == 1 && traitOf(node) != Trait::View)
-            return resultCaption(*node.output());
-        return operands;
-    }
-
-    /// "→ gram", for a result that a person has named and no port shows.
-    QString resultCaption(const Value& result) const
-    {
-        const QString name = m_names.givenName(result);
-        const bool leavesBlock = std::ranges::any_of(
-            result.uses(), [](const Use& use) { return use.user == use.user->block()->returnNode(); });
-        return name.isEmpty() || leavesBlock || name != tidyName(result.name()) || name == m_names.node(*result.node())
-                   ? QString()
-                   : "→ " + name;
     }
 
     void addCollapsed(const Unit& unit, Scope& scope)
@@ -418,8 +389,7 @@ private:
             const Node* node = m_subject.graph->node(problem.node);
             // An input that is not wired shows by itself, and at the very port.
             const int index = node && node->block() ? m_diagram.standIn(*node) : -1;
-            if (index >= 0 && !(isEditable() && box(index).kind != Box::Kind::Collapsed &&
-                                std::ranges::any_of(node->inputs(), &Value::isMissing)))
+            if (index >= 0 && !(isEditable() && box(index).kind != Box::Kind::Collapsed && lacksWire(*node)))
                 box(index).problem = literalText(problem.message);
         }
     }

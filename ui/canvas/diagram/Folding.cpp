@@ -12,8 +12,6 @@ namespace {
 /// In nodes, for a predicate to be shown as an expression.
 constexpr int LongestSimplePredicate = 8;
 constexpr int LongestIntegerList = 8;
-/// More are the buffers of an imported model, and not something that the user is about to wire.
-constexpr std::size_t MostUnreadParametersShown = 4;
 
 bool isDiscrete(std::optional<DType> dtype)
 {
@@ -52,17 +50,6 @@ std::optional<std::int64_t> exactResult(std::string_view op, std::int64_t left, 
     return op == "mul" ? std::optional(left * right) : std::nullopt;
 }
 
-bool isUnread(const Value* value)
-{
-    return value->uses().empty();
-}
-
-bool isUnfinished(const Block& block)
-{
-    const auto lacksOperand = [](const Node* node) { return std::ranges::any_of(node->inputs(), &Value::isMissing); };
-    return lacksOperand(block.returnNode()) || std::ranges::any_of(block.nodes(), lacksOperand);
-}
-
 } // namespace
 
 Folding::Folding(const Graph& graph, bool showArithmetic, const Unfolded& unfolded)
@@ -89,44 +76,6 @@ Folding::Folding(const Graph& graph, bool showArithmetic, const Unfolded& unfold
         foldFormulas(*graph.root());
         forEachNode(*graph.root(), [this](const Node& node) { gatherSources(node); });
     }
-}
-
-void Folding::keep(const Node& node)
-{
-    for (const Node* kept = &node; kept; kept = kept->block()->owner())
-        m_kept[kept->id()] = true;
-}
-
-void Folding::keepUnfolded(const Graph& graph, const Unfolded& unfolded)
-{
-    std::vector<const Node*> loops;
-    forEachNode(*graph.root(), [&](const Node& node) {
-        // What an exporter has left lying around is not the user's work.
-        const bool isLoose = node.provenance().sourceOp.empty() && std::ranges::all_of(node.outputs(), isUnread);
-        if (isLoose || unfolded.nodes.contains(node.id()))
-            keep(node);
-        if (node.op() == op::While)
-            loops.push_back(&node);
-    });
-    for (const Node* loop : loops) {
-        const Block& predicate = *loop->blocks()[0];
-        const auto chosen = unfolded.predicates.find(loop->id());
-        const bool isWanted = chosen == unfolded.predicates.end()
-                                  ? std::ranges::any_of(predicate.nodes(), [this](auto* node) { return isKept(*node); })
-                                  : chosen->second;
-        const bool isOpen = isWanted || isUnfinished(predicate);
-        if (isOpen)
-            m_openPredicates.insert(loop->id());
-        for (const Node* node : predicate.nodes())
-            m_kept[node->id()] = isOpen && (isKept(*node) || node->op() != op::Constant);
-    }
-    std::vector<ValueId> unread;
-    for (const Value* input : graph.root()->inputs()) {
-        if (input->isParameter() && isUnread(input))
-            unread.push_back(input->id());
-    }
-    if (unread.size() <= MostUnreadParametersShown)
-        m_keptValues.insert(unread.begin(), unread.end());
 }
 
 const Value& Folding::original(const Value& value) const

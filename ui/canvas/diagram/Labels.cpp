@@ -25,6 +25,11 @@ QRectF widestFreePart(const QRectF& room, const Diagram& diagram, const Section&
                 blocked.emplace_back(stretch.left(), stretch.right());
         }
     }
+    // A wire that was led around a box passes nearer to it than a label is high.
+    for (std::size_t index = 0; section.wires.size() <= MostWiresAvoided && index < section.boxes.size(); ++index) {
+        if (const QRectF& box = diagram.boxes[section.boxes[index]].rect; box.intersects(room))
+            blocked.emplace_back(box.left(), box.right());
+    }
     std::ranges::sort(blocked);
     QRectF widest;
     double start = room.left();

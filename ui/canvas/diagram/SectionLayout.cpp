@@ -33,6 +33,11 @@ QPointF cornerOf(const HandPosition& position)
     return {whole(position.x), whole(position.y)};
 }
 
+bool runsForwards(const Route& route)
+{
+    return std::ranges::is_sorted(route, {}, &QPointF::x);
+}
+
 } // namespace
 
 SectionLayout::SectionLayout(const Diagram& diagram, int frame, const Section& section, const Viewpoint& viewpoint,
@@ -175,8 +180,15 @@ Placement SectionLayout::placeFromMemory()
 
 Placement SectionLayout::place(double frameWidth)
 {
-    if (!m_automatic)
-        return placeFromMemory();
+    if (!m_automatic) {
+        Placement kept = placeFromMemory();
+        if (m_memory->isHandBuilt || m_countByHand > 0 || std::ranges::all_of(kept.routes, runsForwards))
+            return kept;
+        // Pushing has walled a box in. Only the user's own placing may turn a wire back.
+        *m_memory = {};
+        m_automatic = layOutBlock(m_problem);
+        frameWidth = std::max(frameWidth, width());
+    }
     Placement placement = centred(frameWidth);
     if (!m_memory)
         return placement;

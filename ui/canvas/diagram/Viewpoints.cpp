@@ -97,11 +97,19 @@ std::vector<Key> framesAfterFirst(const Diagram& diagram)
     return keys;
 }
 
+/// Without building the diagram, which for a large graph takes as long as laying it out.
+bool isPlainlyTooLargeForTrials(const Subject& subject, const Viewpoint& viewpoint)
+{
+    return !viewpoint.entered && (subject.grouping.unitsOf(*subject.graph->root()).size() > MostBoxesForTrials ||
+                                  viewpoint.open.size() > MostBoxesForTrials);
+}
+
 } // namespace
 
 Stacking chooseStacking(const Subject& subject, const Viewpoint& viewpoint)
 {
-    return bestFit(buildDiagram(subject, viewpoint)).stacking;
+    return (isPlainlyTooLargeForTrials(subject, viewpoint) ? Fit() : bestFit(buildDiagram(subject, viewpoint)))
+        .stacking;
 }
 
 Viewpoint firstViewpoint(const Subject& subject, const Node* entered)
@@ -110,6 +118,10 @@ Viewpoint firstViewpoint(const Subject& subject, const Node* entered)
     Viewpoint viewpoint{entered};
     viewpoint.open = entered ? grouping.openAtFirst({{Key::ofNode(entered->id()), entered}})
                              : grouping.openAtFirst(grouping.unitsOf(*subject.graph->root()));
+    if (viewpoint.open.empty()) {
+        viewpoint.stacking = chooseStacking(subject, viewpoint);
+        return viewpoint;
+    }
     const Diagram diagram = buildDiagram(subject, viewpoint);
     const Fit fit = bestFit(diagram);
     viewpoint.stacking = fit.stacking;

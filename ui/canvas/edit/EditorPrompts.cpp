@@ -38,6 +38,25 @@ QPointF freeSpotIn(const QRectF& area, const DiagramScene& scene)
     return best.value_or(area.center());
 }
 
+/// What a loop calls after its carried value, "h.test" and "h.final", follows it.
+std::function<Edit(const std::string&)> renaming(const Value& value)
+{
+    std::map<ValueId, std::string> endings;
+    if (const Node* loop = value.isBlockInput() ? value.node()->block()->owner() : nullptr;
+        loop && loop->op() == op::While) {
+        for (const Value* other : {loop->blocks()[0]->inputs()[value.position()], loop->output(value.position())}) {
+            if (other->name().starts_with(value.name() + '.'))
+                endings[other->id()] = other->name().substr(value.name().size());
+        }
+    }
+    return [id = value.id(), endings](const std::string& name) {
+        std::vector<Edit> steps{edits::renameValue(id, name)};
+        for (const auto& [other, ending] : endings)
+            steps.push_back(edits::renameValue(other, name + ending));
+        return edits::sequence(steps[0].label, steps);
+    };
+}
+
 Prompt::Suggest replacing(const QString& before, std::function<Edit(const std::string&)> editFor, const Stage& stage)
 {
     return [before, editFor = std::move(editFor), &stage](const QString& text) -> std::vector<Suggestion> {
@@ -143,8 +162,7 @@ void Editor::rename(const Box& box, bool prefersValue)
         open("Name", box.node->name(),
              [id = box.node->id()](const std::string& name) { return edits::renameNode(id, name); });
     } else if (const Value* value = port ? port->namesake() : nullptr) {
-        open("Name", value->name(),
-             [id = value->id()](const std::string& name) { return edits::renameValue(id, name); });
+        open("Name", value->name(), renaming(*value));
     }
 }
 

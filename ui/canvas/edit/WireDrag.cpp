@@ -167,7 +167,9 @@ private:
             return {};
         // The new node's socket goes where the wire ends.
         const QPointF toMiddle(metrics::NarrowestNode / (m_value ? 2.0 : -2.0), 0);
-        Destination destination = destinationAt(m_scene, m_pointer, false);
+        const bool isNearlyLevel = std::abs(m_pointer.y() - m_fixedEnd.y()) < SnapReach;
+        Destination destination =
+            destinationAt(m_scene, {m_pointer.x(), isNearlyLevel ? m_fixedEnd.y() : m_pointer.y()}, false);
         destination.position.x += toMiddle.x();
         if (m_value)
             destination.source = m_value->id();

@@ -3,7 +3,7 @@
 #include "ui/canvas/layout/Rewiring.h"
 
 #include <algorithm>
-#include <cmath>
+#include <set>
 
 namespace backstep::canvas {
 namespace {
@@ -172,22 +172,37 @@ private:
         State& box = m_boxes[index];
         if (box.isNew)
             proposePlace(box);
-        const auto moveRightOf = [&](const QRectF& feeder) {
-            if (box.rect.left() < feeder.right() + BoxClearance.right())
-                box.rect.moveLeft(feeder.right() + ComfortableGap);
-        };
-        const State* above = nullptr;
+        std::set<int> above;
         for (const Edge* edge : box.feeds) {
             if (pushes(*edge) && wasHanging(*edge))
-                above = &m_boxes[edge->from];
+                above.insert(edge->from);
             else if (pushes(*edge))
-                moveRightOf(m_boxes[edge->from].rect);
+                moveRightOf(m_boxes[edge->from].rect, box.rect);
         }
-        if (above && box.rect.left() <= above->rect.left())
-            box.rect.moveTo(above->rect.left(), std::max(box.rect.top(), above->rect.bottom() + BoxClearance.bottom()));
-        else if (above)
-            moveRightOf(above->rect);
+        if (above.size() != 1 || !hang(box.rect, m_boxes[*above.begin()].rect)) {
+            for (const int feeder : above)
+                moveRightOf(m_boxes[feeder].rect, box.rect);
+        }
         settle(index, true);
+    }
+
+    static void moveRightOf(const QRectF& feeder, QRectF& rect)
+    {
+        if (rect.left() < feeder.right() + BoxClearance.right())
+            rect.moveLeft(feeder.right() + ComfortableGap);
+    }
+
+    /// Does nothing unless there is room for the box and its wire.
+    bool hang(QRectF& rect, const QRectF& above)
+    {
+        const QRectF hung({above.left(), std::max(rect.top(), above.bottom() + BoxClearance.bottom())}, rect.size());
+        const QRectF shaft(above.bottomLeft(), hung.topRight());
+        if (rect.left() > above.left() || !hangsUnder(hung, above) ||
+            !m_taken.within(shaft | (hung + BoxClearance)).empty())
+            return false;
+        rect = hung;
+        m_taken.add(shaft.adjusted(0, 0, 0, -BoxClearance.top()), -1);
+        return true;
     }
 
     void placeBeforeReaders(int index)

@@ -80,9 +80,10 @@ void rewire(const LayoutProblem& problem, const Sketch& sketch, Placement& place
         else
             unrouted.push_back(index);
     }
-    // Short wires have the least choice.
+    // Straight wires have the most to lose, and short ones the least choice.
     std::ranges::stable_sort(unrouted, {}, [&](int index) {
-        return (endOf(problem.edges[index]) - startOf(problem.edges[index])).manhattanLength();
+        const QPointF span = endOf(problem.edges[index]) - startOf(problem.edges[index]);
+        return std::pair(span.y() != 0, span.manhattanLength());
     });
     for (const int index : unrouted)
         router.reserve(startOf(problem.edges[index]), endOf(problem.edges[index]), sourceOf(problem.edges[index]));

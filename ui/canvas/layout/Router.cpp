@@ -12,6 +12,8 @@ namespace {
 
 /// How far a wire runs from a socket before it may turn, and keeps from a box that it passes.
 constexpr double Stub = 12;
+/// In a crowded gap.
+constexpr double ShortestStub = 5;
 constexpr double WireSpacing = 7;
 /// Nearer than this, two wires look like one.
 constexpr double WireClearance = 4;
@@ -19,7 +21,9 @@ constexpr double SearchMargin = 140;
 // As lengths of wire.
 constexpr double BendCost = 30;
 constexpr double CrossingCost = 25;
+constexpr double CrampedCost = 80;
 constexpr double OverlapCost = 600;
+constexpr double TurningBackCost = 20 * OverlapCost;
 /// In points of search grids, for one wire and for all: about a tenth of a second.
 constexpr std::size_t LargestGrid = 60'000;
 constexpr std::size_t MostSearchedPoints = 1'500'000;
@@ -150,33 +154,34 @@ void Router::occupy(const Route& route, int source)
 
 void Router::reserve(const QPointF& from, const QPointF& to, int source)
 {
-    occupy({from, from + QPointF(Stub, 0)}, source);
-    occupy({to - QPointF(Stub, 0), to}, source);
+    occupy({from, from + QPointF(ShortestStub, 0)}, source);
+    occupy({to - QPointF(ShortestStub, 0), to}, source);
 }
 
-double Router::trafficCost(const QPointF& from, const QPointF& to, int source) const
+Router::Traffic Router::trafficOn(const QPointF& from, const QPointF& to, int source) const
 {
     const bool isLevel = from.y() == to.y();
     const QRectF span = spanOf(from, to);
     const QMarginsF reach =
         isLevel ? QMarginsF(0, WireClearance, 0.5, WireClearance) : QMarginsF(WireClearance, 0, WireClearance, 0.5);
-    double cost = 0;
-    double shared = 0;
+    Traffic traffic;
     for (const auto& [other, owner] : m_stretches.within(span + reach)) {
         const bool isParallel = (other.height() == 0) == isLevel;
         if (owner != source)
-            cost += isParallel ? OverlapCost : CrossingCost;
+            traffic.cost += isParallel ? OverlapCost : CrossingCost;
         else if (isParallel && (isLevel ? other.top() == span.top() : other.left() == span.left()))
-            shared = (to - from).manhattanLength() / 2;
+            traffic.sharedLength = std::max(
+                traffic.sharedLength, std::min(other.right(), span.right()) - std::max(other.left(), span.left()) +
+                                          std::min(other.bottom(), span.bottom()) - std::max(other.top(), span.top()));
     }
-    return cost - shared;
+    return traffic;
 }
 
 /// With one upright at most, and clear of everything. Else empty.
 Route Router::findDirect(const QPointF& from, const QPointF& to, int source) const
 {
     if (from.y() == to.y() && from.x() < to.x())
-        return avoidsBoxes({from, to}) && trafficCost(from, to, source) < OverlapCost ? Route{from, to} : Route{};
+        return avoidsBoxes({from, to}) && trafficOn(from, to, source).cost < OverlapCost ? Route{from, to} : Route{};
     std::vector<double> channels;
     for (const auto& [stretch, owner] : m_stretches.within(spanOf(from, to).adjusted(0, -1, 0, 1))) {
         if (owner == source && stretch.width() == 0)
@@ -196,7 +201,7 @@ Route Router::findDirect(const QPointF& from, const QPointF& to, int source) con
             continue;
         double cost = 0;
         for (std::size_t at = 1; at < route.size(); ++at)
-            cost += std::max(trafficCost(route[at - 1], route[at], source), 0.0);
+            cost += trafficOn(route[at - 1], route[at], source).cost;
         if (cost < lowest) {
             lowest = cost;
             best = route;
@@ -207,13 +212,13 @@ Route Router::findDirect(const QPointF& from, const QPointF& to, int source) con
 
 Route Router::search(const QPointF& from, const QPointF& to, int source)
 {
-    const QPointF start = from + QPointF(Stub, 0);
-    const QPointF goal = to - QPointF(Stub, 0);
+    const QPointF start = from + QPointF(ShortestStub, 0);
+    const QPointF goal = to - QPointF(ShortestStub, 0);
     QRectF window = spanOf(start, goal) + QMarginsF(1, 1, 1, 1) * SearchMargin;
     for (const Obstacles::Entry& box : m_boxes.within(window))
         window |= box.rect + QMarginsF(3, 3, 3, 3) * Stub;
 
-    std::vector<double> xs{start.x(), goal.x()};
+    std::vector<double> xs{start.x(), from.x() + Stub, to.x() - Stub, goal.x()};
     std::vector<double> ys{start.y(), goal.y()};
     const auto offer = [&](const QRectF& rect, double distance) {
         for (const double x : {rect.left() - distance, rect.right() + distance}) {
@@ -235,8 +240,14 @@ Route Router::search(const QPointF& from, const QPointF& to, int source)
         return {};
     m_searchedPoints += lattice.size();
     Route way = cheapestWay(lattice, start, goal, [&](const QPointF& one, const QPointF& other) {
-        const bool isFree = m_boxes.within(spanOf(one, other) + QMarginsF(9, 8, 9, 8)).empty();
-        return isFree ? (other - one).manhattanLength() + trafficCost(one, other, source) : Blocked;
+        const QRectF span = spanOf(one, other);
+        if (!m_boxes.within(span + QMarginsF(ShortestStub, 8, ShortestStub, 8)).empty())
+            return Blocked;
+        const bool isCramped = span.width() == 0 && !m_boxes.within(span + QMarginsF(9, 0, 9, 0)).empty();
+        const bool turnsBack = other.x() < one.x() && start.x() < goal.x();
+        const Traffic traffic = trafficOn(one, other, source);
+        return (other - one).manhattanLength() - traffic.sharedLength / 2 + traffic.cost +
+               (isCramped ? CrampedCost : 0) + (turnsBack ? TurningBackCost : 0);
     });
     if (way.empty())
         return {};

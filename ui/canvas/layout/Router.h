@@ -25,8 +25,15 @@ public:
     Route find(const QPointF& from, const QPointF& to, int source);
 
 private:
-    /// What the wires that are there add to the cost of a stretch, or take off it.
-    double trafficCost(const QPointF& from, const QPointF& to, int source) const;
+    /// What a stretch meets of the wires that are there.
+    struct Traffic {
+        /// Of crossing others, and of running along them.
+        double cost = 0;
+        /// How far it runs along its own source's.
+        double sharedLength = 0;
+    };
+
+    Traffic trafficOn(const QPointF& from, const QPointF& to, int source) const;
     Route findDirect(const QPointF& from, const QPointF& to, int source) const;
     Route search(const QPointF& from, const QPointF& to, int source);
 

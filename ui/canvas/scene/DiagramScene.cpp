@@ -21,6 +21,13 @@ constexpr double CalloutDrop = 10;
 constexpr QMarginsF CalloutPadding(10, 7, 10, 7);
 constexpr int CalloutFlags = Qt::AlignLeft | Qt::TextWordWrap;
 
+/// As QRectF::intersects, which is too slow to ask of every box and wire in every frame.
+bool overlaps(const QRectF& one, const QRectF& other)
+{
+    return one.left() < other.right() && other.left() < one.right() && one.top() < other.bottom() &&
+           other.top() < one.bottom();
+}
+
 void paintBeginning(QPainter& painter, const QRectF& area)
 {
     const Colors& colors = Theme::colors();
@@ -60,7 +67,7 @@ QRectF DiagramScene::pictureRect() const
 
 bool DiagramScene::reaches(const Wire& wire, const QRectF& area) const
 {
-    if (!m_wireBounds[&wire - m_diagram.wires.data()].intersects(area))
+    if (!overlaps(m_wireBounds[&wire - m_diagram.wires.data()], area))
         return false;
     for (std::size_t at = 1; at < wire.route.size(); ++at) {
         if ((QRectF(wire.route[at - 1], wire.route[at]).normalized() + Fringe).intersects(area))
@@ -99,7 +106,7 @@ void DiagramScene::paint(QPainter& painter, const QRectF& area, double zoom) con
     const QRectF reach = area + Fringe;
     for (int index = 1; index < std::ssize(m_diagram.boxes); ++index) {
         const Box& box = m_diagram.boxes[index];
-        if (box.kind != Box::Kind::Passage && box.rect.intersects(reach) && !m_liftedBoxes.contains(index))
+        if (box.kind != Box::Kind::Passage && overlaps(box.rect, reach) && !m_liftedBoxes.contains(index))
             shown.push_back(index);
     }
     // Frames lie under the wires, and those under the nodes.
@@ -122,8 +129,10 @@ void DiagramScene::paintWires(QPainter& painter, const QRectF& area) const
     std::vector<const Wire*> shown;
     for (const std::vector<const Wire*>& bundle : m_bundles) {
         shown.clear();
-        std::ranges::copy_if(bundle, std::back_inserter(shown),
-                             [&](const Wire* wire) { return reaches(*wire, area) && !isLifted(*wire); });
+        for (const Wire* wire : bundle) {
+            if (overlaps(m_wireBounds[wire - m_diagram.wires.data()], area) && reaches(*wire, area) && !isLifted(*wire))
+                shown.push_back(wire);
+        }
         if (!shown.empty())
             WirePainter(bundle, m_marks).paint(painter, shown);
     }
@@ -162,14 +171,14 @@ void DiagramScene::paintOverview(QPainter& painter, const QRectF& area, bool wit
     QList<QRectF> frames;
     QList<QRectF> nodes;
     for (const Box& box : m_diagram.boxes) {
-        if (box.kind != Box::Kind::Root && box.kind != Box::Kind::Passage && box.rect.intersects(area + Fringe))
+        if (box.kind != Box::Kind::Root && box.kind != Box::Kind::Passage && overlaps(box.rect, area + Fringe))
             (box.kind == Box::Kind::Frame ? frames : nodes).append(box.rect);
     }
     QList<QLineF> lines;
     const double pixel = 1 / zoomOf(painter);
     for (std::size_t index = 0; withWires && index < m_wireBounds.size(); ++index) {
         const std::vector<QPointF>& route = m_diagram.wires[index].route;
-        for (std::size_t at = 1; at < route.size() && m_wireBounds[index].intersects(area); ++at) {
+        for (std::size_t at = 1; at < route.size() && overlaps(m_wireBounds[index], area); ++at) {
             if ((route[at] - route[at - 1]).manhattanLength() >= pixel)
                 lines.append({route[at - 1], route[at]});
         }

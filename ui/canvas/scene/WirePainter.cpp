@@ -85,6 +85,18 @@ private:
     std::set<std::array<double, 4>> m_curves;
 };
 
+/// Qt takes long to clip a path that reaches far beyond the screen.
+std::vector<QPointF> cutShort(std::vector<QPointF> route, const QPainter& painter)
+{
+    constexpr double reach = 500;
+    if (!painter.hasClipping())
+        return route;
+    const QRectF seen = painter.clipBoundingRect();
+    for (QPointF& point : route)
+        point.setX(std::clamp(point.x(), seen.left() - reach, seen.right() + reach));
+    return route;
+}
+
 } // namespace
 
 QPainterPath pathAlong(const std::vector<QPointF>& route)
@@ -132,7 +144,7 @@ void WirePainter::paint(QPainter& painter, const std::vector<const Wire*>& shown
     for (const Wire* wire : shown) {
         // One that hangs stops at its arrowhead.
         stroke.add(wire->isVertical() ? std::vector{wire->route.front(), wire->route.back() - QPointF(0, 4)}
-                                      : wire->route);
+                                      : cutShort(wire->route, painter));
         if (wire->use.user && wire->use == m_marks.selectedWire)
             painter.strokePath(pathAlong(wire->route), glow);
     }

@@ -73,7 +73,7 @@ void Minimap::paintEvent(QPaintEvent* /*event*/)
     painter.drawPixmap(0, 0, m_picture);
     painter.setPen(colors.accent);
     painter.setBrush(withAlpha(colors.accent, 0.08));
-    const QRectF seen = sceneToMap().mapRect(m_camera.visibleRect()).adjusted(-1, -1, 1, 1);
+    const QRectF seen = sceneToMap().mapRect(m_camera.visibleRect()).adjusted(-2, -2, 2, 2);
     painter.drawRoundedRect(seen & QRectF(rect()).adjusted(2.5, 2.5, -2.5, -2.5), 2, 2);
 }
 
