@@ -1,7 +1,9 @@
 #include "core/formats/Model.h"
+#include "core/project/Edits.h"
 #include "tests/canvas/Fixtures.h"
 #include "tests/support/Suite.h"
 #include "ui/canvas/diagram/Arrange.h"
+#include "ui/canvas/diagram/Composition.h"
 #include "ui/canvas/diagram/Viewpoints.h"
 #include "ui/canvas/layout/DifferenceSolver.h"
 
@@ -33,7 +35,7 @@ bool touches(const Box& box, const QPointF& point)
     return box.rect.adjusted(-0.5, -0.5, 0.5, 0.5).contains(point);
 }
 
-QString wireFault(const Diagram& diagram, const canvas::Section& section, const Wire& wire)
+QString wireFault(const Diagram& diagram, const canvas::Section& section, const Wire& wire, bool isAutomatic)
 {
     const QString name = "the wire from " + diagram.boxes[wire.from.box].title;
     if (!touches(diagram.boxes[wire.from.box], wire.route.front()) ||
@@ -42,7 +44,7 @@ QString wireFault(const Diagram& diagram, const canvas::Section& section, const 
     if (wire.isVertical() && wire.route.back().y() <= wire.route.front().y())
         return name + " runs upwards";
     for (std::size_t at = 1; at < wire.route.size(); ++at) {
-        if (wire.route[at].x() < wire.route[at - 1].x())
+        if (isAutomatic && wire.route[at].x() < wire.route[at - 1].x())
             return name + " runs backwards";
         const QRectF stretch = QRectF(wire.route[at - 1], wire.route[at]).normalized().adjusted(-0.1, -0.1, 0.1, 0.1);
         for (const int index : section.boxes) {
@@ -56,13 +58,13 @@ QString wireFault(const Diagram& diagram, const canvas::Section& section, const 
 }
 
 /// The first broken promise of the layout, or nothing.
-QString layoutFault(const Diagram& diagram)
+QString layoutFault(const Diagram& diagram, bool isAutomatic = true)
 {
     for (const Box& frame : diagram.boxes) {
         for (const canvas::Section& section : frame.sections) {
             QString fault = boxFault(diagram, section);
             for (auto wire = section.wires.begin(); fault.isEmpty() && wire != section.wires.end(); ++wire)
-                fault = wireFault(diagram, section, diagram.wires[*wire]);
+                fault = wireFault(diagram, section, diagram.wires[*wire], isAutomatic);
             if (!fault.isEmpty())
                 return fault;
         }
@@ -125,6 +127,34 @@ QString faultOf(const canvas::Subject& subject, const canvas::Viewpoint& viewpoi
 {
     const Diagram diagram = canvas::drawUp(subject, viewpoint);
     return layoutFault(diagram) + (viewpoint.entered ? QString() : wiringFault(subject, diagram));
+}
+
+Edit randomEdit(std::mt19937& random, const Diagram& diagram, bool movesByHand)
+{
+    const auto below = [&](auto limit) { return static_cast<int>(random() % limit); };
+    std::vector<const Node*> nodes;
+    for (const Box& box : diagram.boxes) {
+        if (box.node && !box.node->inputs().empty() && !box.node->outputs().empty())
+            nodes.push_back(box.node);
+    }
+    if (nodes.empty())
+        return edits::addNode(rootBlock, "tanh");
+    const Node& node = *nodes[below(nodes.size())];
+    const InputPort port{node.id(), below(node.inputs().size())};
+    const Edit addition = edits::addNode(idOf(*node.block()), "sub");
+    const HandPosition position{below(700) - 100.0, below(400) - 100.0};
+    switch (below(movesByHand ? 9 : 6)) {
+    case 0: return addition;
+    case 1:
+        return edits::followedBy(addition,
+                                 [port](const Created& created) { return edits::dropOnWire(created.nodes[0], port); });
+    case 2: return edits::removeAndHeal({node.id()});
+    case 3: return edits::wrapInCall({node.id()});
+    case 4:
+    case 5: return edits::connect(nodes[below(nodes.size())]->output()->id(), port);
+    case 6: return edits::placedAt(below(2) == 0 ? addition : edits::addWhile(idOf(*node.block())), position);
+    default: return edits::move({{{Anchor::Kind::Node, node.id()}, position}});
+    }
 }
 
 } // namespace
@@ -230,6 +260,27 @@ private slots:
         std::mt19937 random(3);
         const canvas::Subject subject(randomGraph(random, 800), true);
         QCOMPARE(faultOf(subject, {nullptr, subject.grouping.everything()}), "");
+    }
+
+    void keepsItsPromisesThroughEdits()
+    {
+        for (int round = 0; round < 40; ++round) {
+            std::mt19937 random(round);
+            const bool movesByHand = round % 2 == 0;
+            Project project{.graph = round % 4 < 2 ? trackerGraph() : randomGraph(random, 30)};
+            canvas::Wish wish{.unfolded = {.isEditable = true}, .opening = canvas::Wish::Opening::Everything};
+            canvas::Composition composition;
+            for (int step = 0; step < 14; ++step) {
+                wish.graph = project.graph;
+                wish.arrangement = project.arrangement;
+                const Diagram diagram = canvas::compose(wish, composition);
+                const QString fault = layoutFault(diagram, !movesByHand) + wiringFault(*composition.subject, diagram);
+                QVERIFY2(fault.isEmpty(), qPrintable(QString("round %1, step %2: ").arg(round).arg(step) + fault));
+                wish.opening = canvas::Wish::Opening::AsBefore;
+                // Many a random wire is refused.
+                errorOf([&] { project = applyEdit(project, randomEdit(random, diagram, movesByHand)).project; });
+            }
+        }
     }
 
     void isTheSameEveryTime()
