@@ -65,10 +65,10 @@ private slots:
     void everyModelPassesOrIsRefusedByName_data()
     {
         QTest::addColumn<int>("leastPassed");
-        QTest::newRow("node") << 698;
+        QTest::newRow("node") << 729;
         QTest::newRow("simple") << 14;
-        QTest::newRow("pytorch-converted") << 67;
-        QTest::newRow("pytorch-operator") << 27;
+        QTest::newRow("pytorch-converted") << 69;
+        QTest::newRow("pytorch-operator") << 28;
     }
     void everyModelPassesOrIsRefusedByName()
     {
