@@ -103,11 +103,12 @@ int showWindow(const WindowOptions& options, bool isUnseen)
     if (!options.script.empty())
         runScript(window, options.script, isUnseen);
     window.show();
-    const auto chooseGradients = [model = options.model](const Graph& graph) {
-        return model.runOptionsFor(graph).withRespectTo;
-    };
-    window.start(QString::fromStdString(options.model.model),
-                 {options.model.inputs, options.model.run, options.model.device, chooseGradients});
+    const ModelOptions& model = options.model;
+    const auto adjust = [model](Project& project) { project.options = model.runOptionsFor(*project.graph); };
+    window.start(QString::fromStdString(model.model), {model.inputs, model.device, adjust},
+                 {.memoryBudget = model.run.memoryBudget, .maxTrips = model.run.maxTrips, .seed = model.run.seed});
+    if (!isUnseen)
+        window.offerRecovery();
     return QApplication::exec();
 }
 

@@ -27,7 +27,7 @@ private slots:
         User user;
         auto& examples = user.find<QTreeWidget>("examples");
         user.clickRow(examples, 0);
-        QCOMPARE(user.workspace().document().source, "example:" + examples.topLevelItem(0)->text(0));
+        QCOMPARE(user.window().editor().source(), "example:" + examples.topLevelItem(0)->text(0));
         user.drop({windowModel("growth")});
         QCOMPARE(user.workspace().graph()->name(), "growth");
         user.window().workbench().dock("findings").hide();
@@ -128,14 +128,9 @@ private slots:
         user.clickOnCanvas("grow");
         QVERIFY(outline.itemOf(user.nodeId("grow"))->isSelected());
 
-        const auto search = [&](const QString& text) {
-            user.press({"Ctrl+K"});
-            QTest::keyClicks(user.window().focusWidget(), text);
-            user.press(Qt::Key_Return);
-        };
-        search("flop");
+        user.search("flop");
         QCOMPARE(canvas.selectedNode(), user.nodeId("flop"));
-        search("run to");
+        user.search("run to");
         QCOMPARE(user.place(), "forward 0 flop");
     }
 

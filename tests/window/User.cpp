@@ -12,6 +12,7 @@
 #include <QLabel>
 #include <QLineEdit>
 #include <QMenu>
+#include <QMessageBox>
 #include <QMimeData>
 #include <QSettings>
 #include <QToolButton>
@@ -25,6 +26,7 @@ namespace {
         qputenv("QT_QPA_PLATFORM", "offscreen");
         static const QTemporaryDir home;
         qputenv("XDG_CONFIG_HOME", home.path().toUtf8());
+        qputenv("XDG_DATA_HOME", home.path().toUtf8());
         qputenv("XDG_RUNTIME_DIR", home.path().toUtf8());
         auto application = std::make_unique<QApplication>(argc, argv);
         ui::setUpApplication();
@@ -50,13 +52,25 @@ User::User(const QString& source, const QString& deviceName, std::vector<std::st
 
 void User::launch()
 {
-    m_window = std::make_unique<ui::MainWindow>(ui::DeviceFactory{
+    m_firstWindow = std::make_unique<ui::MainWindow>(ui::DeviceFactory{
         .list = [] { return std::vector<ui::DeviceChoice>{{"cpu", "the host"}, {"vulkan", "the first adapter"}}; },
         .open = [](const std::string& name) { return device(name == "vulkan" ? "vulkan" : "cpu"); }});
-    m_window->resize(1400, 900);
-    m_window->show();
+    m_firstWindow->resize(1400, 900);
+    m_firstWindow->show();
+    m_firstWindow->offerRecovery();
+    turnTo();
+}
+
+GraphView& User::canvas()
+{
+    return m_window->workbench().canvas();
+}
+
+void User::turnTo(ui::MainWindow* other)
+{
+    m_window = other ? other : m_firstWindow.get();
     m_window->activateWindow();
-    QVERIFY(QTest::qWaitForWindowActive(m_window.get()));
+    QVERIFY(QTest::qWaitForWindowActive(m_window));
 }
 
 void User::relaunch()
@@ -67,9 +81,14 @@ void User::relaunch()
 
 void User::settle()
 {
-    if (!QTest::qWaitFor([this] { return workspace().isIdle(); }, 120'000))
-        qFatal("The engine is stuck");
-    QCoreApplication::processEvents();
+    const auto isSettled = [this] {
+        return workspace().isIdle() && m_window->files().isIdle() && !canvas().isLayingOut();
+    };
+    do {
+        if (!QTest::qWaitFor(isSettled, 120'000))
+            qFatal("The engine is stuck");
+        QCoreApplication::processEvents();
+    } while (!isSettled());
 }
 
 QWidget& User::panel(const QString& dock)
@@ -101,7 +120,7 @@ void User::press(const QKeySequence& keys, int times)
 void User::click(QWidget& widget, const QPoint& point)
 {
     // Through the window, so that a widget that is hidden or covered gets no click.
-    const QPoint target = widget.mapTo(m_window.get(), point.isNull() ? widget.rect().center() : point);
+    const QPoint target = widget.mapTo(m_window, point.isNull() ? widget.rect().center() : point);
     QTest::mouseClick(m_window->windowHandle(), Qt::LeftButton, {}, target);
     settle();
 }
@@ -118,9 +137,8 @@ void User::clickRow(QTreeWidget& list, int row, int column)
 
 void User::clickOnCanvas(const std::string& nodeName)
 {
-    GraphView& canvas = m_window->workbench().canvas();
-    canvas.fit();
-    click(*canvas.viewport(), canvas.nodeRect(nodeId(nodeName)).center());
+    canvas().fit();
+    click(*canvas().viewport(), canvas().nodeRect(nodeId(nodeName)).center());
 }
 
 void User::enter(QLineEdit& field, const QString& text)
@@ -129,6 +147,44 @@ void User::enter(QLineEdit& field, const QString& text)
     field.selectAll();
     QTest::keyClicks(&field, text);
     press(Qt::Key_Return);
+}
+
+void User::type(const QString& text)
+{
+    for (const QChar character : text)
+        QTest::keyClick(QGuiApplication::focusWindow(), character.toLatin1());
+    QTest::keyClick(QGuiApplication::focusWindow(), Qt::Key_Return);
+    settle();
+}
+
+void User::search(const QString& text)
+{
+    press({"Ctrl+K"});
+    type(text);
+}
+
+void User::setProperty(const QString& name, const QString& text)
+{
+    enter(find<QLineEdit>(name, "inspector"), text);
+}
+
+void User::answerPrompt(const QString& button)
+{
+    for (QAbstractButton* each : find<QMessageBox>().buttons()) {
+        if (each->text().remove('&') == button)
+            QTest::mouseClick(each, Qt::LeftButton);
+    }
+    QCoreApplication::sendPostedEvents(nullptr, QEvent::DeferredDelete);
+    m_window->activateWindow();
+    settle();
+}
+
+std::vector<double> User::gradientOf(const std::string& input)
+{
+    press({"F5"});
+    clickRow(find<QTreeWidget>({}, "parameters"), graph().findValue(input)->position());
+    clickButton("showGradient", "inspector");
+    return inspected();
 }
 
 void User::command(const QString& line)
@@ -169,9 +225,28 @@ void User::drop(const QStringList& paths)
         urls.append(QUrl::fromLocalFile(each));
     QMimeData dragged;
     dragged.setUrls(urls);
-    const QPoint point = m_window->rect().center();
-    QDragEnterEvent entering(point, Qt::CopyAction, &dragged, Qt::LeftButton, {});
-    QDropEvent dropping(point, Qt::CopyAction, &dragged, Qt::LeftButton, {});
+    drop(dragged, *m_window, m_window->rect().center());
+}
+
+void User::pointAt(const QPoint& point)
+{
+    QTest::mouseMove(m_window->windowHandle(), canvas().viewport()->mapTo(m_window, point));
+}
+
+void User::drag(const QPoint& from, const QPoint& to)
+{
+    QTest::mousePress(m_window->windowHandle(), Qt::LeftButton, {}, canvas().viewport()->mapTo(m_window, from));
+    pointAt((from + to) / 2);
+    pointAt(to);
+    QTest::mouseRelease(m_window->windowHandle(), Qt::LeftButton, {}, canvas().viewport()->mapTo(m_window, to));
+    settle();
+}
+
+void User::drop(const QMimeData& dragged, QWidget& widget, const QPoint& point)
+{
+    const QPoint target = widget.mapTo(m_window, point);
+    QDragEnterEvent entering(target, Qt::CopyAction, &dragged, Qt::LeftButton, {});
+    QDropEvent dropping(target, Qt::CopyAction, &dragged, Qt::LeftButton, {});
     QCoreApplication::sendEvent(m_window->windowHandle(), &entering);
     QCoreApplication::sendEvent(m_window->windowHandle(), &dropping);
     settle();

@@ -7,7 +7,12 @@
 
 class QAbstractItemView;
 class QLineEdit;
+class QMimeData;
 class QTreeWidget;
+
+namespace backstep {
+class GraphView;
+}
 
 namespace backstep::test {
 
@@ -22,6 +27,8 @@ public:
 
     ui::MainWindow& window() { return *m_window; }
     ui::Workspace& workspace() { return m_window->workspace(); }
+    GraphView& canvas();
+    const Graph& graph() { return *workspace().graph(); }
     /// Closes the window and opens another, with the settings that it left.
     void relaunch();
     void settle();
@@ -29,7 +36,7 @@ public:
     template <typename Widget>
     Widget& find(const QString& name = {}, const QString& dock = {})
     {
-        const QObject* parent = dock.isEmpty() ? m_window.get() : &panel(dock);
+        const QObject* parent = dock.isEmpty() ? m_window : &panel(dock);
         Widget* widget = name.isEmpty() ? parent->findChild<Widget*>() : parent->findChild<Widget*>(name);
         if (!widget)
             qFatal("There is no %s '%s'", Widget::staticMetaObject.className(), qPrintable(name));
@@ -47,12 +54,24 @@ public:
     void clickOnCanvas(const std::string& nodeName);
     /// Replaces its text, and presses Return.
     void enter(QLineEdit& field, const QString& text);
+    /// Into whatever has the focus, and then Return.
+    void type(const QString& text);
     void command(const QString& line);
     /// Opens the chooser's menu, and clicks the entry that begins with `text`.
     void choose(const QString& chooser, const QString& text, const QString& dock = {});
     /// Answers the open file dialog with a file of the user's folder, whose path it returns.
     QString answerFileDialog(const QString& name);
+    /// Answers the question about unsaved changes with the button that has this text.
+    void answerPrompt(const QString& button);
+    /// Runs a menu's command through the search box.
+    void search(const QString& text);
+    /// Types over a field of the inspector.
+    void setProperty(const QString& name, const QString& text);
     void drop(const QStringList& paths);
+    void drop(const QMimeData& dragged, QWidget& widget, const QPoint& point);
+    /// Moves the pointer over the canvas. Points are in its viewport.
+    void pointAt(const QPoint& point);
+    void drag(const QPoint& from, const QPoint& to);
 
     NodeId nodeId(const std::string& name);
     ValueId valueId(const std::string& name);
@@ -63,13 +82,19 @@ public:
     QString notice(const QString& bar);
     /// The cells of the inspector's table, row by row.
     std::vector<double> inspected();
+    /// Runs to the end, and reads an input's gradient in the inspector.
+    std::vector<double> gradientOf(const std::string& input);
     QString path(const QString& name) const { return m_folder.filePath(name); }
+
+    /// Goes over to another window, which stays its own. Without one, back to the first.
+    void turnTo(ui::MainWindow* other = nullptr);
 
 private:
     void launch();
 
     QTemporaryDir m_folder;
-    std::unique_ptr<ui::MainWindow> m_window;
+    std::unique_ptr<ui::MainWindow> m_firstWindow;
+    ui::MainWindow* m_window = nullptr;
 };
 
 } // namespace backstep::test

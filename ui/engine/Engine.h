@@ -17,7 +17,8 @@ class Engine : public QObject {
 
 public:
     enum class Kind : std::uint8_t {
-        Open,     ///< Loads a model, or starts a run anew.
+        Open,     ///< Reads a model or its inputs.
+        Prepare,  ///< Starts a run anew.
         Move,     ///< A step or a seek.
         Continue, ///< A move that lets edits and reads go ahead of the rest of it.
         Command,  ///< A line of the debugger's language.

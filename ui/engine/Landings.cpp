@@ -18,4 +18,30 @@ Position afterShownNode(const Graph& graph, Position position, const std::set<No
     return position;
 }
 
+Position samePlaceIn(const Graph& edited, const Graph& former, Position position)
+{
+    if (position == Position::end())
+        return position;
+    for (;;) {
+        const Place place = placeOf(former, position);
+        const Block& block = *place.block;
+        const Node* entry = place.pass == Pass::Forward ? block.paramNode() : block.returnNode();
+        if (const Node* kept = edited.node((place.node ? place.node : entry)->id())) {
+            Dims trips;
+            for (const Node* loop : enclosingLoops(*kept->block())) {
+                const auto same = std::ranges::find_if(
+                    place.loops, [&](const Place::Loop& around) { return around.node->id() == loop->id(); });
+                trips.push_back(same == place.loops.end() ? 0 : same->trip);
+            }
+            return positionAfter(*kept, trips, place.pass);
+        }
+        if (!place.node && !block.owner())
+            return {};
+        const Node& gone = place.node ? *place.node : *block.owner();
+        Dims trips = place.trips();
+        trips.resize(enclosingLoops(*gone.block()).size());
+        position = positionBefore(gone, trips, place.pass);
+    }
+}
+
 } // namespace backstep::ui

@@ -1,6 +1,7 @@
 #include "ui/engine/SessionOwner.h"
 
 #include "core/debug/CarryOver.h"
+#include "core/runtime/Executable.h"
 
 namespace backstep::ui {
 
@@ -11,69 +12,77 @@ SessionOwner::SessionOwner(DeviceFactory devices, std::function<bool()> onProgre
 
 SessionOwner::~SessionOwner() = default;
 
-void SessionOwner::setGraph(std::shared_ptr<const Graph> graph)
+void SessionOwner::openDevice(const std::string& name)
+{
+    if (m_device && name == m_deviceName)
+        return;
+    m_device = m_devices.open(name);
+    m_deviceName = name;
+}
+
+void SessionOwner::prepare(const Project& project, const InputRemarks& remarks)
 {
     m_interpreter.reset();
-    m_session.reset();
-    m_skippedNodes.clear();
-    m_graph = std::move(graph);
-}
-
-void SessionOwner::prepare(const Setup& setup)
-{
-    Preparation preparation{.setup = setup};
+    m_formerSession = std::move(m_session);
+    if (project.graph != m_graph)
+        m_formerSession.reset();
+    const bool keepsHistory = haveSameInputs(project, m_project);
+    m_project = project;
+    m_graph = project.graph;
+    m_preparation = {};
     try {
-        m_formerSession = std::exchange(m_session, startSession(preparation));
+        m_session = startSession(remarks);
         m_interpreter = std::make_unique<Interpreter>(*m_session);
     } catch (const Error& error) {
-        if (m_session)
-            throw;
-        preparation.problem = error.what();
+        m_preparation.problem = error.what();
     }
-    m_preparation = std::move(preparation);
+    if (!m_session || !keepsHistory)
+        m_formerSession.reset();
 }
 
-std::unique_ptr<Session> SessionOwner::startSession(Preparation& preparation)
+std::unique_ptr<Session> SessionOwner::startSession(const InputRemarks& remarks)
 {
-    const Setup& setup = preparation.setup;
     if (!m_host)
         m_host = m_devices.open("cpu");
     const auto infer = [&](const NamedTensors& tensors) {
-        preparation.inference = std::make_shared<Inference>(inferTypes(*m_graph, tensors, *m_host));
+        m_preparation.inference = std::make_shared<Inference>(inferTypes(*m_graph, tensors, *m_host));
+    };
+    const auto notify = [this](const std::vector<std::string>& notices) {
+        for (const std::string& notice : notices)
+            m_preparation.notices.append(QString::fromStdString(notice));
     };
 
     ResolvedInputs inputs;
     try {
-        inputs = resolveInputs(*m_graph, setup.inputs);
+        m_preparation.refusesInputs = !remarks.problem.empty();
+        if (m_preparation.refusesInputs)
+            throw Error(remarks.problem);
+        inputs = resolveInputs(m_project, {.seed = m_project.options.seed});
     } catch (const Error&) {
-        preparation.lacksInputs = true;
-        infer({});
+        m_preparation.lacksInputs = true;
+        infer(m_project.inputs);
         throw;
     }
     infer(inputs.tensors);
-    for (const std::string& notice : inputs.notices)
-        preparation.notices.append(QString::fromStdString(notice));
+    notify(remarks.notices);
+    notify(inputs.notices);
 
-    const bool isOpen = m_device && !m_preparation.device.isEmpty() && setup.device == m_preparation.setup.device;
-    const std::shared_ptr<Device> device = isOpen ? m_device : m_devices.open(setup.device);
-    RunOptions options = setup.run;
-    if (setup.chooseGradients)
-        options.withRespectTo = setup.chooseGradients(*m_graph);
-    auto session = std::make_unique<Session>(m_graph, std::move(inputs.tensors), device, std::move(options));
-    session->setProgressHandler(m_onProgress);
+    openDevice(m_project.device);
+    m_preparation.device = QString::fromStdString(m_device->name());
+    auto session = std::make_unique<Session>(m_graph, std::move(inputs.tensors), m_device, m_project.options);
     session->setSkippedNodes(m_skippedNodes);
-    m_device = device;
-    preparation.device = QString::fromStdString(device->name());
+    // The project does not hold the numbers of breakpoints.
+    if (m_formerSession)
+        carryOverMarks(*m_formerSession, *session);
+    else
+        notify(applyMarks(m_project.marks, *session));
+    session->setProgressHandler(m_onProgress);
     return session;
 }
 
-void SessionOwner::takeOver(Keep keep)
+void SessionOwner::takeOverHistory()
 {
-    const std::unique_ptr<Session> former = std::move(m_formerSession);
-    if (!former)
-        return;
-    carryOverMarks(*former, *m_session);
-    if (keep == Keep::MarksAndHistory)
+    if (const std::unique_ptr<Session> former = std::move(m_formerSession))
         carryOverHistory(*former, *m_session);
 }
 
@@ -102,7 +111,7 @@ void SessionOwner::setSkippedNodes(std::set<NodeId> nodes)
 RunState SessionOwner::state(bool isUnderWay)
 {
     if (!m_session)
-        return {};
+        return RunState::of(m_project.marks);
     RunState result{.snapshot = std::make_shared<Snapshot>(m_session->snapshot(!isUnderWay)),
                     .isUnderWay = isUnderWay,
                     .breakpoints = m_session->breakpoints(),
@@ -111,6 +120,33 @@ RunState SessionOwner::state(bool isUnderWay)
     for (auto& entry : result.breakpoints)
         entry.second.condition = nullptr;
     return result;
+}
+
+GradientReport SessionOwner::checkGradients()
+{
+    const RunOptions& options = session().options();
+    const NamedTensors inputs = resolveInputs(m_project, {.seed = options.seed}).tensors;
+    GradientReport report{Executable(m_graph, m_device, options).differentiate(inputs).gradients};
+    report.checks = backstep::checkGradients(*m_graph, inputs, report.gradients, m_host, options);
+    return report;
+}
+
+bool haveSameInputs(const Project& left, const Project& right)
+{
+    return left.options.seed == right.options.seed &&
+           std::ranges::equal(left.inputs, right.inputs, [](const NamedTensor& first, const NamedTensor& second) {
+               return first.name == second.name && first.tensor.buffer() == second.tensor.buffer();
+           });
+}
+
+bool runAlike(const Project& left, const Project& right)
+{
+    const auto settings = [](const Project& project) {
+        const RunOptions& options = project.options;
+        return std::tie(project.graph, project.device, options.loss, options.withRespectTo, options.memoryBudget,
+                        options.maxTrips);
+    };
+    return settings(left) == settings(right) && haveSameInputs(left, right);
 }
 
 } // namespace backstep::ui

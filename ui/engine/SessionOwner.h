@@ -8,23 +8,20 @@ namespace backstep::ui {
 /// The model, its device and its session. It belongs to the engine's thread.
 class SessionOwner {
 public:
-    /// What a new session takes over from the one before.
-    enum class Keep : std::uint8_t { Marks, MarksAndHistory };
-
     /// `onProgress` is the progress handler of every session.
     SessionOwner(DeviceFactory devices, std::function<bool()> onProgress);
     ~SessionOwner();
 
-    /// Ends the session, if there is one.
-    void setGraph(std::shared_ptr<const Graph> graph);
-    const Graph* graph() const { return m_graph.get(); }
+    /// Null until the first `prepare`.
+    const std::shared_ptr<const Graph>& graph() const { return m_graph; }
     const DeviceFactory& devices() const { return m_devices; }
+    /// Has it ready for the next `prepare`, or fails and changes nothing.
+    void openDevice(const std::string& name);
 
-    /// Starts a new session. If that cannot be done, the session in progress stays and this fails;
-    /// with none in progress, the preparation says what is wrong.
-    void prepare(const Setup& setup);
-    /// Gives the session that `prepare` started what the one before had.
-    void takeOver(Keep keep);
+    /// Ends the session and starts one for `project`. If that cannot be done, the preparation says why.
+    void prepare(const Project& project, const InputRemarks& remarks);
+    /// Gives the new session the position and the what-ifs of the one before, if both have the same graph and inputs.
+    void takeOverHistory();
     const Preparation& preparation() const { return m_preparation; }
 
     /// Fails where there is none.
@@ -32,20 +29,30 @@ public:
     Interpreter& interpreter();
     void setSkippedNodes(std::set<NodeId> nodes);
     RunState state(bool isUnderWay);
+    /// Runs the model beside the session, without its what-ifs.
+    GradientReport checkGradients();
 
 private:
-    std::unique_ptr<Session> startSession(Preparation& preparation);
+    std::unique_ptr<Session> startSession(const InputRemarks& remarks);
 
     DeviceFactory m_devices;
     std::function<bool()> m_onProgress;
     std::shared_ptr<Device> m_host;
     std::shared_ptr<Device> m_device;
+    /// As it was asked for.
+    std::string m_deviceName;
     std::shared_ptr<const Graph> m_graph;
+    Project m_project;
     Preparation m_preparation;
     std::set<NodeId> m_skippedNodes;
     std::unique_ptr<Session> m_session;
     std::unique_ptr<Session> m_formerSession;
     std::unique_ptr<Interpreter> m_interpreter;
 };
+
+/// Whether both hold the very same tensors.
+bool haveSameInputs(const Project& left, const Project& right);
+/// Whether one session serves both.
+bool runAlike(const Project& left, const Project& right);
 
 } // namespace backstep::ui

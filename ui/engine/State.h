@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/debug/Session.h"
-#include "core/formats/arrays/Inputs.h"
+#include "core/debug/GradientCheck.h"
+#include "core/project/Project.h"
 #include "core/runtime/Inference.h"
 #include "ui/canvas/DisplayNames.h"
 
@@ -23,25 +23,43 @@ struct DeviceFactory {
     std::function<std::shared_ptr<Device>(const std::string& name)> open;
 };
 
-struct Document {
-    /// An absolute path, or "example:NAME".
-    QString source;
-    std::shared_ptr<const Graph> graph;
-    DisplayNames names;
-};
-
-/// What the user chooses about a run.
+/// What the user says about a run when opening a model. It is laid over what a project file holds.
 struct Setup {
     InputRequest inputs;
-    RunOptions run;
-    std::string device = "auto";
-    /// If set, gives `run.withRespectTo` once the graph is known.
-    std::function<decltype(RunOptions::withRespectTo)(const Graph&)> chooseGradients;
+    /// Empty for the project's own.
+    std::string device;
+    /// If set, changes the project's other settings. It is called on the engine's thread, and may fail.
+    std::function<void(Project&)> adjust;
 };
 
-/// What came of a Setup.
-struct Preparation {
+/// What came of reading the user's inputs.
+struct InputRemarks {
+    std::vector<std::string> notices;
+    /// Why they were refused, if they were. There is then no run until others are given.
+    std::string problem;
+};
+
+/// A project as it was found.
+struct Opened {
+    /// An absolute path, "example:NAME", or nothing for a new project.
+    QString source;
+    /// Whether `source` is a .backstep file, which Save may write over.
+    bool isProjectFile = false;
+    Project project;
     Setup setup;
+    InputRemarks remarks;
+};
+
+struct Document {
+    /// Null until a model is open.
+    std::shared_ptr<const Graph> graph;
+    DisplayNames names;
+    /// Whether the graph is an edit of the one before it, and so has the same ids.
+    bool isEdited = false;
+};
+
+/// What came of setting up a run.
+struct Preparation {
     /// The one that is open, never "auto".
     QString device;
     std::shared_ptr<const Inference> inference;
@@ -49,6 +67,19 @@ struct Preparation {
     /// Why there is no run, if there is none.
     QString problem;
     bool lacksInputs = false;
+    /// Whether `problem` is about inputs that the user gave.
+    bool refusesInputs = false;
+};
+
+/// The latest run that got anywhere, once an edit has ended it.
+struct FormerRun {
+    std::shared_ptr<const Graph> graph;
+    std::shared_ptr<const Snapshot> snapshot;
+};
+
+struct GradientReport {
+    NamedTensors gradients;
+    std::vector<InputCheck> checks;
 };
 
 struct RunState {
@@ -59,6 +90,15 @@ struct RunState {
     std::map<int, Breakpoint> breakpoints;
     std::set<ValueId> watches;
     std::vector<WhatIf> whatIfs;
+
+    /// With no run.
+    static RunState of(const Marks& marks)
+    {
+        RunState state{.watches = marks.watches};
+        for (const Breakpoint& breakpoint : marks.breakpoints)
+            state.breakpoints.emplace(countOf(state.breakpoints) + 1, breakpoint);
+        return state;
+    }
 
     /// The nodes that have a breakpoint that is switched on.
     std::set<NodeId> breakpointNodes() const

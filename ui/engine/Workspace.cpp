@@ -1,10 +1,6 @@
 // The Workspace's model and set-up, and how the engine's results reach it. Its commands are in WorkspaceCommands.cpp.
 #include "ui/engine/Workspace.h"
 
-#include "core/formats/Model.h"
-#include "core/formats/arrays/Arrays.h"
-
-#include <QFileInfo>
 #include <QScopedValueRollback>
 
 namespace backstep::ui {
@@ -14,10 +10,14 @@ constexpr std::chrono::milliseconds refreshInterval{33};
 /// Shorter work is not announced, which would only flicker.
 constexpr std::chrono::milliseconds noticeableDelay{150};
 
-void forgetAssignment(InputRequest& inputs, const std::string& name)
+Selection whatIsLeftOf(const Selection& selection, const Graph& graph)
 {
-    std::erase_if(inputs.assignments,
-                  [&](const std::string& assignment) { return assignment.starts_with(name + '='); });
+    std::vector<NodeId> nodes = selection.nodes();
+    std::erase_if(nodes, [&](NodeId node) { return !graph.node(node); });
+    Selection left = Selection::ofNodes(nodes);
+    if (selection.value && graph.value(*selection.value))
+        left.value = selection.value;
+    return left;
 }
 
 bool isSameWhatIf(const WhatIf& left, const WhatIf& right)
@@ -27,6 +27,19 @@ bool isSameWhatIf(const WhatIf& left, const WhatIf& right)
 }
 
 } // namespace
+
+Selection Selection::ofNodes(const std::vector<NodeId>& nodes)
+{
+    return nodes.empty() ? Selection() : Selection{.node = nodes.front(), .others = {nodes.begin() + 1, nodes.end()}};
+}
+
+std::vector<NodeId> Selection::nodes() const
+{
+    std::vector<NodeId> all = others;
+    if (node)
+        all.insert(all.begin(), *node);
+    return all;
+}
 
 Workspace::Workspace(DeviceFactory devices, QObject* parent)
     : QObject(parent), m_owner(std::move(devices), [this] { return onProgress(); })
@@ -47,43 +60,61 @@ Workspace::Workspace(DeviceFactory devices, QObject* parent)
     });
 }
 
-void Workspace::open(const QString& source, const Setup& setup)
+void Workspace::begin(const Project& project, const InputRemarks& remarks)
 {
-    pause();
-    const QString path =
-        source.toStdString().starts_with(examplePrefix) ? source : QFileInfo(source).absoluteFilePath();
-    m_engine.submit(Kind::Open, tr("Opening"), [this, path, setup] {
-        const std::shared_ptr<const Graph> loaded = loadModel(path.toStdString());
-        if (m_engine.isInterrupted())
-            return;
-        m_owner.setGraph(loaded);
-        m_engine.post([this, opened = Document{path, loaded, DisplayNames(*loaded)}] {
-            // Panels point into the old graph until they have heard of the new one.
-            const Document former = std::exchange(m_document, opened);
-            m_preparation = {};
-            m_state = {};
-            m_skippedNodes.clear();
-            m_selection = {};
-            m_diagnosis.reset();
-            m_profiles.clear();
-            emit documentChanged();
-        });
-        showing([&] { prepare(setup, SessionOwner::Keep::Marks); });
-        listDevices();
-    });
+    m_formerRun.reset();
+    m_selection = {};
+    prepare(project, remarks);
+    m_skippedNodes.clear();
+    showGraph(project, false);
+    setSkippedNodes({});
 }
 
-void Workspace::prepare(const Setup& setup, SessionOwner::Keep keep)
+void Workspace::follow(const Project& project, const InputRemarks& remarks)
 {
-    m_owner.prepare(setup);
-    m_engine.post([this, prepared = m_owner.preparation()] {
-        m_preparation = prepared;
-        m_profiles.clear();
-        setDiagnosis({});
-        emit profileChanged();
-        emit preparationChanged();
+    if (runAlike(project, m_project) && !m_preparation.refusesInputs)
+        return;
+    const bool isNewGraph = project.graph != m_document.graph;
+    if (snapshot() && snapshot()->frontier != Position() && (isNewGraph || !haveSameInputs(project, m_project)))
+        m_formerRun = FormerRun{m_document.graph, m_state.snapshot};
+    prepare(project, remarks);
+    if (isNewGraph) {
+        m_selection = whatIsLeftOf(m_selection, *project.graph);
+        showGraph(project, true);
+    }
+}
+
+void Workspace::showGraph(const Project& project, bool isEdited)
+{
+    // Panels point into the old graph until they have heard of the new one.
+    const Document former = std::exchange(m_document, {project.graph, DisplayNames(*project.graph), isEdited});
+    m_preparation = {.device = m_preparation.device};
+    m_state = RunState::of(project.marks);
+    m_diagnosis.reset();
+    m_gradientReport.reset();
+    m_profiles.clear();
+    emit documentChanged();
+}
+
+void Workspace::prepare(const Project& project, const InputRemarks& remarks)
+{
+    m_project = project;
+    m_engine.cancel({Kind::Prepare, Kind::Move, Kind::Continue, Kind::Command, Kind::Analysis});
+    m_engine.submit(Kind::Prepare, tr("Preparing"), [this, project, remarks] {
+        showing([&] {
+            m_owner.prepare(project, remarks);
+            deliver([this, prepared = m_owner.preparation()] {
+                m_preparation = prepared;
+                m_gradientReport.reset();
+                m_profiles.clear();
+                setDiagnosis({});
+                emit profileChanged();
+                emit preparationChanged();
+            });
+            m_owner.takeOverHistory();
+        });
+        listDevices();
     });
-    m_owner.takeOver(keep);
 }
 
 void Workspace::listDevices()
@@ -92,55 +123,39 @@ void Workspace::listDevices()
         m_engine.post([this, listed = m_owner.devices().list()] { m_devices = listed; });
 }
 
-void Workspace::reconfigure(SessionOwner::Keep keep, std::function<void(Setup&)> change)
+void Workspace::tryDevice(const QString& name, const std::function<void()>& opened)
+{
+    load(tr("Preparing"), [this, name, opened] {
+        m_owner.openDevice(name.toStdString());
+        return opened;
+    });
+}
+
+void Workspace::load(const QString& activity, std::function<Delivery()> work)
 {
     m_engine.cancel({Kind::Move, Kind::Continue, Kind::Command, Kind::Analysis});
-    submitChange(Kind::Open, tr("Preparing"), [this, keep, changeSetup = std::move(change)] {
-        Setup setup = m_owner.preparation().setup;
-        changeSetup(setup);
-        prepare(setup, keep);
+    // A Continue that was waiting for its turn has left the state marked as under way.
+    submitChange(Kind::Edit, {}, [] {});
+    m_engine.submit(Kind::Open, activity, [this, doWork = std::move(work)] {
+        Delivery delivery = doWork();
+        if (!m_engine.isInterrupted())
+            m_engine.post(std::move(delivery));
     });
-}
-
-void Workspace::loadInputs(const QString& path)
-{
-    reconfigure(SessionOwner::Keep::Marks, [this, file = std::filesystem::path(path.toStdString())](Setup& setup) {
-        for (const NamedTensor& array : readArrays(file))
-            forgetAssignment(setup.inputs, array.name);
-        // Files that led to no run are not worth keeping.
-        if (m_owner.preparation().lacksInputs)
-            setup.inputs.files.clear();
-        std::erase(setup.inputs.files, file);
-        setup.inputs.files.push_back(file);
-    });
-}
-
-void Workspace::assignInputs(const QStringList& assignments)
-{
-    reconfigure(SessionOwner::Keep::Marks, [assignments](Setup& setup) {
-        for (const QString& assignment : assignments) {
-            forgetAssignment(setup.inputs, assignment.section('=', 0, 0).toStdString());
-            setup.inputs.assignments.push_back(assignment.toStdString());
-        }
-    });
-}
-
-void Workspace::setLoss(const QString& valueName)
-{
-    reconfigure(SessionOwner::Keep::MarksAndHistory,
-                [valueName](Setup& setup) { setup.run.loss = valueName.toStdString(); });
-}
-
-void Workspace::setDevice(const QString& name)
-{
-    reconfigure(SessionOwner::Keep::MarksAndHistory, [name](Setup& setup) { setup.device = name.toStdString(); });
 }
 
 void Workspace::submit(Kind kind, const QString& activity, std::function<void()> work)
 {
     m_engine.submit(kind, activity, [this, meant = m_document.graph, doWork = std::move(work)] {
-        if (m_owner.graph() == meant.get())
+        if (m_owner.graph() == meant)
             doWork();
+    });
+}
+
+void Workspace::deliver(Delivery delivery)
+{
+    m_engine.post([this, meant = m_owner.graph(), doDelivery = std::move(delivery)] {
+        if (m_document.graph == meant)
+            doDelivery();
     });
 }
 
@@ -155,7 +170,7 @@ void Workspace::showing(const std::function<void()>& work)
         m_showsProgress = false;
         const QScopedValueRollback concluding(m_isConcluding, true);
         const bool goesOn = m_engine.waitingCount(Kind::Continue) > 0;
-        m_engine.post([this, result = m_owner.state(goesOn)] { adopt(result); });
+        deliver([this, result = m_owner.state(goesOn)] { adopt(result); });
     };
     m_showsProgress = true;
     m_lastShown = std::chrono::steady_clock::now();
@@ -173,10 +188,8 @@ bool Workspace::onProgress()
     const auto now = std::chrono::steady_clock::now();
     if (m_showsProgress && now - m_lastShown >= refreshInterval && !m_isStateInFlight.exchange(true)) {
         m_lastShown = now;
-        m_engine.post([this, underWay = m_owner.state(true)] {
-            adopt(underWay);
-            m_isStateInFlight = false;
-        });
+        deliver([this, underWay = m_owner.state(true)] { adopt(underWay); });
+        m_engine.post([this] { m_isStateInFlight = false; });
     }
     return m_isConcluding || !m_engine.isInterrupted();
 }

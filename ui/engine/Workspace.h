@@ -15,31 +15,36 @@ namespace backstep::ui {
 struct Selection {
     std::optional<NodeId> node;
     std::optional<ValueId> value;
+    /// Those that are selected along with `node`.
+    std::vector<NodeId> others;
+
+    static Selection ofNodes(const std::vector<NodeId>& nodes);
+    std::vector<NodeId> nodes() const;
 
     bool operator==(const Selection&) const = default;
 };
 
-/// What the window shows, and all that the user can do to it: one model, one position and one selection,
-/// which every panel follows. Each request returns at once, and its outcome arrives as a signal.
+/// What the window shows: one model, its run, one position and one selection, which every panel follows.
+/// Each request returns at once, and its outcome arrives as a signal. The model is the Editor's to change.
 class Workspace : public QObject {
     Q_OBJECT
 
 public:
     explicit Workspace(DeviceFactory devices, QObject* parent = nullptr);
 
-    // The model. What is open stays until its successor has loaded.
-    void open(const QString& source, const Setup& setup);
+    // The model.
+    /// Shows another model. Nothing of the one before stays.
+    void begin(const Project& project, const InputRemarks& remarks);
+    /// Shows a later state of the same model, and starts a new run if the change calls for one.
+    void follow(const Project& project, const InputRemarks& remarks = {});
     /// Null until a model is open.
     const Graph* graph() const { return m_document.graph.get(); }
     const Document& document() const { return m_document; }
     const DisplayNames& names() const { return m_document.names; }
 
-    // The run's set-up. A change starts a new run, with the same breakpoints and watches.
-    void loadInputs(const QString& path);
-    /// Each is NAME=VALUE, as for `--input`.
-    void assignInputs(const QStringList& assignments);
-    void setLoss(const QString& valueName);
-    void setDevice(const QString& name);
+    // The run's set-up.
+    /// Calls `opened` if the device opens.
+    void tryDevice(const QString& name, const std::function<void()>& opened);
     const Preparation& preparation() const { return m_preparation; }
     const std::vector<DeviceChoice>& devices() const { return m_devices; }
 
@@ -50,6 +55,9 @@ public:
     void seekTrip(NodeId loop, std::int64_t ordinal, Pass pass);
     void runTo(NodeId node);
     void restart();
+    /// Goes to where the former run was, or as near as the edited graph allows.
+    void rerun();
+    const std::optional<FormerRun>& formerRun() const { return m_formerRun; }
     /// Stops whatever is taking time.
     void pause();
     void setSkippedNodes(const std::set<NodeId>& nodes);
@@ -77,6 +85,9 @@ public:
     /// The nodes that the diagnosis blames or that cannot run, each with what is wrong.
     std::map<NodeId, QString> faults() const;
     void goTo(const Finding& finding);
+    void checkGradients();
+    /// Empty until it is asked for, and again once the run changes.
+    const std::optional<GradientReport>& gradientReport() const { return m_gradientReport; }
     void profile();
     const std::vector<NodeProfile>& nodeProfiles() const { return m_profiles; }
 
@@ -84,6 +95,8 @@ public:
     using Delivery = std::function<void()>;
     /// Calls `look` on the engine's thread, in place of any earlier one of its kind.
     void read(Engine::Kind kind, std::function<Delivery(Session&)> look);
+    /// Calls `work` on the engine's thread, whatever model is open. Nothing is delivered if the user stops it.
+    void load(const QString& activity, std::function<Delivery()> work);
     /// Calls `write` on the engine's thread.
     void save(std::function<void()> write);
     /// Calls `action` here and now, and reports an Error that it throws.
@@ -101,6 +114,7 @@ signals:
     void skippedNodesChanged();
     void selectionChanged();
     void diagnosisChanged();
+    void gradientReportChanged();
     void profileChanged();
     void activityChanged();
     void idleChanged();
@@ -113,12 +127,13 @@ signals:
 private:
     using Kind = Engine::Kind;
 
-    /// Skipped if another model opens first, since ids would mean something else.
+    /// Skipped if the engine is at another graph by then, whose ids may mean something else.
     void submit(Kind kind, const QString& activity, std::function<void()> work);
     /// Shows the session's state while `work` goes on, and after it.
     void submitChange(Kind kind, const QString& activity, std::function<void()> work);
     void submitSeek(std::function<Position(Session&)> target);
-    void reconfigure(SessionOwner::Keep keep, std::function<void(Setup&)> change);
+    void showGraph(const Project& project, bool isEdited);
+    void prepare(const Project& project, const InputRemarks& remarks);
     void adopt(RunState state);
     void setDiagnosis(std::optional<Diagnosis> diagnosis);
     void setActivity(const QString& activity);
@@ -126,16 +141,21 @@ private:
     // On the engine's thread.
     bool onProgress();
     void showing(const std::function<void()>& work);
-    void prepare(const Setup& setup, SessionOwner::Keep keep);
+    /// Dropped if the window is at another graph by then.
+    void deliver(Delivery delivery);
     void listDevices();
 
     Document m_document;
+    /// What the latest run was set up for.
+    Project m_project;
     Preparation m_preparation;
     std::vector<DeviceChoice> m_devices;
     RunState m_state;
     std::set<NodeId> m_skippedNodes;
     Selection m_selection;
     std::optional<Diagnosis> m_diagnosis;
+    std::optional<GradientReport> m_gradientReport;
+    std::optional<FormerRun> m_formerRun;
     std::vector<NodeProfile> m_profiles;
     QString m_activity;
     QString m_startedActivity;

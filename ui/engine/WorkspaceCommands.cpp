@@ -66,9 +66,16 @@ void Workspace::restart()
     submitChange(Kind::Move, tr("Restarting"), [this] { m_owner.session().restart(); });
 }
 
+void Workspace::rerun()
+{
+    if (m_formerRun)
+        seek(samePlaceIn(*graph(), *m_formerRun->graph, m_formerRun->snapshot->position));
+}
+
 void Workspace::pause()
 {
     m_engine.cancel({Kind::Open, Kind::Move, Kind::Continue, Kind::Command, Kind::Analysis});
+    m_engine.interrupt(Kind::Prepare);
     m_engine.interrupt(Kind::Edit);
     // A Continue that was waiting for its turn has left the state marked as under way.
     submitChange(Kind::Edit, {}, [] {});
@@ -77,7 +84,7 @@ void Workspace::pause()
 void Workspace::setSkippedNodes(const std::set<NodeId>& nodes)
 {
     m_skippedNodes = nodes;
-    submit(Kind::Edit, {}, [this, nodes] { m_owner.setSkippedNodes(nodes); });
+    m_engine.submit(Kind::Edit, {}, [this, nodes] { m_owner.setSkippedNodes(nodes); });
     emit skippedNodesChanged();
 }
 
@@ -122,9 +129,9 @@ void Workspace::execute(const QString& line)
         });
         Reply reply;
         showing([&] { reply = interpreter.execute(line.toStdString()); });
+        if (reply.diagnosis)
+            deliver([this, found = reply.diagnosis] { setDiagnosis(found); });
         m_engine.post([this, reply] {
-            if (reply.diagnosis)
-                setDiagnosis(reply.diagnosis);
             emit commandFinished(reply);
             if (reply.quit)
                 emit quitRequested();
@@ -135,9 +142,8 @@ void Workspace::execute(const QString& line)
 void Workspace::diagnose()
 {
     m_engine.cancel({Kind::Move, Kind::Continue, Kind::Analysis});
-    submitChange(Kind::Analysis, tr("Diagnosing"), [this] {
-        m_engine.post([this, found = backstep::diagnose(m_owner.session())] { setDiagnosis(found); });
-    });
+    submitChange(Kind::Analysis, tr("Diagnosing"),
+                 [this] { deliver([this, found = backstep::diagnose(m_owner.session())] { setDiagnosis(found); }); });
 }
 
 void Workspace::goTo(const Finding& finding)
@@ -146,11 +152,22 @@ void Workspace::goTo(const Finding& finding)
     select({finding.node, finding.node ? std::nullopt : finding.value});
 }
 
+void Workspace::checkGradients()
+{
+    pause();
+    submit(Kind::Analysis, tr("Checking the gradient"), [this] {
+        deliver([this, report = m_owner.checkGradients()] {
+            m_gradientReport = report;
+            emit gradientReportChanged();
+        });
+    });
+}
+
 void Workspace::profile()
 {
     pause();
     submit(Kind::Analysis, tr("Profiling"), [this] {
-        m_engine.post([this, measured = m_owner.session().profile()] {
+        deliver([this, measured = m_owner.session().profile()] {
             m_profiles = measured;
             emit profileChanged();
         });
@@ -160,7 +177,7 @@ void Workspace::profile()
 void Workspace::read(Kind kind, std::function<Delivery(Session&)> look)
 {
     m_engine.cancel({kind});
-    submit(kind, tr("Reading"), [this, lookAt = std::move(look)] { m_engine.post(lookAt(m_owner.session())); });
+    submit(kind, tr("Reading"), [this, lookAt = std::move(look)] { deliver(lookAt(m_owner.session())); });
 }
 
 void Workspace::save(std::function<void()> write)

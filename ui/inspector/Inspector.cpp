@@ -1,6 +1,7 @@
 #include "ui/inspector/Inspector.h"
 
 #include "ui/inspector/Facts.h"
+#include "ui/inspector/PropertyForm.h"
 #include "ui/inspector/TensorView.h"
 #include "ui/theme/Format.h"
 #include "ui/theme/Theme.h"
@@ -28,7 +29,7 @@ QString describeOrigin(const Node& node)
     return parts.join("  ·  ");
 }
 
-std::vector<Facts::Fact> attributesOf(const Node& node, const Snapshot* snapshot)
+std::vector<Facts::Fact> attributesOf(const Node& node)
 {
     std::vector<Facts::Fact> facts;
     for (const auto& [name, attribute] : node.attributes()) {
@@ -38,6 +39,12 @@ std::vector<Facts::Fact> attributesOf(const Node& node, const Snapshot* snapshot
             {QString::fromStdString(name), QString::fromStdString(isLong ? formatType(tensor->dtype(), tensor->sizes())
                                                                          : formatAttribute(attribute))});
     }
+    return facts;
+}
+
+std::vector<Facts::Fact> factsOf(const Node& node, const Snapshot* snapshot, bool withAttributes)
+{
+    std::vector<Facts::Fact> facts = withAttributes ? attributesOf(node) : std::vector<Facts::Fact>();
     if (snapshot && snapshot->loops.contains(node.id())) {
         const LoopStatus& loop = snapshot->loops.at(node.id());
         if (loop.tripCount)
@@ -50,18 +57,20 @@ std::vector<Facts::Fact> attributesOf(const Node& node, const Snapshot* snapshot
 
 } // namespace
 
-Inspector::Inspector(Workspace& workspace)
-    : m_workspace(workspace),
+Inspector::Inspector(Editor& editor)
+    : m_workspace(editor.workspace()),
       m_title(new ElidedLabel("title")),
       m_subtitle(makeParagraph({}, "muted")),
+      m_form(new PropertyForm(editor)),
       m_attributes(new Facts),
       m_portTable(new Table({{}, tr("type"), tr("norm"), tr("gradient")})),
-      m_tensor(new TensorView(workspace))
+      m_tensor(new TensorView(m_workspace))
 {
     auto* content = new QFrame;
     QVBoxLayout* column = makeColumn(content, {14, 2, 14, 12}, 4);
     column->addWidget(m_title);
     column->addWidget(m_subtitle);
+    column->addWidget(m_form);
     column->addWidget(m_attributes);
     column->addWidget(m_portTable);
     column->addSpacing(6);
@@ -76,11 +85,12 @@ Inspector::Inspector(Workspace& workspace)
     m_portTable->setNumberColumn(3, 62);
     connect(m_portTable, &QTreeWidget::currentItemChanged, this, [this](QTreeWidgetItem* item) {
         const Value& value = *m_ports.at(m_portTable->indexOfTopLevelItem(item)).value;
-        m_workspace.select({m_node ? std::optional(m_node->id()) : std::nullopt, value.id()});
+        m_workspace.select(
+            {m_node ? std::optional(m_node->id()) : std::nullopt, value.id(), m_workspace.selection().others});
     });
-    connect(&workspace, &Workspace::documentChanged, this, &Inspector::refresh);
-    connect(&workspace, &Workspace::selectionChanged, this, &Inspector::refresh);
-    connect(&workspace, &Workspace::stateChanged, this, [this] {
+    connect(&m_workspace, &Workspace::documentChanged, this, &Inspector::refresh);
+    connect(&m_workspace, &Workspace::selectionChanged, this, &Inspector::refresh);
+    connect(&m_workspace, &Workspace::stateChanged, this, [this] {
         // What is on show is then out of date.
         setEnabled(!m_workspace.state().isUnderWay);
         if (isEnabled())
@@ -111,7 +121,9 @@ void Inspector::refresh()
             m_workspace.snapshot() ? *placeOf(graph, m_workspace.snapshot()->position).block : *graph.root();
         m_title->setText(block.owner() ? m_workspace.names().node(*block.owner())
                                        : QString::fromStdString(graph.name()));
-        m_subtitle->setText(tr("Step (F11), or select a node or a wire."));
+        m_subtitle->setText(graph.root()->nodes().empty()
+                                ? tr("Type an operator's name over the canvas, or drag one there from Operators.")
+                                : tr("Step (F11), or select a node or a wire."));
         for (const Value* input : block.inputs())
             m_ports.push_back({input, false});
     }
@@ -127,10 +139,12 @@ void Inspector::refresh()
 void Inspector::showNode(const Node* node)
 {
     m_node = node;
-    m_attributes->setFacts(node ? attributesOf(*node, m_workspace.snapshot()) : std::vector<Facts::Fact>());
+    m_attributes->setFacts(node ? factsOf(*node, m_workspace.snapshot(), !m_form->coversNode())
+                                : std::vector<Facts::Fact>());
     if (!node)
         return;
-    m_title->setText(m_workspace.names().node(*node));
+    const int others = countOf(m_workspace.selection().others);
+    m_title->setText(m_workspace.names().node(*node) + (others > 0 ? tr(" and %1 more").arg(others) : QString()));
     m_subtitle->setText(describeOrigin(*node));
     for (const Value* operand : node->inputs()) {
         if (operand->node())

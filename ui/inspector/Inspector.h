@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ui/engine/Workspace.h"
+#include "ui/editing/Editor.h"
 
 #include <QWidget>
 
@@ -10,6 +10,7 @@ namespace backstep::ui {
 
 class ElidedLabel;
 class Facts;
+class PropertyForm;
 class Table;
 class TensorView;
 
@@ -18,7 +19,7 @@ class Inspector : public QWidget {
     Q_OBJECT
 
 public:
-    explicit Inspector(Workspace& workspace);
+    explicit Inspector(Editor& editor);
 
 private:
     struct Port {
@@ -37,6 +38,7 @@ private:
 
     ElidedLabel* m_title;
     QLabel* m_subtitle;
+    PropertyForm* m_form;
     Facts* m_attributes;
     Table* m_portTable;
     TensorView* m_tensor;

@@ -82,10 +82,13 @@ Console::Console(Workspace& workspace)
     connect(&workspace, &Workspace::failed, this,
             [this](const QString& message) { print(message, TextStyle::Problem); });
     connect(&workspace, &Workspace::preparationChanged, this, [this] {
-        for (const QString& notice : m_workspace.preparation().notices)
-            print(notice, TextStyle::Muted);
-        if (const QString& problem = m_workspace.preparation().problem; !problem.isEmpty())
-            print(problem, TextStyle::Problem);
+        // Every edit prepares a run, mostly with the same remarks.
+        const Preparation& preparation = m_workspace.preparation();
+        const QStringList former = std::exchange(m_remarks, preparation.notices + QStringList{preparation.problem});
+        for (const QString& remark : m_remarks) {
+            if (!remark.isEmpty() && !former.contains(remark))
+                print(remark, remark == preparation.problem ? TextStyle::Problem : TextStyle::Muted);
+        }
     });
     connect(&Theme::instance(), &Theme::changed, this, &Console::recolor);
 }

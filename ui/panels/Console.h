@@ -34,6 +34,7 @@ private:
     /// Into the history; its size for the line being typed.
     qsizetype m_recalled = 0;
     QString m_draft;
+    QStringList m_remarks;
 };
 
 } // namespace backstep::ui

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ui/engine/Workspace.h"
+#include "ui/editing/Editor.h"
 
 #include <QWidget>
 
@@ -8,17 +8,24 @@ class QVBoxLayout;
 
 namespace backstep::ui {
 
-/// What `diagnose` says, a card for each finding and note.
+/// What is wrong, a card for each thing: problems of an unfinished graph, the gradient check, and what `diagnose` says.
 class Findings : public QWidget {
     Q_OBJECT
 
 public:
-    explicit Findings(Workspace& workspace);
+    explicit Findings(Editor& editor);
 
 private:
     void refresh();
-    QWidget* makeCard(const Finding& finding, bool isFault);
+    void say(const QString& text, const char* role);
+    /// Gives the card's layout, for the rest of its contents.
+    QVBoxLayout& addCard(const QString& name, const QString& title, bool isFault);
+    void addProblems(const std::vector<Problem>& problems);
+    void addGradientReport(const GradientReport& report);
+    void addDiagnosis(const Diagnosis& diagnosis);
+    void addFinding(const Finding& finding, bool isFault);
 
+    Editor& m_editor;
     Workspace& m_workspace;
     QVBoxLayout* m_cards;
 };

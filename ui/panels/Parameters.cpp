@@ -1,8 +1,8 @@
 #include "ui/panels/Parameters.h"
 
+#include "core/project/Edits.h"
 #include "ui/theme/Format.h"
 #include "ui/theme/Theme.h"
-
 #include "ui/widgets/Widgets.h"
 #include "ui/widgets/Wording.h"
 
@@ -10,11 +10,13 @@
 
 namespace backstep::ui {
 
-Parameters::Parameters(Workspace& workspace)
-    : m_workspace(workspace),
+Parameters::Parameters(Editor& editor)
+    : m_editor(editor),
+      m_workspace(editor.workspace()),
       m_table(new Table({{}, tr("norm"), tr("gradient")}, tr("The model takes no inputs."))),
       m_replacer(new QWidget),
-      m_replacement(new QLineEdit)
+      m_replacement(new QLineEdit),
+      m_frozen(makeButton(tr("Frozen"), "segment"))
 {
     m_table->setNumberColumn(1, 58);
     m_table->setNumberColumn(2, 62);
@@ -24,11 +26,17 @@ Parameters::Parameters(Workspace& workspace)
     row->setContentsMargins(10, 6, 8, 8);
     row->addWidget(m_replacement);
     row->addWidget(load);
+    row->addWidget(m_frozen);
+    m_frozen->setObjectName("frozen");
+    m_frozen->setCheckable(true);
+    m_frozen->setToolTip(tr("Training leaves a frozen parameter alone, so it is no fault if no gradient reaches it."));
     QVBoxLayout* column = makeColumn(this);
     column->addWidget(m_table);
     column->addWidget(m_replacer);
 
     connect(m_replacement, &QLineEdit::returnPressed, this, [this] { replaceChosen(m_replacement->text()); });
+    connect(m_frozen, &QToolButton::clicked, this,
+            [this](bool isFrozen) { m_editor.attempt(edits::setFrozen(chosen()->id(), isFrozen)); });
     connect(load, &QToolButton::clicked, this, [this] {
         askFileToOpen(this, tr("Replace from a file"), {tr("Arrays (*.npy *.csv)")},
                       [this](const QString& path) { replaceChosen(path); });
@@ -38,9 +46,9 @@ Parameters::Parameters(Workspace& workspace)
             m_workspace.select(
                 {.value = m_workspace.graph()->root()->inputs().at(m_table->indexOfTopLevelItem(item))->id()});
     });
-    connect(&workspace, &Workspace::documentChanged, this, &Parameters::refresh);
-    connect(&workspace, &Workspace::selectionChanged, this, &Parameters::followSelection);
-    connect(&workspace, &Workspace::stateChanged, this, [this] {
+    connect(&m_workspace, &Workspace::documentChanged, this, &Parameters::refresh);
+    connect(&m_workspace, &Workspace::selectionChanged, this, &Parameters::followSelection);
+    connect(&m_workspace, &Workspace::stateChanged, this, [this] {
         if (!m_workspace.state().isUnderWay)
             refresh();
     });
@@ -84,12 +92,14 @@ void Parameters::followSelection()
     const QSignalBlocker blocker(m_table);
     m_table->setCurrentItem(chosen() ? m_table->topLevelItem(chosen()->position()) : nullptr);
     m_replacer->setEnabled(chosen() != nullptr);
+    m_frozen->setVisible(chosen() && chosen()->isParameter());
+    m_frozen->setChecked(chosen() && chosen()->isParameter() && chosen()->stored()->isFrozen);
 }
 
 void Parameters::replaceChosen(const QString& value)
 {
     if (chosen() && !value.trimmed().isEmpty())
-        m_workspace.assignInputs({QString::fromStdString(chosen()->name()) + '=' + value});
+        m_editor.assignInputs({QString::fromStdString(chosen()->name()) + '=' + value});
 }
 
 } // namespace backstep::ui

@@ -1,21 +1,22 @@
 #pragma once
 
-#include "ui/engine/Workspace.h"
+#include "ui/editing/Editor.h"
 
 #include <QWidget>
 
 class QLineEdit;
+class QToolButton;
 
 namespace backstep::ui {
 
 class Table;
 
-/// The model's inputs and parameters, with their norms and those of their gradients. One can be replaced.
+/// The model's inputs and parameters, with their norms and those of their gradients. One can be replaced or frozen.
 class Parameters : public QWidget {
     Q_OBJECT
 
 public:
-    explicit Parameters(Workspace& workspace);
+    explicit Parameters(Editor& editor);
 
 private:
     void refresh();
@@ -24,10 +25,12 @@ private:
     const Value* chosen() const;
     void replaceChosen(const QString& value);
 
+    Editor& m_editor;
     Workspace& m_workspace;
     Table* m_table;
     QWidget* m_replacer;
     QLineEdit* m_replacement;
+    QToolButton* m_frozen;
 };
 
 } // namespace backstep::ui

@@ -40,6 +40,12 @@ bool fitsLogAxis(double norm)
     return std::isfinite(norm) && norm > 0;
 }
 
+/// A line breaks at NaN.
+double heightOf(double norm)
+{
+    return fitsLogAxis(norm) ? std::log10(norm) : qQNaN();
+}
+
 QString symbolOf(const PlotData::Line& line, Pass pass)
 {
     return pass == Pass::Backward ? u'∇' + line.label : line.label;
@@ -141,7 +147,7 @@ void NormPlot::redraw()
     m_plot->clearItems();
     m_plot->legend->setFillOrder(QCPLayoutGrid::foRowsFirst, false);
     m_plot->legend->setWrap(std::max(1, height() / 20));
-    const bool hasSamples = m_data.hasSamples();
+    const bool hasSamples = m_data.hasSamples() || m_data.hasFormerSamples();
     m_plot->xAxis->setTicks(hasSamples);
     m_plot->yAxis->setTicks(hasSamples);
     m_plot->yAxis->grid()->setVisible(hasSamples);
@@ -150,13 +156,14 @@ void NormPlot::redraw()
     m_plot->yAxis->setLabel(!m_isTitled ? QString() : m_data.pass == Pass::Forward ? tr("norm") : tr("gradient norm"));
     fitAxes();
     if (hasSamples) {
+        drawFormerLines();
         for (int index = 0; index < countOf(m_data.lines); ++index)
             drawLine(m_data.lines[index], index);
         markNonFinite();
         markCurrentTrip();
-    } else {
-        addCaption(m_plot, m_hint, Theme::colors().mutedText)->position->setCoords(0.47, 0.5);
     }
+    if (!m_data.hasSamples())
+        addCaption(m_plot, m_hint, Theme::colors().mutedText)->position->setCoords(0.47, 0.5);
     m_plot->replot(QCustomPlot::rpQueuedReplot);
 }
 
@@ -173,7 +180,7 @@ void NormPlot::drawLine(const PlotData::Line& line, int index)
     QVector<QCPGraphData> zeros;
     for (const Series::Sample& sample : line.samples) {
         const auto ordinal = static_cast<double>(sample.ordinal);
-        points.append({ordinal, fitsLogAxis(sample.norm) ? std::log10(sample.norm) : qQNaN()});
+        points.append({ordinal, heightOf(sample.norm)});
         if (sample.norm == 0)
             zeros.append({ordinal, floor});
     }
@@ -199,6 +206,26 @@ void NormPlot::drawLine(const PlotData::Line& line, int index)
         rings->setLineStyle(QCPGraph::lsNone);
         rings->setScatterStyle({QCPScatterStyle::ssCircle, color, 5});
         rings->data()->set(zeros, true);
+    }
+}
+
+void NormPlot::drawFormerLines()
+{
+    const Colors& colors = Theme::colors();
+    for (int index = 0; index < countOf(m_data.lines); ++index) {
+        const PlotData::Line& line = m_data.lines[index];
+        if (line.formerSamples.empty() || m_hidden.contains(line.value))
+            continue;
+        QCPGraph* graph = m_plot->addGraph();
+        graph->removeFromLegend();
+        graph->setPen(QPen(mixColors(colors.panel, colors.series(index), 0.45), 1, Qt::DashLine));
+        for (const Series::Sample& sample : line.formerSamples)
+            graph->addData(static_cast<double>(sample.ordinal), heightOf(sample.norm));
+    }
+    if (m_data.hasFormerSamples()) {
+        QCPItemText* caption = addCaption(m_plot, tr("dashed: before the edit"), colors.faintText);
+        caption->setPositionAlignment(Qt::AlignBottom | Qt::AlignRight);
+        caption->position->setCoords(0.99, 0.99);
     }
 }
 
@@ -260,15 +287,19 @@ void NormPlot::fitAxes()
     double lowest = std::numeric_limits<double>::infinity();
     double highest = 0;
     if (!m_isZoomed)
-        m_plot->xAxis->setRange(-0.5, static_cast<double>(std::max<std::int64_t>(m_data.tripCount, 2)) - 0.5);
-    for (const PlotData::Line& line : m_data.lines) {
-        if (m_hidden.contains(line.value))
-            continue;
-        for (const Series::Sample& sample : line.samples) {
+        m_plot->xAxis->setRange(-0.5, static_cast<double>(std::max<std::int64_t>(m_data.tripsShown(), 2)) - 0.5);
+    const auto makeRoomFor = [&](const std::vector<Series::Sample>& samples) {
+        for (const Series::Sample& sample : samples) {
             if (fitsLogAxis(sample.norm) && m_plot->xAxis->range().contains(static_cast<double>(sample.ordinal))) {
                 lowest = std::min(lowest, sample.norm);
                 highest = std::max(highest, sample.norm);
             }
+        }
+    };
+    for (const PlotData::Line& line : m_data.lines) {
+        if (!m_hidden.contains(line.value)) {
+            makeRoomFor(line.samples);
+            makeRoomFor(line.formerSamples);
         }
     }
     const Decades decades = highest > 0 ? Decades::around(lowest, highest) : Decades();
@@ -279,7 +310,7 @@ void NormPlot::fitAxes()
 
 void NormPlot::zoom(double factor, int x)
 {
-    const auto trips = static_cast<double>(m_data.tripCount);
+    const auto trips = static_cast<double>(m_data.tripsShown());
     QCPAxis& axis = *m_plot->xAxis;
     axis.scaleRange(std::max(factor, 3 / axis.range().size()), axis.pixelToCoord(x));
     m_isZoomed = axis.range().size() < trips;

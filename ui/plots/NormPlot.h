@@ -40,6 +40,7 @@ private:
     void applyTheme();
     void redraw();
     void drawLine(const PlotData::Line& line, int index);
+    void drawFormerLines();
     void markNonFinite();
     void markCurrentTrip();
     void fitAxes();

@@ -24,9 +24,9 @@ void addBucket(PlotData::Line& line, const Series::Bucket& bucket)
         extendStretches(line.nonFinite, bucket);
 }
 
-PlotData::Line lineOf(const Value& value, const DisplayNames& names, const Curves& curves, Pass pass)
+PlotData::Line lineOf(const Curves& curves, Pass pass)
 {
-    PlotData::Line line{.value = value.id(), .name = QString::fromStdString(value.name()), .label = names.value(value)};
+    PlotData::Line line{.value = curves.value};
     const std::vector<Series::Bucket>& buckets =
         (pass == Pass::Forward ? curves.norms : curves.gradientNorms).buckets();
     for (std::size_t index = 0; index < buckets.size(); ++index)
@@ -79,8 +79,11 @@ PlotData PlotData::of(const Graph& graph, const DisplayNames& names, const Snaps
     if (const auto total = snapshot.totalTrips.find(loop); total != snapshot.totalTrips.end())
         data.tripCount = total->second;
     for (const Curves& curves : snapshot.curves) {
-        if (curves.loop == loop)
-            data.lines.push_back(lineOf(*graph.value(curves.value), names, curves, pass));
+        if (curves.loop != loop)
+            continue;
+        Line& line = data.lines.emplace_back(lineOf(curves, pass));
+        line.name = QString::fromStdString(graph.value(curves.value)->name());
+        line.label = names.value(*graph.value(curves.value));
     }
     tellLabelsApart(data.lines);
 
@@ -91,6 +94,21 @@ PlotData PlotData::of(const Graph& graph, const DisplayNames& names, const Snaps
             data.currentOrdinal = ordinalOf(snapshot, loop, trips);
     }
     return data;
+}
+
+void PlotData::compareWith(const Snapshot& former)
+{
+    for (const Curves& curves : former.curves) {
+        if (const auto line = std::ranges::find(lines, curves.value, &Line::value); line != lines.end())
+            line->formerSamples = lineOf(curves, pass).samples;
+    }
+    if (const auto total = former.totalTrips.find(loop); total != former.totalTrips.end() && hasFormerSamples())
+        formerTripCount = total->second;
+}
+
+bool PlotData::hasFormerSamples() const
+{
+    return std::ranges::any_of(lines, [](const Line& line) { return !line.formerSamples.empty(); });
 }
 
 bool PlotData::hasSamples() const

@@ -21,6 +21,8 @@ struct PlotData {
         /// Where a series is thinned, its extremes and its first non-finite sample.
         std::vector<Series::Sample> samples;
         std::vector<Stretch> nonFinite;
+        /// Those of the run before the last edit.
+        std::vector<Series::Sample> formerSamples;
     };
 
     Pass pass = Pass::Backward;
@@ -28,13 +30,20 @@ struct PlotData {
     QString loopLabel;
     bool isNested = false;
     std::int64_t tripCount = 0;
+    std::int64_t formerTripCount = 0;
     std::vector<Line> lines;
     /// The ordinal of the trip that the position is in, if it is in the loop.
     std::optional<std::int64_t> currentOrdinal;
 
     static PlotData of(const Graph& graph, const DisplayNames& names, const Snapshot& snapshot, NodeId loop, Pass pass);
 
+    /// Gives the lines what an earlier run recorded of the same values.
+    void compareWith(const Snapshot& former);
+
     bool hasSamples() const;
+    bool hasFormerSamples() const;
+    /// The trips that either run made.
+    std::int64_t tripsShown() const { return std::max(tripCount, formerTripCount); }
 };
 
 /// The loops that have curves, in the order of the graph.

@@ -21,12 +21,16 @@ PlotPanel::PlotPanel(Workspace& workspace, Pass pass)
     m_loopChooser->setObjectName("loopChooser");
     m_export->setObjectName("export");
     connect(m_export, &QToolButton::clicked, this, &PlotPanel::exportPlot);
-    connect(m_plot, &NormPlot::tripClicked, this,
-            [this](std::int64_t ordinal) { m_workspace.seekTrip(m_plot->plotData().loop, ordinal, m_pass); });
+    connect(m_plot, &NormPlot::tripClicked, this, [this](std::int64_t ordinal) {
+        if (m_loop)
+            m_workspace.seekTrip(*m_loop, ordinal, m_pass);
+    });
     connect(&workspace, &Workspace::stateChanged, this, &PlotPanel::refresh);
     connect(&workspace, &Workspace::documentChanged, this, [this] {
-        m_chosenLoop.reset();
         m_loop.reset();
+        if (m_workspace.document().isEdited && (!m_chosenLoop || m_workspace.graph()->node(*m_chosenLoop)))
+            return; // What is drawn stays until the new run begins, so that nothing flickers.
+        m_chosenLoop.reset();
         m_plot->setData({});
         refresh();
     });
@@ -50,6 +54,8 @@ void PlotPanel::refresh()
     PlotData plotted;
     if (m_loop)
         plotted = PlotData::of(*m_workspace.graph(), m_workspace.names(), *snapshot, *m_loop, m_pass);
+    if (const std::optional<FormerRun>& former = m_workspace.formerRun())
+        plotted.compareWith(*former->snapshot);
     m_loopChooser->setVisible(m_loop.has_value());
     m_loopChooser->setText(withoutMnemonics(fontMetrics().elidedText(plotted.loopLabel, Qt::ElideMiddle, 180)));
     m_export->setEnabled(plotted.hasSamples());
@@ -63,6 +69,8 @@ QString PlotPanel::hint(bool hasLoop) const
         return {};
     if (!hasLoop)
         return tr("Nothing to plot: no loop carries a float tensor, and none is watched.");
+    if (m_workspace.formerRun() && snapshot->frontier == Position())
+        return tr("F7 reruns to where you were.");
     const bool isOver = snapshot->frontier == Position::end();
     if (m_pass == Pass::Forward)
         return isOver ? tr("This loop made no trip.")
@@ -75,6 +83,8 @@ QString PlotPanel::hint(bool hasLoop) const
 
 void PlotPanel::fillLoopMenu(QMenu& menu)
 {
+    if (!m_workspace.snapshot())
+        return;
     const auto addChoice = [&](const QString& text, std::optional<NodeId> loop) {
         addMenuChoice(menu, text, loop == m_chosenLoop, [this, loop] {
             m_chosenLoop = loop;

@@ -27,6 +27,7 @@ QString themedStyleSheet()
         {"accent", colors.accent},
         {"onAccent", colors.onAccent},
         {"data", colors.data},
+        {"warning", colors.warning},
         {"nonFinite", colors.nonFinite},
         {"button", mixColors(colors.panel, colors.hover, 0.6)},
         {"accentHover", mixColors(colors.accent, colors.text, 0.25)},

@@ -229,7 +229,7 @@ void Table::paintEvent(QPaintEvent* event)
 }
 
 void askFileToSave(QWidget* parent, const QString& title, const QStringList& filters,
-                   const std::function<void(const QString&)>& chosen)
+                   const std::function<void(const QString&)>& chosen, const QString& suggestion)
 {
     QFileDialog* dialog = makeFileDialog(parent, title, filters, chosen);
     const auto followFilter = [dialog](const QString& filter) {
@@ -238,6 +238,7 @@ void askFileToSave(QWidget* parent, const QString& title, const QStringList& fil
     followFilter(filters.front());
     QObject::connect(dialog, &QFileDialog::filterSelected, dialog, followFilter);
     dialog->setAcceptMode(QFileDialog::AcceptSave);
+    dialog->selectFile(suggestion);
     dialog->open();
 }
 

@@ -65,7 +65,7 @@ private:
 
 /// Asks without blocking. `filters` are as for QFileDialog; a name to save under gets the chosen filter's extension.
 void askFileToSave(QWidget* parent, const QString& title, const QStringList& filters,
-                   const std::function<void(const QString&)>& chosen);
+                   const std::function<void(const QString&)>& chosen, const QString& suggestion = {});
 void askFileToOpen(QWidget* parent, const QString& title, const QStringList& filters,
                    const std::function<void(const QString&)>& chosen);
 

@@ -1,16 +1,16 @@
 #include "ui/window/MainWindow.h"
 
 #include "core/base/Files.h"
-#include "core/formats/Model.h"
-#include "core/formats/arrays/Arrays.h"
 #include "ui/canvas/GraphView.h"
 #include "ui/canvas/Render.h"
+#include "ui/editing/EditActions.h"
+#include "ui/files/FileMenu.h"
+#include "ui/files/RecoveryBar.h"
 #include "ui/widgets/Dock.h"
 #include "ui/widgets/Icons.h"
 #include "ui/widgets/Style.h"
 #include "ui/widgets/Widgets.h"
 #include "ui/window/Notices.h"
-#include "ui/window/RecentFiles.h"
 #include "ui/window/RunControls.h"
 #include "ui/window/SearchBox.h"
 #include "ui/window/StartPage.h"
@@ -20,6 +20,7 @@
 #include <QActionGroup>
 #include <QApplication>
 #include <QBuffer>
+#include <QCloseEvent>
 #include <QDropEvent>
 #include <QFileInfo>
 #include <QMenuBar>
@@ -75,10 +76,14 @@ void setUpApplication()
 }
 
 MainWindow::MainWindow(DeviceFactory devices)
-    : m_workspace(std::make_unique<Workspace>(std::move(devices))),
+    : m_devices(std::move(devices)),
+      m_workspace(m_devices),
+      m_editor(m_workspace),
+      m_files(m_editor, *this),
+      m_recovery(new RecoveryBar(m_files)),
       m_pages(new QStackedWidget),
       m_startPage(new StartPage),
-      m_workbench(new Workbench(*m_workspace)),
+      m_workbench(new Workbench(m_editor)),
       m_toolBar(addToolBar(tr("Run")))
 {
     followTheme(*this);
@@ -87,25 +92,29 @@ MainWindow::MainWindow(DeviceFactory devices)
     setContextMenuPolicy(Qt::PreventContextMenu);
     m_pages->addWidget(m_startPage);
     m_pages->addWidget(m_workbench);
-    auto* notices = new Notices(*m_workspace);
+    auto* notices = new Notices(m_editor);
     setCentralWidget(new QWidget);
     QVBoxLayout* column = makeColumn(centralWidget());
+    column->addWidget(m_recovery);
     column->addWidget(notices);
     column->addWidget(m_pages, 1);
-    setStatusBar(new StatusBar(*m_workspace));
-    addFileMenu();
+    setStatusBar(new StatusBar(m_workspace));
+    addFileAndEditMenus();
     addViewMenu();
     addRunMenuAndToolBar();
     addHelpMenu();
     for (QAction* action : m_modelActions)
         action->setEnabled(false);
 
-    connect(notices, &Notices::loadRequested, this, &MainWindow::askForInputs);
-    connect(m_startPage, &StartPage::browseRequested, this, &MainWindow::askForModel);
-    connect(m_startPage, &StartPage::sourceChosen, this, [this](const QString& source) { open(source); });
-    connect(m_workspace.get(), &Workspace::documentChanged, this, &MainWindow::showDocument);
-    connect(m_workspace.get(), &Workspace::screenshotRequested, this, &MainWindow::saveScreenshot);
-    connect(m_workspace.get(), &Workspace::quitRequested, this, &QWidget::close);
+    connect(notices, &Notices::loadRequested, m_fileMenu, &FileMenu::askForInputs);
+    connect(&m_files, &ProjectFiles::exported, notices, &Notices::showExport);
+    connect(m_startPage, &StartPage::createRequested, m_fileMenu, &FileMenu::create);
+    connect(m_startPage, &StartPage::browseRequested, m_fileMenu, &FileMenu::askForModel);
+    connect(m_startPage, &StartPage::sourceChosen, this, [this](const QString& source) { m_fileMenu->open(source); });
+    connect(&m_editor, &Editor::begun, this, &MainWindow::showWorkbench);
+    connect(&m_editor, &Editor::changed, this, &MainWindow::showTitle);
+    connect(&m_workspace, &Workspace::screenshotRequested, this, &MainWindow::saveScreenshot);
+    connect(&m_workspace, &Workspace::quitRequested, this, &QWidget::close);
     if (!restoreGeometry(QSettings().value("geometry").toByteArray()))
         resize(QSize(1600, 960).boundedTo(screen()->availableSize() * 0.94));
 }
@@ -116,33 +125,31 @@ MainWindow::~MainWindow()
     delete takeCentralWidget();
 }
 
-void MainWindow::start(const QString& source, const Setup& setup)
+void MainWindow::start(const QString& source, const Setup& setup, const RunOptions& defaults)
 {
-    m_setup = {.inputs = {.seed = setup.inputs.seed}, .run = setup.run, .device = setup.device};
-    m_setup.run.loss.clear();
-    m_setup.run.withRespectTo.reset();
+    m_defaults = defaults;
+    m_fileMenu->setDefaults(defaults, setup.device);
     if (!source.isEmpty())
-        m_workspace->open(source, setup);
+        m_files.open(source, setup);
 }
 
-void MainWindow::open(const QString& source, const QStringList& inputFiles)
+void MainWindow::offerRecovery()
 {
-    Setup setup = m_setup;
-    if (!m_workspace->preparation().device.isEmpty())
-        setup.device = m_workspace->preparation().setup.device;
-    for (const QString& file : inputFiles)
-        setup.inputs.files.emplace_back(file.toStdString());
-    m_workspace->open(source, setup);
+    m_recovery->offer();
 }
 
-void MainWindow::showDocument()
+MainWindow& MainWindow::openWindow()
 {
-    const QString& source = m_workspace->document().source;
-    const QFileInfo file(source);
-    if (file.isAbsolute())
-        addRecentFile(source);
-    // Exporters call every file model.onnx, so the folder tells more.
-    setWindowTitle((file.isAbsolute() ? source.section('/', -2) : source) + " – Backstep");
+    auto* other = new MainWindow(m_devices);
+    other->setAttribute(Qt::WA_DeleteOnClose);
+    other->start({}, {.device = m_editor.project().device}, m_defaults);
+    other->setGeometry(geometry().translated(32, 32));
+    other->show();
+    return *other;
+}
+
+void MainWindow::showWorkbench()
+{
     for (QAction* action : m_modelActions)
         action->setEnabled(true);
     m_toolBar->show();
@@ -151,32 +158,22 @@ void MainWindow::showDocument()
     m_workbench->canvas().setFocus();
 }
 
-void MainWindow::addFileMenu()
+void MainWindow::showTitle()
 {
-    QMenu* menu = menuBar()->addMenu(tr("&File"));
-    menu->addAction(themedIcon("open"), tr("Open…"), QKeySequence::Open, this, &MainWindow::askForModel);
-    QMenu* recent = menu->addMenu(tr("Open Recent"));
-    const auto listRecent = [this, recent] {
-        recent->clear();
-        for (const QString& path : recentFiles())
-            recent->addAction(withoutMnemonics(path), this, [this, path] { open(path); });
-        recent->setEnabled(!recent->isEmpty());
-    };
-    listRecent();
-    connect(m_workspace.get(), &Workspace::preparationChanged, this, listRecent);
-    QMenu* examples = menu->addMenu(tr("Open Example"));
-    for (const Example& example : listExamples()) {
-        const QString source = QString::fromStdString(std::string(examplePrefix) + example.name);
-        examples->addAction(QString::fromStdString(example.name), this, [this, source] { open(source); });
-    }
-    m_modelActions << menu->addAction(tr("Reload"), {"Ctrl+R"}, this, [this] {
-        m_workspace->open(m_workspace->document().source, m_workspace->preparation().setup);
-    });
-    menu->addSeparator();
-    m_modelActions << menu->addAction(tr("Load Inputs…"), {"Ctrl+I"}, this, &MainWindow::askForInputs);
-    m_modelActions << menu->addAction(themedIcon("export"), tr("Export the Graph…"), this, &MainWindow::exportGraph);
-    menu->addSeparator();
-    menu->addAction(tr("Quit"), {"Ctrl+Q"}, this, &QWidget::close);
+    // Qt shows a doubled placeholder as text.
+    setWindowTitle(m_files.title().replace("[*]", "[*][*]") + "[*] – Backstep");
+    setWindowModified(m_editor.isModified());
+}
+
+void MainWindow::addFileAndEditMenus()
+{
+    m_fileMenu = new FileMenu(m_editor, m_files, *menuBar()->addMenu(tr("&File")));
+    connect(m_fileMenu, &FileMenu::windowRequested, this, [this] { openWindow(); });
+    connect(m_fileMenu, &FileMenu::pictureRequested, this, &MainWindow::exportPicture);
+    auto* actions = new EditActions(m_editor, m_workbench->canvas(), *menuBar()->addMenu(tr("&Edit")));
+    actions->lendKeysTo(m_workbench->dock("outline"));
+    connect(actions, &EditActions::extracted, this,
+            [this](const Project& project) { openWindow().editor().begin({.project = project}, true); });
 }
 
 void MainWindow::addViewMenu()
@@ -220,12 +217,12 @@ void MainWindow::addRunMenuAndToolBar()
     m_toolBar->setMovable(false);
     m_toolBar->setIconSize({16, 16});
     m_toolBar->hide();
-    new RunControls(*m_workspace, *menuBar()->addMenu(tr("&Run")), *m_toolBar);
+    new RunControls(m_editor, *menuBar()->addMenu(tr("&Run")), *m_toolBar);
     auto* space = new QWidget;
     space->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Preferred);
     auto* row = new QHBoxLayout(space);
     row->setContentsMargins({});
-    m_search = new SearchBox(*m_workspace, *menuBar(), *this);
+    m_search = new SearchBox(m_workspace, *menuBar(), *this);
     m_search->setMinimumWidth(60);
     m_search->setMaximumWidth(280);
     row->addStretch();
@@ -243,7 +240,7 @@ void MainWindow::addHelpMenu()
     m_modelActions.back()->setShortcuts({{"Ctrl+K"}, QKeySequence::Find});
     m_modelActions << menu->addAction(tr("The Console's Commands"), {"F1"}, this, [this] {
         m_workbench->dock("console").present();
-        m_workspace->execute("help");
+        m_workspace.execute("help");
     });
     menu->addAction(tr("About Backstep"), this, [this] {
         QMessageBox::about(this, tr("About Backstep"),
@@ -253,26 +250,14 @@ void MainWindow::addHelpMenu()
     });
 }
 
-void MainWindow::askForModel()
-{
-    askFileToOpen(this, tr("Open a model"), {tr("Models (*.onnx *.bir)"), tr("All files (*)")},
-                  [this](const QString& path) { open(path); });
-}
-
-void MainWindow::askForInputs()
-{
-    askFileToOpen(this, tr("Load inputs"), {tr("Arrays (*.npz *.safetensors *.npy)")},
-                  [this](const QString& path) { m_workspace->loadInputs(path); });
-}
-
-void MainWindow::exportGraph()
+void MainWindow::exportPicture()
 {
     const QStringList filters{tr("Drawing (*.svg)"), tr("Picture (*.png)"), tr("PDF (*.pdf)")};
     askFileToSave(this, tr("Export the graph"), filters, [this](const QString& path) {
-        m_workspace->attempt([&] {
-            renderGraph(m_workspace->document().graph, path,
-                        {.inference = m_workspace->preparation().inference,
-                         .snapshot = m_workspace->state().snapshot,
+        m_workspace.attempt([&] {
+            renderGraph(m_workspace.document().graph, path,
+                        {.inference = m_workspace.preparation().inference,
+                         .snapshot = m_workspace.state().snapshot,
                          .showShapeArithmetic = m_workbench->canvas().isShapeArithmeticShown()});
         });
     });
@@ -280,7 +265,7 @@ void MainWindow::exportGraph()
 
 void MainWindow::saveScreenshot(const QString& path)
 {
-    m_workspace->attempt([&] {
+    m_workspace.attempt([&] {
         QBuffer picture;
         if (!grab().save(&picture, QFileInfo(path).suffix().toUtf8().constData()))
             fail("{}: a screenshot is written as .png or .jpg", path.toStdString());
@@ -290,7 +275,16 @@ void MainWindow::saveScreenshot(const QString& path)
 
 void MainWindow::closeEvent(QCloseEvent* event)
 {
-    m_workspace->pause();
+    if (m_editor.isModified() && !std::exchange(m_mayClose, false)) {
+        event->ignore();
+        m_files.whenWorkIsSafe([this] {
+            m_mayClose = true;
+            close();
+        });
+        return;
+    }
+    m_files.finish();
+    m_workspace.pause();
     QSettings().setValue("geometry", saveGeometry());
     m_workbench->saveArrangement();
     QMainWindow::closeEvent(event);
@@ -310,20 +304,7 @@ void MainWindow::dragLeaveEvent(QDragLeaveEvent* /*event*/)
 void MainWindow::dropEvent(QDropEvent* event)
 {
     m_startPage->setDragOver(false);
-    QStringList models;
-    QStringList arrays;
-    for (const QString& path : localFilesOf(*event->mimeData()))
-        (isArrayFile(path.toStdString()) ? arrays : models).append(path);
-    if (models.size() > 1) {
-        m_workspace->reportFailure(tr("Drop one model at a time."));
-    } else if (!models.isEmpty()) {
-        open(models.front(), arrays);
-    } else if (!m_workspace->graph()) {
-        m_workspace->reportFailure(tr("Those are inputs. Open a model first, or drop it together with them."));
-    } else {
-        for (const QString& path : arrays)
-            m_workspace->loadInputs(path);
-    }
+    m_fileMenu->drop(localFilesOf(*event->mimeData()));
 }
 
 } // namespace backstep::ui

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ui/engine/Workspace.h"
+#include "ui/files/ProjectFiles.h"
 
 #include <QMainWindow>
 
@@ -8,6 +8,8 @@ class QStackedWidget;
 
 namespace backstep::ui {
 
+class FileMenu;
+class RecoveryBar;
 class SearchBox;
 class StartPage;
 class Workbench;
@@ -20,12 +22,16 @@ public:
     explicit MainWindow(DeviceFactory devices);
     ~MainWindow() override;
 
-    Workspace& workspace() const { return *m_workspace; }
+    Workspace& workspace() { return m_workspace; }
+    Editor& editor() { return m_editor; }
+    ProjectFiles& files() { return m_files; }
     Workbench& workbench() const { return *m_workbench; }
 
-    /// Models that the user opens afterwards keep the device, the limits and the seed of `setup`.
-    /// An empty `source` opens none now.
-    void start(const QString& source, const Setup& setup);
+    /// An empty `source` opens none now. Models that the user opens afterwards get the device of `setup`, and
+    /// `defaults`.
+    void start(const QString& source, const Setup& setup, const RunOptions& defaults = {});
+    /// Offers the unsaved work that a crash has left behind, if there is any.
+    void offerRecovery();
 
 protected:
     void closeEvent(QCloseEvent* event) override;
@@ -34,26 +40,33 @@ protected:
     void dropEvent(QDropEvent* event) override;
 
 private:
-    void addFileMenu();
+    void addFileAndEditMenus();
     void addViewMenu();
     void addRunMenuAndToolBar();
     void addHelpMenu();
-    void open(const QString& source, const QStringList& inputFiles = {});
-    void askForModel();
-    void askForInputs();
-    void exportGraph();
-    void showDocument();
+    /// It deletes itself when it closes.
+    MainWindow& openWindow();
+    void exportPicture();
+    void showWorkbench();
+    void showTitle();
     void saveScreenshot(const QString& path);
 
-    std::unique_ptr<Workspace> m_workspace;
-    Setup m_setup;
+    DeviceFactory m_devices;
+    RunOptions m_defaults;
+    Workspace m_workspace;
+    Editor m_editor;
+    ProjectFiles m_files;
+    RecoveryBar* m_recovery;
     QStackedWidget* m_pages;
     StartPage* m_startPage;
     Workbench* m_workbench;
     QToolBar* m_toolBar;
+    FileMenu* m_fileMenu = nullptr;
     SearchBox* m_search = nullptr;
     /// Those that wait for a model.
     QList<QAction*> m_modelActions;
+    /// The user has saved the work or given it up.
+    bool m_mayClose = false;
 };
 
 /// What an application needs before it shows a MainWindow: its names, style and font.

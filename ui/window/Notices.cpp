@@ -53,7 +53,7 @@ void NoticeBar::setMessage(const QString& message)
     setVisible(!message.isEmpty());
 }
 
-InputPrompt::InputPrompt(Workspace& workspace) : m_workspace(workspace), m_form(new QFormLayout)
+InputPrompt::InputPrompt(Editor& editor) : m_editor(editor), m_form(new QFormLayout)
 {
     setRole(*this, "bar");
     QToolButton* use = makeButton(tr("Use these"), "primary");
@@ -78,9 +78,9 @@ bool InputPrompt::refresh()
     m_fields.clear();
     while (m_form->rowCount() > 0)
         m_form->removeRow(0);
-    if (m_workspace.preparation().lacksInputs) {
-        for (const Value* input : m_workspace.graph()->root()->inputs()) {
-            if (input->stored() || input->type().sizes())
+    if (m_editor.workspace().preparation().lacksInputs) {
+        for (const Value* input : m_editor.project().graph->root()->inputs()) {
+            if (input->stored() || findTensor(m_editor.project().inputs, input->name()) || input->type().sizes())
                 continue;
             auto* field = new QLineEdit(suggestedInput(input->type()));
             field->setObjectName(QString::fromStdString(input->name()));
@@ -101,44 +101,57 @@ void InputPrompt::submit()
         if (!field->text().trimmed().isEmpty())
             assignments.append(field->objectName() + '=' + field->text());
     }
-    m_workspace.assignInputs(assignments);
+    m_editor.assignInputs(assignments);
 }
 
-Notices::Notices(Workspace& workspace)
-    : m_workspace(workspace),
+Notices::Notices(Editor& editor)
+    : m_workspace(editor.workspace()),
       m_error(new NoticeBar("error", true)),
       m_stop(new NoticeBar("stop", true)),
       m_notes(new NoticeBar("notes", false)),
-      m_prompt(new InputPrompt(workspace))
+      m_export(new NoticeBar("exported", false)),
+      m_prompt(new InputPrompt(editor))
 {
     QVBoxLayout* column = makeColumn(this);
-    for (QWidget* bar : std::initializer_list<QWidget*>{m_error, m_stop, m_notes, m_prompt})
+    for (QWidget* bar : std::initializer_list<QWidget*>{m_error, m_stop, m_notes, m_export, m_prompt})
         column->addWidget(bar);
     connect(m_prompt, &InputPrompt::loadRequested, this, &Notices::loadRequested);
-    connect(&workspace, &Workspace::failed, m_error, &NoticeBar::setMessage);
-    connect(&workspace, &Workspace::documentChanged, m_prompt, &InputPrompt::refresh);
-    connect(&workspace, &Workspace::preparationChanged, this, &Notices::showPreparation);
-    connect(&workspace, &Workspace::stateChanged, this, &Notices::showStop);
+    connect(&m_workspace, &Workspace::failed, m_error, &NoticeBar::setMessage);
+    connect(&editor, &Editor::begun, m_export, &QWidget::hide);
+    // A save that works withdraws the error of one that did not.
+    connect(&editor, &Editor::changed, this, [this] {
+        if (m_error->message() != m_workspace.preparation().problem)
+            m_error->hide();
+    });
+    connect(&m_workspace, &Workspace::preparationChanged, this, &Notices::showPreparation);
+    connect(&m_workspace, &Workspace::stateChanged, this, &Notices::showStop);
 }
 
 void Notices::showPreparation()
 {
     const Preparation& preparation = m_workspace.preparation();
-    const InputRequest& given = preparation.setup.inputs;
-    // What the user has typed stays, to be corrected.
-    const bool isAsking = (preparation.lacksInputs && !m_prompt->isHidden()) || m_prompt->refresh();
-    m_error->setMessage(isAsking && given.files.empty() && given.assignments.empty() ? QString() : preparation.problem);
+    const bool isAsking = m_prompt->refresh();
+    m_error->setMessage(isAsking && !preparation.refusesInputs ? QString() : preparation.problem);
 
     QStringList notes;
     for (const QString& notice : preparation.notices)
         notes.append(asSentence(notice));
-    if (preparation.inference) {
+    // While the user is building, problems come and go. They show at their nodes then, and nothing moves.
+    if (preparation.inference && !m_workspace.document().isEdited) {
         for (const Problem& problem : preparation.inference->problems)
             notes.prepend(
                 QString::fromStdString(m_workspace.graph()->node(problem.node)->name() + ": " + problem.message));
     }
     if (notes.join('\n') != m_notes->message())
         m_notes->setMessage(notes.join('\n'));
+}
+
+void Notices::showExport(const QString& path, const QStringList& warnings)
+{
+    QStringList lines{tr("Exported to %1.").arg(path)};
+    for (const QString& warning : warnings)
+        lines.append(asSentence(warning));
+    m_export->setMessage(lines.join('\n'));
 }
 
 void Notices::showStop()

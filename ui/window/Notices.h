@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ui/engine/Workspace.h"
+#include "ui/editing/Editor.h"
 
 #include <QFrame>
 
@@ -32,7 +32,7 @@ class InputPrompt : public QFrame {
     Q_OBJECT
 
 public:
-    explicit InputPrompt(Workspace& workspace);
+    explicit InputPrompt(Editor& editor);
 
     /// Whether it has anything to ask.
     bool refresh();
@@ -43,7 +43,7 @@ signals:
 private:
     void submit();
 
-    Workspace& m_workspace;
+    Editor& m_editor;
     QFormLayout* m_form;
     QList<QLineEdit*> m_fields;
 };
@@ -53,7 +53,9 @@ class Notices : public QWidget {
     Q_OBJECT
 
 public:
-    explicit Notices(Workspace& workspace);
+    explicit Notices(Editor& editor);
+
+    void showExport(const QString& path, const QStringList& warnings);
 
 signals:
     void loadRequested();
@@ -66,6 +68,7 @@ private:
     NoticeBar* m_error;
     NoticeBar* m_stop;
     NoticeBar* m_notes;
+    NoticeBar* m_export;
     InputPrompt* m_prompt;
 };
 

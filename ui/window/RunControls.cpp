@@ -31,12 +31,13 @@ constexpr std::array<MotionEntry, 5> motionEntries{{
 
 } // namespace
 
-RunControls::RunControls(Workspace& workspace, QMenu& menu, QToolBar& toolBar)
-    : QObject(&menu), m_workspace(workspace), m_menu(menu), m_toolBar(toolBar)
+RunControls::RunControls(Editor& editor, QMenu& menu, QToolBar& toolBar)
+    : QObject(&menu), m_editor(editor), m_workspace(editor.workspace()), m_menu(menu), m_toolBar(toolBar)
 {
     QAction* restart = add("restart", tr("Restart"), {"Ctrl+Shift+F5"}, Need::Run, [this] { m_workspace.restart(); });
     restart->setIcon(themedIcon("restart"));
     addButton(restart);
+    add("rerun", tr("Rerun to the Position Before the Edit"), {"F7"}, Need::FormerRun, [this] { m_workspace.rerun(); });
     m_pause = add("pause", tr("Pause"), {"F6"}, Need::Work, [this] { m_workspace.pause(); });
     m_pause->setIcon(themedIcon("pause"));
     addMotions();
@@ -48,6 +49,8 @@ RunControls::RunControls(Workspace& workspace, QMenu& menu, QToolBar& toolBar)
         [this] { m_workspace.toggleWatch(targetValue().value_or(0)); });
     m_menu.addSeparator();
     QAction* diagnose = add("diagnose", tr("Diagnose"), {"Ctrl+D"}, Need::Run, [this] { m_workspace.diagnose(); });
+    add("checkGradient", tr("Check the Gradient"), {"Ctrl+Shift+C"}, Need::Run,
+        [this] { m_workspace.checkGradients(); });
     add("profile", tr("Measure the Profile"), {}, Need::Run, [this] { m_workspace.profile(); });
     m_toolBar.addSeparator();
     addButton(diagnose, tr("Diagnose"), "primary");
@@ -56,7 +59,7 @@ RunControls::RunControls(Workspace& workspace, QMenu& menu, QToolBar& toolBar)
 
     for (const auto changed : {&Workspace::documentChanged, &Workspace::preparationChanged, &Workspace::stateChanged,
                                &Workspace::selectionChanged, &Workspace::activityChanged, &Workspace::idleChanged})
-        connect(&workspace, changed, this, &RunControls::refresh);
+        connect(&m_workspace, changed, this, &RunControls::refresh);
     refresh();
 }
 
@@ -66,8 +69,6 @@ QAction* RunControls::add(const QString& name, const QString& text, const QKeySe
     QAction* action = m_menu.addAction(text, keys, this, act);
     action->setObjectName(name);
     action->setToolTip(text + "  (" + keys.toString(QKeySequence::NativeText) + ')');
-    // So that it works from a dock that floats.
-    action->setShortcutContext(Qt::ApplicationShortcut);
     m_actions.emplace_back(action, need);
     return action;
 }
@@ -131,7 +132,7 @@ void RunControls::addChoosers()
 const Value* RunControls::loss() const
 {
     const Graph* graph = m_workspace.graph();
-    const std::string& name = m_workspace.preparation().setup.run.loss;
+    const std::string& name = m_editor.project().options.loss;
     if (!graph || !name.empty())
         return graph ? graph->findValue(name) : nullptr;
     return graph->root()->outputs().empty() ? nullptr : graph->root()->outputs().front();
@@ -152,7 +153,7 @@ void RunControls::fillLossMenu(QMenu& menu)
         const Type& type = inference ? inference->types.at(value->id()) : value->type();
         const QString name = QString::fromStdString(value->name());
         addMenuChoice(menu, name + "   " + QString::fromStdString(type.toString()), value == loss(),
-                      [this, name] { m_workspace.setLoss(name); });
+                      [this, name] { m_editor.setLoss(name); });
         menu.actions().back()->setEnabled(isFloat(type.dtype.value_or(DType::Float32)));
     }
     menu.addSeparator();
@@ -163,7 +164,7 @@ void RunControls::fillDeviceMenu(QMenu& menu)
 {
     for (const DeviceChoice& device : m_workspace.devices()) {
         addMenuChoice(menu, device.name + "   " + device.description, device.name == m_workspace.preparation().device,
-                      [this, name = device.name] { m_workspace.setDevice(name); });
+                      [this, name = device.name] { m_editor.setDevice(name); });
     }
 }
 
@@ -191,6 +192,7 @@ bool RunControls::isMet(Need need) const
     const bool mayMove = snapshot && m_workspace.activity().isEmpty();
     switch (need) {
     case Need::Run: return snapshot != nullptr;
+    case Need::FormerRun: return m_workspace.formerRun().has_value();
     case Need::Future: return mayMove && (!m_workspace.isIdle() || snapshot->position != Position::end());
     case Need::Past: return mayMove && (!m_workspace.isIdle() || snapshot->position != Position());
     case Need::Node: return snapshot && targetNode();
@@ -209,13 +211,12 @@ void RunControls::refresh()
         m_playButton->removeAction(former);
         m_playButton->setDefaultAction(play);
     }
-    const QString lossName = loss() ? m_workspace.names().value(*loss()) : tr("none");
+    const QString lossName = loss() && loss()->node() ? m_workspace.names().value(*loss()) : tr("none");
     const QString& device = m_workspace.preparation().device;
     m_loss->setText(
         tr("Loss  %1").arg(withoutMnemonics(m_loss->fontMetrics().elidedText(lossName, Qt::ElideMiddle, 90))));
     m_device->setText(
-        tr("Device  %1")
-            .arg(device.isEmpty() ? QString::fromStdString(m_workspace.preparation().setup.device) : device));
+        tr("Device  %1").arg(device.isEmpty() ? QString::fromStdString(m_editor.project().device) : device));
 }
 
 } // namespace backstep::ui

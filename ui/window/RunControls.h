@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ui/engine/Workspace.h"
+#include "ui/editing/Editor.h"
 
 #include <QKeySequence>
 
@@ -16,11 +16,11 @@ class RunControls : public QObject {
     Q_OBJECT
 
 public:
-    RunControls(Workspace& workspace, QMenu& menu, QToolBar& toolBar);
+    RunControls(Editor& editor, QMenu& menu, QToolBar& toolBar);
 
 private:
     /// When an action can be used.
-    enum class Need : std::uint8_t { Run, Future, Past, Node, Value, Work };
+    enum class Need : std::uint8_t { Run, FormerRun, Future, Past, Node, Value, Work };
 
     QAction* add(const QString& name, const QString& text, const QKeySequence& keys, Need need,
                  const std::function<void()>& act);
@@ -35,6 +35,7 @@ private:
     bool isMet(Need need) const;
     void refresh();
 
+    Editor& m_editor;
     Workspace& m_workspace;
     QMenu& m_menu;
     QToolBar& m_toolBar;

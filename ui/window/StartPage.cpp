@@ -1,10 +1,10 @@
 #include "ui/window/StartPage.h"
 
 #include "core/formats/Model.h"
+#include "ui/files/RecentFiles.h"
 #include "ui/theme/Format.h"
 #include "ui/widgets/Style.h"
 #include "ui/widgets/Widgets.h"
-#include "ui/window/RecentFiles.h"
 
 #include <QFileInfo>
 
@@ -29,11 +29,20 @@ StartPage::StartPage() : m_dropTarget(new QFrame)
     setDragOver(false);
     QToolButton* browse = makeButton(tr("Open a model…"), "primary");
     connect(browse, &QToolButton::clicked, this, &StartPage::browseRequested);
+    QToolButton* create = makeButton(tr("New, on an empty canvas"), "secondary");
+    create->setObjectName("new");
+    connect(create, &QToolButton::clicked, this, &StartPage::createRequested);
+    auto* buttons = new QHBoxLayout;
+    buttons->addStretch();
+    buttons->addWidget(browse);
+    buttons->addWidget(create);
+    buttons->addStretch();
     QVBoxLayout* target = makeColumn(m_dropTarget, {16, 26, 16, 26}, 10);
-    target->addWidget(browse, 0, Qt::AlignHCenter);
-    target->addWidget(
-        makeLabel(tr("or drop an .onnx or .bir file here, with its inputs as .npz or .safetensors"), "muted"), 0,
-        Qt::AlignHCenter);
+    target->addLayout(buttons);
+    target->addWidget(makeLabel(tr("or drop a project or an ONNX, PyTorch or TensorFlow model here, with its inputs as "
+                                   ".npz or .safetensors"),
+                                "muted"),
+                      0, Qt::AlignHCenter);
 
     auto* examples = new Table({QString()});
     examples->setObjectName("examples");

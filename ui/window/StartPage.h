@@ -16,6 +16,7 @@ public:
     void setDragOver(bool isOver);
 
 signals:
+    void createRequested();
     void browseRequested();
     void sourceChosen(const QString& source);
 

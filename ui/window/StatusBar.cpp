@@ -1,5 +1,6 @@
 #include "ui/window/StatusBar.h"
 
+#include "ui/theme/Format.h"
 #include "ui/widgets/Widgets.h"
 #include "ui/widgets/Wording.h"
 
@@ -50,6 +51,16 @@ QString StatusBar::describeStop() const
     return snapshot.position == Position() ? tr("At the start") : tr("Paused");
 }
 
+QString StatusBar::describeNextStep() const
+{
+    const Inference* inference = m_workspace.preparation().inference.get();
+    if (inference && !inference->problems.empty())
+        return "  ·  " + tr("%1 in the graph").arg(formatCount(countOf(inference->problems), tr("problem")));
+    if (m_workspace.formerRun() && m_workspace.snapshot()->position == Position())
+        return "  ·  " + tr("F7 reruns to where you were");
+    return {};
+}
+
 void StatusBar::refresh()
 {
     const QString& activity = m_workspace.activity();
@@ -62,7 +73,8 @@ void StatusBar::refresh()
         return;
     }
     m_position->setText((activity.isEmpty() ? describeStop() : activity) + "  ·  " +
-                        describePosition(*m_workspace.graph(), m_workspace.names(), snapshot->position));
+                        describePosition(*m_workspace.graph(), m_workspace.names(), snapshot->position) +
+                        describeNextStep());
     m_history->setText(
         tr("history %1 of %2").arg(formatBytes(snapshot->historyBytes), formatBytes(snapshot->historyBudget)));
 }

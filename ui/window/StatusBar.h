@@ -20,6 +20,7 @@ public:
 private:
     void refresh();
     QString describeStop() const;
+    QString describeNextStep() const;
 
     Workspace& m_workspace;
     QLabel* m_position;

@@ -1,6 +1,7 @@
 #include "ui/window/Workbench.h"
 
 #include "ui/canvas/GraphView.h"
+#include "ui/editing/Palette.h"
 #include "ui/inspector/Inspector.h"
 #include "ui/panels/Breakpoints.h"
 #include "ui/panels/Console.h"
@@ -10,29 +11,32 @@
 #include "ui/panels/Profile.h"
 #include "ui/panels/Watches.h"
 #include "ui/plots/PlotPanel.h"
+#include "ui/source/SourcePanel.h"
 #include "ui/timeline/Timeline.h"
 #include "ui/widgets/Dock.h"
 #include "ui/widgets/Widgets.h"
+#include "ui/window/CanvasLink.h"
 
 #include <QSettings>
 
 namespace backstep::ui {
 
-Workbench::Workbench(Workspace& workspace) : m_workspace(workspace), m_canvas(new GraphView)
+Workbench::Workbench(Editor& editor) : m_editor(editor), m_workspace(editor.workspace()), m_canvas(new GraphView)
 {
     setWindowFlags(Qt::Widget);
     setDockOptions(AllowNestedDocks | AllowTabbedDocks);
     setCorner(Qt::BottomRightCorner, Qt::RightDockWidgetArea);
-    m_canvas->setAcceptDrops(false);
     setCentralWidget(m_canvas);
-    bindCanvas();
+    linkCanvas(*m_canvas, editor);
     addPanels();
     resetArrangement();
-    connect(&workspace, &Workspace::diagnosisChanged, this, [this] {
+    connect(&editor, &Editor::begun, this, &Workbench::presentPanelsForDocument, Qt::QueuedConnection);
+    connect(&m_workspace, &Workspace::gradientReportChanged, &dock("findings"), &Dock::present);
+    connect(&m_workspace, &Workspace::diagnosisChanged, this, [this] {
         if (m_workspace.diagnosis())
             dock("findings").present();
     });
-    connect(&workspace, &Workspace::profileChanged, this, [this] {
+    connect(&m_workspace, &Workspace::profileChanged, this, [this] {
         if (!m_workspace.nodeProfiles().empty())
             dock("profile").present();
     });
@@ -51,14 +55,19 @@ void Workbench::addPanels()
             plotDock->addControl(control);
     };
     add("outline", tr("Outline"), new Outline(m_workspace));
-    add("parameters", tr("Parameters"), new Parameters(m_workspace));
-    add("findings", tr("Findings"), new Findings(m_workspace));
-    add("inspector", tr("Inspector"), new Inspector(m_workspace));
+    add("parameters", tr("Parameters"), new Parameters(m_editor));
+    auto* palette = new Palette;
+    connect(palette, &Palette::chosen, m_canvas, &GraphView::addNode);
+    add("operators", tr("Operators"), palette);
+    add("findings", tr("Findings"), new Findings(m_editor));
+    add("inspector", tr("Inspector"), new Inspector(m_editor));
     Dock* timeline = add("timeline", tr("Timeline"), new Timeline(m_workspace));
     timeline->setFeatures(timeline->features() | QDockWidget::DockWidgetVerticalTitleBar);
     addPlot("gradients", tr("Gradients"), Pass::Backward);
     addPlot("values", tr("Values"), Pass::Forward);
     add("console", tr("Console"), new Console(m_workspace));
+    auto* source = new SourcePanel(m_workspace);
+    add("source", tr("Source"), source)->addControl(source->fileChooser());
     add("breakpoints", tr("Breakpoints"), new Breakpoints(m_workspace));
     add("watches", tr("Watches"), new Watches(m_workspace));
     QToolButton* measure = makeButton(tr("Measure"), "link");
@@ -99,71 +108,59 @@ void Workbench::resetArrangement()
     place(Qt::BottomDockWidgetArea, "timeline");
     split("timeline", "gradients", Qt::Vertical);
     split("gradients", "console", Qt::Horizontal);
-    stack("outline", {"parameters"});
+    stack("outline", {"parameters", "operators"});
     stack("gradients", {"values"});
-    stack("console", {"breakpoints", "watches", "profile"});
+    stack("console", {"source", "breakpoints", "watches", "profile"});
 
     const auto share = [](int whole, double part) { return qRound(whole * part); };
     resizeDocks({&dock("outline"), &dock("inspector")},
-                {std::max(240, share(width(), 0.165)), std::max(310, share(width(), 0.215))}, Qt::Horizontal);
-    resizeDocks({&dock("gradients"), &dock("console")}, {share(width(), 0.45), share(width(), 0.33)}, Qt::Horizontal);
+                {std::max(256, share(width(), 0.165)), std::max(310, share(width(), 0.215))}, Qt::Horizontal);
+    resizeDocks({&dock("gradients"), &dock("console")}, {share(width(), 0.38), share(width(), 0.4)}, Qt::Horizontal);
     resizeDocks({&dock("gradients")}, {share(height(), 0.26)}, Qt::Vertical);
     resizeDocks({&dock("outline"), &dock("findings")}, {share(height(), 0.35), share(height(), 0.3)}, Qt::Vertical);
 }
 
 void Workbench::saveArrangement() const
 {
-    if (m_isArranged)
-        QSettings().setValue("arrangement", saveState());
+    if (!m_isArranged)
+        return;
+    QStringList names;
+    for (const Dock* each : m_docks)
+        names.append(each->objectName());
+    QSettings().setValue("arrangement", saveState());
+    QSettings().setValue("arrangedPanels", names);
+}
+
+void Workbench::restoreArrangement()
+{
+    if (!restoreState(QSettings().value("arrangement").toByteArray())) {
+        resetArrangement();
+        return;
+    }
+    // An arrangement from an earlier release does not say where these go.
+    for (const auto& [name, neighbour] : {std::pair{"operators", "outline"}, std::pair{"source", "console"}}) {
+        if (!QSettings().value("arrangedPanels").toStringList().contains(name)) {
+            tabifyDockWidget(&dock(neighbour), &dock(name));
+            dock(neighbour).raise();
+        }
+    }
+}
+
+void Workbench::presentPanelsForDocument()
+{
+    const Graph& graph = *m_workspace.graph();
+    if (graph.root()->nodes().empty())
+        dock("operators").raise();
+    if (!graph.sources().empty())
+        dock("source").raise();
 }
 
 void Workbench::showEvent(QShowEvent* event)
 {
     // Only now is the size known that the panels share.
-    if (!std::exchange(m_isArranged, true) && !restoreState(QSettings().value("arrangement").toByteArray()))
-        resetArrangement();
+    if (!std::exchange(m_isArranged, true))
+        restoreArrangement();
     QMainWindow::showEvent(event);
-}
-
-void Workbench::bindCanvas()
-{
-    Workspace* workspace = &m_workspace;
-    connect(m_canvas, &GraphView::nodeSelected, this, [workspace](NodeId node) { workspace->select({.node = node}); });
-    connect(m_canvas, &GraphView::valueSelected, this,
-            [workspace](ValueId value) { workspace->select({.value = value}); });
-    connect(m_canvas, &GraphView::selectionCleared, this, [workspace] { workspace->select({}); });
-    connect(m_canvas, &GraphView::breakpointToggled, workspace, &Workspace::toggleBreakpoint);
-    connect(m_canvas, &GraphView::watchRequested, workspace, &Workspace::toggleWatch);
-    connect(m_canvas, &GraphView::runToRequested, workspace, &Workspace::runTo);
-    connect(m_canvas, &GraphView::hiddenNodesChanged, this,
-            [this] { m_workspace.setSkippedNodes(m_canvas->hiddenNodes()); });
-
-    connect(workspace, &Workspace::documentChanged, this, [this] { m_canvas->setGraph(m_workspace.document().graph); });
-    connect(workspace, &Workspace::preparationChanged, this,
-            [this] { m_canvas->setInference(m_workspace.preparation().inference); });
-    connect(workspace, &Workspace::stateChanged, this, &Workbench::showState);
-    connect(workspace, &Workspace::diagnosisChanged, this, [this] { m_canvas->setFindings(m_workspace.faults()); });
-    connect(workspace, &Workspace::selectionChanged, this, &Workbench::showSelection);
-}
-
-void Workbench::showState()
-{
-    m_canvas->setSnapshot(m_workspace.state().snapshot);
-    m_canvas->setBreakpoints(m_workspace.state().breakpointNodes());
-    m_canvas->setFindings(m_workspace.faults());
-}
-
-void Workbench::showSelection()
-{
-    const Selection& selection = m_workspace.selection();
-    if (selection.node) {
-        if (selection.node != m_canvas->selectedNode())
-            m_canvas->selectNode(*selection.node);
-    } else if (!selection.value) {
-        m_canvas->clearSelection();
-    } else if (m_canvas->selectedNode() || selection.value != m_canvas->selectedValue()) {
-        m_canvas->selectValue(*selection.value);
-    }
 }
 
 } // namespace backstep::ui

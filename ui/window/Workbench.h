@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ui/engine/Workspace.h"
+#include "ui/editing/Editor.h"
 
 #include <QMainWindow>
 
@@ -17,7 +17,7 @@ class Workbench : public QMainWindow {
     Q_OBJECT
 
 public:
-    explicit Workbench(Workspace& workspace);
+    explicit Workbench(Editor& editor);
 
     GraphView& canvas() const { return *m_canvas; }
     const QList<Dock*>& docks() const { return m_docks; }
@@ -32,10 +32,10 @@ protected:
 
 private:
     void addPanels();
-    void bindCanvas();
-    void showState();
-    void showSelection();
+    void restoreArrangement();
+    void presentPanelsForDocument();
 
+    Editor& m_editor;
     Workspace& m_workspace;
     GraphView* m_canvas;
     QList<Dock*> m_docks;

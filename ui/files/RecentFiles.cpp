@@ -1,4 +1,4 @@
-#include "ui/window/RecentFiles.h"
+#include "ui/files/RecentFiles.h"
 
 #include <QSettings>
 

@@ -1,0 +1,244 @@
+#include "ui/files/ProjectFiles.h"
+
+#include "core/base/Files.h"
+#include "core/formats/Model.h"
+#include "core/project/ProjectFile.h"
+#include "ui/widgets/Style.h"
+#include "ui/widgets/Widgets.h"
+
+#include <QDir>
+#include <QElapsedTimer>
+#include <QFileInfo>
+#include <QMessageBox>
+#include <QPushButton>
+#include <QStandardPaths>
+
+#include <future>
+
+namespace backstep::ui {
+namespace {
+
+constexpr std::chrono::milliseconds shortestAutosaveDelay{2000};
+/// A large project is copied less often, so that this takes a twentieth of the time at most.
+constexpr int autosaveRestFactor = 20;
+
+Opened withSetup(Opened opened, const Setup& setup)
+{
+    opened.setup = setup;
+    if (setup.adjust)
+        setup.adjust(opened.project);
+    if (!setup.device.empty())
+        opened.project.device = setup.device;
+    try {
+        InputRequest request = setup.inputs;
+        request.seed = opened.project.options.seed;
+        ResolvedInputs given = givenInputs(opened.project, std::move(request));
+        opened.project.inputs = std::move(given.tensors);
+        opened.remarks.notices = std::move(given.notices);
+    } catch (const Error& error) {
+        opened.remarks.problem = error.what();
+    }
+    return opened;
+}
+
+} // namespace
+
+ProjectFiles::ProjectFiles(Editor& editor, QWidget& window)
+    : m_editor(editor), m_window(window), m_autosave(autosaveFolder())
+{
+    m_autosaveDelay.setSingleShot(true);
+    m_autosaveDelay.setInterval(shortestAutosaveDelay);
+    connect(&m_autosaveDelay, &QTimer::timeout, this, [this] { autosave(); });
+    connect(&editor, &Editor::changed, this, &ProjectFiles::scheduleAutosave);
+    connect(&m_disk, &Engine::failed, &editor.workspace(), &Workspace::reportFailure);
+}
+
+std::filesystem::path ProjectFiles::autosaveFolder()
+{
+    return (QStandardPaths::writableLocation(QStandardPaths::GenericDataLocation) + "/backstep/autosave").toStdString();
+}
+
+void ProjectFiles::create(const Setup& setup)
+{
+    replace([setup] { return withSetup({}, setup); }, [this](const Opened& opened) { m_editor.begin(opened); });
+}
+
+void ProjectFiles::open(const QString& source, const Setup& setup)
+{
+    const bool isExample = source.toStdString().starts_with(examplePrefix);
+    const QString path = isExample ? source : QFileInfo(source).absoluteFilePath();
+    const auto read = [path, setup, isExample] {
+        const std::string name = path.toStdString();
+        return withSetup({path, !isExample && isProjectFile(name), openProject(name)}, setup);
+    };
+    replace(read, [this, isExample](const Opened& opened) {
+        m_editor.begin(opened);
+        if (!isExample)
+            emit fileUsed(opened.source);
+    });
+}
+
+void ProjectFiles::reload()
+{
+    open(m_editor.source(), m_editor.setupForReload());
+}
+
+void ProjectFiles::recover(const Recoverable& copy)
+{
+    const auto read = [copy] {
+        return Opened{QString::fromStdString(copy.source), isProjectFile(copy.source), openProject(copy.file.string())};
+    };
+    replace(read, [this, copy](const Opened& opened) {
+        m_editor.begin(opened, true);
+        autosave([copy] { discardRecoverable(copy); });
+    });
+}
+
+void ProjectFiles::replace(const std::function<Opened()>& read, const std::function<void(const Opened&)>& begin)
+{
+    whenWorkIsSafe([this, read, begin] {
+        m_editor.workspace().load(tr("Opening"), [this, read, begin, before = m_editor.stamp()] {
+            return [this, read, begin, before, opened = read()] {
+                // The user may have gone on working while the file was read.
+                if (m_editor.isModified() && m_editor.stamp() != before)
+                    replace(read, begin);
+                else
+                    begin(opened);
+            };
+        });
+    });
+}
+
+void ProjectFiles::save(const Continuation& then)
+{
+    if (m_editor.hasProjectFile())
+        write(m_editor.source(), then);
+    else
+        saveAs(then);
+}
+
+void ProjectFiles::saveAs(const Continuation& then)
+{
+    const QString extension = QString::fromStdString(std::string(projectExtension));
+    const auto chosen = [this, then, extension](const QString& path) {
+        if (lowerCaseExtension(path.toStdString()) == projectExtension) {
+            write(path, then);
+        } else {
+            m_editor.workspace().reportFailure(
+                tr("%1 was not saved: a project's name ends in %2. File > Export writes other formats.")
+                    .arg(path, extension));
+        }
+    };
+    askFileToSave(&m_window, tr("Save the project"), {tr("Projects (*%1)").arg(extension)}, chosen,
+                  suggestedPath() + extension);
+}
+
+void ProjectFiles::write(const QString& path, const Continuation& then)
+{
+    const auto finish = [this, path, then, stamp = m_editor.stamp()] {
+        m_editor.markSaved(path, stamp);
+        emit fileUsed(path);
+        if (then)
+            whenWorkIsSafe(then);
+    };
+    m_disk.submit(Engine::Kind::Edit, {}, [this, path, finish, project = m_editor.project()] {
+        saveProject(project, path.toStdString());
+        m_disk.post(finish);
+    });
+}
+
+void ProjectFiles::exportAs(const QString& filter)
+{
+    const auto chosen = [this](const QString& path) {
+        m_disk.submit(Engine::Kind::Edit, {}, [this, path, project = m_editor.project()] {
+            QStringList warnings;
+            for (const std::string& warning : exportProject(project, path.toStdString()))
+                warnings.append(QString::fromStdString(warning));
+            m_disk.post([this, path, warnings] { emit exported(path, warnings); });
+        });
+    };
+    const QString extension = filter.section('*', -1).chopped(1);
+    // Not the very file that was imported.
+    const QString suffix = suggestedPath() + extension == m_editor.source() ? "-edited" : "";
+    askFileToSave(&m_window, tr("Export the model"), {filter}, chosen, suggestedPath() + suffix + extension);
+}
+
+void ProjectFiles::whenWorkIsSafe(const Continuation& proceed)
+{
+    if (!m_editor.isModified()) {
+        proceed();
+        return;
+    }
+    auto* prompt = new QMessageBox(QMessageBox::NoIcon, tr("Unsaved changes"), {},
+                                   QMessageBox::Save | QMessageBox::Discard | QMessageBox::Cancel, &m_window);
+    prompt->setAttribute(Qt::WA_DeleteOnClose);
+    prompt->setTextFormat(Qt::PlainText);
+    prompt->setText(tr("Save the changes to %1?").arg(title()));
+    prompt->button(QMessageBox::Discard)->setText(tr("&Discard"));
+    prompt->setDefaultButton(QMessageBox::Save);
+    setRole(*prompt->button(QMessageBox::Save), "primary");
+    connect(prompt, &QDialog::finished, this, [this, proceed](int answer) {
+        // Once the prompt has gone, since it would keep its window from closing.
+        if (answer == QMessageBox::Save)
+            QTimer::singleShot(0, this, [this, proceed] { save(proceed); });
+        else if (answer == QMessageBox::Discard)
+            QTimer::singleShot(0, this, proceed);
+    });
+    prompt->open();
+}
+
+void ProjectFiles::finish()
+{
+    m_autosaveDelay.stop();
+    const auto discard = std::make_shared<std::packaged_task<void()>>([this] { m_autosave.discard(); });
+    const std::future<void> done = discard->get_future();
+    m_disk.submit(Engine::Kind::Edit, {}, [discard] { (*discard)(); });
+    done.wait();
+}
+
+QString ProjectFiles::title() const
+{
+    const QString& source = m_editor.source();
+    if (source.isEmpty())
+        return QString::fromStdString(m_editor.project().graph->name());
+    // Exporters call every file model.onnx, so the folder tells more.
+    return source.section('/', m_editor.hasProjectFile() ? -1 : -2);
+}
+
+QString ProjectFiles::suggestedPath() const
+{
+    const QFileInfo source(m_editor.source());
+    if (source.isAbsolute())
+        return source.dir().filePath(source.completeBaseName());
+    return QDir::current().filePath(QString::fromStdString(m_editor.project().graph->name()).replace('/', '_'));
+}
+
+void ProjectFiles::scheduleAutosave()
+{
+    if (!m_editor.isModified()) {
+        m_autosaveDelay.stop();
+        m_disk.submit(Engine::Kind::Edit, {}, [this] { m_autosave.discard(); });
+    } else if (!m_autosaveDelay.isActive()) {
+        m_autosaveDelay.start();
+    }
+}
+
+void ProjectFiles::autosave(const Continuation& afterwards)
+{
+    m_disk.submit(Engine::Kind::Edit, {}, [this, afterwards, project = m_editor.project(), source = m_editor.source()] {
+        QElapsedTimer clock;
+        clock.start();
+        try {
+            m_autosave.save(project, source.toStdString());
+        } catch (const Error& error) {
+            fail("autosave failed, so save your work: {}", error.what());
+        }
+        if (afterwards)
+            afterwards();
+        m_disk.post([this, rest = std::chrono::milliseconds(autosaveRestFactor * clock.elapsed())] {
+            m_autosaveDelay.setInterval(std::max(shortestAutosaveDelay, rest));
+        });
+    });
+}
+
+} // namespace backstep::ui

@@ -1,0 +1,73 @@
+#include "ui/window/CanvasLink.h"
+
+#include "ui/canvas/GraphView.h"
+#include "ui/editing/Editor.h"
+
+namespace backstep::ui {
+namespace {
+
+void showSelectionOn(GraphView& canvas, const Selection& selection)
+{
+    if (selection.node) {
+        // The canvas takes the last for the main one.
+        std::vector<NodeId> nodes = selection.others;
+        nodes.push_back(*selection.node);
+        if (!std::ranges::is_permutation(nodes, canvas.selectedNodes()))
+            canvas.selectNodes(nodes);
+    } else if (!selection.value) {
+        canvas.clearSelection();
+    } else if (canvas.selectedNode() || selection.value != canvas.selectedValue()) {
+        canvas.selectValue(*selection.value);
+    }
+}
+
+void linkSelection(GraphView& canvas, Workspace& workspace)
+{
+    QObject::connect(&canvas, &GraphView::nodeSelected, &workspace, [&](NodeId node) {
+        Selection selection{.node = node, .others = canvas.selectedNodes()};
+        std::erase(selection.others, node);
+        workspace.select(selection);
+    });
+    QObject::connect(&canvas, &GraphView::valueSelected, &workspace,
+                     [&](ValueId value) { workspace.select({.value = value}); });
+    QObject::connect(&canvas, &GraphView::selectionCleared, &workspace, [&] { workspace.select({}); });
+    QObject::connect(&workspace, &Workspace::selectionChanged, &canvas,
+                     [&] { showSelectionOn(canvas, workspace.selection()); });
+}
+
+void linkRun(GraphView& canvas, Workspace& workspace)
+{
+    QObject::connect(&canvas, &GraphView::breakpointToggled, &workspace, &Workspace::toggleBreakpoint);
+    QObject::connect(&canvas, &GraphView::watchRequested, &workspace, &Workspace::toggleWatch);
+    QObject::connect(&canvas, &GraphView::runToRequested, &workspace, &Workspace::runTo);
+    QObject::connect(&canvas, &GraphView::hiddenNodesChanged, &workspace,
+                     [&] { workspace.setSkippedNodes(canvas.hiddenNodes()); });
+    QObject::connect(&workspace, &Workspace::preparationChanged, &canvas,
+                     [&] { canvas.setInference(workspace.preparation().inference); });
+    QObject::connect(&workspace, &Workspace::diagnosisChanged, &canvas,
+                     [&] { canvas.setFindings(workspace.faults()); });
+    QObject::connect(&workspace, &Workspace::stateChanged, &canvas, [&] {
+        canvas.setSnapshot(workspace.state().snapshot);
+        canvas.setBreakpoints(workspace.state().breakpointNodes());
+        canvas.setFindings(workspace.faults());
+    });
+}
+
+} // namespace
+
+void linkCanvas(GraphView& canvas, Editor& editor)
+{
+    canvas.setEditable(true);
+    linkSelection(canvas, editor.workspace());
+    linkRun(canvas, editor.workspace());
+    QObject::connect(&canvas, &GraphView::editRequested, &editor, &Editor::attempt);
+    QObject::connect(&canvas, &GraphView::expansionChanged, &editor, &Editor::setExpanded);
+    QObject::connect(&editor, &Editor::refused, &canvas, &GraphView::showRefusal);
+    QObject::connect(&editor, &Editor::begun, &canvas,
+                     [&] { canvas.setGraph(editor.project().graph, editor.project().arrangement); });
+    QObject::connect(&editor, &Editor::edited, &canvas, [&](const Created& created) {
+        canvas.setEditedGraph(editor.project().graph, editor.project().arrangement, created);
+    });
+}
+
+} // namespace backstep::ui
