@@ -95,6 +95,13 @@ private slots:
         writeArrays(user.path("weights.npz").toStdString(), {{"rate", Tensor::scalar(1.0)}});
         user.drop({user.path("weights.npz")});
         QCOMPARE(gradientOfRate(), "6");
+
+        writeArrays(user.path("state.safetensors").toStdString(),
+                    {{"module.rate", Tensor::scalar(2.0)}, {"module.spare", Tensor::scalar(1.0)}});
+        user.clickButton("stateDict", "parameters");
+        user.answerFileDialog("state.safetensors");
+        QVERIFY2(user.notice("notes").contains("spare"), qPrintable(user.notice("notes")));
+        QCOMPARE(gradientOfRate(), "24");
     }
 
     void diagnoseLeadsToTheFault_data() { addDeviceRows(); }

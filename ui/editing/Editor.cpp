@@ -92,6 +92,11 @@ void Editor::loadInputs(const QString& path)
     giveInputs({.files = {path.toStdString()}});
 }
 
+void Editor::loadParameters(const QString& path)
+{
+    giveInputs({.parameterFiles = {path.toStdString()}});
+}
+
 void Editor::assignInputs(const QStringList& assignments)
 {
     InputRequest request;
@@ -134,6 +139,7 @@ void Editor::rememberForReload(const InputRequest& request)
         std::erase(m_inputRequest.files, file);
         m_inputRequest.files.push_back(file);
     }
+    std::ranges::copy(request.parameterFiles, std::back_inserter(m_inputRequest.parameterFiles));
     for (const std::string& assignment : request.assignments) {
         forget(assignment.substr(0, assignment.find('=')));
         m_inputRequest.assignments.push_back(assignment);

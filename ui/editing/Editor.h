@@ -46,6 +46,8 @@ public:
     void redo();
 
     void loadInputs(const QString& path);
+    /// From a state dict. What does not match comes as notices, or if shapes differ as a failure.
+    void loadParameters(const QString& path);
     /// Each is NAME=VALUE, as for `--input`.
     void assignInputs(const QStringList& assignments);
     void setLoss(const QString& valueName);

@@ -68,6 +68,8 @@ void Breakpoints::applyEdit(QTreeWidgetItem* item, int column)
 
 QString Breakpoints::describe(const Breakpoint& breakpoint) const
 {
+    if (breakpoint.node && breakpoint.isForLine)
+        return literalText(workspace().graph()->node(*breakpoint.node)->provenance().location()).section('/', -1);
     if (breakpoint.node)
         return workspace().names().node(*workspace().graph()->node(*breakpoint.node));
     if (breakpoint.nonFinite)

@@ -1,5 +1,6 @@
 #include "ui/panels/Findings.h"
 
+#include "core/debug/SourceLines.h"
 #include "core/ir/Ports.h"
 #include "core/project/Remedies.h"
 #include "ui/theme/Format.h"
@@ -183,6 +184,10 @@ void Findings::addFinding(const Finding& finding, bool isFault)
     row->addWidget(source, 1);
     card.addLayout(row);
 
+    if (finding.node) {
+        const std::string_view line = sourceLineOf(*m_workspace.graph()->node(*finding.node));
+        addCardText(card, literalText(line), "code");
+    }
     for (const Edit& remedy : remediesFor(*m_workspace.graph(), finding)) {
         QWidget* button = makeCardButton(literalText(remedy.label), [this, remedy] {
             if (m_editor.attempt(remedy))

@@ -16,7 +16,8 @@ Parameters::Parameters(Editor& editor)
       m_table(new Table({{}, tr("norm"), tr("gradient")}, tr("The model takes no inputs."))),
       m_replacer(new QWidget),
       m_replacement(new QLineEdit),
-      m_frozen(makeButton(tr("Frozen"), "segment"))
+      m_frozen(makeButton(tr("Frozen"), "segment")),
+ m_stateDict(makeButton(tr("Load a state dict…"), "link"))
 {
     m_table->setNumberColumn(1, 58);
     m_table->setNumberColumn(2, 62);
@@ -33,6 +34,12 @@ Parameters::Parameters(Editor& editor)
     QVBoxLayout* column = makeColumn(this);
     column->addWidget(m_table);
     column->addWidget(m_replacer);
+    auto* bottom = new QHBoxLayout;
+    bottom->setContentsMargins(10, 0, 8, 4);
+    bottom->addWidget(m_stateDict, 0, Qt::AlignLeft);
+    column->addLayout(bottom);
+    m_stateDict->setObjectName("stateDict");
+    connect(m_stateDict, &QToolButton::clicked, this, &Parameters::askForStateDict);
 
     connect(m_replacement, &QLineEdit::returnPressed, this, [this] { replaceChosen(m_replacement->text()); });
     connect(m_frozen, &QToolButton::clicked, this,
@@ -53,6 +60,12 @@ Parameters::Parameters(Editor& editor)
             refresh();
     });
     connect(&Theme::instance(), &Theme::changed, this, &Parameters::refresh);
+}
+
+void Parameters::askForStateDict()
+{
+    askFileToOpen(window(), tr("Load parameters"), {tr("State dicts (*.pt *.pth *.safetensors *.npz)"), tr("All files (*)")},
+                  [this](const QString& path) { m_editor.loadParameters(path); });
 }
 
 void Parameters::refresh()
@@ -77,6 +90,7 @@ void Parameters::refresh()
         m_table->setCell(row, 2, gradient.text, gradient.color);
         m_table->topLevelItem(row)->setToolTip(0, plainToolTip(name + '\n' + detail));
     }
+    m_stateDict->setVisible(std::ranges::any_of(inputs, &Value::isParameter));
     followSelection();
 }
 

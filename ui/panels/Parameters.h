@@ -19,6 +19,7 @@ public:
     explicit Parameters(Editor& editor);
 
 private:
+    void askForStateDict();
     void refresh();
     void followSelection();
     /// The selected value, if it is an input or a parameter.
@@ -31,6 +32,7 @@ private:
     QWidget* m_replacer;
     QLineEdit* m_replacement;
     QToolButton* m_frozen;
+    QToolButton* m_stateDict;
 };
 
 } // namespace backstep::ui

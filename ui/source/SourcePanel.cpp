@@ -1,5 +1,6 @@
 #include "ui/source/SourcePanel.h"
 
+#include "core/debug/SourceLines.h"
 #include "ui/source/CodeView.h"
 #include "ui/widgets/Widgets.h"
 
@@ -168,7 +169,9 @@ void SourcePanel::toggleBreakpoint(int line)
             }
         });
     } else if (!nodes.empty() && !m_file.empty()) {
-        m_workspace.execute(QString("break %1:%2").arg(QString::fromStdString(quoteName(m_file))).arg(line));
+        m_workspace.edit([file = m_file, line](Session& session) {
+            session.addBreakpoint({.node = findLineEnd(session.graph(), file, line).id(), .isForLine = true});
+        });
     } else if (!nodes.empty() && nodes.front()->op() != op::Constant) {
         m_workspace.toggleBreakpoint(nodes.front()->id());
     }
