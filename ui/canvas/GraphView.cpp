@@ -189,6 +189,12 @@ void GraphView::setFindings(std::map<NodeId, QString> titles)
     m_parts->stage.annotate();
 }
 
+void GraphView::setKernels(std::map<NodeId, std::pair<int, QString>> kernels)
+{
+    m_parts->stage.annotations.kernels = std::move(kernels);
+    m_parts->stage.annotate();
+}
+
 void GraphView::selectNode(NodeId node)
 {
     if (selectedNode() != node)

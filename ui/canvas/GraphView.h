@@ -41,6 +41,8 @@ public:
     void setBreakpoints(std::set<NodeId> nodes);
     /// The nodes to mark, each with its finding's title.
     void setFindings(std::map<NodeId, QString> titles);
+    /// For each node, the number of the kernel that computes it, and its description. Nodes of one get the same badge.
+    void setKernels(std::map<NodeId, std::pair<int, QString>> kernels);
 
     // Selecting from outside opens whatever hides the target, scrolls to it, and emits nothing.
     void selectNode(NodeId node);

@@ -1,7 +1,6 @@
 #include "ui/engine/SessionOwner.h"
 
 #include "core/debug/CarryOver.h"
-#include "core/runtime/Executable.h"
 
 namespace backstep::ui {
 
@@ -122,13 +121,10 @@ RunState SessionOwner::state(bool isUnderWay)
     return result;
 }
 
-GradientReport SessionOwner::checkGradients()
+RunRecipe SessionOwner::recipe()
 {
     const RunOptions& options = session().options();
-    const NamedTensors inputs = resolveInputs(m_project, {.seed = options.seed}).tensors;
-    GradientReport report{Executable(m_graph, m_device, options).differentiate(inputs).gradients};
-    report.checks = backstep::checkGradients(*m_graph, inputs, report.gradients, m_host, options);
-    return report;
+    return {m_graph, resolveInputs(m_project, {.seed = options.seed}).tensors, m_device, m_host, options};
 }
 
 bool haveSameInputs(const Project& left, const Project& right)

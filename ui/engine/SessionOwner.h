@@ -29,8 +29,8 @@ public:
     Interpreter& interpreter();
     void setSkippedNodes(std::set<NodeId> nodes);
     RunState state(bool isUnderWay);
-    /// Runs the model beside the session, without its what-ifs.
-    GradientReport checkGradients();
+    /// Fails where there is no session.
+    RunRecipe recipe();
 
 private:
     std::unique_ptr<Session> startSession(const InputRemarks& remarks);

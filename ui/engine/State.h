@@ -77,8 +77,16 @@ struct FormerRun {
     std::shared_ptr<const Snapshot> snapshot;
 };
 
+/// What it takes to run the model beside the session, without its what-ifs.
+struct RunRecipe {
+    std::shared_ptr<const Graph> graph;
+    NamedTensors inputs;
+    std::shared_ptr<Device> device;
+    std::shared_ptr<Device> host;
+    RunOptions options;
+};
+
 struct GradientReport {
-    NamedTensors gradients;
     std::vector<InputCheck> checks;
 };
 

@@ -95,6 +95,8 @@ public:
     using Delivery = std::function<void()>;
     /// Calls `look` on the engine's thread, in place of any earlier one of its kind.
     void read(Engine::Kind kind, std::function<Delivery(Session&)> look);
+    /// Calls `work` on the engine's thread, for a run of its own.
+    void runBeside(const QString& activity, std::function<Delivery(const RunRecipe&)> work);
     /// Calls `work` on the engine's thread, whatever model is open. Nothing is delivered if the user stops it.
     void load(const QString& activity, std::function<Delivery()> work);
     /// Calls `write` on the engine's thread.

@@ -1,6 +1,7 @@
 // What the Workspace asks of the session.
 #include "ui/engine/Workspace.h"
 
+#include "core/runtime/Executable.h"
 #include "ui/engine/Landings.h"
 
 #include <QScopeGuard>
@@ -155,11 +156,14 @@ void Workspace::goTo(const Finding& finding)
 void Workspace::checkGradients()
 {
     pause();
-    submit(Kind::Analysis, tr("Checking the gradient"), [this] {
-        deliver([this, report = m_owner.checkGradients()] {
+    runBeside(tr("Checking the gradient"), [this](const RunRecipe& run) {
+        const NamedTensors gradients =
+            Executable(run.graph, run.device, run.options).differentiate(run.inputs).gradients;
+        return [this, report = GradientReport{
+                          backstep::checkGradients(*run.graph, run.inputs, gradients, run.host, run.options)}] {
             m_gradientReport = report;
             emit gradientReportChanged();
-        });
+        };
     });
 }
 
@@ -178,6 +182,11 @@ void Workspace::read(Kind kind, std::function<Delivery(Session&)> look)
 {
     m_engine.cancel({kind});
     submit(kind, tr("Reading"), [this, lookAt = std::move(look)] { deliver(lookAt(m_owner.session())); });
+}
+
+void Workspace::runBeside(const QString& activity, std::function<Delivery(const RunRecipe&)> work)
+{
+    submit(Kind::Analysis, activity, [this, doWork = std::move(work)] { deliver(doWork(m_owner.recipe())); });
 }
 
 void Workspace::save(std::function<void()> write)

@@ -126,6 +126,18 @@ void BoxPainter::paintBadges(QPainter& painter) const
 {
     const Colors& colors = Theme::colors();
     drawSockets(painter, m_box);
+    if (const auto kernel = m_marks.kernels.find(m_index); kernel != m_marks.kernels.end()) {
+        const QRectF badge(outline().bottomRight() - QPointF(34, 6), QSizeF(28, 13));
+        const QColor color = colors.series(kernel->second.first);
+        painter.setPen(Qt::NoPen);
+        painter.setBrush(withAlpha(color, 0.16));
+        painter.drawRoundedRect(outline(), 7, 7);
+        painter.setBrush(color);
+        painter.drawRoundedRect(badge, 6, 6);
+        painter.setPen(colors.canvas);
+        painter.setFont(Theme::font(10, QFont::DemiBold));
+        painter.drawText(badge, Qt::AlignCenter, u'K' + QString::number(kernel->second.first));
+    }
     if (m_marks.breakpoints.contains(m_index)) {
         painter.setPen(QPen(colors.canvas, 1.5));
         painter.setBrush(colors.nonFinite);

@@ -23,6 +23,10 @@ Marks::Marks(const Subject& drawn, const Diagram& diagram, const Annotations& an
         breakpoints.insert(boxOf(node));
     for (const auto& [node, title] : annotations.findings)
         findings.emplace(boxOf(node), title);
+    for (const auto& [node, kernel] : annotations.kernels) {
+        if (const int box = boxOf(node); box >= 0 && diagram.boxes[box].node == drawn.graph->node(node))
+            kernels.emplace(box, kernel);
+    }
     const Selection& chosen = annotations.selection;
     for (const Key& key : chosen.keys) {
         if (const int box = key.kind == Key::Kind::Node ? boxOf(key.id) : diagram.find(key); box >= 0)

@@ -21,6 +21,7 @@ struct Annotations {
     std::set<NodeId> breakpoints;
     std::map<NodeId, QString> findings;
     Selection selection;
+    std::map<NodeId, std::pair<int, QString>> kernels;
 };
 
 /// What a run says about one value: its norm, or in the backward pass its gradient's, if that has arrived.
@@ -66,6 +67,7 @@ struct Marks {
     std::set<int> selection;
     std::set<int> breakpoints;
     std::map<int, QString> findings;
+    std::map<int, std::pair<int, QString>> kernels;
 };
 
 } // namespace backstep::canvas
