@@ -104,9 +104,10 @@ int showWindow(const WindowOptions& options, bool isUnseen)
         runScript(window, options.script, isUnseen);
     window.show();
     const ModelOptions& model = options.model;
-    const auto adjust = [model](Project& project) { project.options = model.runOptionsFor(*project.graph); };
-    window.start(QString::fromStdString(model.model), {model.inputs, model.device, adjust},
-                 {.memoryBudget = model.run.memoryBudget, .maxTrips = model.run.maxTrips, .seed = model.run.seed});
+    window.start(
+        QString::fromStdString(model.model),
+        {model.inputs, model.hasDevice ? model.device : "", [model](Project& project) { model.applyTo(project); }},
+        {.memoryBudget = model.run.memoryBudget, .maxTrips = model.run.maxTrips, .seed = model.run.seed});
     if (!isUnseen)
         window.offerRecovery();
     return QApplication::exec();

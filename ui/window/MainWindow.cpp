@@ -10,6 +10,7 @@
 #include "ui/widgets/Icons.h"
 #include "ui/widgets/Style.h"
 #include "ui/widgets/Widgets.h"
+#include "ui/window/Fusion.h"
 #include "ui/window/Notices.h"
 #include "ui/window/RunControls.h"
 #include "ui/window/SearchBox.h"
@@ -189,6 +190,7 @@ void MainWindow::addViewMenu()
     arithmetic->setCheckable(true);
     connect(canvas, &GraphView::hiddenNodesChanged, arithmetic,
             [=] { arithmetic->setChecked(canvas->isShapeArithmeticShown()); });
+    linkFusion(*menu->addAction(tr("Show Fusion")), *canvas, m_workspace);
     menu->addSeparator();
     menu->addAction(tr("Go to the Console"), {"Ctrl+L"}, this, [this] {
         m_workbench->dock("console").present();

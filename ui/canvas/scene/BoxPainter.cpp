@@ -131,7 +131,7 @@ void BoxPainter::paintBadges(QPainter& painter) const
         const QColor color = colors.series(kernel->second.first);
         painter.setPen(Qt::NoPen);
         painter.setBrush(withAlpha(color, 0.16));
-        painter.drawRoundedRect(outline(), 7, 7);
+        painter.drawRoundedRect(outline(), NodeRadius, NodeRadius);
         painter.setBrush(color);
         painter.drawRoundedRect(badge, 6, 6);
         painter.setPen(colors.canvas);
