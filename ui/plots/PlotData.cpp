@@ -65,7 +65,7 @@ std::optional<std::int64_t> ordinalOf(const Snapshot& snapshot, NodeId loop, con
     }
     if (!nearest)
         return {};
-    const bool isSameExecution = std::equal(trips.begin(), trips.end() - 1, nearest->trips.begin());
+    const bool isSameExecution = std::equal(trips.begin(), trips.end() - 1, nearest->trips.vec().begin());
     return nearest->ordinal + (isSameExecution ? trips.back() - nearest->trips.back() : trips.back() + 1);
 }
 
