@@ -47,7 +47,7 @@ private slots:
         user.press({"Ctrl+O"});
         user.answerFileDialog("broken.bir");
         QVERIFY2(user.notice("error").contains("broken.bir"), qPrintable(user.notice("error")));
-        QVERIFY(user.find<QPlainTextEdit>().toPlainText().contains("broken.bir"));
+        QVERIFY(user.find<QPlainTextEdit>({}, "console").toPlainText().contains("broken.bir"));
         user.press({"F11"});
         QCOMPARE(user.place(), "forward 3 flip");
     }
@@ -150,7 +150,7 @@ private slots:
         user.press(Qt::Key_Tab);
         QCOMPARE(prompt.text(), "print flipped ");
         user.command("print norm(grown)");
-        QVERIFY(user.find<QPlainTextEdit>().toPlainText().endsWith("64"));
+        QVERIFY(user.find<QPlainTextEdit>({}, "console").toPlainText().endsWith("64"));
         user.press(Qt::Key_Up, 2);
         QCOMPARE(prompt.text(), "goto grown@4");
     }

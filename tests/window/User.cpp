@@ -204,6 +204,8 @@ void User::choose(const QString& chooser, const QString& text, const QString& do
         menu->close();
     });
     QTest::mouseClick(&button, Qt::LeftButton);
+    // With no window manager, nothing gives the focus back.
+    turnTo(m_window);
     settle();
 }
 
