@@ -68,7 +68,7 @@ QString PlotPanel::hint(bool hasLoop) const
     if (!snapshot)
         return {};
     if (!hasLoop)
-        return tr("Nothing to plot: no loop carries a float tensor, and none is watched.");
+        return tr("Nothing to plot: no loop carries a float tensor,\nand none is watched.");
     if (m_workspace.formerRun() && snapshot->frontier == Position())
         return tr("F7 reruns to where you were.");
     const bool isOver = snapshot->frontier == Position::end();
