@@ -418,6 +418,10 @@ private slots:
         while (header.y() > 0 && !desk.choose(header, "Collapse"))
             header.ry() -= 10;
         QCOMPARE(desk.rectOf("gate"), desk.rectOf("push"));
+        QSignalSpy selected(&desk.view, &GraphView::nodeSelected);
+        desk.click(desk.rectOf("gate").center());
+        QCOMPARE(selected.takeLast()[0].toInt(), desk.node("new").id());
+        QCOMPARE(desk.view.selectedNodes().size(), 4U);
         desk.view.setZoom(0.5);
         desk.view.selectNode(desk.node("sum").id());
         const double zoom = desk.view.zoom();

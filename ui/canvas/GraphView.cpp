@@ -247,10 +247,8 @@ void GraphView::clearSelection()
 
 std::optional<NodeId> GraphView::selectedNode() const
 {
-    const std::vector<canvas::Key>& keys = m_parts->stage.annotations.selection.keys;
-    const auto last = std::find_if(keys.rbegin(), keys.rend(),
-                                   [](const canvas::Key& key) { return key.kind == canvas::Key::Kind::Node; });
-    return last == keys.rend() ? std::nullopt : std::optional(last->id);
+    const std::vector<NodeId> nodes = selectedNodes();
+    return nodes.empty() ? std::nullopt : std::optional(nodes.back());
 }
 
 std::vector<NodeId> GraphView::selectedNodes() const
