@@ -197,6 +197,14 @@ private slots:
         VERIFY_ERROR(loadModel(torchFile(QTest::currentDataTag())), message);
     }
 
+    void printedIrMayComeFromAnyEditor()
+    {
+        const std::string clean = readFile(caseFile("programs/sinkhorn/model.ir"));
+        const std::string edited =
+            "\xef\xbb\xbf\n" + QString::fromStdString(clean).replace("\n", "  \r\n").toStdString();
+        QCOMPARE(printGraph(*importTorch(edited)), printGraph(*importTorch(clean)));
+    }
+
     void aFileWithoutCodeSaysWhatItHolds()
     {
         VERIFY_ERROR(loadModel(torchFile("state_dict")), "only a state dict");

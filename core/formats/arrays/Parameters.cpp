@@ -18,11 +18,13 @@ std::string listKeys(const std::vector<std::string>& keys)
     return fmt::format("{}{}", fmt::join(std::span(keys).first(std::min(limit, keys.size())), ", "), more);
 }
 
-/// Any input will do, since the weights of printed IR are plain inputs.
+/// In a graph without parameters any input will do, since the weights of printed IR are plain inputs.
 const Value* inputForKey(const Graph& graph, std::string_view key)
 {
     const Value* value = graph.findValue(key);
-    return value && value->node() == graph.root()->paramNode() ? value : nullptr;
+    if (!value || value->node() != graph.root()->paramNode())
+        return nullptr;
+    return value->isParameter() || std::ranges::none_of(graph.root()->inputs(), &Value::isParameter) ? value : nullptr;
 }
 
 /// The start that the keys which fit the graph have in common, such as "model.module.".

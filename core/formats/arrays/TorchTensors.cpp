@@ -12,7 +12,7 @@ bool isPickledNumber(const Pickled* value)
            value->kind == Pickled::Kind::Float;
 }
 
-Tensor tensorOfNumbers(const std::vector<const Pickled*>& numbers, Dims sizes)
+Tensor tensorOfPickled(const std::vector<const Pickled*>& numbers, Dims sizes)
 {
     Pickled::Kind widest = Pickled::Kind::Bool;
     Dims integers;
@@ -41,10 +41,10 @@ public:
         if (value.kind == Pickled::Kind::Tensor) {
             tensors.push_back({path, value.tensor.contiguous()});
         } else if (isPickledNumber(&value)) {
-            tensors.push_back({path, tensorOfNumbers({&value}, {})});
+            tensors.push_back({path, tensorOfPickled({&value}, {})});
         } else if (value.kind == Pickled::Kind::List && !value.items.empty() &&
                    std::ranges::all_of(value.items, isPickledNumber)) {
-            tensors.push_back({path, tensorOfNumbers(value.items, {std::ssize(value.items)})});
+            tensors.push_back({path, tensorOfPickled(value.items, {std::ssize(value.items)})});
         } else {
             visitItems(value, path, depth);
         }

@@ -23,7 +23,7 @@ bool isPrintedIr(std::string_view bytes)
 {
     // Graph text may begin alike, but has its body in braces.
     const std::string_view text = fromFirstWord(bytes);
-    const bool hasBody = text.find("):\n") != std::string_view::npos || text.find("):\r") != std::string_view::npos;
+    const bool hasBody = text.find("):") != std::string_view::npos;
     return text.starts_with("graph(") && hasBody && text.find(") {") == std::string_view::npos;
 }
 

@@ -26,6 +26,22 @@ std::string builtinOperator(const std::string& name)
     return found == operators.end() ? "aten::" + name : found->second;
 }
 
+bool isCallOfToList(const Expression& expression)
+{
+    return expression.kind == Expression::Kind::Call && expression.operands[0].kind == Expression::Kind::Attribute &&
+           expression.operands[0].text == "tolist";
+}
+
+/// How `prim::tolist` is told the type of the elements, which saved code has only as an annotation.
+Symbol elementCodeOf(const Expression& type)
+{
+    constexpr std::string_view types[] = {"int", "float", "bool"};
+    const auto* found = std::ranges::find(types, type.head());
+    if (found == std::end(types))
+        fail("tolist() is supported only for vectors");
+    return Symbol::ofInt(found - std::begin(types));
+}
+
 } // namespace
 
 Symbols Evaluator::evaluateAll(ArrayRef<Expression> expressions)
@@ -144,6 +160,11 @@ std::optional<Symbol> Evaluator::evaluateTypedBuiltin(const Expression& call)
     if (isCallOf("unchecked_cast", 2)) {
         const Symbol value = evaluate(parts[2]);
         return is(value, Special::Maybe) && parts[1].head() != "Optional" ? value.items[1] : value;
+    }
+    if (isCallOf("annotate", 2) && isCallOfToList(parts[2]) && parts[1].typeArguments().size() == 1) {
+        const Symbol tensor = evaluate(parts[2].operands[0].operands[0]);
+        moveTo(call.offset);
+        return apply({"prim::tolist", {tensor, Symbol::ofInt(1), elementCodeOf(parts[1].typeArguments()[0])}});
     }
     if (isCallOf("annotate", 2)) {
         const Symbol value = evaluate(parts[2]);

@@ -113,24 +113,27 @@ private:
     std::optional<torch::Pickle> m_constants;
 };
 
+std::unique_ptr<Graph> withPlainErrors(const std::function<std::unique_ptr<Graph>()>& read)
+{
+    try {
+        return read();
+    } catch (const Exhausted& limit) {
+        fail("{}", limit.what());
+    } catch (const std::out_of_range&) {
+        fail("its code is damaged: a call or a block has too few values");
+    }
+}
+
 } // namespace
 
 std::unique_ptr<Graph> importArchive(const torch::Archive& archive)
 {
-    try {
-        return ScriptImport(&archive).fromArchive();
-    } catch (const Exhausted& limit) {
-        fail("{}", limit.what());
-    }
+    return withPlainErrors([&] { return ScriptImport(&archive).fromArchive(); });
 }
 
 std::unique_ptr<Graph> importPrintedIr(std::string_view text)
 {
-    try {
-        return ScriptImport(nullptr).fromPrintedIr(text);
-    } catch (const Exhausted& limit) {
-        fail("{}", limit.what());
-    }
+    return withPlainErrors([&] { return ScriptImport(nullptr).fromPrintedIr(text); });
 }
 
 } // namespace backstep::script

@@ -8,7 +8,7 @@ namespace {
 /// The argument `name`, or where it is None, `number` for each channel.
 Symbol perChannelOr(const Arguments& a, const char* name, int number)
 {
-    return a.has(name) ? a[name] : a("new_full", {a.self(), listOf({a("size", {a.self(), 1})}), number});
+    return !a[name].isNone() ? a[name] : a("new_full", {a.self(), listOf({a("size", {a.self(), 1})}), number});
 }
 
 Facts factsOfNormalized(const Arguments& a)
