@@ -1,4 +1,5 @@
 #include "core/base/Files.h"
+#include "core/debug/SourceLines.h"
 #include "core/debug/language/Interpreter.h"
 #include "core/formats/Model.h"
 #include "core/formats/arrays/Arrays.h"
@@ -76,7 +77,8 @@ void importOrRefuse(std::string_view bytes)
 {
     std::unique_ptr<Graph> graph;
     errorOf([&] { graph = importTorch(bytes); });
-    QVERIFY2(!graph || lint(*graph).empty(), printGraph(*graph).c_str());
+    if (graph)
+        QVERIFY2(lint(*graph).empty(), printGraph(*graph).c_str());
 }
 
 } // namespace
@@ -95,7 +97,7 @@ private slots:
         }
         const auto graph = loadModel(caseFile("programs/elman_rnn/model.pt"));
         for (const char* name : {"t", "h", "outputs"})
-            QVERIFY2(graph->findValue(name)->isBlockInput(), name);
+            QVERIFY2(graph->findValue(name) && graph->findValue(name)->isBlockInput(), name);
         QVERIFY(graph->findValue("w_rec")->isParameter());
     }
 
@@ -151,7 +153,11 @@ private slots:
 
         GuardedSession twice;
         twice.say(fmt::format("break scripted_models.py:{} if trip == 1", lineHolding("return value / 2")));
-        QCOMPARE(twice.stops(), QStringList({"forward 1", "forward 1"}));
+        // Nothing lies between the two calls, so they are one visit.
+        QCOMPARE(twice.stops(), QStringList{"forward 1"});
+        const auto thrice = loadModel(caseFile("torchscript/traced_recurrence/model.traced.pt"));
+        const Node& decay = findLineEnd(*thrice, "scripted_models.py", lineHolding("0.9 * torch.sin(h)"));
+        QCOMPARE(lineEnds(decay, Pass::Forward).size(), 3);
         QVERIFY(twice.say("break scripted_models.py:1").contains("try line"));
         QVERIFY(twice.say("break models.py:1").contains("the files are scripted_models.py"));
     }

@@ -30,6 +30,16 @@ bool updatesStatistic(const aten::Invocation& call, int position)
            call.positional[training].integer != 0 && call.positional[position].isTensor();
 }
 
+/// The compiler forgets the name of a list that starts as `[]`, but the line that appends to it has it.
+std::string nameBeforeAppend(const Place& place)
+{
+    const std::size_t end = place.text.find(".append(");
+    if (!place.isUsers() || end == std::string_view::npos)
+        return {};
+    const std::string_view list = place.text.substr(0, end);
+    return std::string(list.substr(list.find_last_of(" \t") + 1));
+}
+
 /// The view behind a list such as `x.unbind()`, or null.
 const View* viewBehindList(const Heap& heap, const Symbol& resolved)
 {
@@ -166,7 +176,13 @@ Symbol Evaluator::applyAten(const aten::Invocation& call)
         fail("`{}` cannot change {}", name, describe(target));
     const Origins shared = m_heap.originsIn(Symbol::ofTuple(resolved.positional));
     const Symbol result = name == "pop" ? m_heap.adopt(outcome.result, shared) : target;
-    m_names.wish(outcome.changed->value, m_heap.at(target.tag).name, Names::Strength::Variable, m_frame->moduleDepth);
+    std::string listName = m_heap.at(target.tag).name;
+    if (listName.empty()) {
+        listName = nameBeforeAppend(m_place);
+        if (const Value* list = resolved.positional[0].value; list && list->isBlockInput())
+            m_names.wish(list, listName, Names::Strength::Carried, m_frame->moduleDepth);
+    }
+    m_names.wish(outcome.changed->value, listName, Names::Strength::Variable, m_frame->moduleDepth);
     m_heap.write(target.tag, m_heap.adoptContent(*outcome.changed, shared), describeWrite(name));
     return result;
 }
