@@ -66,11 +66,11 @@ void EditActions::addClipboardActions()
                    << add(m_menu, tr("Paste"), {"Ctrl+V"}, Need::Model, [this] { paste(); })
                    << add(m_menu, tr("Duplicate"), {"Ctrl+Shift+D"}, Need::Nodes,
                           [this] { m_editor.attempt(edits::duplicate(selectedNodes())); });
+    m_localActions << add(m_menu, tr("Delete"), {"Del"}, Need::Anything, [this] {
+        m_canvas.removeSelection();
+    }) << add(m_menu, tr("Delete and Heal"), {"Shift+Del"}, Need::Nodes, [this] { m_canvas.removeSelection(true); });
     m_contextActions << nullptr << m_localActions;
-    m_localActions << add(m_menu, tr("Delete"), {"Del"}, Need::Anything, [this] { m_canvas.removeSelection(); })
-                   << add(m_menu, tr("Delete and Heal"), {"Shift+Del"}, Need::Nodes,
-                          [this] { m_canvas.removeSelection(true); })
-                   << add(m_menu, tr("Select All"), {"Ctrl+A"}, Need::Model, [this] { m_canvas.selectAll(); });
+    m_localActions << add(m_menu, tr("Select All"), {"Ctrl+A"}, Need::Model, [this] { m_canvas.selectAll(); });
 }
 
 void EditActions::addBlockActions()
