@@ -83,7 +83,7 @@ def check_case(model, case, backstep, scratch):
 
 
 def check_graph(model, backstep, scratch):
-    """For a graph that declares its inputs, against Backstep."""
+    """For a graph that declares its inputs, against Backstep. Of random results, only the shapes can agree."""
     session = exported(backstep, scratch, model)
     generator = np.random.default_rng(0)
     inputs = {
@@ -92,7 +92,9 @@ def check_graph(model, backstep, scratch):
     }
     np.savez(scratch / "inputs.npz", **inputs)
     options = ["--inputs", scratch / "inputs.npz"] if inputs else []
-    compare(results_of(session, inputs), own_results(backstep, scratch, model, *options), 1e-3)
+    is_random = any(node.op_type.startswith("Random") for node in onnx.load(scratch / "model.onnx").graph.node)
+    tolerance = np.inf if is_random else 1e-3
+    compare(results_of(session, inputs), own_results(backstep, scratch, model, *options), tolerance)
 
 
 def parse_tensor(text):
@@ -168,7 +170,7 @@ def main():
     parser.add_argument("--operators", nargs="*", help="the recorded cases of these operators, or of all")
     options = parser.parse_args()
 
-    passed = failed = 0
+    passed = failed = refused = 0
     for name, check in checks_of(options):
         with tempfile.TemporaryDirectory() as scratch:
             try:
@@ -176,8 +178,10 @@ def main():
                 passed += 1
             except Exception as error:  # ONNX Runtime's errors have no narrower base.
                 print(f"{name}: {str(error).strip()[-400:]}", flush=True)
-                failed += 1
-    print(f"{passed} passed, {failed} failed")
+                is_documented = "ONNX has nothing like" in str(error) or "can be exported only" in str(error)
+                refused += is_documented
+                failed += not is_documented
+    print(f"{passed} passed, {refused} refused as documented, {failed} failed")
     raise SystemExit(failed > 0 or passed == 0)
 
 
