@@ -18,7 +18,9 @@ constexpr std::int64_t exportedOpset = 21;
 Type interfaceTypeOf(const Value& input, const NamedTensors& samples)
 {
     Type type = input.type();
-    const Tensor* sample = input.stored() ? &input.stored()->tensor : findTensor(samples, input.name());
+    const Tensor* sample = findTensor(samples, input.name());
+    if (!sample && input.stored())
+        sample = &input.stored()->tensor;
     if (sample && !type.dtype)
         type.dtype = sample->dtype();
     if (sample && !type.shape)
@@ -111,7 +113,9 @@ void declareInput(const Value& input, const Type& type, bool takesParameters, Mo
 {
     if (takesParameters || !input.isParameter())
         model.graph.inputs.push_back({input.name(), type});
-    if (const auto& stored = input.stored()) {
+    // A default of another type than the input has, as for an optional that is given, cannot stay.
+    const auto& stored = input.stored();
+    if (stored && (input.isParameter() || Form::of(type) == Form{stored->tensor.dtype(), stored->tensor.rank()})) {
         model.graph.initializers.push_back({input.name(), stored->tensor});
         const Role weight = stored->isFrozen ? Role::FrozenParameter : Role::Parameter;
         model.roles[input.name()] = stored->isParameter ? weight : Role::Default;

@@ -1,6 +1,7 @@
 #include "core/formats/onnx/export/Blocks.h"
 
 #include "core/base/Error.h"
+#include "core/formats/onnx/export/Decisions.h"
 #include "core/formats/onnx/export/Operators.h"
 #include "core/formats/onnx/export/Signatures.h"
 #include "core/ops/BeyondOnnx.h"
@@ -133,6 +134,14 @@ void BlockWriter::writeNode(const Node& node, GraphDef& target)
     Emitter emit(m_draft, target, node);
     if (node.outputs().empty() && node.op() != op::Raise && node.op() != op::If && node.op() != op::Call)
         return;
+    if (const Block* branch = settledBranch(node, m_forms)) {
+        const Wires given = convertedTo(emit, write(*branch, {}, target), node.outputs());
+        for (const Value* output : node.outputs()) {
+            Wire copy = emit.add("Identity", {given[output->position()]}, {}, {m_forms.of(output)}).front();
+            m_wires[output->id()] = emit.publish(std::move(copy), m_draft.valueNames.own(output->name()));
+        }
+        return;
+    }
     Wires inputs = wiresOf(node.inputs());
     while (!inputs.empty() && !inputs.back().isGiven())
         inputs.pop_back();

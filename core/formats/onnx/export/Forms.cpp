@@ -1,5 +1,6 @@
 #include "core/formats/onnx/export/Forms.h"
 
+#include "core/formats/onnx/export/Decisions.h"
 #include "core/formats/onnx/export/Ranks.h"
 #include "core/formats/onnx/export/Signatures.h"
 #include "core/ops/BeyondOnnx.h"
@@ -118,11 +119,12 @@ void Forms::visitLoop(const Node& node)
 
 void Forms::visitBranches(const Node& node)
 {
+    const Block* settled = settledBranch(node, *this);
     for (const Block* branch : node.blocks())
         visit(*branch);
     for (int position = 0; position < countOf(node.outputs()); ++position) {
-        const Value* first = node.blocks()[0]->outputs()[position];
-        const Value* second = node.blocks()[1]->outputs()[position];
+        const Value* first = (settled ? settled : node.blocks()[0])->outputs()[position];
+        const Value* second = (settled ? settled : node.blocks()[1])->outputs()[position];
         Form both = leaderOf(of(first), of(second));
         if (of(first).rank != of(second).rank)
             both.rank.reset();
