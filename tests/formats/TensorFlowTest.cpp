@@ -121,7 +121,7 @@ private slots:
                 frozen.push_back(input->name());
         }
         std::ranges::sort(frozen);
-        const std::string layer = "sequential_1/batch_normalization_1/";
+        const std::string layer = "sequential/batch_normalization/";
         QCOMPARE(frozen,
                  (std::vector{layer + "Cast/ReadVariableOp/resource", layer + "Cast_1/ReadVariableOp/resource"}));
     }

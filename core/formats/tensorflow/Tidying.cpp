@@ -14,6 +14,19 @@ bool countAlike(const Node& loop, int first, int second)
            counterStep(loop, first) == counterStep(loop, second);
 }
 
+/// Leaves the counter at `position` unread, if a later one counts alike.
+void giveWayToTwin(const Node& loop, int position)
+{
+    for (int twin = position + 1; twin < countOf(loop.inputs()); ++twin) {
+        if (!countAlike(loop, position, twin))
+            continue;
+        for (const Block* block : loop.blocks())
+            block->inputs()[position]->replaceAllUsesWith(block->inputs()[twin]);
+        loop.output(position)->replaceAllUsesWith(loop.output(twin));
+        return;
+    }
+}
+
 /// Turns `t < a and t < b` into `t < min(a, b)`.
 void joinBounds(Node& loop, importing::Names& names)
 {
@@ -121,15 +134,8 @@ void mergeCounters(Graph& graph, importing::Names& names)
             loops.push_back(&node);
     });
     for (Node* loop : loops) {
-        // TensorFlow's own counter comes first, and the user's stays.
-        for (int position = 1; position < countOf(loop->inputs()); ++position) {
-            if (!countAlike(*loop, 0, position))
-                continue;
-            for (const Block* block : loop->blocks())
-                block->inputs().front()->replaceAllUsesWith(block->inputs()[position]);
-            loop->output(0)->replaceAllUsesWith(loop->output(position));
-            break;
-        }
+        for (int position = 0; position < countOf(loop->inputs()); ++position)
+            giveWayToTwin(*loop, position);
         joinBounds(*loop, names);
     }
 }
