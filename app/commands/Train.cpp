@@ -150,6 +150,8 @@ private:
         setup.project.inputs = std::move(given.tensors);
         if (m_resume) {
             setup.state = *setup.project.training;
+            if (m_model.hasSeed)
+                setup.state.seed.reset();
             // The checkpoint's weights have moved on from any that the command line gives.
             std::erase_if(setup.project.inputs, [&](const NamedTensor& input) {
                 return setup.project.graph->findValue(input.name)->isParameter();

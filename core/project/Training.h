@@ -18,7 +18,6 @@ struct TrainingOptions {
     double rate = 1e-3;
     /// Of SGD.
     double momentum = 0;
-    /// By default 0.01 for AdamW, and else none.
     std::optional<double> weightDecay;
     /// The gradients are scaled down to this norm, all of them together.
     std::optional<double> clipNorm;
@@ -32,6 +31,8 @@ struct TrainingOptions {
     Criterion criterion = Criterion::None;
     std::string target;
 
+    double weightDecayOrDefault() const { return weightDecay.value_or(optimizer == Optimizer::AdamW ? 0.01 : 0); }
+
     /// Whatever the letter case. They fail with the names that there are.
     static Optimizer optimizerNamed(std::string_view name);
     static Criterion criterionNamed(std::string_view name);
@@ -39,11 +40,13 @@ struct TrainingOptions {
     void requireValid() const;
 };
 
-/// All that it takes, beside the weights, the seed and the data, to go on as if training had never stopped.
+/// All that it takes, beside the weights and the data, to go on as if training had never stopped.
 struct TrainingState {
     TrainingOptions options;
     /// How many have been made.
     std::int64_t steps = 0;
+    /// That of the first step. By default the project's, which a project of one step has replaced with that step's.
+    std::optional<std::uint64_t> seed;
     /// The optimiser's, as "KEY.PATH.exp_avg". On the host.
     NamedTensors optimizerState;
 };

@@ -13,6 +13,7 @@ public:
     explicit LiveTraining(Trainer::Setup setup, TrainingCurves curves = {});
 
     StepReport step();
+    void forgetCurves() { m_curves = {}; }
 
     Trainer& trainer() { return m_trainer; }
     const TrainingCurves& curves() const { return m_curves; }

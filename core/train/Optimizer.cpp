@@ -13,7 +13,6 @@ using Kind = TrainingOptions::Optimizer;
 constexpr double beta1 = 0.9;
 constexpr double beta2 = 0.999;
 constexpr double epsilon = 1e-8;
-constexpr double adamWDecay = 0.01;
 
 /// What a rule is given, in order. The numbers change from step to step, so they are arguments too.
 struct RuleArguments {
@@ -66,7 +65,7 @@ Optimizer::Optimizer(const TrainingOptions& options, const Tree& parameters, con
                      Device& device)
     : m_device(device),
       m_slotNames(slotNamesOf(options)),
-      m_weightDecay(options.weightDecay.value_or(options.optimizer == Kind::AdamW ? adamWDecay : 0))
+      m_weightDecay(options.weightDecayOrDefault())
 {
     const auto rule = [kind = options.optimizer, momentum = options.momentum,
                        decay = m_weightDecay](prim::Trace&, const std::vector<Expr>& x) {

@@ -38,6 +38,22 @@ DimsRef rowsOfPart(DimsRef rows, int part, int parts)
     return rows.slice(index * each + std::min(index, rest), each + (index < rest ? 1 : 0));
 }
 
+Project withBatch(Project project, const NamedTensors& batch)
+{
+    const std::shared_ptr<Graph> graph = project.graph->clone();
+    for (const auto& [name, rows] : batch) {
+        // A share of a batch need not have the declared number of rows.
+        Type type = graph->findValue(name)->type();
+        if (type.shape && type.shape->front().size.value_or(rows.sizes().front()) != rows.sizes().front())
+            type.shape->front() = {};
+        graph->findValue(name)->setType(type);
+    }
+    std::erase_if(project.inputs, [&](const NamedTensor& input) { return findTensor(batch, input.name) != nullptr; });
+    project.inputs.insert(project.inputs.end(), batch.begin(), batch.end());
+    project.graph = graph;
+    return project;
+}
+
 const TrainingOptions& validated(const TrainingOptions& options)
 {
     options.requireValid();
@@ -52,8 +68,9 @@ public:
         : original(std::move(setup.project)),
           options(validated(setup.state.options)),
           steps(setup.state.steps),
+          seed(setup.state.seed.value_or(original.options.seed)),
           project(withCriterion(original, options)),
-          batches(setup.data, *project.graph, {options.batchSize, options.shuffles, project.options.seed}, notices),
+          batches(setup.data, *project.graph, {options.batchSize, options.shuffles, seed}, notices),
           replicas(std::move(setup.devices), setup.cluster),
           parameters(parameterTreeOf(project, options)),
           weights(parameters.selected({.onlyWritable = true}).copiedTo(home(), home())),
@@ -81,7 +98,9 @@ public:
     }
 
     Device& home() const { return *replicas.device(); }
-    std::uint64_t seedOf(int replica) const { return derivedSeed(project.options.seed, 1 + replica, steps); }
+    std::uint64_t seedOf(int replica) const { return derivedSeed(seed, 1 + replica, steps); }
+
+    TrainingState savedState() const { return {options, steps, seed, optimizer.savedState()}; }
 
     StepReport step(Wishes wishes)
     {
@@ -116,6 +135,7 @@ public:
     const Project original;
     TrainingOptions options;
     std::int64_t steps;
+    std::uint64_t seed;
     std::vector<std::string> notices;
     /// With the criterion, and every input that is not in the data.
     Project project;
@@ -131,29 +151,14 @@ private:
     NamedTensors resolveConstants()
     {
         const NamedTensors batch = batches.take(batches.rowsOf(steps));
-        // Without the declared number of rows, which a share of a batch need not have.
-        const std::shared_ptr<Graph> graph = project.graph->clone();
-        for (const auto& [name, rows] : batch) {
-            Value& input = *graph->findValue(name);
-            Type type = input.type();
-            if (type.shape && !type.shape->empty() && type.shape->front().size)
-                type.shape->front() = {};
-            input.setType(type);
-            input.setStored({});
-        }
-        project.graph = graph;
-        std::erase_if(project.inputs,
-                      [&](const NamedTensor& input) { return findTensor(batch, input.name) != nullptr; });
-        Project first = project;
-        first.inputs.insert(first.inputs.end(), batch.begin(), batch.end());
-        ResolvedInputs resolved = resolveInputs(first, {.seed = project.options.seed});
+        ResolvedInputs resolved = resolveInputs(withBatch(project, batch), {.seed = seed});
         notices.insert(notices.end(), resolved.notices.begin(), resolved.notices.end());
         std::erase_if(resolved.tensors, [&](const NamedTensor& input) {
             return findTensor(batch, input.name) || std::ranges::count(trained, input.name) > 0;
         });
         // A step's project has another seed, so it must hold what this one made up.
         for (const NamedTensor& input : resolved.tensors) {
-            if (!findTensor(project.inputs, input.name) && !graph->findValue(input.name)->stored())
+            if (!findTensor(project.inputs, input.name) && !project.graph->findValue(input.name)->stored())
                 project.inputs.push_back(input);
         }
         return std::move(resolved.tensors);
@@ -327,20 +332,21 @@ NamedTensors Trainer::weights() const
 Project Trainer::checkpoint() const
 {
     Project project = withWeights(m_state->original, weights());
-    project.training = std::make_shared<TrainingState>(
-        TrainingState{m_state->options, m_state->steps, m_state->optimizer.savedState()});
+    project.training = std::make_shared<TrainingState>(m_state->savedState());
     return project;
 }
 
 Project Trainer::nextStep(int replica) const
 {
-    Project project = withWeights(m_state->project, weights());
     const Dims rows = m_state->batches.rowsOf(m_state->steps);
-    const NamedTensors batch =
-        m_state->batches.take(replica < 0 ? DimsRef(rows) : rowsOfPart(rows, replica, m_state->replicas.totalCount()));
-    project.inputs.insert(project.inputs.end(), batch.begin(), batch.end());
+    const DimsRef share = replica < 0 ? DimsRef(rows) : rowsOfPart(rows, replica, m_state->replicas.totalCount());
+    Project project = withBatch(withWeights(m_state->project, weights()), m_state->batches.take(share));
     project.options.seed = m_state->seedOf(std::max(replica, 0));
-    project.training.reset();
+    // The criterion is part of this graph.
+    TrainingState state = m_state->savedState();
+    state.options.criterion = TrainingOptions::Criterion::None;
+    state.options.target.clear();
+    project.training = std::make_shared<TrainingState>(std::move(state));
     return project;
 }
 

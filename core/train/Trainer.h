@@ -77,7 +77,8 @@ public:
     NamedTensors weights() const;
     /// The project with these weights and the `TrainingState`.
     Project checkpoint() const;
-    /// A project whose run is that replica's part of the next step, or for -1 the whole batch's.
+    /// A project whose run is that replica's part of the next step, or for -1 the whole batch's. Training can go
+    /// on from it too.
     Project nextStep(int replica = -1) const;
 
 private:

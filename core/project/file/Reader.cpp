@@ -205,7 +205,7 @@ private:
                                 .target = training.value("target", "")};
         options.requireValid();
         m_project.training = std::make_shared<TrainingState>(
-            TrainingState{std::move(options), optionalAt<std::int64_t>(training, "steps").value_or(0),
+            TrainingState{std::move(options), optionalAt<std::int64_t>(training, "steps").value_or(0), optionalAt<std::uint64_t>(training, "seed"),
                           tensorsIn(members::optimizer)});
     }
 

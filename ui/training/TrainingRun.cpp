@@ -1,0 +1,166 @@
+#include "ui/training/TrainingRun.h"
+
+#include "core/formats/arrays/Arrays.h"
+#include "core/project/Draft.h"
+#include "core/train/LiveTraining.h"
+#include "core/train/Parameters.h"
+
+namespace backstep::ui {
+namespace {
+
+/// Those of `trained` that are still parameters of the graph, with their shapes.
+NamedTensors weightsThatFit(const Graph& trained, const Graph& graph)
+{
+    NamedTensors weights;
+    for (const Value* input : trained.root()->inputs()) {
+        const Value* own = graph.findValue(input->name());
+        if (input->isParameter() && own && own->isParameter() && own->stored()->tensor.dtype() == input->stored()->tensor.dtype() &&
+            own->stored()->tensor.sizes() == input->stored()->tensor.sizes())
+            weights.push_back({input->name(), input->stored()->tensor});
+    }
+    return weights;
+}
+
+Edit adoptTraining(const Project& base, const Project& next)
+{
+    return {fmt::format("Train to step {}", next.training->steps), [base, next](Draft& draft) {
+                Project& project = draft.project;
+                project.training = next.training;
+                project.options.seed = next.options.seed;
+                // An edit that was made meanwhile stays.
+                if (project.graph != base.graph) {
+                    project = withWeights(project, weightsThatFit(*next.graph, *project.graph));
+                    return Created();
+                }
+                project.graph = next.graph;
+                project.inputs = next.inputs;
+                project.options.loss = next.options.loss;
+                return Created();
+            }};
+}
+
+} // namespace
+
+TrainingRun::TrainingRun(Editor& editor, QObject* parent) : QObject(parent), m_editor(editor)
+{
+    connect(&m_thread, &Engine::failed, &editor.workspace(), &Workspace::reportFailure);
+    connect(&m_thread, &Engine::idleChanged, this, [this] {
+        m_isRunning = !m_thread.isIdle();
+        emit changed();
+    });
+    connect(&editor, &Editor::changed, this, &TrainingRun::followEditor);
+    connect(&editor.workspace(), &Workspace::diagnosisChanged, this, &TrainingRun::goToFault);
+}
+
+std::int64_t TrainingRun::stepsMade() const
+{
+    const auto& state = m_editor.project().training;
+    return m_isRunning ? m_shown.steps : state ? state->steps : 0;
+}
+
+void TrainingRun::start(const TrainingOptions& options, const QString& dataFile, std::int64_t endStep)
+{
+    if (m_isRunning)
+        return;
+    m_base = m_editor.project();
+    m_projectNumber = m_editor.stamp().project;
+    Trainer::Setup setup{m_base, m_base.training ? *m_base.training : TrainingState()};
+    if (options.optimizer != setup.state.options.optimizer || (options.momentum == 0) != (setup.state.options.momentum == 0))
+        setup.state.optimizerState.clear();
+    setup.state.options = options;
+    if (m_shown.steps != setup.state.steps)
+        m_shown = {setup.state.steps};
+    m_rate = options.rate;
+    m_isAtBadStep = false;
+    m_isRunning = true;
+    m_thread.submit(Engine::Kind::Analysis, {}, [this, setup, dataFile, endStep, progress = m_shown, devices = m_editor.workspace().deviceFactory()] {
+        train(setup, dataFile, endStep, progress, devices);
+    });
+    emit changed();
+}
+
+void TrainingRun::pause()
+{
+    m_thread.cancel({Engine::Kind::Analysis});
+}
+
+void TrainingRun::train(Trainer::Setup setup, const QString& dataFile, std::int64_t endStep, Progress progress, const DeviceFactory& devices)
+{
+    if (!dataFile.isEmpty())
+        setup.data = readArrays(dataFile.toStdString());
+    setup.devices = {devices.open(setup.project.device)};
+    LiveTraining training(std::move(setup), progress.curves);
+    Trainer& trainer = training.trainer();
+    if (progress.trained != trainer.trained())
+        training.forgetCurves();
+    progress.trained = trainer.trained();
+    progress.notices.clear();
+    for (const std::string& notice : trainer.notices())
+        progress.notices.append(QString::fromStdString(notice));
+
+    const auto show = [&] {
+        progress.steps = trainer.stepsMade();
+        progress.curves = training.curves();
+        m_isProgressInFlight = true;
+        m_thread.post([this, progress] {
+            m_isProgressInFlight = false;
+            if (m_projectNumber == m_editor.stamp().project)
+                m_shown = progress;
+            emit changed();
+        });
+    };
+    bool isBad = false;
+    const auto finish = [&] {
+        show();
+        m_thread.post([this, next = trainer.nextStep(), isBad] { conclude(next, isBad); });
+    };
+    constexpr std::chrono::milliseconds showInterval(200);
+    auto lastShown = std::chrono::steady_clock::now();
+    try {
+        while (!isBad && trainer.stepsMade() < endStep && !m_thread.isInterrupted()) {
+            trainer.setRate(m_rate);
+            isBad = training.step().badReplica.has_value();
+            if (const auto now = std::chrono::steady_clock::now(); now - lastShown > showInterval && !m_isProgressInFlight) {
+                lastShown = now;
+                show();
+            }
+        }
+    } catch (const Error&) {
+        // The debugger then stops at the same failure.
+        finish();
+        throw;
+    }
+    finish();
+}
+
+void TrainingRun::conclude(const Project& next, bool isBad)
+{
+    if (m_projectNumber != m_editor.stamp().project)
+        return;
+    m_isRunning = false;
+    m_editor.workspace().attempt([&] { m_editor.apply(adoptTraining(m_base, next), Editor::Selecting::Nothing); });
+    m_isAtBadStep = m_awaitsDiagnosis = isBad;
+    if (isBad)
+        m_editor.workspace().diagnose();
+}
+
+void TrainingRun::goToFault()
+{
+    const std::optional<Diagnosis>& diagnosis = m_editor.workspace().diagnosis();
+    if (diagnosis && std::exchange(m_awaitsDiagnosis, false) && !diagnosis->findings.empty())
+        m_editor.workspace().goTo(diagnosis->findings.front());
+}
+
+void TrainingRun::followEditor()
+{
+    const Project& project = m_editor.project();
+    const bool isOther = m_projectNumber != m_editor.stamp().project;
+    if (m_isRunning && (isOther || !runAlike(project, m_base)))
+        pause();
+    if (isOther)
+        m_shown = {};
+    m_isAtBadStep = m_awaitsDiagnosis = false;
+    emit changed();
+}
+
+} // namespace backstep::ui
