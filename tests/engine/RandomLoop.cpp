@@ -16,6 +16,8 @@ const std::vector<std::string> loopStatements{
     "mul(add({0}, {1}), 0.5)",
     "mul({0}, sigmoid({1}))",
     "gather(%xs, %t)",
+    "tanh(matmul({0}, div(relu(%w), reduce_l2(%w, [0]))))",
+    "mul({0}, reduce_mean(gather(%xs, argmax(gather({1}, 0))), [0], keepdims=0))",
     "matmul(gather(mul(%xs, 0.5), sub(-1, %t)), %w)",
     "gather(%xs, mod(mul(%t, 5), 7))",
     "mul({0}, reduce_mean(slice(%xs, unsqueeze(%t, [0]), unsqueeze(add(%t, 2), [0]), [0]), [0], keepdims=0))",

@@ -40,9 +40,20 @@ prim::Expr Stages::Finisher::stacked(int id)
 
 prim::Expr Stages::Finisher::addedTo(prim::Expr base, int id)
 {
-    const prim::Instruction& instruction = m_trip[id];
     if (isFilledWithZero(m_trip, id))
         return base.defined() ? base : value(id);
+    // Going again through all that lies behind a shared term could take exponential time.
+    if (!m_isAdded.insert(id).second) {
+        prim::Expr& term = m_terms[id];
+        term = term.defined() ? term : expandedSum({}, id);
+        return base.defined() ? base + term : term;
+    }
+    return expandedSum(base, id);
+}
+
+prim::Expr Stages::Finisher::expandedSum(prim::Expr base, int id)
+{
+    const prim::Instruction& instruction = m_trip[id];
     if (m_stages.m_stages[id] == Stage::After) {
         const int first = instruction.operands.front();
         switch (instruction.primitive) {
@@ -92,6 +103,9 @@ bool Stages::Finisher::isLinear(const prim::Instruction& instruction) const
     case Broadcast:
     case Slice: return true;
     case Div: return changes(instruction.operands.front());
+    case Select:
+        return !changes(instruction.operands[0]) &&
+               (isFilledWithZero(m_trip, instruction.operands[1]) || isFilledWithZero(m_trip, instruction.operands[2]));
     case Cast: return isFloat(m_trip[instruction.operands.front()].dtype);
     default: return false;
     }

@@ -2,6 +2,8 @@
 
 #include "core/jit/loop/Stages.h"
 
+#include <set>
+
 namespace backstep {
 
 /// Traces the stage after the loop. What it needs of earlier stages and has not been given becomes a further
@@ -23,6 +25,7 @@ public:
 
 private:
     prim::Expr value(int id);
+    prim::Expr expandedSum(prim::Expr base, int id);
     prim::Expr total(int id);
     prim::Expr addedWrite(prim::Expr base, const prim::Instruction& write);
     bool isLinear(const prim::Instruction& instruction) const;
@@ -32,6 +35,9 @@ private:
     prim::Trace& m_trace;
     std::int64_t m_trips;
     std::map<int, prim::Expr> m_computed;
+    std::set<int> m_isAdded;
+    /// The sums of those that are added more than once.
+    std::map<int, prim::Expr> m_terms;
 };
 
 } // namespace backstep

@@ -190,9 +190,13 @@ private:
         const Slot list = node.node->op() == op::ListAt && hasTwoInputs ? inputs[0].capturedList : noSlot;
         const Expr position = tensorOf(list == noSlot ? TracedValue() : inputs[1]);
         const auto& elements = std::get<TensorList>(m_machine.value(list));
-        if (m_isInPredicate || elements.size() == 0 || !isInteger(position.dtype()) || position.count() != 1)
+        if (m_isInPredicate || !isInteger(position.dtype()) || position.count() != 1)
             throw NoStretch("it looks up an element of a list in an unusual way");
-        const Expr element = m_trace.addArgument(elements[0].withoutData());
+        // Not read, which would tie the trace to this position.
+        const std::int64_t given = Plan::evaluator(m_machine.engine().device())(m_trace, m_trace.toHost(position).id()).toInts().front();
+        if (given < -elements.size() || given >= elements.size())
+            throw NoStretch("it looks beyond the end of a list");
+        const Expr element = m_trace.addArgument(elements[given < 0 ? given + elements.size() : given].withoutData());
         m_trip.lookups.push_back({list, position.id(), element.id()});
         return {element};
     }
