@@ -63,9 +63,7 @@ std::vector<std::string_view> slotNamesOf(const TrainingOptions& options)
 
 Optimizer::Optimizer(const TrainingOptions& options, const Tree& parameters, const NamedTensors& optimizerState,
                      Device& device)
-    : m_device(device),
-      m_slotNames(slotNamesOf(options)),
-      m_weightDecay(options.weightDecayOrDefault())
+    : m_device(device), m_slotNames(slotNamesOf(options)), m_weightDecay(options.weightDecayOrDefault())
 {
     const auto rule = [kind = options.optimizer, momentum = options.momentum,
                        decay = m_weightDecay](prim::Trace&, const std::vector<Expr>& x) {

@@ -45,14 +45,16 @@ void waitUntil(const std::function<bool()>& isDone)
 
 bool measureTraining()
 {
-    ui::MainWindow window({[] { return std::vector<ui::DeviceChoice>(); }, [](const std::string& name) { return openDevice(name); }});
+    ui::MainWindow window(
+        {[] { return std::vector<ui::DeviceChoice>(); }, [](const std::string& name) { return openDevice(name); }});
     window.resize(1600, 960);
     window.show();
     window.start(QString::fromStdString(digitsModel), {.device = "cpu"});
     waitUntil([&] { return window.workspace().graph() && window.workspace().isIdle(); });
     window.workbench().dock("training").present();
     ui::TrainingRun& live = window.findChild<ui::TrainingPanel*>()->run();
-    Trainer alone({.project = openProject(digitsModel), .data = readArrays(digitsData), .devices = {openDevice("cpu")}});
+    Trainer alone(
+        {.project = openProject(digitsModel), .data = readArrays(digitsData), .devices = {openDevice("cpu")}});
 
     // In turns, so that both see the same machine.
     std::vector<double> plain;
@@ -74,8 +76,10 @@ bool measureTraining()
         fail("training stopped after {} steps", live.stepsMade());
     std::ranges::sort(plain);
     std::ranges::sort(shares);
-    fmt::print("a step takes {:.0f} us; live plots add {:.1f}%\npeak memory {:.1f} MB after {} steps, {:.1f} MB after {}\n", plain[rounds / 2],
-               100 * shares[rounds / 2], earlyMegabytes, 2 * stepsPerRound, peakMegabytes(), live.stepsMade());
+    fmt::print(
+        "a step takes {:.0f} us; live plots add {:.1f}%\npeak memory {:.1f} MB after {} steps, {:.1f} MB after {}\n",
+        plain[rounds / 2], 100 * shares[rounds / 2], earlyMegabytes, 2 * stepsPerRound, peakMegabytes(),
+        live.stepsMade());
     return shares[rounds / 2] < 0.1 && peakMegabytes() < 1.1 * earlyMegabytes;
 }
 

@@ -1,6 +1,6 @@
+#include "ui/training/TrainingPanel.h"
 #include "core/formats/arrays/Arrays.h"
 #include "tests/window/User.h"
-#include "ui/training/TrainingPanel.h"
 
 #include <QLabel>
 #include <QLineEdit>
@@ -70,7 +70,8 @@ private slots:
 
         // The debugger now holds step 20.
         user.press(Qt::Key_F5);
-        QVERIFY(std::abs(user.workspace().snapshot()->values.at(user.valueId("loss")).summary->max - findTensor(expected, "losses")->toDoubles()[20]) < 1e-3);
+        QVERIFY(std::abs(user.workspace().snapshot()->values.at(user.valueId("loss")).summary->max -
+                         findTensor(expected, "losses")->toDoubles()[20]) < 1e-3);
 
         user.choose("deviceChooser", "vulkan");
         user.clickButton("oneStep", "training");
@@ -89,7 +90,8 @@ private slots:
         user.clickButton("train", "training");
         QTRY_VERIFY_WITH_TIMEOUT(trainingOf(user).stepsMade() > 0, trainingPatience);
         user.enter(user.find<QLineEdit>("rate", "training"), "0");
-        QTRY_COMPARE_WITH_TIMEOUT(trainingOf(user).curves().points().back().updateRatios.front(), 0.0, trainingPatience);
+        QTRY_COMPARE_WITH_TIMEOUT(trainingOf(user).curves().points().back().updateRatios.front(), 0.0,
+                                  trainingPatience);
         user.clickButton("train", "training");
         awaitPause(user);
         QCOMPARE(user.find<QToolButton>("train").text(), "Go on");

@@ -47,6 +47,8 @@ public:
     void tryDevice(const QString& name, const std::function<void()>& opened);
     const Preparation& preparation() const { return m_preparation; }
     const std::vector<DeviceChoice>& devices() const { return m_devices; }
+    /// For work on a thread and a device of its own.
+    const DeviceFactory& deviceFactory() const { return m_owner.devices(); }
 
     // The position.
     void move(Motion motion, Direction direction);

@@ -1,6 +1,7 @@
 #include "ui/panels/Parameters.h"
 
 #include "core/project/Edits.h"
+#include "core/train/Parameters.h"
 #include "ui/theme/Format.h"
 #include "ui/theme/Theme.h"
 #include "ui/widgets/Widgets.h"
@@ -17,7 +18,7 @@ Parameters::Parameters(Editor& editor)
       m_replacer(new QWidget),
       m_replacement(new QLineEdit),
       m_frozen(makeButton(tr("Frozen"), "segment")),
- m_stateDict(makeButton(tr("Load a state dict…"), "link"))
+      m_stateDict(makeButton(tr("Load a state dict…"), "link"))
 {
     m_table->setNumberColumn(1, 58);
     m_table->setNumberColumn(2, 62);
@@ -34,6 +35,14 @@ Parameters::Parameters(Editor& editor)
     QVBoxLayout* column = makeColumn(this);
     column->addWidget(m_table);
     column->addWidget(m_replacer);
+    auto* top = new QWidget;
+    m_filter = new QLineEdit;
+    m_filter->setObjectName("keyPathFilter");
+    m_filter->setPlaceholderText(tr("Key paths: encoder.*.bias"));
+    m_filter->setClearButtonEnabled(true);
+    makeColumn(top, {10, 2, 8, 6})->addWidget(m_filter);
+    column->insertWidget(0, top);
+    connect(m_filter, &QLineEdit::textChanged, this, &Parameters::refresh);
     auto* bottom = new QHBoxLayout;
     bottom->setContentsMargins(10, 0, 8, 4);
     bottom->addWidget(m_stateDict, 0, Qt::AlignLeft);
@@ -64,7 +73,8 @@ Parameters::Parameters(Editor& editor)
 
 void Parameters::askForStateDict()
 {
-    askFileToOpen(window(), tr("Load parameters"), {tr("State dicts (*.pt *.pth *.safetensors *.npz)"), tr("All files (*)")},
+    askFileToOpen(window(), tr("Load parameters"),
+                  {tr("State dicts (*.pt *.pth *.safetensors *.npz)"), tr("All files (*)")},
                   [this](const QString& path) { m_editor.loadParameters(path); });
 }
 
@@ -74,16 +84,27 @@ void Parameters::refresh()
         return;
     const Snapshot* snapshot = m_workspace.snapshot();
     const std::vector<Value*>& inputs = m_workspace.graph()->root()->inputs();
+    const Tree tree = parameterTreeOf(m_editor.project());
+    const auto keyPaths = [&](const Tree::Filter& filter) {
+        const std::vector<std::string> paths = tree.keyPaths(Tree::Depth::Recursive, filter);
+        return std::set(paths.begin(), paths.end());
+    };
+    constexpr std::size_t fewRows = 12;
+    const std::string filter = inputs.size() > fewRows ? m_filter->text().trimmed().toStdString() : "";
+    const std::set<std::string> writable = keyPaths({Tree::Kind::Tensor, true});
+    const std::set<std::string> matching = keyPaths({Tree::Kind::Tensor, false, {filter, "*" + filter + "*"}});
+    m_filter->parentWidget()->setVisible(inputs.size() > fewRows);
     const QSignalBlocker blocker(m_table);
     m_table->setRowCount(countOf(inputs));
     for (const Value* input : inputs) {
         const int row = input->position();
         const QString name = QString::fromStdString(input->name());
-        const bool isFrozen = input->stored() && input->stored()->isFrozen;
+        const bool isFrozen = !writable.contains(input->name());
         const QString kind = !input->isParameter() ? tr("input") : isFrozen ? tr("frozen") : QString();
         const QString detail = describeType(m_workspace.preparation().inference.get(), snapshot, *input) + "  " + kind;
         const NormText norm = NormText::ofValue(snapshot, input->id());
         const NormText gradient = NormText::ofGradient(snapshot, input->id());
+        m_table->topLevelItem(row)->setHidden(!filter.empty() && !matching.contains(input->name()));
         m_table->setCell(row, 0, name);
         m_table->setDetail(row, detail.trimmed());
         m_table->setCell(row, 1, norm.text, norm.color);

@@ -29,6 +29,7 @@ private:
     Editor& m_editor;
     Workspace& m_workspace;
     Table* m_table;
+    QLineEdit* m_filter;
     QWidget* m_replacer;
     QLineEdit* m_replacement;
     QToolButton* m_frozen;

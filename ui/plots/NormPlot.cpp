@@ -1,12 +1,11 @@
 #include "ui/plots/NormPlot.h"
 
 #include "ui/plots/Decades.h"
+#include "ui/plots/PlotStyle.h"
 #include "ui/theme/Format.h"
 #include "ui/theme/Theme.h"
 #include "ui/widgets/Widgets.h"
 #include "ui/widgets/Wording.h"
-
-#include <qcustomplot.h>
 
 #include <QToolTip>
 
@@ -19,33 +18,6 @@ namespace {
 constexpr std::size_t fewSamples = 150;
 constexpr int mostLegendColumns = 3;
 
-/// Trips are whole numbers.
-class TripTicker : public QCPAxisTicker {
-protected:
-    double getTickStep(const QCPRange& range) override
-    {
-        const double rough = std::max(1.0, range.size() / tickCount());
-        const double power = std::pow(10.0, std::floor(std::log10(rough)));
-        return power * pickClosest(rough / power, {1, 2, 5, 10});
-    }
-
-    QString getTickLabel(double tick, const QLocale& /*locale*/, QChar /*format*/, int /*precision*/) override
-    {
-        return formatCount(std::llround(tick));
-    }
-};
-
-bool fitsLogAxis(double norm)
-{
-    return std::isfinite(norm) && norm > 0;
-}
-
-/// A line breaks at NaN.
-double heightOf(double norm)
-{
-    return fitsLogAxis(norm) ? std::log10(norm) : qQNaN();
-}
-
 QString symbolOf(const PlotData::Line& line, Pass pass)
 {
     return pass == Pass::Backward ? u'∇' + line.label : line.label;
@@ -56,16 +28,6 @@ void pinToTrip(QCPItemPosition& position, double ordinal, double fromTop)
 {
     position.setTypeY(QCPItemPosition::ptAxisRectRatio);
     position.setCoords(ordinal, fromTop);
-}
-
-QCPItemText* addCaption(QCustomPlot* plot, const QString& text, const QColor& color)
-{
-    auto* caption = new QCPItemText(plot);
-    caption->setText(text);
-    caption->setFont(Theme::font(12));
-    caption->setColor(color);
-    caption->position->setType(QCPItemPosition::ptAxisRectRatio);
-    return caption;
 }
 
 } // namespace
@@ -81,19 +43,7 @@ NormPlot::NormPlot(QWidget* parent) : QWidget(parent), m_plot(new QCustomPlot)
     m_plot->xAxis->setTicker(QSharedPointer<TripTicker>::create());
     m_plot->yAxis->setTicker(QSharedPointer<QCPAxisTickerText>::create());
 
-    // The legend goes beside the plot, where it hides nothing.
-    auto* side = new QCPLayoutGrid;
-    m_plot->plotLayout()->addElement(0, 1, side);
-    m_plot->plotLayout()->setColumnStretchFactor(1, 0.001);
-    side->addElement(0, 0, m_plot->legend);
-    side->addElement(1, 0, new QCPLayoutElement(m_plot));
-    side->setRowStretchFactor(0, 0.001);
-    m_plot->legend->setVisible(true);
-    m_plot->legend->setBorderPen(Qt::NoPen);
-    m_plot->legend->setBrush(Qt::NoBrush);
-    m_plot->legend->setFont(Theme::font(12));
-    m_plot->legend->setIconSize(14, 12);
-    m_plot->legend->setMargins({0, 2, 10, 0});
+    placeLegendBeside(*m_plot);
 
     connect(m_plot, &QCustomPlot::legendClick, this, [this](QCPLegend*, QCPAbstractLegendItem* item) {
         if (auto* entry = qobject_cast<QCPPlottableLegendItem*>(item)) {
@@ -112,21 +62,7 @@ NormPlot::NormPlot(QWidget* parent) : QWidget(parent), m_plot(new QCustomPlot)
 
 void NormPlot::applyTheme()
 {
-    const Colors& colors = Theme::colors();
-    m_plot->setBackground(colors.panel);
-    for (QCPAxis* axis : {m_plot->xAxis, m_plot->yAxis}) {
-        axis->setBasePen(Qt::NoPen);
-        axis->setTickPen(Qt::NoPen);
-        axis->setSubTicks(false);
-        axis->setNumberFormat("g"); // Else it typesets what looks like an exponent in our labels.
-        axis->setTickLabelFont(Theme::font(11));
-        axis->setTickLabelColor(colors.mutedText);
-        axis->setLabelFont(Theme::font(12));
-        axis->setLabelColor(colors.text);
-        axis->grid()->setZeroLinePen(Qt::NoPen);
-    }
-    m_plot->xAxis->grid()->setVisible(false);
-    m_plot->yAxis->grid()->setPen(QPen(colors.border, 0));
+    applyPlotTheme(*m_plot);
     redraw();
 }
 

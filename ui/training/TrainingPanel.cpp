@@ -94,7 +94,8 @@ void TrainingPanel::addControls(QBoxLayout& row)
     row.addWidget(m_settings);
     row.addStretch();
     connect(m_toggle, &QToolButton::clicked, this, &TrainingPanel::toggle);
-    connect(m_oneStep, &QToolButton::clicked, this, [this] { m_editor.workspace().attempt([&] { start(m_run.stepsMade() + 1); }); });
+    connect(m_oneStep, &QToolButton::clicked, this,
+            [this] { m_editor.workspace().attempt([&] { start(m_run.stepsMade() + 1); }); });
     connect(m_rate, &QLineEdit::editingFinished, this, [this] { m_editor.workspace().attempt([&] { takeRate(); }); });
 }
 
@@ -102,7 +103,9 @@ void TrainingPanel::addViews(QBoxLayout& row)
 {
     using enum TrainingPlot::Subject;
     auto* group = new QButtonGroup(this);
-    for (const auto& [subject, name, title] : {std::tuple{Gradients, "byGradient", tr("Gradients")}, {Updates, "byUpdate", tr("Updates")}, {Trips, "byTrip", tr("Trips")}}) {
+    for (const auto& [subject, name, title] : {std::tuple{Gradients, "byGradient", tr("Gradients")},
+                                               {Updates, "byUpdate", tr("Updates")},
+                                               {Trips, "byTrip", tr("Trips")}}) {
         QToolButton* button = makeButton(title, "segment");
         button->setObjectName(name);
         button->setCheckable(true);
@@ -131,10 +134,11 @@ void TrainingPanel::addDataChoices(QMenu& menu)
     addMenuChoice(menu, tr("Shuffle"), m_options.shuffles, [this] { m_options.shuffles = !m_options.shuffles; });
     QMenu* criteria = menu.addMenu(tr("Criterion"));
     const auto addCriterion = [&](const QString& text, Criterion criterion, const std::string& target) {
-        addMenuChoice(*criteria, text, m_options.criterion == criterion && m_options.target == target, [this, criterion, target] {
-            m_options.criterion = criterion;
-            m_options.target = target;
-        });
+        addMenuChoice(*criteria, text, m_options.criterion == criterion && m_options.target == target,
+                      [this, criterion, target] {
+                          m_options.criterion = criterion;
+                          m_options.target = target;
+                      });
     };
     addCriterion(tr("The model's own loss"), Criterion::None, {});
     for (const QString& array : m_arrays) {
@@ -149,16 +153,18 @@ void TrainingPanel::fillSettingsMenu(QMenu& menu)
     addDataChoices(menu);
     menu.addSeparator();
     for (const Optimizer optimizer : {Optimizer::Sgd, Optimizer::Adam, Optimizer::AdamW}) {
-        addMenuChoice(menu, optimizerTitles[static_cast<int>(optimizer)], m_options.optimizer == optimizer, [this, optimizer] {
-            m_options.optimizer = optimizer;
-            m_options.momentum = optimizer == Optimizer::Sgd ? m_options.momentum : 0;
-            refresh();
-        });
+        addMenuChoice(menu, optimizerTitles[static_cast<int>(optimizer)], m_options.optimizer == optimizer,
+                      [this, optimizer] {
+                          m_options.optimizer = optimizer;
+                          m_options.momentum = optimizer == Optimizer::Sgd ? m_options.momentum : 0;
+                          refresh();
+                      });
     }
     menu.addSeparator();
     if (m_options.optimizer == Optimizer::Sgd)
         askNumber(menu, tr("Momentum"), m_options.momentum, [this](double momentum) { m_options.momentum = momentum; });
-    askNumber(menu, tr("Weight decay"), m_options.weightDecayOrDefault(), [this](double decay) { m_options.weightDecay = decay; });
+    askNumber(menu, tr("Weight decay"), m_options.weightDecayOrDefault(),
+              [this](double decay) { m_options.weightDecay = decay; });
     askNumber(menu, tr("Clip the gradient's norm at (0 for never)"), m_options.clipNorm.value_or(0),
               [this](double norm) { m_options.clipNorm = norm > 0 ? std::optional(norm) : std::nullopt; });
 }
@@ -203,7 +209,8 @@ void TrainingPanel::toggle()
     }
     m_editor.workspace().attempt([&] {
         const QString until = m_until->text().remove(',').trimmed();
-        const std::int64_t end = until.isEmpty() ? 0 : std::llround(std::min(typedNumber(until, "step to pause before"), 1e18));
+        const std::int64_t end =
+            until.isEmpty() ? 0 : std::llround(std::min(typedNumber(until, "step to pause before"), 1e18));
         start(end > m_run.stepsMade() ? end : std::numeric_limits<std::int64_t>::max());
     });
 }
@@ -219,7 +226,8 @@ void TrainingPanel::followProject()
     const auto& state = m_editor.project().training;
     if (std::exchange(m_state, state) != state && state)
         m_options = state->options;
-    m_rate->setText(QString::number(m_options.rate));
+    if (!m_rate->hasFocus())
+        m_rate->setText(QString::number(m_options.rate));
     refresh();
 }
 
@@ -237,7 +245,9 @@ void TrainingPanel::refresh()
     m_toggle->setText(isRunning ? tr("Pause") : m_run.stepsMade() > 0 ? tr("Go on") : tr("Train"));
     m_oneStep->setEnabled(!isRunning);
     m_settings->setEnabled(!isRunning);
-    const QString data = m_dataFile.isEmpty() ? tr("no data") : fontMetrics().elidedText(QFileInfo(m_dataFile).fileName(), Qt::ElideMiddle, 110);
+    const QString data = m_dataFile.isEmpty()
+                             ? tr("no data")
+                             : fontMetrics().elidedText(QFileInfo(m_dataFile).fileName(), Qt::ElideMiddle, 110);
     m_settings->setText(withoutMnemonics(optimizerTitles[static_cast<int>(m_options.optimizer)] + ", " + data));
 
     const std::vector<TrainingCurves::Point>& points = m_run.curves().points();
@@ -248,10 +258,12 @@ void TrainingPanel::refresh()
     else if (isRunning)
         m_status->setText(tr("Step %1%2").arg(step, loss));
     else
-        m_status->setText(m_editor.project().training ? tr("Step %1 is in the debugger%2").arg(step, loss) : tr("Pause on any step to debug it."));
+        m_status->setText(m_editor.project().training ? tr("Step %1 is in the debugger%2").arg(step, loss)
+                                                      : tr("Pause on any step to debug it."));
     m_status->setProperty("role", m_run.isAtBadStep() ? "fault" : "muted");
     m_status->style()->polish(m_status);
-    m_settings->setToolTip(plainToolTip((QStringList{tr("The data, the criterion and the optimiser")} + m_run.notices()).join('\n')));
+    m_settings->setToolTip(
+        plainToolTip((QStringList{tr("The data, the criterion and the optimiser")} + m_run.notices()).join('\n')));
     m_loss->plot(TrainingPlot::Subject::Loss, m_run.curves(), m_run.trained());
     m_detail->plot(m_subject, m_run.curves(), m_run.trained());
 }

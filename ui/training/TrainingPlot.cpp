@@ -74,7 +74,8 @@ void TrainingPlot::plot(Subject subject, const TrainingCurves& curves, const std
     const std::vector<TrainingCurves::Point>& points = curves.points();
     m_plot->xAxis->setTickLabels(!points.empty());
     if (!points.empty())
-        m_plot->xAxis->setRange(static_cast<double>(points.front().firstStep), static_cast<double>(points.back().lastStep + 1));
+        m_plot->xAxis->setRange(static_cast<double>(points.front().firstStep),
+                                static_cast<double>(points.back().lastStep + 1));
     m_plot->replot(QCustomPlot::rpQueuedReplot);
 }
 
@@ -143,7 +144,8 @@ void TrainingPlot::plotByKeyPath(const TrainingCurves& curves, const std::vector
         for (const TrainingCurves::Point& point : curves.points()) {
             double number = 0;
             for (const int member : members)
-                number = ofUpdates ? std::fmax(number, point.updateRatios[member]) : std::hypot(number, std::fmax(0, point.gradientNorms[member]));
+                number = ofUpdates ? std::fmax(number, point.updateRatios[member])
+                                   : std::hypot(number, std::fmax(0, point.gradientNorms[member]));
             range.include(number);
             heights.append(heightOf(number));
         }
@@ -171,8 +173,8 @@ void TrainingPlot::plotTrips(const TrainingCurves& curves)
     }
     m_labels.append(QString::fromStdString(curves.loopName()));
     setCaption(tr("∇ by trip of %1: %2 (faint) to %3%4")
-                   .arg(m_labels.front(), formatNumber(std::min(range.lowest, range.highest), 2), formatNumber(range.highest, 2),
-                        hasNonFinite ? tr("; red is NaN or Inf") : QString()));
+                   .arg(m_labels.front(), formatNumber(std::min(range.lowest, range.highest), 2),
+                        formatNumber(range.highest, 2), hasNonFinite ? tr("; red is NaN or Inf") : QString()));
 
     // Columns come at uneven steps, and each stands until the next.
     const auto first = static_cast<double>(curves.points().front().firstStep);
@@ -185,7 +187,8 @@ void TrainingPlot::plotTrips(const TrainingCurves& curves)
     map->data()->setRange({first, end}, {rowHeight / 2 - 0.5, static_cast<double>(trips) - rowHeight / 2 - 0.5});
     for (int x = 0; x < across; ++x) {
         const double step = first + (end - first) * x / (across - 1);
-        const auto later = std::ranges::upper_bound(columns, step, {}, [](const auto& column) { return static_cast<double>(column.step); });
+        const auto later = std::ranges::upper_bound(
+            columns, step, {}, [](const auto& column) { return static_cast<double>(column.step); });
         const TrainingCurves::Column& column = later == columns.begin() ? *later : *std::prev(later);
         for (int y = 0; y < rows; ++y) {
             const std::int64_t trip = y * trips / rows;
@@ -196,7 +199,8 @@ void TrainingPlot::plotTrips(const TrainingCurves& curves)
     }
     const Colors& colors = Theme::colors();
     QCPColorGradient gradient;
-    gradient.setColorStops({{0, mixColors(colors.panel, colors.forward, 0.12)}, {0.55, colors.forward}, {1, colors.text}});
+    gradient.setColorStops(
+        {{0, mixColors(colors.panel, colors.forward, 0.12)}, {0.55, colors.forward}, {1, colors.text}});
     gradient.setNanHandling(QCPColorGradient::nhNanColor);
     gradient.setNanColor(colors.nonFinite);
     map->setGradient(gradient);

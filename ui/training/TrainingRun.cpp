@@ -14,7 +14,8 @@ NamedTensors weightsThatFit(const Graph& trained, const Graph& graph)
     NamedTensors weights;
     for (const Value* input : trained.root()->inputs()) {
         const Value* own = graph.findValue(input->name());
-        if (input->isParameter() && own && own->isParameter() && own->stored()->tensor.dtype() == input->stored()->tensor.dtype() &&
+        if (input->isParameter() && own && own->isParameter() &&
+            own->stored()->tensor.dtype() == input->stored()->tensor.dtype() &&
             own->stored()->tensor.sizes() == input->stored()->tensor.sizes())
             weights.push_back({input->name(), input->stored()->tensor});
     }
@@ -65,7 +66,8 @@ void TrainingRun::start(const TrainingOptions& options, const QString& dataFile,
     m_base = m_editor.project();
     m_projectNumber = m_editor.stamp().project;
     Trainer::Setup setup{m_base, m_base.training ? *m_base.training : TrainingState()};
-    if (options.optimizer != setup.state.options.optimizer || (options.momentum == 0) != (setup.state.options.momentum == 0))
+    if (options.optimizer != setup.state.options.optimizer ||
+        (options.momentum == 0) != (setup.state.options.momentum == 0))
         setup.state.optimizerState.clear();
     setup.state.options = options;
     if (m_shown.steps != setup.state.steps)
@@ -73,9 +75,11 @@ void TrainingRun::start(const TrainingOptions& options, const QString& dataFile,
     m_rate = options.rate;
     m_isAtBadStep = false;
     m_isRunning = true;
-    m_thread.submit(Engine::Kind::Analysis, {}, [this, setup, dataFile, endStep, progress = m_shown, devices = m_editor.workspace().deviceFactory()] {
-        train(setup, dataFile, endStep, progress, devices);
-    });
+    m_thread.submit(
+        Engine::Kind::Analysis, {},
+        [this, setup, dataFile, endStep, progress = m_shown, devices = m_editor.workspace().deviceFactory()] {
+            train(setup, dataFile, endStep, progress, devices);
+        });
     emit changed();
 }
 
@@ -84,7 +88,8 @@ void TrainingRun::pause()
     m_thread.cancel({Engine::Kind::Analysis});
 }
 
-void TrainingRun::train(Trainer::Setup setup, const QString& dataFile, std::int64_t endStep, Progress progress, const DeviceFactory& devices)
+void TrainingRun::train(Trainer::Setup setup, const QString& dataFile, std::int64_t endStep, Progress progress,
+                        const DeviceFactory& devices)
 {
     if (!dataFile.isEmpty())
         setup.data = readArrays(dataFile.toStdString());
@@ -120,7 +125,8 @@ void TrainingRun::train(Trainer::Setup setup, const QString& dataFile, std::int6
         while (!isBad && trainer.stepsMade() < endStep && !m_thread.isInterrupted()) {
             trainer.setRate(m_rate);
             isBad = training.step().badReplica.has_value();
-            if (const auto now = std::chrono::steady_clock::now(); now - lastShown > showInterval && !m_isProgressInFlight) {
+            if (const auto now = std::chrono::steady_clock::now();
+                now - lastShown > showInterval && !m_isProgressInFlight) {
                 lastShown = now;
                 show();
             }

@@ -40,7 +40,8 @@ private:
     };
 
     /// On the thread.
-    void train(Trainer::Setup setup, const QString& dataFile, std::int64_t endStep, Progress progress, const DeviceFactory& devices);
+    void train(Trainer::Setup setup, const QString& dataFile, std::int64_t endStep, Progress progress,
+               const DeviceFactory& devices);
     void conclude(const Project& next, bool isBad);
     void followEditor();
     void goToFault();

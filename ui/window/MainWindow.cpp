@@ -6,6 +6,7 @@
 #include "ui/editing/EditActions.h"
 #include "ui/files/FileMenu.h"
 #include "ui/files/RecoveryBar.h"
+#include "ui/training/TrainingPanel.h"
 #include "ui/widgets/Dock.h"
 #include "ui/widgets/Icons.h"
 #include "ui/widgets/Style.h"
@@ -219,7 +220,13 @@ void MainWindow::addRunMenuAndToolBar()
     m_toolBar->setMovable(false);
     m_toolBar->setIconSize({16, 16});
     m_toolBar->hide();
-    new RunControls(m_editor, *menuBar()->addMenu(tr("&Run")), *m_toolBar);
+    QMenu* menu = menuBar()->addMenu(tr("&Run"));
+    new RunControls(m_editor, *menu, *m_toolBar);
+    menu->addSeparator();
+    m_modelActions << menu->addAction(tr("Train or Pause Training"), {"Ctrl+T"}, this, [this] {
+        m_workbench->dock("training").present();
+        m_workbench->findChild<TrainingPanel*>()->toggle();
+    });
     auto* space = new QWidget;
     space->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Preferred);
     auto* row = new QHBoxLayout(space);

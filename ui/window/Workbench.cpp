@@ -13,6 +13,7 @@
 #include "ui/plots/PlotPanel.h"
 #include "ui/source/SourcePanel.h"
 #include "ui/timeline/Timeline.h"
+#include "ui/training/TrainingPanel.h"
 #include "ui/widgets/Dock.h"
 #include "ui/widgets/Widgets.h"
 #include "ui/window/CanvasLink.h"
@@ -65,6 +66,7 @@ void Workbench::addPanels()
     timeline->setFeatures(timeline->features() | QDockWidget::DockWidgetVerticalTitleBar);
     addPlot("gradients", tr("Gradients"), Pass::Backward);
     addPlot("values", tr("Values"), Pass::Forward);
+    add("training", tr("Training"), new TrainingPanel(m_editor));
     add("console", tr("Console"), new Console(m_workspace));
     auto* source = new SourcePanel(m_workspace);
     add("source", tr("Source"), source)->addControl(source->fileChooser());
@@ -109,7 +111,7 @@ void Workbench::resetArrangement()
     split("timeline", "gradients", Qt::Vertical);
     split("gradients", "console", Qt::Horizontal);
     stack("outline", {"parameters", "operators"});
-    stack("gradients", {"values"});
+    stack("gradients", {"values", "training"});
     stack("console", {"source", "breakpoints", "watches", "profile"});
 
     const auto share = [](int whole, double part) { return qRound(whole * part); };
@@ -138,7 +140,8 @@ void Workbench::restoreArrangement()
         return;
     }
     // An arrangement from an earlier release does not say where these go.
-    for (const auto& [name, neighbour] : {std::pair{"operators", "outline"}, std::pair{"source", "console"}}) {
+    for (const auto& [name, neighbour] :
+         {std::pair{"operators", "outline"}, std::pair{"source", "console"}, std::pair{"training", "gradients"}}) {
         if (!QSettings().value("arrangedPanels").toStringList().contains(name)) {
             tabifyDockWidget(&dock(neighbour), &dock(name));
             dock(neighbour).raise();

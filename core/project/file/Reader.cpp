@@ -205,8 +205,8 @@ private:
                                 .target = training.value("target", "")};
         options.requireValid();
         m_project.training = std::make_shared<TrainingState>(
-            TrainingState{std::move(options), optionalAt<std::int64_t>(training, "steps").value_or(0), optionalAt<std::uint64_t>(training, "seed"),
-                          tensorsIn(members::optimizer)});
+            TrainingState{std::move(options), optionalAt<std::int64_t>(training, "steps").value_or(0),
+                          optionalAt<std::uint64_t>(training, "seed"), tensorsIn(members::optimizer)});
     }
 
     /// Null if the entry names none.

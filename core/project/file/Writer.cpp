@@ -109,7 +109,7 @@ private:
         const TrainingOptions& options = state.options;
         add(members::optimizer, state.optimizerState);
         return {{"steps", state.steps},
-{"seed", state.seed ? Json(*state.seed) : Json()},
+                {"seed", state.seed ? Json(*state.seed) : Json()},
                 {"optimizer", TrainingOptions::optimizerNames.at(static_cast<std::size_t>(options.optimizer))},
                 {"lr", options.rate},
                 {"momentum", options.momentum},
