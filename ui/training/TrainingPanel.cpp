@@ -245,10 +245,10 @@ void TrainingPanel::refresh()
     m_toggle->setText(isRunning ? tr("Pause") : m_run.stepsMade() > 0 ? tr("Go on") : tr("Train"));
     m_oneStep->setEnabled(!isRunning);
     m_settings->setEnabled(!isRunning);
-    const QString data = m_dataFile.isEmpty()
-                             ? tr("no data")
-                             : fontMetrics().elidedText(QFileInfo(m_dataFile).fileName(), Qt::ElideMiddle, 110);
-    m_settings->setText(withoutMnemonics(optimizerTitles[static_cast<int>(m_options.optimizer)] + ", " + data));
+    const QString source = m_dataFile.isEmpty()
+                               ? tr("no data")
+                               : fontMetrics().elidedText(QFileInfo(m_dataFile).fileName(), Qt::ElideMiddle, 110);
+    m_settings->setText(withoutMnemonics(optimizerTitles[static_cast<int>(m_options.optimizer)] + ", " + source));
 
     const std::vector<TrainingCurves::Point>& points = m_run.curves().points();
     const QString step = formatCount(m_run.stepsMade());

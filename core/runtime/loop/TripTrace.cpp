@@ -3,7 +3,6 @@
 #include "core/runtime/NodeTrace.h"
 
 namespace backstep {
-namespace {
 
 using prim::Expr;
 
@@ -16,6 +15,8 @@ struct TracedValue {
     /// Or a list from outside the loop.
     Slot capturedList = noSlot;
 };
+
+namespace {
 
 Expr tensorOf(const TracedValue& value)
 {
@@ -193,7 +194,8 @@ private:
         if (m_isInPredicate || !isInteger(position.dtype()) || position.count() != 1)
             throw NoStretch("it looks up an element of a list in an unusual way");
         // Not read, which would tie the trace to this position.
-        const std::int64_t given = Plan::evaluator(m_machine.engine().device())(m_trace, m_trace.toHost(position).id()).toInts().front();
+        const std::int64_t given =
+            Plan::evaluator(m_machine.engine().device())(m_trace, m_trace.toHost(position).id()).toInts().front();
         if (given < -elements.size() || given >= elements.size())
             throw NoStretch("it looks beyond the end of a list");
         const Expr element = m_trace.addArgument(elements[given < 0 ? given + elements.size() : given].withoutData());

@@ -54,10 +54,7 @@ bool mayShareMemory(std::string_view name)
                           "to_dense",
                           "lift_fresh",
                           "cartesian_prod",
-                          "_unsafe_view",
-                          "unsafe_chunk",
-                          "unsafe_split",
-                          "unsafe_split_with_sizes"});
+                          "_unsafe_view"});
 }
 
 bool makesDenseTensor(std::string_view name)

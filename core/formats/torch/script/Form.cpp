@@ -1,5 +1,6 @@
 #include "core/formats/torch/script/Form.h"
 
+#include "core/formats/torch/aten/Emitter.h"
 #include "core/ops/Operator.h"
 
 namespace backstep::script {
@@ -14,13 +15,6 @@ Form lost(const std::string& left, const std::string& right)
             .facts = special(Special::Lost, fmt::format("this reads {} between the branches of an if or the trips "
                                                         "of a loop, which is not supported",
                                                         what))};
-}
-
-DType dtypeOfNumber(SymbolKind kind)
-{
-    if (kind == SymbolKind::Bool)
-        return DType::Bool;
-    return kind == SymbolKind::Int ? DType::Int64 : DType::Float64;
 }
 
 template <typename Fact>

@@ -54,8 +54,8 @@ Symbol Heap::addView(View view, Symbol content)
 {
     const int parent = view.parent;
     const ValueId viewedValue = current(parent).value->id();
-    if (view.isDetached && content.isTensor())
-        content = aten::call(m_builder, {"detach", {content}}).result;
+    if (view.isDetached)
+        content = takeView(view, current(parent));
     Symbol reference = add({.content = std::move(content), .view = std::move(view), .viewedValue = viewedValue});
     m_views[parent].push_back(reference.tag);
     return reference;
@@ -88,13 +88,14 @@ const Symbol& Heap::contentOf(int id) const
 Symbol Heap::takeView(const View& view, Symbol parent) const
 {
     aten::Invocation call = view.call;
-    call.positional[0] = std::move(parent);
+    // Before the view, which may be a list.
+    call.positional[0] = view.isDetached ? aten::call(m_builder, {"detach", {parent}}).result : std::move(parent);
     Symbol result = aten::call(m_builder, call).result;
     if (view.count > 0)
         result = Symbol(aten::unpack(m_builder, result, view.count).at(view.element.integer));
     else if (!view.element.isNone())
         result = aten::call(m_builder, {"__getitem__", {result, view.element}}).result;
-    return view.isDetached && result.isTensor() ? aten::call(m_builder, {"detach", {result}}).result : result;
+    return result;
 }
 
 Symbol Heap::current(int id)
