@@ -166,8 +166,8 @@ private slots:
     void matchesItsFrameworkAfterExportToOnnx()
     {
         QFETCH(QString, path);
-        ModelCase given(path);
         const auto exportAndVerify = [&] {
+            ModelCase given(path);
             given.graph = importOnnx(exportOnnx(*given.graph, given.inputs).bytes, {});
             verifyResults(given, "cpu");
         };

@@ -231,6 +231,19 @@ def cases():
         {"target": 1 + torch.rand(4), "tolerance": 0.01},
         printed,
     )
+    yield (
+        "cells",
+        "Traced cells, which write to the chunks of their gates, and overloads told apart by their arguments.",
+        models.Cells(),
+        {"x": randn(2, 2, 3)},
+        ("model.pt", "model.traced.pt"),
+    )
+    yield (
+        "rows_without_gradient",
+        "A list of views, of a length that the run decides, made under no_grad.",
+        models.rows_without_gradient,
+        {"x": randn(3, 2)},
+    )
 
 
 def write_files():

@@ -392,3 +392,20 @@ def appended_after_a_branch(x):
     chosen = first if x.sum() > 0 else second
     chosen.append(x)
     return torch.stack(first)
+
+
+class Cells(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.gated, self.long = nn.GRUCell(3, 4), nn.LSTMCell(4, 2)
+
+    def forward(self, x):
+        h, c = self.long(self.gated(x[1], self.gated(x[0])))
+        return (h @ torch.eye(h.size(1))).var() + c.std()
+
+
+def rows_without_gradient(x):
+    y = x * 2
+    with torch.no_grad():
+        rows = y.unbind(0)
+    return torch.stack(rows) * x
