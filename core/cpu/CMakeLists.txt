@@ -4,6 +4,6 @@ find_package(Threads REQUIRED)
 
 backstep_library(cpu . HEAT HOT PUBLIC backstep_tensor PRIVATE PkgConfig::Highway Threads::Threads)
 # These let the compiler vectorise the plain loops. None of them changes a result.
-target_compile_options(backstep_cpu PRIVATE -ftree-vectorize -funswitch-loops -fversion-loops-for-strides -fno-trapping-math -fno-math-errno)
+target_compile_options(backstep_cpu PRIVATE -ftree-vectorize -funswitch-loops -fno-trapping-math -fno-math-errno)
 # Highway compiles a file once per instruction set, by having it include itself.
 set_source_files_properties(VectorLoops.cpp VectorMatMul.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -121,10 +121,9 @@ void UndoHistory::redo()
     m_current += canRedo() ? 1 : 0;
 }
 
-void UndoHistory::setMarks(const Marks& marks)
+void UndoHistory::setMarks(Marks wanted)
 {
     const Project current = project();
-    const Marks wanted = marks;
     // Left alone, other states keep conditions in the names that their graphs have.
     if (wanted.watches == current.marks.watches &&
         std::ranges::equal(wanted.breakpoints, current.marks.breakpoints, isSameBreakpoint))
@@ -133,10 +132,9 @@ void UndoHistory::setMarks(const Marks& marks)
         state.project.marks = marksForState(wanted, state.project, current);
 }
 
-void UndoHistory::setExpanded(const std::map<Anchor, bool>& expanded)
+void UndoHistory::setExpanded(std::map<Anchor, bool> wanted)
 {
     const std::shared_ptr<const Graph> current = project().graph;
-    const std::map<Anchor, bool> wanted = expanded;
     for (State& state : m_states) {
         std::map<Anchor, bool>& own = state.project.arrangement.expanded;
         std::erase_if(own, [&](const auto& entry) { return isAnchored(entry.first, *current); });

@@ -27,8 +27,8 @@ public:
     void redo();
 
     // These are saved, but are no steps: undo leaves them as they are, and brings back those of what it brings back.
-    void setMarks(const Marks& marks);
-    void setExpanded(const std::map<Anchor, bool>& expanded);
+    void setMarks(Marks wanted);
+    void setExpanded(std::map<Anchor, bool> wanted);
     void setDevice(const std::string& device);
 
     /// Differs for each state that edits lead to, and returns with it. For saving on another thread, and autosaving.

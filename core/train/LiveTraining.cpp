@@ -12,12 +12,17 @@ void LiveTraining::addColumn()
     constexpr int stepTimePerColumnTime = 30;
     const Clock::time_point start = Clock::now();
     m_curves.addColumn(m_trainer, m_device);
-    m_owed = (Clock::now() - start) * stepTimePerColumnTime;
+    const Clock::duration cost = Clock::now() - start;
+    m_owed = cost * stepTimePerColumnTime;
+    // A short run of a small model is over before it has earned a second column.
+    constexpr std::chrono::milliseconds unnoticed(10);
+    const std::int64_t step = m_trainer.stepsMade();
+    m_latestStepForColumn = cost < unnoticed ? step + step / 8 + 4 : std::numeric_limits<std::int64_t>::max();
 }
 
 StepReport LiveTraining::step()
 {
-    const bool hasColumn = m_owed <= Clock::duration::zero();
+    const bool hasColumn = m_owed <= Clock::duration::zero() || m_trainer.stepsMade() >= m_latestStepForColumn;
     if (hasColumn)
         addColumn();
     const Clock::time_point start = Clock::now();

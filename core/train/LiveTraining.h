@@ -28,6 +28,7 @@ private:
     TrainingCurves m_curves;
     /// How long steps must take before the next column of the heat map.
     Clock::duration m_owed{};
+    std::int64_t m_latestStepForColumn = 0;
 };
 
 } // namespace backstep

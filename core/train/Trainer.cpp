@@ -54,7 +54,7 @@ Project withBatch(Project project, const NamedTensors& batch)
     return project;
 }
 
-const TrainingOptions& validated(const TrainingOptions& options)
+TrainingOptions validated(TrainingOptions options)
 {
     options.requireValid();
     return options;

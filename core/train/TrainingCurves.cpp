@@ -13,6 +13,13 @@ void raiseTo(std::vector<double>& largest, const std::vector<double>& others)
         largest[index] = std::fmax(largest[index], others[index]);
 }
 
+/// NaN counts as Inf.
+void addNorm(std::vector<double>& byTrip, std::int64_t trip, double norm)
+{
+    byTrip.resize(std::max<std::size_t>(byTrip.size(), trip + 1));
+    byTrip[trip] = std::isfinite(norm) ? std::hypot(byTrip[trip], norm) : std::numeric_limits<double>::infinity();
+}
+
 } // namespace
 
 void TrainingCurves::append(Point point)
@@ -49,25 +56,31 @@ void TrainingCurves::addColumn(const Trainer& trainer, const std::shared_ptr<Dev
 {
     const Project step = trainer.nextStep();
     Session session(step.graph, step.inputs, device, step.options);
-    // By loop and trip, over all its carried values and executions.
-    std::map<NodeId, std::vector<double>> norms;
+    std::map<ValueId, std::vector<double>> norms;
     session.setSampleHandler([&](ValueId value, Pass pass, const Series::Sample& sample) {
-        if (pass != Pass::Backward)
-            return;
-        std::vector<double>& ofLoop = norms[step.graph->value(value)->node()->block()->owner()->id()];
-        const auto trip = static_cast<std::size_t>(sample.trips.back());
-        ofLoop.resize(std::max(ofLoop.size(), trip + 1), 0);
-        ofLoop[trip] = std::isfinite(sample.norm) ? std::hypot(ofLoop[trip], sample.norm)
-                                                  : std::numeric_limits<double>::infinity();
+        if (pass == Pass::Backward)
+            addNorm(norms[value], sample.trips.back(), sample.norm);
     });
     session.seek(Position::end());
     if (norms.empty())
         return;
-    const auto longest = std::ranges::max_element(norms, {}, [](const auto& entry) { return entry.second.size(); });
+    const auto loopOf = [&](ValueId value) { return step.graph->value(value)->node()->block()->owner()->name(); };
     if (m_loopName.empty())
-        m_loopName = step.graph->node(longest->first)->name();
-    const Node* loop = step.graph->findNode(m_loopName);
-    const std::vector<double>& byTrip = norms[loop ? loop->id() : longest->first];
+        m_loopName =
+            loopOf(std::ranges::max_element(norms, {}, [](const auto& entry) { return entry.second.size(); })->first);
+    std::erase_if(norms, [&](const auto& entry) { return loopOf(entry.first) != m_loopName; });
+    // That of a running total is the same on every trip, and would drown the others.
+    const auto isConstant = [](const auto& entry) {
+        return std::ranges::min(entry.second) == std::ranges::max(entry.second);
+    };
+    if (!std::ranges::all_of(norms, isConstant))
+        std::erase_if(norms,
+                      [&](const auto& entry) { return isConstant(entry) && std::isfinite(entry.second.front()); });
+    std::vector<double> byTrip;
+    for (const auto& [value, ofValue] : norms) {
+        for (int trip = 0; trip < countOf(ofValue); ++trip)
+            addNorm(byTrip, trip, ofValue[trip]);
+    }
 
     Column column{trainer.stepsMade(), std::ssize(byTrip)};
     column.norms.resize(std::min(column.trips, mostRows));

@@ -18,7 +18,7 @@ public:
         std::vector<double> updateRatios;
     };
 
-    /// The norm of the gradient of all that a loop carries, by trip, on one step.
+    /// The norm of the gradient of what a loop carries, by trip, on one step.
     struct Column {
         std::int64_t step = 0;
         std::int64_t trips = 0;

@@ -141,7 +141,7 @@ Edit randomEdit(std::mt19937& random, const Diagram& diagram, bool movesByHand)
         return edits::addNode(rootBlock, "tanh");
     const Node& node = *nodes[below(nodes.size())];
     const InputPort port{node.id(), below(node.inputs().size())};
-    const Edit addition = edits::addNode(idOf(*node.block()), "sub");
+    Edit addition = edits::addNode(idOf(*node.block()), "sub");
     const HandPosition position{below(700) - 100.0, below(400) - 100.0};
     switch (below(movesByHand ? 9 : 6)) {
     case 0: return addition;

@@ -143,7 +143,8 @@ private slots:
         std::string body = "%w0 = identity(%w)\n";
         for (int layer = 1; layer <= 40; ++layer)
             body += fmt::format("%w{0} = add(mul(%w{1}, 0.5), mul(sin(%w{1}), 0.5))\n", layer, layer - 1);
-        const auto graph = countedLoop("%x: f32[2,4], %xs: f32[24,2,4], %w: f32[4,4], %b: f32[4]", 6, body + "%next = tanh(matmul(%h, %w40))");
+        const auto graph = countedLoop("%x: f32[2,4], %xs: f32[24,2,4], %w: f32[4,4], %b: f32[4]", 6,
+                                       body + "%next = tanh(matmul(%h, %w40))");
         const auto gradients = [&](Precision precision) {
             return Executable(graph, device("cpu"), {}, precision).differentiate(randomLoopInputs()).gradients;
         };

@@ -2,6 +2,7 @@
 
 #include "core/ir/Text.h"
 #include "core/ir/text/Spelling.h"
+#include "core/ops/BeyondOnnx.h"
 #include "core/ops/Operator.h"
 #include "core/project/Edits.h"
 
@@ -42,6 +43,9 @@ void addAttributes(std::vector<Property>& properties, const Node& node, const Op
             specs.push_back({name, value, AttributeSpec::Presence::Optional});
     }
     for (const AttributeSpec& spec : specs) {
+        // Nearly every operator has it, and only PyTorch's importer sets it.
+        if (spec.name == promoteAttribute && !node.attributes().contains(spec.name))
+            continue;
         Property property{.name = QString::fromStdString(spec.name)};
         if (spec.presence == AttributeSpec::Presence::Defaulted)
             property.placeholder = QString::fromStdString(formatAttribute(spec.value));

@@ -237,6 +237,12 @@ void TrainingPanel::showEvent(QShowEvent* event)
     refresh();
 }
 
+void TrainingPanel::resizeEvent(QResizeEvent* event)
+{
+    QWidget::resizeEvent(event);
+    refresh();
+}
+
 void TrainingPanel::refresh()
 {
     if (!isVisible())

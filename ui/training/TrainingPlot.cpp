@@ -52,8 +52,8 @@ TrainingPlot::TrainingPlot(QWidget* parent) : QWidget(parent), m_plot(new QCusto
     m_plot->axisRect()->setMinimumMargins({44, 20, 14, 22});
     m_plot->axisRect()->setMinimumSize(40, 20);
     m_plot->xAxis->setTicker(QSharedPointer<TripTicker>::create());
-    m_plot->xAxis->ticker()->setTickCount(3);
     placeLegendBeside(*m_plot);
+    m_plot->legend->setRowSpacing(0);
 }
 
 void TrainingPlot::plot(Subject subject, const TrainingCurves& curves, const std::vector<std::string>& keyPaths)
@@ -63,7 +63,12 @@ void TrainingPlot::plot(Subject subject, const TrainingCurves& curves, const std
     m_labels.clear();
     applyPlotTheme(*m_plot);
     m_plot->yAxis->setTicker(QSharedPointer<QCPAxisTickerText>::create());
-    m_plot->setAutoAddPlottableToLegend(subject == Subject::Gradients || subject == Subject::Updates);
+    const bool hasLegend = subject == Subject::Gradients || subject == Subject::Updates;
+    m_plot->setAutoAddPlottableToLegend(hasLegend);
+    m_plot->legend->setTextColor(Theme::colors().text);
+    m_plot->legend->setFillOrder(QCPLayoutGrid::foRowsFirst, false);
+    m_plot->legend->setWrap(std::max(4, height() / 17));
+    m_plot->xAxis->ticker()->setTickCount(std::max(1, (width() - (hasLegend ? 170 : 60)) / 90));
     if (subject == Subject::Loss)
         plotLoss(curves);
     else if (subject == Subject::Trips)
@@ -171,10 +176,13 @@ void TrainingPlot::plotTrips(const TrainingCurves& curves)
         setCaption(curves.points().empty() ? tr("Gradient norm, by trip") : tr("No gradient passes through a loop"));
         return;
     }
+    // At least a decade, or rounding would look like a pattern.
+    const double strongest = range.highest > 0 ? range.highest : 1;
+    const double faintest = std::min(range.lowest, strongest / 10);
     m_labels.append(QString::fromStdString(curves.loopName()));
     setCaption(tr("∇ by trip of %1: %2 (faint) to %3%4")
-                   .arg(m_labels.front(), formatNumber(std::min(range.lowest, range.highest), 2),
-                        formatNumber(range.highest, 2), hasNonFinite ? tr("; red is NaN or Inf") : QString()));
+                   .arg(m_labels.front(), formatNumber(faintest, 2), formatNumber(strongest, 2),
+                        hasNonFinite ? tr("; red is NaN or Inf") : QString()));
 
     // Columns come at uneven steps, and each stands until the next.
     const auto first = static_cast<double>(curves.points().front().firstStep);
@@ -193,7 +201,7 @@ void TrainingPlot::plotTrips(const TrainingCurves& curves)
         for (int y = 0; y < rows; ++y) {
             const std::int64_t trip = y * trips / rows;
             const double norm = trip < column.trips ? column.norms[trip * std::ssize(column.norms) / column.trips] : 0;
-            map->data()->setCell(x, y, std::isfinite(norm) ? std::log10(std::max(norm, range.lowest)) : qQNaN());
+            map->data()->setCell(x, y, std::isfinite(norm) ? std::log10(std::max(norm, faintest)) : qQNaN());
             map->data()->setAlpha(x, y, trip < column.trips ? 255 : 0);
         }
     }
@@ -205,8 +213,7 @@ void TrainingPlot::plotTrips(const TrainingCurves& curves)
     gradient.setNanColor(colors.nonFinite);
     map->setGradient(gradient);
     map->setInterpolate(false);
-    if (range.highest > 0)
-        map->setDataRange({std::log10(range.lowest), std::log10(range.highest) + 1e-6});
+    map->setDataRange({std::log10(faintest), std::log10(strongest)});
     m_plot->yAxis->setTicker(QSharedPointer<TripTicker>::create());
     m_plot->yAxis->ticker()->setTickCount(3);
     m_plot->yAxis->setRange(-0.5, static_cast<double>(trips) - 0.5);

@@ -37,6 +37,7 @@ Workbench::Workbench(Editor& editor) : m_editor(editor), m_workspace(editor.work
         if (m_workspace.diagnosis())
             dock("findings").present();
     });
+    connect(&dock("training"), &Dock::visibilityChanged, this, &Workbench::makeRoomForTraining, Qt::QueuedConnection);
     connect(&m_workspace, &Workspace::profileChanged, this, [this] {
         if (!m_workspace.nodeProfiles().empty())
             dock("profile").present();
@@ -156,6 +157,17 @@ void Workbench::presentPanelsForDocument()
         dock("operators").raise();
     if (!graph.sources().empty())
         dock("source").raise();
+}
+
+/// It has two plots and their controls, where its neighbours have one plot.
+void Workbench::makeRoomForTraining(bool isVisible)
+{
+    Dock* training = &dock("training");
+    const QSize wanted(qRound(width() * 0.55), std::min(260, height() * 3 / 8));
+    if (isVisible && training->height() < wanted.height())
+        resizeDocks({training}, {wanted.height()}, Qt::Vertical);
+    if (isVisible && training->width() < wanted.width())
+        resizeDocks({training}, {wanted.width()}, Qt::Horizontal);
 }
 
 void Workbench::showEvent(QShowEvent* event)

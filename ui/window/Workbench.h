@@ -34,6 +34,7 @@ private:
     void addPanels();
     void restoreArrangement();
     void presentPanelsForDocument();
+    void makeRoomForTraining(bool isVisible);
 
     Editor& m_editor;
     Workspace& m_workspace;

@@ -22,8 +22,8 @@ bool enterField(std::string_view& bytes, char tag)
 /// A node, its name, and its operator after that. Graph text may begin with two empty lines, but has no such byte.
 bool beginsWithNode(std::string_view bytes)
 {
-    return enterField(bytes, '\n') && enterField(bytes, '\n') &&
-           bytes.substr(0, 1024).find('\x12') != std::string_view::npos;
+    const bool hasNode = enterField(bytes, '\n');
+    return hasNode && enterField(bytes, '\n') && bytes.substr(0, 1024).find('\x12') != std::string_view::npos;
 }
 
 /// Which of the files that cannot be opened it is, or nothing.

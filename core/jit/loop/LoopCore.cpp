@@ -179,29 +179,31 @@ void LoopCore::placeCarried(const Schedule& schedule, const std::vector<bool>& i
     }
 }
 
-void LoopCore::placeOthers(const Schedule& schedule, const std::vector<bool>& isStacked)
+/// A temporary takes the place of an `unused` one of its size.
+LoopCore::Place LoopCore::placeFor(const Schedule::Storage& storage, bool isStacked, std::vector<int>& unused)
 {
     const std::int64_t direction = m_signature.isReversed ? -1 : 1;
+    if (storage.argument >= 0) {
+        const auto& [layout, hasRows] = m_signature.inputs[storage.argument];
+        return {addMemory({.input = storage.argument}), hasRows ? direction * layout.strides.front() : 0};
+    }
+    if (storage.constant.defined())
+        return {addMemory({.constant = storage.constant})};
+    if (isStacked)
+        return {addMemory({storage.dtype, storage.count, 0, true}), direction * storage.count};
+    const auto spare = std::ranges::find_if(unused, [&](int binding) {
+        return m_memories[binding].dtype == storage.dtype && m_memories[binding].count == storage.count;
+    });
+    if (spare == unused.end())
+        return {addMemory({storage.dtype, storage.count})};
+    const int binding = *spare;
+    unused.erase(spare);
+    return {binding};
+}
+
+void LoopCore::placeOthers(const Schedule& schedule, const std::vector<bool>& isStacked)
+{
     std::vector<int> unused;
-    const auto place = [&](int id) -> Place {
-        const Schedule::Storage& storage = schedule.storages[id];
-        if (storage.argument >= 0) {
-            const auto& [layout, hasRows] = m_signature.inputs[storage.argument];
-            return {addMemory({.input = storage.argument}), hasRows ? direction * layout.strides.front() : 0};
-        }
-        if (storage.constant.defined())
-            return {addMemory({.constant = storage.constant})};
-        if (isStacked[id])
-            return {addMemory({storage.dtype, storage.count, 0, true}), direction * storage.count};
-        const auto spare = std::ranges::find_if(unused, [&](int binding) {
-            return m_memories[binding].dtype == storage.dtype && m_memories[binding].count == storage.count;
-        });
-        if (spare == unused.end())
-            return {addMemory({storage.dtype, storage.count})};
-        const int binding = *spare;
-        unused.erase(spare);
-        return {binding};
-    };
 
     std::vector<const Schedule::Launch*> lastUse(schedule.storages.size());
     for (const Schedule::Launch& launch : m_launches) {
@@ -213,7 +215,7 @@ void LoopCore::placeOthers(const Schedule& schedule, const std::vector<bool>& is
     const auto placeAll = [&](const std::vector<Schedule::View>& views) {
         for (const Schedule::View& view : views) {
             if (m_places[view.storage].binding < 0)
-                m_places[view.storage] = place(view.storage);
+                m_places[view.storage] = placeFor(schedule.storages[view.storage], isStacked[view.storage], unused);
         }
     };
     for (const Schedule::Launch& launch : m_launches) {

@@ -73,6 +73,7 @@ private:
     bool canUpdateInPlace(int current, int next) const;
     void placeCarried(const Schedule& schedule, const std::vector<bool>& isStacked);
     void placeOthers(const Schedule& schedule, const std::vector<bool>& isStacked);
+    Place placeFor(const Schedule::Storage& storage, bool isStacked, std::vector<int>& unused);
     int addMemory(Memory memory);
     LoopKernel::Operand operandOf(const Schedule::View& view) const;
     void compile(Device& device);

@@ -306,7 +306,11 @@ void TripTrace::classify(int predicate)
     }
     if (std::ranges::any_of(lookups, [&](const Lookup& lookup) { return followsData[lookup.position]; }))
         throw NoStretch("a position in a list depends on data");
+    traceConditions(predicate, followsData);
+}
 
+void TripTrace::traceConditions(int predicate, const std::vector<bool>& followsData)
+{
     trace.beginNode();
     const Expr always = prim::full(trace, DType::Bool, {}, 1);
     Expr allFit = always;

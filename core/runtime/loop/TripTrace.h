@@ -75,6 +75,7 @@ private:
 
     bool findCounters(std::vector<bool>& isOnHost);
     void classify(int predicate);
+    void traceConditions(int predicate, const std::vector<bool>& followsData);
     void findWrite(Carried& value, const std::vector<int>& useCounts, const std::vector<bool>& followsData) const;
 };
 

@@ -389,7 +389,7 @@ private:
             const Node* node = m_subject.graph->node(problem.node);
             // An input that is not wired shows by itself, and at the very port.
             const int index = node && node->block() ? m_diagram.standIn(*node) : -1;
-            if (index >= 0 && !(isEditable() && box(index).kind != Box::Kind::Collapsed && lacksWire(*node)))
+            if (index >= 0 && (!isEditable() || box(index).kind == Box::Kind::Collapsed || !lacksWire(*node)))
                 box(index).problem = literalText(problem.message);
         }
     }

@@ -29,7 +29,7 @@ public:
         for (int index = 1; index < std::ssize(m_diagram.boxes); ++index) {
             const Box& box = m_diagram.boxes[index];
             const bool isCarriedAlong = m_lifted.contains(box.parent);
-            const bool isMovable = box.kind != Box::Kind::Carried && !(box.parent == 0 && stage.viewpoint().entered);
+            const bool isMovable = box.kind != Box::Kind::Carried && (box.parent != 0 || !stage.viewpoint().entered);
             if (!isCarriedAlong && isMovable && m_scene.marks().selection.contains(index))
                 m_moved.push_back(index);
             else if (!isCarriedAlong)

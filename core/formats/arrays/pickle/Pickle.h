@@ -61,8 +61,8 @@ using StorageReader = std::function<Tensor(const std::string& key, const std::st
 class Pickle {
 public:
     Pickle(std::string_view bytes, const StorageReader& readStorage);
-    Pickle(Pickle&&) = default;
-    Pickle& operator=(Pickle&&) = default;
+    Pickle(Pickle&&) noexcept = default;
+    Pickle& operator=(Pickle&&) noexcept = default;
 
     const Pickled& root() const { return *m_root; }
 

@@ -42,7 +42,7 @@ Wire angleOfPoint(const Formula& f)
 
 Wire flooredQuotient(const Formula& f)
 {
-    const Wire quotient = f("Div", {f("Sub", {f.x(), flooredRemainder(f.operation())}), f.y()});
+    Wire quotient = f("Div", {f("Sub", {f.x(), flooredRemainder(f.operation())}), f.y()});
     if (!isFloat(quotient.dtype()))
         return quotient;
     return f.where(f.test("Equal", f.y(), 0), f("Div", {f.x(), f.y()}), f("Round", {quotient}));

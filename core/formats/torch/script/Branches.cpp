@@ -117,7 +117,7 @@ void Evaluator::bindSlots(const std::vector<Slot>& slots, ArrayRef<Value*> value
 
 Symbol Evaluator::truthOf(const Symbol& value)
 {
-    const Symbol truth = m_heap.resolve(value);
+    Symbol truth = m_heap.resolve(value);
     if (truth.kind == Symbol::Kind::Bool)
         return truth;
     if (!truth.isTensor())

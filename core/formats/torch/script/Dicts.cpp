@@ -7,7 +7,7 @@ namespace {
 std::size_t positionOfKey(const Symbol& entries, const Symbol& key)
 {
     const auto requireConstant = [](const Symbol& candidate) {
-        if (candidate.kind != Symbol::Kind::String && !(candidate.isNumber() && !candidate.value))
+        if (candidate.kind != Symbol::Kind::String && (!candidate.isNumber() || candidate.value))
             fail("a dict whose keys are known only at run time is not supported");
     };
     requireConstant(key);
@@ -66,7 +66,13 @@ Symbol Evaluator::applyToDict(const std::string& name, const Symbols& arguments)
             setEntry(cell, entry.items[0], entry.items[1]);
         return {};
     }
+    return applyToEntry(name, arguments);
+}
 
+Symbol Evaluator::applyToEntry(const std::string& name, const Symbols& arguments)
+{
+    const int cell = arguments[0].tag;
+    const Symbol& key = arguments[1];
     const std::optional<Symbol> found = findEntry(cell, key);
     const std::optional<Symbol> given = arguments.size() > 2 ? std::optional(arguments[2]) : std::nullopt;
     if (name == "__contains__")
@@ -82,7 +88,7 @@ Symbol Evaluator::applyToDict(const std::string& name, const Symbols& arguments)
     if (found || given)
         return found ? *found : *given;
     const std::string spelled = key.kind == Symbol::Kind::String ? key.text : key.toString();
-    if (!isOpen)
+    if (!openDicts.contains(cell))
         fail("the dict has no key '{}'", spelled);
     return openInput(m_heap.at(cell).name + '.' + spelled, openDicts.at(cell));
 }

@@ -103,6 +103,8 @@ private:
     // Operators.cpp
     Symbol apply(aten::Invocation call);
     std::optional<Symbol> applyOwn(const std::string& name, const Symbols& arguments);
+    std::optional<Symbol> testIdentity(const Symbol& left, const Symbol& right, bool wantsSame);
+    std::optional<Symbol> knownItem(const Symbol& sequence, const Symbol& position);
     std::optional<Symbol> applyToMaybe(const aten::Invocation& call);
     Symbol applyAten(const aten::Invocation& call);
     Symbol applyOpaque(const aten::Invocation& call, const aten::Invocation& resolved, const std::string& reason);
@@ -115,6 +117,7 @@ private:
 
     // Dicts.cpp: dicts and the attributes of objects.
     Symbol applyToDict(const std::string& name, const Symbols& arguments);
+    Symbol applyToEntry(const std::string& name, const Symbols& arguments);
     std::optional<Symbol> findEntry(int cell, const Symbol& key);
     /// Erases it if there is no `value`.
     void setEntry(int cell, const Symbol& key, const std::optional<Symbol>& value);

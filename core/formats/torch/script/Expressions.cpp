@@ -201,7 +201,7 @@ Symbol Evaluator::printedTensor(const Expression& type, const Expression& conten
 
 Symbol Evaluator::attributeOf(const Symbol& object, const std::string& name)
 {
-    const Symbol owner = m_heap.settle(object);
+    Symbol owner = m_heap.settle(object);
     if (is(owner, Special::Lost))
         fail("{}", owner.text);
     if (m_heap.container(owner, Cell::Role::Object)) {

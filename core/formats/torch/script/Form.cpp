@@ -166,7 +166,7 @@ Form Form::unify(const Form& left, const Form& right)
         return loosened(left.kind == Kind::Undefined ? right : left);
     const bool isOptional =
         left.kind == Kind::Maybe || right.kind == Kind::Maybe || isNoneForm(left) != isNoneForm(right);
-    if (isOptional && !(left.kind == Kind::Maybe && right.kind == Kind::Maybe))
+    if (isOptional && (left.kind != Kind::Maybe || right.kind != Kind::Maybe))
         return unify(asMaybe(left), asMaybe(right));
 
     const bool isSame = left.same && right.same && identical(*left.same, *right.same);

@@ -94,24 +94,35 @@ std::optional<Symbol> Evaluator::applyOwn(const std::string& name, const Symbols
     if (name == "unchecked_unwrap_optional" || name == "_unwrap_optional")
         return is(first, Special::Maybe) ? first.items[1] : first;
     if ((name == "__is__" || name == "__isnot__") && arguments.size() == 2) {
-        const Symbol& tested = first.isNone() ? arguments[1] : first;
-        if (is(tested, Special::Maybe) && (first.isNone() || arguments[1].isNone()))
-            return name == "__is__" ? apply({"aten::__not__", {tested.items[0]}}) : tested.items[0];
-        const bool isCertain = first.isNone() || arguments[1].isNone() || identical(first, arguments[1]);
-        if (isCertain && !is(tested, Special::Lost))
-            return Symbol::ofBool(identical(first, arguments[1]) == (name == "__is__"));
+        if (std::optional<Symbol> verdict = testIdentity(first, arguments[1], name == "__is__"))
+            return verdict;
     }
     if (m_heap.container(first, Cell::Role::Dict))
         return applyToDict(name, arguments);
-    // Read without resolving the other items, which may be in doubt.
-    const bool indexes = name == "__getitem__" && arguments.size() == 2 && arguments[1].kind == Symbol::Kind::Int;
-    if (indexes && !arguments[1].value) {
-        const Symbol& list = m_heap.container(first, Cell::Role::List) ? m_heap.contentOf(first.tag) : first;
-        const std::int64_t index = arguments[1].integer;
-        if (list.hasItems() && index >= -countOf(list.items) && index < countOf(list.items))
-            return list.items[index < 0 ? index + countOf(list.items) : index];
-    }
+    return name == "__getitem__" && arguments.size() == 2 ? knownItem(first, arguments[1]) : std::nullopt;
+}
+
+std::optional<Symbol> Evaluator::testIdentity(const Symbol& left, const Symbol& right, bool wantsSame)
+{
+    const Symbol& tested = left.isNone() ? right : left;
+    const bool testsForNone = left.isNone() || right.isNone();
+    if (is(tested, Special::Maybe) && testsForNone)
+        return wantsSame ? apply({"aten::__not__", {tested.items[0]}}) : tested.items[0];
+    if ((testsForNone || identical(left, right)) && !is(tested, Special::Lost))
+        return Symbol::ofBool(identical(left, right) == wantsSame);
     return std::nullopt;
+}
+
+/// Read without resolving the other items, which may be in doubt.
+std::optional<Symbol> Evaluator::knownItem(const Symbol& sequence, const Symbol& position)
+{
+    if (position.kind != Symbol::Kind::Int || position.value)
+        return std::nullopt;
+    const Symbol& list = m_heap.container(sequence, Cell::Role::List) ? m_heap.contentOf(sequence.tag) : sequence;
+    const std::int64_t index = position.integer;
+    if (!list.hasItems() || index < -countOf(list.items) || index >= countOf(list.items))
+        return std::nullopt;
+    return list.items[index < 0 ? index + countOf(list.items) : index];
 }
 
 std::optional<Symbol> Evaluator::applyToMaybe(const aten::Invocation& call)

@@ -66,8 +66,8 @@ private:
 
 void sweep(Block& block, const Liveness& liveness)
 {
-    const std::vector<Node*> nodes = block.nodes();
-    for (Node* node : nodes | std::views::reverse) {
+    // A copy, as nodes are destroyed on the way.
+    for (Node* node : std::vector(block.nodes().rbegin(), block.nodes().rend())) {
         if (!liveness.isLive(node)) {
             node->destroy();
             continue;

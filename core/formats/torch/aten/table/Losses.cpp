@@ -33,7 +33,7 @@ Symbol lossError(const Arguments& a)
 Symbol smoothedError(const Arguments& a, const Symbol& bound)
 {
     const Symbol error = lossError(a);
-    const Symbol size = a("abs", {error});
+    Symbol size = a("abs", {error});
     if (bound.isConstant() && bound.asReal() == 0)
         return size;
     const Symbol isNear = a("lt", {size, bound});

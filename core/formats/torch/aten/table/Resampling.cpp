@@ -18,7 +18,7 @@ Symbol paddedIn(const Arguments& a, const char* mode, const char* widthsName)
         pads[index / 2 + (index % 2) * count] = widths[index];
     for (int index = 1; index <= count; ++index)
         axes.push_back(-index);
-    const bool isFilled = a.has("value") && !(a["value"].isConstant() && a["value"].asReal() == 0);
+    const bool isFilled = a.has("value") && (!a["value"].isConstant() || a["value"].asReal() != 0);
     return a.same("pad", {a.self(), Symbol::ofList(pads), isFilled ? a.castLike(a["value"], a.self()) : Symbol(), axes},
                   {{"mode", mode}});
 }
