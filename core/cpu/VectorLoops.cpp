@@ -81,6 +81,7 @@ void unary(void* result, const void* first, const void* /*second*/, const void* 
 template <typename T, Primitive Op>
 void binary(void* result, const void* first, const void* second, const void* /*third*/, std::int64_t count)
 {
+    HWY_UNROLL(4)
     for (std::int64_t i = 0; i < count; i += lanes<T>)
         hn::StoreU(apply<Op>(load<T>(first, i), load<T>(second, i)), Tag<T>(), static_cast<T*>(result) + i);
 }
@@ -187,6 +188,7 @@ double sumFloats(const float* values, std::int64_t count)
 void addFloats(double* sums, const float* values, std::int64_t count)
 {
     std::int64_t i = 0;
+    HWY_UNROLL(4)
     for (; i + wideLanes <= count; i += wideLanes)
         hn::StoreU(hn::Add(loadWide(sums + i), loadWide(values + i)), WideTag(), sums + i);
     for (; i < count; ++i)
@@ -214,6 +216,7 @@ void raiseFloats(float* maxima, const float* values, std::int64_t count)
     const hn::ScalableTag<float> tag;
     const auto step = static_cast<std::int64_t>(hn::Lanes(tag));
     std::int64_t i = 0;
+    HWY_UNROLL(4)
     for (; i + step <= count; i += step) {
         const auto old = hn::LoadU(tag, maxima + i);
         const auto value = hn::LoadU(tag, values + i);

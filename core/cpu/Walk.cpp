@@ -1,5 +1,6 @@
 #include "core/cpu/Walk.h"
 
+#include <array>
 #include <cstring>
 
 namespace backstep::cpu {
@@ -29,7 +30,12 @@ void copyRun(std::byte* target, std::int64_t targetStride, const std::byte* sour
     } else if (targetStride == 1 && sourceStride == 0) {
         Word word{};
         std::memcpy(&word, source, width);
-        for (std::int64_t i = 0; i < length; ++i)
+        std::array<Word, 32> many{};
+        many.fill(word);
+        std::int64_t i = 0;
+        for (; i + std::ssize(many) <= length; i += std::ssize(many))
+            std::memcpy(target + i * width, many.data(), sizeof many);
+        for (; i < length; ++i)
             std::memcpy(target + i * width, &word, width);
     } else {
         for (std::int64_t i = 0; i < length; ++i)

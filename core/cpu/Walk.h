@@ -13,7 +13,7 @@ struct Tile {
 };
 
 /// Long enough to hide the interpreter, and short enough for a formula's tiles to stay in the L1 cache.
-constexpr std::int64_t tileLength = 512;
+constexpr std::int64_t tileLength = 1024;
 
 template <typename Visit>
 void forEachTile(Tile range, Visit visit)
