@@ -95,6 +95,10 @@ private:
                 m_locator.forEachRun(
                     bindings[1], tile, spare,
                     [&](std::int64_t offset, std::int64_t stride, std::int64_t done, std::int64_t length) {
+                        if (stride == 1 && length > 1) {
+                            std::copy_n(source + offset, length, result + done);
+                            return;
+                        }
                         for (std::int64_t i = 0; i < length; ++i)
                             result[done + i] = source[offset + i * stride];
                     });
