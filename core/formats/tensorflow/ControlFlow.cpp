@@ -113,7 +113,8 @@ ListFacts factsAfter(const Source& source, const Node& node, int position)
 /// Wires up what each block of `node` gave.
 Values resultsOf(const Source& source, const Node& node, const std::vector<Values>& given)
 {
-    const Values& results = node.outputs();
+    // A copy, since `factsAfter` may give the node more outputs.
+    Values results = node.outputs();
     for (int index = 0; index < countOf(given); ++index) {
         if (given[index].size() != results.size())
             fail("its branches give {} and {} results", results.size(), given[index].size());
