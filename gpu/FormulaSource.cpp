@@ -47,6 +47,9 @@ std::string_view expressionPattern(Primitive primitive)
     case Primitive::Floor: return "roundDown({})";
     case Primitive::Ceil: return "roundUp({})";
     case Primitive::Round: return "roundToEven({})";
+    case Primitive::RoundFloat16: return "roundToFloat16({})";
+    case Primitive::RoundBFloat16: return "roundToBFloat16({})";
+    case Primitive::BitAnd: return "{} & {}";
     case Primitive::Sqrt: return "squareRoot({})";
     case Primitive::Add: return "add({}, {})";
     case Primitive::Sub: return "{} - {}";

@@ -211,9 +211,8 @@ std::string_view glslType(DType dtype)
     case DType::Int32: return "int";
     case DType::Int64: return "int64_t";
     case DType::Float32: return "float";
-    case DType::Float64: break;
+    default: return "double";
     }
-    return "double";
 }
 
 } // namespace backstep::gpu

@@ -248,7 +248,8 @@ void ProgramBuilder::addScatter(const ScatterKernel& kernel)
     stage.loopIterations = std::min(length, scatterStepsPerPass) + 1;
     for (std::int64_t first = 0; first < length && m_isPossible; first += scatterStepsPerPass) {
         const std::int64_t end = std::min(first + scatterStepsPerPass, length);
-        stage.arguments = {lines, parts, axis, indexing.axisSize, first, end, kernel.combine == Combine::Add ? 1 : 0};
+        stage.arguments = {
+            lines, parts, axis, indexing.axisSize, first, end, static_cast<std::int64_t>(kernel.combine)};
         append(stage, plainGroup());
     }
 }
@@ -296,7 +297,7 @@ void ProgramBuilder::addSummary(const Layout& layout)
                 .arguments = {count, steps * smallGroup},
                 .groups = groups,
                 .work = std::min(steps, divideUp(count, smallGroup)) * 4 * workOfMemoryAccess};
-    stage.define("ELEMENT", layout.dtype);
+    stage.define("ELEMENT", heldAs(layout.dtype));
     append(std::move(stage), smallGroup);
 }
 

@@ -125,7 +125,7 @@ private:
         if (gaps <= tensor.count() || gaps * elementSize(tensor.dtype()) < gapBytesWorthPacking)
             return tensor;
         // Every adapter can move 64 bits as an integer.
-        const DType moved = tensor.dtype() == DType::Float64 ? DType::Int64 : tensor.dtype();
+        const DType moved = tensor.dtype() == DType::Float64 ? DType::Int64 : heldAs(tensor.dtype());
         const Layout packed = Layout::rowMajor(tensor.dtype(), tensor.sizes().vec());
         const MapKernel copy{
             {packed.sizes, {{moved, tensor.strides().vec()}}, {{Primitive::Input, moved, {0, -1, -1}}}},

@@ -111,6 +111,22 @@ private:
     std::int64_t m_count;
 };
 
+template <typename T>
+void combineInto(T* target, std::int64_t stride, std::span<const T> values, Combine combine)
+{
+    const auto each = [&](auto combined) {
+        for (std::int64_t i = 0; i < std::ssize(values); ++i)
+            target[i * stride] = combined(target[i * stride], values[i]);
+    };
+    switch (combine) {
+    case Combine::Replace: return each([](T, T value) { return value; });
+    case Combine::Add: return each(add);
+    case Combine::Multiply: return each(multiply);
+    case Combine::Max: return each(maximum);
+    case Combine::Min: return each(minimum);
+    }
+}
+
 class Scatter : public CpuKernel {
 public:
     Scatter(Context context, const ScatterKernel& kernel)
@@ -129,17 +145,13 @@ private:
         Register* registers = workers.workspace().registers(2);
         visitDType(m_dtype, [&]<typename T>(T) {
             T* target = elementsOf<T>(bindings[2]);
-            const bool adds = m_combine == Combine::Add;
             forEachTile({0, m_count}, [&](Tile tile) {
                 const auto* values = reinterpret_cast<const T*>(
                     m_values.view(bytesOf(bindings[1], m_values), tile, registers[1].data()));
                 m_locator.forEachRun(
                     bindings[0], tile, registers[0],
                     [&](std::int64_t offset, std::int64_t stride, std::int64_t done, std::int64_t length) {
-                        for (std::int64_t i = 0; i < length; ++i) {
-                            T& element = target[offset + i * stride];
-                            element = adds ? add(element, values[done + i]) : values[done + i];
-                        }
+                        combineInto(target + offset, stride, std::span(values + done, length), m_combine);
                     });
             });
         });

@@ -2,6 +2,7 @@
 #include "core/cpu/Arithmetic.h"
 #include "core/cpu/Loops.h"
 #include "core/tensor/Convert.h"
+#include "core/tensor/Halves.h"
 
 namespace backstep::cpu {
 namespace {
@@ -80,6 +81,7 @@ Loop integerLoop(Primitive primitive)
     switch (primitive) {
     case Primitive::Abs: return unaryLoop<T>([](T x) { return x < 0 ? negate(x) : x; });
     case Primitive::Div: return binaryLoop<T>([](T a, T b) { return isMinusOne(b) ? negate(a) : a / b; });
+    case Primitive::BitAnd: return binaryLoop<T>([](T a, T b) { return a & b; });
     case Primitive::Rem: return binaryLoop<T>([](T a, T b) { return isMinusOne(b) ? T{0} : a % b; });
     default: return nullptr;
     }
@@ -128,6 +130,10 @@ Loop plainLoop(Primitive primitive, DType operand, DType result)
 {
     if (primitive == Primitive::Random)
         return binaryLoop<std::uint64_t>([](std::uint64_t key, std::uint64_t at) { return randomUniform(key, at); });
+    if (primitive == Primitive::RoundFloat16)
+        return unaryLoop<float>([](float x) { return roundToFloat16(x); });
+    if (primitive == Primitive::RoundBFloat16)
+        return unaryLoop<float>([](float x) { return roundToBFloat16(x); });
     return visitDType(operand, [&]<typename T>(T) {
         // Compilers vectorise loops over bytes, but not over bools.
         return loopOver<std::conditional_t<std::is_same_v<T, bool>, std::uint8_t, T>>(primitive, result);

@@ -85,7 +85,8 @@ Summary summaryOf(const Tensor& tensor)
 {
     if (tensor.count() == 0)
         return {};
-    return tensor.dtype() == DType::Float32 ? summarizeElements<float>(tensor) : summarizeElements<double>(tensor);
+    return heldAs(tensor.dtype()) == DType::Float32 ? summarizeElements<float>(tensor)
+                                                    : summarizeElements<double>(tensor);
 }
 
 } // namespace backstep::cpu

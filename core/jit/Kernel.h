@@ -7,7 +7,8 @@
 #include <variant>
 
 /// What a device is asked to do. A kernel fixes types, sizes and strides; buffers and offsets come
-/// with each launch. No kernel has an empty result, though it may reduce or contract over nothing.
+/// with each launch. No kernel has an empty result, though it may reduce or contract over nothing, and none has a
+/// narrow dtype.
 namespace backstep {
 
 /// How a kernel reaches one operand: a stride for each of the kernel's axes.

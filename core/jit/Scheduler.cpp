@@ -25,7 +25,7 @@ Phase phaseOf(const prim::Instruction& instruction)
 
 Access accessOf(const View& view)
 {
-    return {view.layout.dtype, view.layout.strides};
+    return {heldAs(view.layout.dtype), view.layout.strides};
 }
 
 bool isEmpty(const View& view)
@@ -215,7 +215,7 @@ private:
     /// Gives the step that reads `view`, which is a literal where it can be.
     int load(Formula& formula, std::vector<View>& inputs, const View& view)
     {
-        ScalarOp step{Primitive::Input, view.layout.dtype};
+        ScalarOp step{Primitive::Input, heldAs(view.layout.dtype)};
         const Tensor& constant = m_schedule.storages[view.storage].constant;
         if (constant.defined() && constant.count() == 1) {
             step.primitive = Primitive::Constant;
@@ -240,7 +240,7 @@ private:
         load(kernel.formula, bindings, source);
         if (combine == Combine::Add) {
             load(kernel.formula, bindings, target);
-            kernel.formula.steps.push_back({Primitive::Add, target.layout.dtype, {1, 0, -1}});
+            kernel.formula.steps.push_back({Primitive::Add, heldAs(target.layout.dtype), {1, 0, -1}});
         }
         kernel.outputs.push_back({countOf(kernel.formula.steps) - 1, accessOf(target)});
         mayTakeOver = mayTakeOver && !bindings.empty() && source.layout.isRowMajor();
@@ -326,7 +326,7 @@ private:
     int compute(Group& group, int id)
     {
         const prim::Instruction& instruction = at(id);
-        ScalarOp step{instruction.primitive, instruction.dtype};
+        ScalarOp step{instruction.primitive, heldAs(instruction.dtype)};
         for (int position = 0; position < countOf(instruction.operands); ++position)
             step.operands.at(position) = stepFor(group, instruction.operands[position]);
         group.formula.steps.push_back(step);

@@ -101,9 +101,17 @@ std::int64_t dtypeCode(DType dtype)
     case DType::Int32: return 3;
     case DType::Int64: return 4;
     case DType::Float32: return 6;
-    case DType::Float64: break;
+    case DType::Float64: return 7;
+    case DType::UInt8: return 0;
+    case DType::Int8: return 1;
+    case DType::Int16: return 2;
+    case DType::Float16: return 5;
+    case DType::BFloat16: return 15;
+    case DType::UInt16: return 27;
+    case DType::UInt32: return 28;
+    case DType::UInt64: break;
     }
-    return 7;
+    return 29;
 }
 
 void ops::addPromotion(Operator& definition)

@@ -2,6 +2,7 @@
 
 #include "core/base/Error.h"
 #include "core/primitives/Trace.h"
+#include "core/primitives/Unsigned.h"
 
 #include <limits>
 #include <numeric>
@@ -24,6 +25,7 @@ bool accepts(Primitive primitive, DType dtype)
     case Primitive::ReduceMax:
     case Primitive::ReduceMin: return true;
     case Primitive::Pow: return isFloat(dtype);
+    case Primitive::BitAnd: return isInteger(dtype);
     default:
         return primitive >= Primitive::Floor && primitive <= Primitive::Erf ? isFloat(dtype) : dtype != DType::Bool;
     }
@@ -89,7 +91,8 @@ Expr constant(Trace& trace, const Tensor& value)
 
 Expr full(Trace& trace, DType dtype, DimsRef sizes, double value)
 {
-    return broadcast(constant(trace, Tensor::full(dtype, {}, value)), sizes);
+    const DType exact = dtype == DType::UInt64 ? dtype : heldAs(dtype);
+    return broadcast(constant(trace, Tensor::full(exact, {}, value).relabeled(dtype)), sizes);
 }
 
 Expr integer(Trace& trace, std::int64_t value)
@@ -125,6 +128,10 @@ bool isOnHost(Expr x)
 Expr elementwise(Primitive primitive, ArrayRef<Expr> operands)
 {
     Instruction instruction{.primitive = primitive, .dtype = resultDType(primitive, operands)};
+    if (operands.front().dtype() == DType::UInt64) {
+        if (const Expr result = unsignedElementwise(primitive, operands); result.defined())
+            return result;
+    }
     for (const Expr operand : operands)
         instruction.sizes = broadcastSizes(instruction.sizes, operand.sizes());
     for (const Expr operand : operands)
@@ -136,7 +143,13 @@ Expr cast(Expr x, DType dtype)
 {
     if (x.dtype() == dtype)
         return x;
-    return x.trace().add({.primitive = Primitive::Cast, .dtype = dtype, .sizes = x.sizes(), .operands = {x.id()}});
+    if (x.dtype() == DType::UInt64 && isFloat(dtype))
+        return unsignedToFloat(x, dtype);
+    if (isFloat(x.dtype()) && dtype == DType::UInt64)
+        return floatToUnsigned(x);
+    const Expr held =
+        x.trace().add({.primitive = Primitive::Cast, .dtype = dtype, .sizes = x.sizes(), .operands = {x.id()}});
+    return isFloat(dtype) ? held : narrowed(held);
 }
 
 Expr select(Expr condition, Expr ifTrue, Expr ifFalse)
@@ -178,6 +191,9 @@ Expr uniform(Expr key, DimsRef sizes)
 
 Expr reduce(Primitive primitive, Expr x, DimsRef axes)
 {
+    const bool isExtreme = primitive == Primitive::ReduceMax || primitive == Primitive::ReduceMin;
+    if (isExtreme && x.dtype() == DType::UInt64)
+        return unsignedExtreme(primitive, x, axes);
     Instruction instruction{
         .primitive = primitive, .dtype = commonDType(primitive, {x}), .sizes = x.sizes(), .operands = {x.id()}};
     for (const std::int64_t given : axes) {
@@ -186,7 +202,13 @@ Expr reduce(Primitive primitive, Expr x, DimsRef axes)
             instruction.axes.push_back(axis);
     }
     std::ranges::sort(instruction.axes);
-    return instruction.axes.empty() ? x : x.trace().add(std::move(instruction));
+    if (instruction.axes.empty())
+        return x;
+    // The identity of the held type is beyond the range of a narrow one.
+    if (isExtreme && x.count() == 0 && isNarrow(x.dtype()) && isInteger(x.dtype()))
+        return full(x.trace(), x.dtype(), instruction.sizes,
+                    primitive == Primitive::ReduceMax ? lowestOf(x.dtype()) : largestOf(x.dtype()));
+    return x.trace().add(std::move(instruction));
 }
 
 Expr sum(Expr x, DimsRef axes)

@@ -16,7 +16,7 @@ void Backpropagation::want(Expr operand, Expr pending)
 
 Expr Backpropagation::gradientOf(Expr operand) const
 {
-    return m_gradients.at(operand.id());
+    return narrowed(m_gradients.at(operand.id()), m_first);
 }
 
 void Backpropagation::markActive()
@@ -50,15 +50,18 @@ void Backpropagation::propagate(int id, Expr gradient)
     const Instruction& instruction = m_trace[id];
     const Expr result(m_trace, id);
     m_trace.setOrigin(instruction.origin);
+    if (instruction.primitive == Primitive::RoundFloat16 || instruction.primitive == Primitive::RoundBFloat16)
+        m_rounded[instruction.operands.front()] = result;
+    const Expr rounded = m_rounded.contains(id) ? m_rounded.at(id) : result;
     const bool isCustom = instruction.primitive == Primitive::Custom;
-    const std::vector<Expr> given = isCustom ? instruction.rule(gradient, result) : std::vector<Expr>();
+    const std::vector<Expr> given = isCustom ? instruction.rule(gradient, rounded) : std::vector<Expr>();
     // Last operand first, so that a write's values read the gradient before its base overwrites it.
     for (int position = countOf(instruction.operands) - 1; position >= (isCustom ? 1 : 0); --position) {
         const int operand = instruction.operands[position];
         if (!isActive(operand))
             continue;
         if (!isCustom)
-            accumulate(operand, operandGradient(result, position, gradient));
+            accumulate(operand, operandGradient(result, position, gradient, rounded));
         else if (const Expr custom = given.at(position - 1); custom.defined())
             accumulate(operand, sumTo(custom, m_trace[operand].sizes));
     }

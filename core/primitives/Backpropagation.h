@@ -17,6 +17,7 @@ public:
     void want(Expr operand, Expr pending);
     /// Undefined gradients are absent, and so is whatever depends on those alone.
     void run(ArrayRef<Expr> results, ArrayRef<Expr> gradients);
+    /// Rounded to its dtype.
     Expr gradientOf(Expr operand) const;
 
 private:
@@ -33,6 +34,8 @@ private:
     int m_inPlaceFrom;
     /// Has an entry, perhaps undefined, for whatever depends on a wanted operand.
     std::map<int, Expr> m_gradients;
+    /// For the results of a node in half precision.
+    std::map<int, Expr> m_rounded;
 };
 
 } // namespace backstep::prim

@@ -7,6 +7,7 @@
 
 /// Tensor code that records itself in a Trace instead of running. Every function checks its operands
 /// and fails with a message for the user. Elementwise functions broadcast, and never promote dtypes.
+/// A narrow dtype is computed in the one that holds it, and so are the scalars made here, until it is `narrowed`.
 namespace backstep::prim {
 
 class Trace;
@@ -53,7 +54,11 @@ bool isOnHost(Expr x);
 
 // Elementwise.
 Expr elementwise(Primitive primitive, ArrayRef<Expr> operands);
+/// An integer wraps at once. A float is left to be `narrowed`, so that a count or a position stays exact.
 Expr cast(Expr x, DType dtype);
+/// `x` rounded or wrapped to its dtype, if that is narrow. The engine does this to each node's results and gradients.
+/// Instructions before `from` are known to need none.
+Expr narrowed(Expr x, int from = 0);
 Expr select(Expr condition, Expr ifTrue, Expr ifFalse);
 Expr select(Expr condition, Expr ifTrue, double ifFalse);
 Expr select(Expr condition, double ifTrue, Expr ifFalse);
@@ -106,6 +111,15 @@ inline Expr operator<=(Expr a, double b) { return a <= scalarLike(a, b); }
 inline Expr operator>(Expr a, double b) { return a > scalarLike(a, b); }
 inline Expr operator>=(Expr a, double b) { return a >= scalarLike(a, b); }
 // clang-format on
+
+// Of integers, or of bools.
+Expr bitAnd(Expr a, Expr b);
+Expr bitOr(Expr a, Expr b);
+Expr bitXor(Expr a, Expr b);
+Expr bitNot(Expr x);
+/// Of integers. A count that is negative, or too large, shifts every bit out. A signed `x` keeps its sign on the right.
+Expr shiftLeft(Expr x, Expr places);
+Expr shiftRight(Expr x, Expr places);
 
 Expr isNan(Expr x);
 Expr isInf(Expr x);

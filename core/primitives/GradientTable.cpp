@@ -47,8 +47,34 @@ Expr concatGradient(Expr g, const Instruction& concat, int position)
     return slice(g, concat.axis(), start, lengthOf(position));
 }
 
-Expr writeGradient(Expr g, const Instruction& write, bool ofBase)
+/// As for the reduction of each place's old element and those that are sent there.
+Expr combiningGradient(Expr g, Expr y, bool ofBase)
 {
+    const Instruction& write = instructionOf(y);
+    const Expr base(g.trace(), write.operands[0]);
+    const Expr where(g.trace(), write.operands[1]);
+    const Expr values(g.trace(), write.operands[2]);
+    const int axis = write.axis();
+    const auto seen = [&](Expr perPlace) { return ofBase ? perPlace : gather(perPlace, axis, where); };
+    const auto countOfBoth = [&](Expr inBase, Expr inValues) {
+        return scatter(cast(inBase, y.dtype()), axis, where, cast(inValues, y.dtype()), Combine::Add);
+    };
+    const Expr x = ofBase ? base : values;
+    if (write.combine != Combine::Multiply) {
+        const Expr ties = countOfBoth(equal(base, y), equal(values, gather(y, axis, where)));
+        return seen(g / ties) * cast(equal(x, seen(y)), y.dtype());
+    }
+    const auto nonzero = [](Expr factors) { return select(equal(factors, 0.0), 1.0, factors); };
+    const Expr others = scatter(nonzero(base), axis, where, nonzero(values), Combine::Multiply);
+    const Expr atZero = others * cast(equal(countOfBoth(equal(base, 0.0), equal(values, 0.0)), 1.0), y.dtype());
+    return seen(g) * select(equal(x, 0.0), seen(atZero), seen(y) / x);
+}
+
+Expr writeGradient(Expr g, Expr y, bool ofBase)
+{
+    const Instruction& write = instructionOf(y);
+    if (write.combine > Combine::Add)
+        return combiningGradient(g, y, ofBase);
     const Expr where(g.trace(), write.operands[1]);
     const Expr values(g.trace(), write.operands[2]);
     const bool scatters = write.primitive == Primitive::Scatter;
@@ -71,7 +97,7 @@ Dims inverseOrder(DimsRef order)
     return inverse;
 }
 
-Expr operandGradient(Expr result, int position, Expr gradient)
+Expr operandGradient(Expr result, int position, Expr gradient, Expr rounded)
 {
     const Instruction& instruction = instructionOf(result);
     const Expr g = gradient;
@@ -87,18 +113,20 @@ Expr operandGradient(Expr result, int position, Expr gradient)
     case Primitive::Floor:
     case Primitive::Ceil:
     case Primitive::Round: return zerosLike(g);
-    case Primitive::Sqrt: return g / (2.0 * y);
-    case Primitive::Exp: return g * y;
-    case Primitive::Expm1: return g * (y + 1.0);
+    case Primitive::RoundFloat16:
+    case Primitive::RoundBFloat16: return g;
+    case Primitive::Sqrt: return g / (2.0 * rounded);
+    case Primitive::Exp: return g * rounded;
+    case Primitive::Expm1: return g * (rounded + 1.0);
     case Primitive::Log: return g / a;
     case Primitive::Log1p: return g / (a + 1.0);
     case Primitive::Sin: return g * cos(a);
     case Primitive::Cos: return g * -sin(a);
-    case Primitive::Tan: return g * (1.0 + y * y);
+    case Primitive::Tan: return g * (1.0 + rounded * rounded);
     case Primitive::Asin: return g * (1.0 / sqrt(1.0 - a * a));
     case Primitive::Acos: return g * (-1.0 / sqrt(1.0 - a * a));
     case Primitive::Atan: return g / (a * a + 1.0);
-    case Primitive::Tanh: return g * (1.0 - y * y);
+    case Primitive::Tanh: return g * (1.0 - rounded * rounded);
     case Primitive::Erf: return 2 * std::numbers::inv_sqrtpi * exp(-(a * a)) * g;
     case Primitive::Add: return g;
     case Primitive::Sub: return ofA ? g : -g;
@@ -119,7 +147,7 @@ Expr operandGradient(Expr result, int position, Expr gradient)
     case Primitive::Gather: return scatter(zerosLike(a), instruction.axis(), b, g, Combine::Add);
     case Primitive::Slice: return update(zerosLike(a), instruction.axis(), b, g, Combine::Add, instruction.step);
     case Primitive::Scatter:
-    case Primitive::Update: return writeGradient(g, instruction, ofA);
+    case Primitive::Update: return writeGradient(g, y, ofA);
     case Primitive::Concat: return concatGradient(g, instruction, position);
     case Primitive::Reshape: return reshape(g, a.sizes());
     case Primitive::Permute: return permute(g, inverseOrder(instruction.axes));

@@ -19,7 +19,9 @@ enum class Primitive : std::uint8_t {
     Not,   ///< Of bools.
     Floor, ///< This and the following unary ones take floats.
     Ceil,
-    Round, ///< Halves go to the even neighbour.
+    Round,        ///< Halves go to the even neighbour.
+    RoundFloat16, ///< To the nearest number of that type, or to Inf. Of float32.
+    RoundBFloat16,
     Sqrt,
     Exp,
     Expm1,
@@ -36,12 +38,13 @@ enum class Primitive : std::uint8_t {
     Add, ///< Arithmetic takes integers and floats.
     Sub,
     Mul,
-    Div,   ///< Integers round towards zero. A zero divisor gives 0 and is a fault, like a bad index.
-    Rem,   ///< With the dividend's sign, as `fmod` and `%`. A zero integer divisor is as for Div.
-    Pow,   ///< Of floats.
-    Max,   ///< NaN if either is. For bools, "or".
-    Min,   ///< NaN if either is. For bools, "and".
-    Equal, ///< Comparisons take any dtype and give bool.
+    Div,    ///< Integers round towards zero. A zero divisor gives 0 and is a fault, like a bad index.
+    Rem,    ///< With the dividend's sign, as `fmod` and `%`. A zero integer divisor is as for Div.
+    BitAnd, ///< Of integers.
+    Pow,    ///< Of floats.
+    Max,    ///< NaN if either is. For bools, "or".
+    Min,    ///< NaN if either is. For bools, "and".
+    Equal,  ///< Comparisons take any dtype and give bool.
     Less,
     LessEqual,
     Random, ///< `randomUniform` of an int64 key and an int64 counter, as float32.
@@ -89,8 +92,8 @@ constexpr bool isView(Primitive primitive)
 /// "reduce_sum"
 std::string_view primitiveName(Primitive primitive);
 
-/// How a write treats what is already there.
-enum class Combine : std::uint8_t { Replace, Add };
+/// How a write treats what is already there. Only a scatter takes those after Add.
+enum class Combine : std::uint8_t { Replace, Add, Multiply, Max, Min };
 
 /// A number in [0, 1) that depends on nothing but its arguments: SplitMix64's output function.
 constexpr float randomUniform(std::uint64_t key, std::uint64_t counter)

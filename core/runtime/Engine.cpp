@@ -18,7 +18,8 @@ Engine::Engine(std::shared_ptr<const Program> program, std::shared_ptr<Device> d
       m_options(std::move(options)),
       m_mode(mode),
       m_precision(precision),
-      m_add(*m_device, [](prim::Trace&, const std::vector<prim::Expr>& x) { return std::vector{x[0] + x[1]}; })
+      m_add(*m_device,
+            [](prim::Trace&, const std::vector<prim::Expr>& x) { return std::vector{narrowed(x[0] + x[1])}; })
 {
     for (Slot slot = m_program->machineSlotCount(); slot < m_program->missingSlot(); ++slot) {
         // Placed as a plan places it.
@@ -121,7 +122,8 @@ Tensor Engine::add(Tensor left, Tensor right)
 Tensor Engine::write(Tensor base, int axis, std::int64_t start, Tensor part, Combine combine)
 {
     const auto function = [axis, combine](prim::Trace&, const std::vector<prim::Expr>& x) {
-        return std::vector{update(x[0], axis, x[1], x[2].rank() < x[0].rank() ? unsqueeze(x[2], axis) : x[2], combine)};
+        const prim::Expr values = x[2].rank() < x[0].rank() ? unsqueeze(x[2], axis) : x[2];
+        return std::vector{narrowed(update(x[0], axis, x[1], values, combine))};
     };
     JitFunction& write = m_writes.try_emplace({axis, combine}, *m_device, function).first->second;
     return write(argumentsOf(std::move(base), Tensor::scalar(start), std::move(part))).front();

@@ -58,6 +58,8 @@ NodeTrace::NodeTrace(const Program::NodeInfo& node, prim::Trace& trace, std::vec
     if (countOf(outputs) < outputCount)
         fail("it has {} results, but {} are asked for", outputs.size(), outputCount);
     outputs.resize(outputCount);
+    for (prim::Expr& output : outputs)
+        output = narrowed(output, first);
     end = trace.size();
 }
 

@@ -3,6 +3,8 @@
 #include "core/base/OutOfMemory.h"
 
 #include <array>
+#include <atomic>
+#include <mutex>
 #include <new>
 
 namespace backstep {
@@ -34,7 +36,45 @@ private:
     std::byte* m_block;
 };
 
+class DeferredBuffer : public Buffer {
+public:
+    using Fill = std::function<void(std::span<std::byte>)>;
+
+    DeferredBuffer(DType dtype, std::int64_t count, Fill fill)
+        : Buffer(dtype, count, nullptr, true), m_fill(std::move(fill))
+    {
+    }
+
+    bool isLoaded() const override { return m_data != nullptr; }
+
+private:
+    std::byte* load() const override
+    {
+        if (std::byte* data = m_data)
+            return data;
+        const std::scoped_lock lock(m_mutex);
+        if (!m_memory) {
+            std::shared_ptr<Buffer> memory = allocateOnHost(dtype(), count());
+            m_fill({memory->hostData(), bytes()});
+            m_fill = {};
+            m_memory = std::move(memory);
+            m_data = m_memory->hostData();
+        }
+        return m_data;
+    }
+
+    mutable std::mutex m_mutex;
+    mutable Fill m_fill;
+    mutable std::shared_ptr<Buffer> m_memory;
+    mutable std::atomic<std::byte*> m_data = nullptr;
+};
+
 } // namespace
+
+std::shared_ptr<Buffer> deferOnHost(DType dtype, std::int64_t count, std::function<void(std::span<std::byte>)> fill)
+{
+    return std::make_shared<DeferredBuffer>(dtype, count, std::move(fill));
+}
 
 std::shared_ptr<Buffer> allocateOnHost(DType dtype, std::int64_t count)
 {

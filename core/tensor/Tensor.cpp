@@ -2,25 +2,68 @@
 
 #include "core/base/Error.h"
 #include "core/tensor/Convert.h"
+#include "core/tensor/Halves.h"
 
 namespace backstep {
 namespace {
 
+/// `value`, of the dtype `from`, as an element that holds a `to` and may yet be out of its range.
+template <typename To, typename From>
+To convertHeld(From value, DType from, DType to)
+{
+    if constexpr (std::is_same_v<From, std::int64_t> && std::is_floating_point_v<To>) {
+        if (from == DType::UInt64)
+            return static_cast<To>(static_cast<std::uint64_t>(value));
+    } else if constexpr (std::is_floating_point_v<From> && std::is_same_v<To, std::int64_t>) {
+        if (to == DType::UInt64 && value >= From(0x1p63))
+            return convertElement<To>(value - From(0x1p64));
+    }
+    return convertElement<To>(value);
+}
+
 template <typename To>
-void copyElements(const Tensor& source, To* target)
+void copyElements(const Tensor& source, To* target, DType dtype = dtypeOf<To>())
 {
     visitDType(source.dtype(), [&]<typename From>(From) {
         const From* first = source.data<From>();
+        const DType from = source.dtype();
         forEachOffset(source.sizes(), source.strides(), 0,
-                      [&](std::int64_t offset) { *target++ = convertElement<To>(first[offset]); });
+                      [&](std::int64_t offset) { *target++ = convertHeld<To>(first[offset], from, dtype); });
     });
 }
 
 Tensor copyAs(const Tensor& source, DType dtype)
 {
     Tensor result = Tensor::uninitialized(dtype, source.sizes().vec());
-    visitDType(dtype, [&]<typename To>(To) { copyElements(source, result.writable<To>().data()); });
+    visitDType(dtype, [&]<typename To>(To) { copyElements(source, result.writable<To>().data(), dtype); });
     return result;
+}
+
+template <typename Held, typename Narrow>
+void wrapEach(Tensor& tensor)
+{
+    for (Held& element : tensor.writable<Held>())
+        element = static_cast<Narrow>(element); // NOLINT(bugprone-signed-char-misuse): the sign is meant.
+}
+
+/// Takes a new tensor.
+Tensor broughtIntoRange(Tensor tensor)
+{
+    switch (tensor.dtype()) {
+    case DType::Float16:
+    case DType::BFloat16: {
+        const std::span<float> all = tensor.writable<float>();
+        std::ranges::transform(all, all.begin(), tensor.dtype() == DType::Float16 ? roundToFloat16 : roundToBFloat16);
+        break;
+    }
+    case DType::Int8: wrapEach<std::int32_t, std::int8_t>(tensor); break;
+    case DType::UInt8: wrapEach<std::int32_t, std::uint8_t>(tensor); break;
+    case DType::Int16: wrapEach<std::int32_t, std::int16_t>(tensor); break;
+    case DType::UInt16: wrapEach<std::int32_t, std::uint16_t>(tensor); break;
+    case DType::UInt32: wrapEach<std::int64_t, std::uint32_t>(tensor); break;
+    default: break;
+    }
+    return tensor;
 }
 
 template <typename From>
@@ -30,9 +73,17 @@ Tensor fromValues(DType dtype, Dims sizes, ArrayRef<From> values)
         fail("{} values do not fill shape {}", values.size(), formatDims(sizes));
     Tensor result = Tensor::uninitialized(dtype, std::move(sizes));
     visitDType(dtype, [&]<typename To>(To) {
-        std::ranges::transform(values, result.writable<To>().begin(), convertElement<To, From>);
+        std::ranges::transform(values, result.writable<To>().begin(),
+                               [&](From value) { return convertHeld<To>(value, dtypeOf<From>(), dtype); });
     });
-    return result;
+    return broughtIntoRange(std::move(result));
+}
+
+double elementAsDouble(const Tensor& tensor, std::int64_t offset)
+{
+    return visitDType(tensor.dtype(), [&]<typename T>(T) {
+        return convertHeld<double>(tensor.data<T>()[offset], tensor.dtype(), DType::Float64);
+    });
 }
 
 } // namespace
@@ -51,8 +102,10 @@ Tensor Tensor::uninitialized(DType dtype, Dims sizes)
 Tensor Tensor::full(DType dtype, Dims sizes, double value)
 {
     Tensor result = uninitialized(dtype, std::move(sizes));
-    visitDType(dtype, [&]<typename T>(T) { std::ranges::fill(result.writable<T>(), convertElement<T>(value)); });
-    return result;
+    visitDType(dtype, [&]<typename T>(T) {
+        std::ranges::fill(result.writable<T>(), convertHeld<T>(value, DType::Float64, dtype));
+    });
+    return broughtIntoRange(std::move(result));
 }
 
 Tensor Tensor::fromDoubles(DType dtype, Dims sizes, ArrayRef<double> values)
@@ -86,6 +139,13 @@ Tensor Tensor::sliced(int axis, std::int64_t start, std::int64_t length, std::in
     return {m_layout->sliced(axis, length, step), m_buffer, m_offset + start * strides()[axis]};
 }
 
+Tensor Tensor::relabeled(DType newDType) const
+{
+    assert(heldAs(newDType) == heldAs(dtype()));
+    return newDType == dtype() ? *this
+                               : Tensor(Layout{newDType, m_layout->sizes, m_layout->strides}, m_buffer, m_offset);
+}
+
 Tensor Tensor::selected(int axis, std::int64_t index) const
 {
     axis = normalizeAxis(axis, rank());
@@ -110,7 +170,7 @@ Tensor Tensor::contiguous() const
 
 Tensor Tensor::converted(DType newDType) const
 {
-    return newDType == dtype() ? *this : copyAs(*this, newDType);
+    return newDType == dtype() ? *this : broughtIntoRange(copyAs(*this, newDType));
 }
 
 double Tensor::at(DimsRef index) const
@@ -119,14 +179,14 @@ double Tensor::at(DimsRef index) const
     std::int64_t offset = 0;
     for (int axis = 0; axis < rank(); ++axis)
         offset += index[axis] * strides()[axis];
-    return visitDType(dtype(), [&]<typename T>(T) { return static_cast<double>(data<T>()[offset]); });
+    return elementAsDouble(*this, offset);
 }
 
 double Tensor::item() const
 {
     if (count() != 1)
         fail("expected one element, but got {}", formatType(dtype(), sizes()));
-    return visitDType(dtype(), [&]<typename T>(T) { return static_cast<double>(*data<T>()); });
+    return elementAsDouble(*this, 0);
 }
 
 std::vector<double> Tensor::toDoubles() const

@@ -34,7 +34,7 @@ public:
 
     bool defined() const { return m_layout != nullptr; }
     bool hasData() const { return m_buffer != nullptr; }
-    bool isOnHost() const { return m_buffer && m_buffer->hostData(); }
+    bool isOnHost() const { return m_buffer && m_buffer->isOnHost(); }
 
     const Layout& layout() const { return *m_layout; }
     const std::shared_ptr<const Layout>& sharedLayout() const { return m_layout; }
@@ -53,6 +53,8 @@ public:
     Tensor permuted(DimsRef order) const;
     Tensor broadcastTo(DimsRef newSizes) const;
     Tensor sliced(int axis, std::int64_t start, std::int64_t length, std::int64_t step = 1) const;
+    /// The same memory as another dtype that is held alike. Nothing is rounded.
+    Tensor relabeled(DType newDType) const;
     /// One position along `axis`, which is dropped.
     Tensor selected(int axis, std::int64_t index) const;
     /// Copies, and so needs a host tensor, only where no strides give the new shape.
@@ -61,28 +63,28 @@ public:
     // The rest is for host tensors.
     /// Itself if row-major, else a copy that is.
     Tensor contiguous() const;
-    /// Converts as `convertElement` does.
+    /// Converts as `convertElement` does, and then rounds or wraps to a narrow dtype.
     Tensor converted(DType newDType) const;
     double at(DimsRef index) const;
     /// The only element.
     double item() const;
     std::vector<double> toDoubles() const;
     Dims toInts() const;
-    /// Of a row-major tensor.
+    /// Of a row-major tensor, as it is held: `packElements` gives a file's bytes.
     std::span<const std::byte> bytes() const;
     /// Of a row-major tensor that has not been shared yet.
     std::span<std::byte> writableBytes();
     template <typename T>
     std::span<T> writable()
     {
-        assert(dtypeOf<T>() == dtype());
+        assert(dtypeOf<T>() == heldAs(dtype()));
         return {reinterpret_cast<T*>(writableBytes().data()), static_cast<std::size_t>(count())};
     }
     /// The first element; the others follow by strides.
     template <typename T>
     const T* data() const
     {
-        assert(isOnHost() && dtypeOf<T>() == dtype());
+        assert(isOnHost() && dtypeOf<T>() == heldAs(dtype()));
         return reinterpret_cast<const T*>(m_buffer->hostData()) + m_offset;
     }
 

@@ -13,7 +13,7 @@ void OWN(run)(int group)
     int axisSize = ARGUMENT(3);
     int first = ARGUMENT(4);
     int end = ARGUMENT(5);
-    bool adds = ARGUMENT(6) != 0;
+    int combine = ARGUMENT(6); // As in Primitive.h.
 
     int part = threadNumber(group) / lines;
     if (part >= parts)
@@ -28,10 +28,13 @@ void OWN(run)(int group)
         int target = OUTER_OFFSET(indexed, line) + position * STEPS(indexed).x;
         ELEMENT value;
         LOAD(values, OUTER_OFFSET(values, line) + step * STEPS(values).x, value);
-        if (adds) {
+        if (combine != 0) {
             ELEMENT earlier;
             LOAD(indexed, target, earlier);
-            value = canonical(add(earlier, value));
+            value = canonical(combine == 1   ? add(earlier, value)
+                              : combine == 2 ? multiply(earlier, value)
+                              : combine == 3 ? maximum(earlier, value)
+                                             : minimum(earlier, value));
         }
         STORE(indexed, target, value);
     }

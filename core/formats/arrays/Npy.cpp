@@ -67,6 +67,7 @@ std::string_view descrOf(DType dtype)
     case DType::Int64: return "<i8";
     case DType::Float32: return "<f4";
     case DType::Float64: break;
+    default: fail("{} cannot be written to an npy file", dtypeName(dtype));
     }
     return "<f8";
 }

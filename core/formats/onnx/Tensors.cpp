@@ -109,7 +109,7 @@ Tensor readElements(const ::onnx::TensorProto& proto, DType dtype, const std::fi
     case DType::Int32: return readField<std::int32_t>(proto.int32_data(), sizes);
     case DType::Int64: return readField<std::int64_t>(proto.int64_data(), sizes);
     case DType::Float32: return readField<float>(proto.float_data(), sizes);
-    case DType::Float64: break;
+    default: break;
     }
     return readField<double>(proto.double_data(), sizes);
 }

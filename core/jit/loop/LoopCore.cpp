@@ -8,9 +8,9 @@ namespace {
 
 MapKernel copyKernel(const Layout& source)
 {
-    const ScalarOp load{Primitive::Input, source.dtype, {0, -1, -1}};
-    return {{source.sizes, {{source.dtype, source.strides}}, {load}},
-            {{0, {source.dtype, rowMajorStrides(source.sizes)}}}};
+    const DType dtype = heldAs(source.dtype);
+    const ScalarOp load{Primitive::Input, dtype, {0, -1, -1}};
+    return {{source.sizes, {{dtype, source.strides}}, {load}}, {{0, {dtype, rowMajorStrides(source.sizes)}}}};
 }
 
 Binding bindingOf(const Tensor& tensor)

@@ -174,8 +174,13 @@ private:
             key = m_trace.addArgument(m_machine.randomKey(node).withoutData());
             m_trip.keys.push_back({&node, key.id()});
         }
+        const NodeTrace traced(node, m_trace, std::move(operands), key);
+        const auto isInHalf = [](Expr x) { return x.defined() && isHalf(x.dtype()); };
+        if (m_machine.engine().differentiates() && node.isDifferentiated &&
+            std::ranges::any_of(traced.inputs, isInHalf))
+            throw NoStretch("its gradients are rounded to half precision at every node");
         std::vector<TracedValue> outputs;
-        for (const Expr output : NodeTrace(node, m_trace, std::move(operands), key).outputs)
+        for (const Expr output : traced.outputs)
             outputs.push_back({node.isDifferentiated || !isFloat(output.dtype()) ? output : detach(output)});
         return outputs;
     }
