@@ -121,7 +121,7 @@ def is_beyond_the_runtime(op, inputs):
 
 
 def check_operator(case, backstep, scratch):
-    """One line of operators.jsonl. ONNX leaves the results for Inf and NaN open, so those are only run."""
+    """One recorded case. ONNX leaves the results for Inf and NaN open, so those are only run."""
     case.setdefault("inputs", [])
     given = {f"x{index}": text for index, text in enumerate(case["inputs"]) if text}
     operands = [f"%x{index}" if text else "none" for index, text in enumerate(case["inputs"])]
@@ -155,10 +155,11 @@ def checks_of(options):
         for file in sorted((DATA / "export").glob("*.bir")):
             yield file.name, partial(check_graph, file)
     if options.operators is not None:
-        for number, line in enumerate((DATA / "operators.jsonl").read_text().splitlines(), 1):
-            case = json.loads(line)
-            if case["op"] in options.operators or not options.operators:
-                yield f"operators.jsonl:{number} {case['op']}", partial(check_operator, case)
+        for file in sorted(DATA.glob("operators*.jsonl")):
+            for number, line in enumerate(file.read_text().splitlines(), 1):
+                case = json.loads(line)
+                if case["op"] in options.operators or not options.operators:
+                    yield f"{file.name}:{number} {case['op']}", partial(check_operator, case)
 
 
 def main():

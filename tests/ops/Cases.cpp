@@ -4,6 +4,7 @@
 #include "core/base/Files.h"
 #include "core/ops/Operator.h"
 
+#include <QDir>
 #include <QJsonArray>
 #include <QJsonDocument>
 #include <QJsonObject>
@@ -38,7 +39,7 @@ Attribute attributeOf(const QJsonValue& value, const Attribute& like)
     return integers;
 }
 
-OperatorCase parseCase(const QJsonObject& fields, int line)
+OperatorCase parseCase(const QJsonObject& fields, const std::string& file, int line)
 {
     OperatorCase parsed{.op = fields["op"].toString().toStdString(),
                         .inputs = tensorsOf(fields["inputs"]),
@@ -46,6 +47,7 @@ OperatorCase parseCase(const QJsonObject& fields, int line)
                         .gradients = tensorsOf(fields["gradients"]),
                         .isSmooth = fields["smooth"].toBool(),
                         .upstream = fields["upstream"].toString("1").toDouble(),
+                        .file = file,
                         .line = line};
     if (fields.contains("moments"))
         parsed.moments = {fields["moments"][0].toDouble(), fields["moments"][1].toDouble()};
@@ -58,7 +60,7 @@ OperatorCase parseCase(const QJsonObject& fields, int line)
         }
     }
     if (!definition || countOf(parsed.attributes) != attributes.size())
-        fail("line {} has an unknown operator or attribute", line);
+        fail("{}:{} has an unknown operator or attribute", file, line);
     return parsed;
 }
 
@@ -68,9 +70,13 @@ const std::vector<OperatorCase>& recordedCases()
 {
     static const std::vector<OperatorCase> cases = [] {
         std::vector<OperatorCase> parsed;
-        std::istringstream lines(readFile(BACKSTEP_TEST_DATA "/operators.jsonl"));
-        for (std::string line; std::getline(lines, line);)
-            parsed.push_back(parseCase(QJsonDocument::fromJson(line.c_str()).object(), countOf(parsed) + 1));
+        for (const QFileInfo& record : QDir(BACKSTEP_TEST_DATA).entryInfoList({"operators*.jsonl"})) {
+            const std::string file = record.filePath().toStdString();
+            std::istringstream lines(readFile(file));
+            int number = 0;
+            for (std::string line; std::getline(lines, line);)
+                parsed.push_back(parseCase(QJsonDocument::fromJson(line.c_str()).object(), file, ++number));
+        }
         return parsed;
     }();
     return cases;

@@ -21,9 +21,11 @@ struct OperatorCase {
     double upstream = 1;
     /// For a random result, in place of its elements: the mean and the standard deviation.
     std::optional<std::pair<double, double>> moments;
+    std::string file;
     int line = 0;
 };
 
+/// Of every tests/data/operators*.jsonl.
 const std::vector<OperatorCase>& recordedCases();
 /// "f32[2,1] 0.5 nan". One value stands for all.
 Tensor parseTensor(const std::string& text);

@@ -159,7 +159,7 @@ void checkEachCase(const std::function<void(const OperatorCase&)>& check)
         try {
             check(use);
         } catch (const std::exception& error) {
-            QTest::qFail(error.what(), BACKSTEP_TEST_DATA "/operators.jsonl", use.line);
+            QTest::qFail(error.what(), use.file.c_str(), use.line);
         }
     }
     QVERIFY2(checked > 0, "The operator has no case. Add some under tests/ops/record.");

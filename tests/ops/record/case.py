@@ -30,8 +30,6 @@ EDGE_ROWS: list[list[float]] = [
     [1e20, -1e20, 1, 2],
 ]
 
-SHORT_NAMES = {"bool": "bool", "int32": "i32", "int64": "i64", "float32": "f32", "float64": "f64"}
-
 generator = np.random.default_rng(0)
 
 
@@ -59,7 +57,8 @@ def spell(x: Array) -> str:
     """As "f32[2,1] 0.5 nan". One value stands for all."""
     words = [str(value).removesuffix(".0") for value in (x.astype(int) if x.dtype == bool else x).ravel()]
     sizes = ",".join(map(str, x.shape))
-    return " ".join([f"{SHORT_NAMES[x.dtype.name]}[{sizes}]", *(words[:1] if len(set(words)) == 1 else words)])
+    dtype = "bool" if x.dtype == bool else f"{x.dtype.kind}{8 * x.itemsize}"
+    return " ".join([f"{dtype}[{sizes}]", *(words[:1] if len(set(words)) == 1 else words)])
 
 
 def arriving_gradient(y: torch.Tensor, factor: float) -> torch.Tensor:

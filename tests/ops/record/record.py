@@ -1,10 +1,11 @@
-"""Records what PyTorch and ONNX give for each case, as tests/data/operators.jsonl.
+"""Records what PyTorch and ONNX give for each case, as the named tests/data/operators*.jsonl, or all.
 
 Needs torch, onnx and onnxruntime. A smooth case that PyTorch computes is also run by ONNX, and the
 two must agree, so the function named as an operator's equal is known to be one.
 """
 
 import json
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +18,12 @@ import onnx
 import onnx.reference
 import onnxruntime
 import torch
-from case import Array, Case, arriving_gradient, spell
+from case import Array, Case, arriving_gradient, generator, spell
 
-DESTINATION = Path(__file__).parents[2] / "data" / "operators.jsonl"
+DATA = Path(__file__).parents[2] / "data"
+RECORDS = {
+    "operators": [elementwise, movement, layers, beyond_onnx],
+}
 OPSET, IR_VERSION = 24, 11
 ONNX_NAMES = {schema.name.lower(): schema.name for schema in onnx.defs.get_all_schemas()}
 
@@ -97,8 +101,11 @@ def main() -> None:
     # PyTorch's own kernels, which oneDNN's differ from at Inf.
     torch._C._set_mkldnn_enabled(False)
     onnxruntime.set_default_logger_severity(4)
-    cases = [*elementwise.cases(), *movement.cases(), *layers.cases(), *beyond_onnx.cases()]
-    DESTINATION.write_text("".join(record(case) + "\n" for case in cases))
+    start = generator.bit_generator.state
+    for name in sys.argv[1:] or RECORDS:
+        generator.bit_generator.state = start
+        cases = [case for module in RECORDS[name] for case in module.cases()]
+        (DATA / f"{name}.jsonl").write_text("".join(record(case) + "\n" for case in cases))
 
 
 if __name__ == "__main__":
