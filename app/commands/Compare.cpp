@@ -2,7 +2,6 @@
 #include "app/commands/Command.h"
 #include "app/commands/Workload.h"
 #include "app/common/Devices.h"
-#include "core/ir/Retype.h"
 
 #include <nlohmann/json.hpp>
 
@@ -10,33 +9,6 @@
 
 namespace backstep {
 namespace {
-
-/// DEVICE or DEVICE:float64
-struct RunTarget {
-    std::string device;
-    bool isWidened = false;
-
-    static RunTarget parse(std::string_view text)
-    {
-        constexpr std::string_view suffix = ":float64";
-        const bool isWidened = text.ends_with(suffix);
-        return {std::string(text.substr(0, text.size() - (isWidened ? suffix.size() : 0))), isWidened};
-    }
-
-    Workload appliedTo(Workload workload) const
-    {
-        if (isWidened) {
-            workload.graph = widenedToFloat64(*workload.graph);
-            workload.inputs = widenedToFloat64(std::move(workload.inputs));
-        }
-        return workload;
-    }
-
-    std::string nameFor(const Workload& workload) const
-    {
-        return workload.device->name() + (isWidened ? ":float64" : "");
-    }
-};
 
 double parseTolerance(const std::string& text)
 {
@@ -54,12 +26,19 @@ public:
         m_model.declare(options);
         options.positional("OTHER", m_other, "A second model, matched by the names of its values",
                            Options::Need::Optional);
-        options.text("--against", "DEVICE", m_against,
-                     "Where the second run goes, such as vulkan or cpu:float64 (the default for one model)");
+        options.text(
+            "--against", "DEVICE", m_against,
+            "Where the second run goes, such as vulkan, cpu:float16 or cpu:float64 (the default for one model)");
         options.each("--rtol", "X", fmt::format("Relative tolerance (default {})", m_tolerance.relative),
-                     [this](const std::string& text) { m_tolerance.relative = parseTolerance(text); });
+                     [this](const std::string& text) {
+                         m_tolerance.relative = parseTolerance(text);
+                         m_tolerance.allowsForHalves = false;
+                     });
         options.each("--atol", "X", fmt::format("Absolute tolerance (default {})", m_tolerance.absolute),
-                     [this](const std::string& text) { m_tolerance.absolute = parseTolerance(text); });
+                     [this](const std::string& text) {
+                         m_tolerance.absolute = parseTolerance(text);
+                         m_tolerance.allowsForHalves = false;
+                     });
     }
 
     int run(const Console& console) override
@@ -67,12 +46,13 @@ public:
         const RunTarget firstTarget = RunTarget::parse(m_model.device);
         const Workload given = load(m_model.model, firstTarget, m_model.hasDevice);
         const RunTarget usual =
-            m_other.empty() ? RunTarget{"cpu", true} : RunTarget{given.device->name(), firstTarget.isWidened};
+            m_other.empty() ? RunTarget{"cpu", DType::Float64} : RunTarget{given.device->name(), firstTarget.floatType};
         const RunTarget secondTarget = m_against.empty() ? usual : RunTarget::parse(m_against);
-        const Workload first = firstTarget.appliedTo(given);
-        const Workload second = secondTarget.appliedTo(
-            m_other.empty() ? Workload{given.graph, given.inputs, openDevice(secondTarget.device), given.options}
-                            : load(m_other, secondTarget, true));
+        const Workload first = given.in(firstTarget.floatType);
+        const Workload second =
+            (m_other.empty() ? Workload{given.graph, given.inputs, openDevice(secondTarget.device), given.options}
+                             : load(m_other, secondTarget, true))
+                .in(secondTarget.floatType);
 
         Session firstRun(first.graph, first.inputs, first.device, first.options);
         Session secondRun(second.graph, second.inputs, second.device, second.options);
@@ -83,13 +63,17 @@ public:
         const std::string& other = m_other.empty() ? m_model.model : m_other;
         if (console.isJson()) {
             Json json = toJson(*first.graph, comparison);
-            json["first"] = {{"model", m_model.model}, {"device", firstTarget.nameFor(first)}};
-            json["second"] = {{"model", other}, {"device", secondTarget.nameFor(second)}};
+            json["first"] = {{"model", m_model.model}, {"device", first.targetName()}};
+            json["second"] = {{"model", other}, {"device", second.targetName()}};
             Console::printJson(json);
         } else {
             const std::string runs = fmt::format("first:  {} on {}\nsecond: {} on {}\n", m_model.model,
-                                                 firstTarget.nameFor(first), other, secondTarget.nameFor(second));
+                                                 first.targetName(), other, second.targetName());
             Console::print(StyledText().add(runs, TextStyle::Muted).add(toText(*first.graph, comparison)));
+            if (comparison.difference && comparison.difference->isOverflow && second.floatType)
+                Console::print(StyledText().add(
+                    fmt::format("  diagnose --device {} follows it to what it spoils.\n", second.targetName()),
+                    TextStyle::Muted));
         }
         return comparison.difference ? exit_status::Finding : exit_status::Success;
     }

@@ -2,6 +2,7 @@
 
 #include "app/common/Devices.h"
 #include "app/output/Console.h"
+#include "core/ir/Rehearsal.h"
 
 namespace backstep {
 namespace {
@@ -19,14 +20,43 @@ std::shared_ptr<Device> openSavedDevice(const std::string& name)
 
 } // namespace
 
+RunTarget RunTarget::parse(std::string_view text)
+{
+    const std::size_t colon = text.rfind(':');
+    const std::optional<DType> dtype =
+        colon == std::string_view::npos ? std::nullopt : parseDType(text.substr(colon + 1));
+    if (!dtype)
+        return {std::string(text)};
+    if (!isFloat(*dtype))
+        fail("a model cannot run in {}; use float16, bfloat16, float32 or float64", dtypeName(*dtype));
+    return {std::string(text.substr(0, colon)), dtype};
+}
+
 Workload Workload::load(const ModelOptions& given)
 {
+    const RunTarget target = RunTarget::parse(given.device);
     const Project project = given.open();
-    auto device = given.hasDevice ? openDevice(project.device) : openSavedDevice(project.device);
+    auto device = given.hasDevice ? openDevice(target.device) : openSavedDevice(project.device);
     ResolvedInputs resolved = resolveInputs(project, given.inputsFor(project));
     for (const std::string& notice : resolved.notices)
         Console::notice(notice);
-    return {project.graph, std::move(resolved.tensors), std::move(device), project.options, project.marks};
+    return Workload{project.graph, std::move(resolved.tensors), std::move(device), project.options, project.marks}.in(
+        target.floatType);
+}
+
+Workload Workload::in(std::optional<DType> dtype) const
+{
+    if (!dtype)
+        return *this;
+    Rehearsal rehearsal = Rehearsal::in(*dtype, *graph, inputs);
+    for (const std::string& notice : rehearsal.notices)
+        Console::notice(notice);
+    return {std::move(rehearsal.graph), std::move(rehearsal.inputs), device, options, marks, dtype};
+}
+
+std::string Workload::targetName() const
+{
+    return floatType ? fmt::format("{}:{}", device->name(), dtypeName(*floatType)) : device->name();
 }
 
 void Workload::noticeFallbacks() const

@@ -43,7 +43,8 @@ void ModelOptions::declare(Options options, Options::Need modelNeed)
                      inputs.seed = run.seed = parseCount(seed, 0);
                      hasSeed = true;
                  });
-    options.each("--device", "NAME", "auto (a hardware GPU, else cpu), cpu, vulkan or vulkan:N",
+    options.each("--device", "NAME",
+                 "auto (a hardware GPU, else cpu), cpu, vulkan or vulkan:N; cpu:float16 converts the floats",
                  [this](const std::string& name) {
                      device = name;
                      hasDevice = true;

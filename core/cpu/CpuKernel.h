@@ -47,6 +47,8 @@ std::unique_ptr<CpuKernel> compileKernel(const Context& context, const MatMulKer
 std::unique_ptr<CpuKernel> compileKernel(const Context& context, const GatherKernel& kernel);
 std::unique_ptr<CpuKernel> compileKernel(const Context& context, const ScatterKernel& kernel);
 std::unique_ptr<CpuKernel> compileKernel(const Context& context, const FusedKernel& kernel);
+/// Null unless the map is a strided copy.
+std::unique_ptr<CpuKernel> compileCopy(const Context& context, const MapKernel& kernel);
 std::unique_ptr<CpuKernel> compileAny(const Context& context, const Kernel& kernel);
 std::unique_ptr<CompiledLoop> compileLoop(Context context, const LoopKernel& loop);
 

@@ -76,6 +76,8 @@ private:
 
 std::unique_ptr<CpuKernel> compileKernel(const Context& context, const MapKernel& kernel)
 {
+    if (std::unique_ptr<CpuKernel> copy = compileCopy(context, kernel))
+        return copy;
     return std::make_unique<Map>(context, kernel);
 }
 

@@ -39,6 +39,14 @@ void selectLoop(void* result, const void* first, const void* second, const void*
     }
 }
 
+/// Squares and cubes are products, as in PyTorch.
+template <typename T>
+constexpr auto power = [](T base, T exponent) {
+    if (exponent == 2)
+        return base * base;
+    return exponent == 3 ? base * base * base : std::pow(base, exponent);
+};
+
 template <typename T>
 Loop floatLoop(Primitive primitive)
 {
@@ -62,7 +70,7 @@ Loop floatLoop(Primitive primitive)
     case Primitive::Erf: return unaryLoop<T>([](T x) { return std::erf(x); });
     case Primitive::Div: return binaryLoop<T>([](T a, T b) { return a / b; });
     case Primitive::Rem: return binaryLoop<T>([](T a, T b) { return std::fmod(a, b); });
-    case Primitive::Pow: return binaryLoop<T>([](T a, T b) { return b == 2 ? a * a : std::pow(a, b); });
+    case Primitive::Pow: return binaryLoop<T>(power<T>);
     default: return nullptr;
     }
 }

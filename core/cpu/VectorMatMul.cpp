@@ -5,6 +5,8 @@
 #include <cstring>
 #include <vector>
 
+#include <hwy/cache_control.h>
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "core/cpu/VectorMatMul.cpp"
 #include <hwy/foreach_target.h>
@@ -25,6 +27,7 @@ constexpr int blockRows = 6;
 /// A panel of the right matrix this deep stays in the L1 cache, and a slab of the left one in the L2.
 constexpr std::int64_t panelDepth = 256;
 constexpr std::int64_t slabRows = 240;
+constexpr std::int64_t farApart = 256;
 
 /// A part of the result that fits in registers, and what is to be added to it.
 template <typename T>
@@ -137,10 +140,25 @@ void pack(const Matrix<T> source, std::int64_t depth, std::int64_t columns, T* p
     }
 }
 
+/// Asks for the rows of the next panel, a few at a time, so that memory works while this one is multiplied.
+template <typename T>
+struct Lookahead {
+    const T* next = nullptr;
+    std::int64_t stride = 0;
+    std::int64_t remaining = 0;
+    std::int64_t perBlock = 0;
+
+    void advance()
+    {
+        for (std::int64_t count = std::min(perBlock, remaining); count > 0; --count, --remaining, next += stride)
+            hwy::Prefetch(next);
+    }
+};
+
 /// Adds `part` to a panel of the result, at most `Vectors` wide. Blocks of `Rows` rows of the left operand lie
 /// `blockStride` apart, if that is not 0.
 template <typename T, int Rows, int Vectors>
-void multiplyPanel(const Product<T>& part, bool resumes, std::int64_t blockStride = 0)
+void multiplyPanel(const Product<T>& part, bool resumes, std::int64_t blockStride = 0, Lookahead<T> ahead = {})
 {
     constexpr std::int64_t width = Vectors * lanes<T>;
     const std::int64_t resultStride = part.resultStride;
@@ -158,6 +176,7 @@ void multiplyPanel(const Product<T>& part, bool resumes, std::int64_t blockStrid
         const std::int64_t left = part.m - row;
         const bool isHalved = blockStride == 0 && left > Rows && left < std::int64_t{2} * Rows;
         const std::int64_t rows = isHalved ? left / 2 : std::min<std::int64_t>(Rows, left);
+        ahead.advance();
         T* result = part.result + row * resultStride;
         block.left.data = blockStride == 0 ? &part.left.at(row, 0) : part.left.data + row / Rows * blockStride;
         if (part.n == width) {
@@ -219,9 +238,16 @@ void multiplySlab(Product<T> slab, bool resumes)
     const bool packsLeft = slab.left.rowStride == 1 && slab.left.columnStride > blockRows && slab.n > width;
     if (packsLeft)
         slab.left = packLeft(slab);
-    for (std::int64_t column = 0; column < slab.n; column += width)
+    // The processor's own prefetcher does not follow rows that lie far apart.
+    const bool isScattered = !slab.isPacked && slab.right.columnStride == 1 && slab.right.rowStride >= farApart;
+    for (std::int64_t column = 0; column < slab.n; column += width) {
+        Lookahead<T> ahead;
+        if (isScattered && column + 2 * width <= slab.n)
+            ahead = {&slab.right.at(0, column + 2 * width - 1), slab.right.rowStride, slab.k,
+                     slab.k * blockRows / slab.m + 1};
         multiplyPanel<T, blockRows, 2>(slab.columns(column, std::min(width, slab.n - column)), resumes,
-                                       packsLeft ? blockRows * slab.k : 0);
+                                       packsLeft ? blockRows * slab.k : 0, ahead);
+    }
 }
 
 template <typename T>

@@ -15,9 +15,42 @@ double excessOf(double a, double b, Tolerance tolerance)
     return std::abs(a - b) / (tolerance.absolute + tolerance.relative * std::max(std::abs(a), std::abs(b)));
 }
 
+double largestFiniteSize(const Tensor& tensor)
+{
+    double largest = 0;
+    for (const double element : tensor.toDoubles())
+        largest = std::isfinite(element) ? std::max(largest, std::abs(element)) : largest;
+    return largest;
+}
+
+/// Whether `narrow` is all zeros because every element of `wide` is too small for its type.
+bool underflows(const Tensor& wide, const Tensor& narrow)
+{
+    constexpr double leastFloat16 = 0x1p-24;
+    if (narrow.dtype() != DType::Float16 || !isFloat(wide.dtype()) || isHalf(wide.dtype()))
+        return false;
+    const double size = largestFiniteSize(wide);
+    return size > 0 && size < leastFloat16 && largestFiniteSize(narrow) == 0;
+}
+
+/// Why an element is out of the range of `narrow`, or nothing.
+std::string rangeNote(const Tensor& wide, const Tensor& narrow, DimsRef index)
+{
+    if (!isHalf(narrow.dtype()) || !std::isfinite(wide.at(index)))
+        return {};
+    if (std::isinf(narrow.at(index)) && std::abs(wide.at(index)) > largestOf(narrow.dtype()) * 0.9)
+        return fmt::format(": {} overflows beyond {:.6g}", dtypeName(narrow.dtype()), largestOf(narrow.dtype()));
+    return underflows(wide, narrow) ? ": all of it underflows in float16, below 6e-08" : "";
+}
+
 std::vector<double> excessesOf(const Tensor& first, const Tensor& second, Tolerance tolerance)
 {
     std::vector<double> excesses(first.count());
+    if (tolerance.isOfWholeTensor) {
+        const double size = std::max(largestFiniteSize(first), largestFiniteSize(second));
+        const bool isLost = underflows(first, second) || underflows(second, first);
+        tolerance = {0, isLost ? size / 2 : tolerance.absolute + tolerance.relative * size};
+    }
     if (isFloat(first.dtype()) || isFloat(second.dtype())) {
         std::ranges::transform(first.toDoubles(), second.toDoubles(), excesses.begin(),
                                [&](double a, double b) { return excessOf(a, b, tolerance); });
@@ -57,7 +90,10 @@ std::optional<Difference> compareTensors(const std::string& label, Tensor first,
                     formatNumber(element.first, first.dtype()), formatNumber(element.second, second.dtype()));
     if (excesses.size() > 1)
         message += fmt::format(" ({} of {} elements differ)", count, excesses.size());
-    return Difference{.element = element, .message = message};
+    message += rangeNote(first, second, index) + rangeNote(second, first, index);
+    return Difference{.element = element,
+                      .message = message,
+                      .isOverflow = std::isfinite(element.first) != std::isfinite(element.second)};
 }
 
 Tensor tensorOrNothing(const Datum& datum)
@@ -66,6 +102,11 @@ Tensor tensorOrNothing(const Datum& datum)
 }
 
 } // namespace
+
+Tolerance Tolerance::ofHalves(DType dtype)
+{
+    return {.relative = dtype == DType::Float16 ? 0.05 : 0.25, .absolute = epsilonOf(dtype), .isOfWholeTensor = true};
+}
 
 std::optional<Difference> disagreement(const std::string& label, const Datum& first, const Datum& second,
                                        Tolerance tolerance)

@@ -4,6 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include <utility>
+
 namespace backstep {
 namespace {
 
@@ -36,6 +38,8 @@ public:
             found = step();
         if (!found && m_first.position().pass == Pass::Backward)
             found = compareAll(root.inputs(), Pass::Backward);
+        if (m_comparison.drift && (!found || !found->isOverflow))
+            found = std::exchange(m_comparison.drift, std::nullopt);
         m_comparison.difference = std::move(found);
         return m_comparison;
     }
@@ -171,10 +175,28 @@ private:
                 continue;
             if (!secondReaches(*twin, trips, pass) && (pass == Pass::Forward || isStuck(m_second.lastStop())))
                 return secondIsElsewhere(*value, *twin);
-            if (Found found = compare(*value, *twin, pass))
+            Found found = compare(*value, *twin, pass);
+            if (found && !isDrift(*found))
                 return found;
+            if (found && !m_comparison.drift)
+                m_comparison.drift = std::move(found);
         }
         return std::nullopt;
+    }
+
+    bool isDrift(const Difference& difference) const
+    {
+        return m_tolerance.isOfWholeTensor && difference.kind == Difference::Kind::Value && !difference.isOverflow;
+    }
+
+    /// Once either run has rounded to half precision, all that follows may show it.
+    void allowForHalves(const Datum& datum)
+    {
+        const auto* tensor = std::get_if<Tensor>(&datum);
+        if (!m_tolerance.allowsForHalves || !tensor || !tensor->defined() || !isHalf(tensor->dtype()))
+            return;
+        if (const Tolerance wider = Tolerance::ofHalves(tensor->dtype()); wider.relative > m_tolerance.relative)
+            m_tolerance = wider;
     }
 
     Found compare(const Value& value, const Value& twin, Pass pass)
@@ -185,9 +207,11 @@ private:
         // The backward pass does not enter a block that no gradient reaches.
         if (m_second.position() == positionAfter(*twin.node(), m_first.place().trips(), pass))
             second = isForward ? m_second.value(twin.id()) : m_second.gradient(twin.id());
+        allowForHalves(first);
+        allowForHalves(second);
         Found found = disagreement((isForward ? "" : "grad ") + value.name(), first, second, m_tolerance);
         if (!found) {
-            if (!std::holds_alternative<std::monostate>(first))
+            if (!std::holds_alternative<std::monostate>(first) && !m_comparison.drift)
                 ++(isForward ? m_comparison.valueCount : m_comparison.gradientCount);
             return found;
         }
@@ -266,6 +290,11 @@ StyledText toText(const Graph& graph, const Comparison& comparison)
     text.add("The runs part at ", TextStyle::Problem);
     text.add(placeOf(graph, comparison.difference->position).toString(), TextStyle::Heading);
     text.add(fmt::format("\n  {}\n", comparison.difference->message));
+    if (const std::optional<Difference>& drift = comparison.drift) {
+        text.add("They drift apart earlier, at ");
+        text.add(placeOf(graph, drift->position).toString(), TextStyle::Heading);
+        text.add(fmt::format("\n  {}\n", drift->message));
+    }
     return text.add(fmt::format("  {} agree before that.\n", counts), TextStyle::Muted);
 }
 
@@ -273,6 +302,8 @@ Json toJson(const Graph& graph, const Comparison& comparison)
 {
     Json json;
     json["difference"] = comparison.difference ? differenceToJson(graph, *comparison.difference) : Json();
+    if (comparison.drift)
+        json["drift"] = differenceToJson(graph, *comparison.drift);
     json["values_compared"] = comparison.valueCount;
     json["gradients_compared"] = comparison.gradientCount;
     return json;

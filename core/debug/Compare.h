@@ -9,6 +9,13 @@ namespace backstep {
 struct Tolerance {
     double relative = 1e-3;
     double absolute = 1e-5;
+    /// Whether runs in half precision get `ofHalves` instead, and go on past a drift to look for an overflow.
+    bool allowsForHalves = true;
+    /// Whether `relative` is of a tensor's largest finite size, not of the element's.
+    bool isOfWholeTensor = false;
+
+    /// Wide enough for rounding alone, which spoils the small differences of large numbers first.
+    static Tolerance ofHalves(DType dtype);
 };
 
 struct Difference {
@@ -28,11 +35,15 @@ struct Difference {
     /// For Value: the element that is furthest beyond the tolerance.
     std::optional<Element> element;
     std::string message;
+    /// For Value: only one of the two is finite.
+    bool isOverflow = false;
 };
 
 struct Comparison {
     /// The earliest in the first run.
     std::optional<Difference> difference;
+    /// In half precision, where that is an overflow: the first mere drift before it.
+    std::optional<Difference> drift;
     /// How many tensors and lists, over all trips, agreed before it.
     std::int64_t valueCount = 0;
     std::int64_t gradientCount = 0;

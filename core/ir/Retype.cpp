@@ -2,12 +2,19 @@
 
 #include "core/ir/Cloner.h"
 
+#include <cmath>
+
 namespace backstep {
 namespace {
 
 Tensor retypedTensor(const Tensor& tensor, DType dtype)
 {
-    return isFloat(tensor.dtype()) && tensor.dtype() != dtype ? tensor.converted(dtype) : tensor;
+    if (!isFloat(tensor.dtype()) || tensor.dtype() == dtype)
+        return tensor;
+    // A mask of finfo(x.dtype).min means the lowest number of whichever type it is.
+    if (isHalf(dtype) && tensor.count() == 1 && std::abs(tensor.item()) == largestOf(tensor.dtype()))
+        return Tensor::full(dtype, tensor.sizes().vec(), std::copysign(largestOf(dtype), tensor.item()));
+    return tensor.converted(dtype);
 }
 
 void retypeValue(Value& value, DType dtype)

@@ -53,6 +53,20 @@ std::string_view adviceForPrimitive(Primitive primitive, const Autopsy::Event& e
     }
 }
 
+bool roundsToHalf(Primitive primitive)
+{
+    return primitive == Primitive::RoundFloat16 || primitive == Primitive::RoundBFloat16;
+}
+
+std::string adviceForHalfOverflow(DType dtype, Pass pass)
+{
+    if (dtype == DType::BFloat16)
+        return "The numbers have outgrown the type. Find where they start to grow, and scale or clip them there.";
+    return fmt::format("{}, cast this part of the model to float32, or use bfloat16, which has the range of float32.",
+                       pass == Pass::Forward ? "Scale or clip the values before it"
+                                             : "Lower the loss scale, clip the gradient");
+}
+
 std::string formula(Primitive primitive, const Autopsy::Event& event)
 {
     std::vector<std::string> operands;
@@ -109,7 +123,13 @@ std::string cause(const Replay& replay, const Autopsy::Event& event)
 {
     const prim::Instruction& instruction = replay.trace[event.instruction];
     const std::string where = atElement(event.element, instruction.sizes);
-    const std::string made = fmt::format("{} gives {}", formula(instruction.primitive, event), number(event.result));
+    const std::string made =
+        roundsToHalf(instruction.primitive)
+            ? fmt::format("the {} is {}, which overflows {}, whose largest number is {}",
+                          event.instruction >= replay.traced.end ? "gradient" : "result",
+                          number(event.operands.front()), dtypeName(instruction.dtype),
+                          number(largestOf(instruction.dtype)))
+            : fmt::format("{} gives {}", formula(instruction.primitive, event), number(event.result));
     if (!isElementForElement(replay, instruction.sizes))
         return fmt::format("Inside {}{}, {}.", replay.node.node->op(), where, made);
 
@@ -129,6 +149,8 @@ std::string cause(const Replay& replay, const Autopsy::Event& event)
 
 std::string remedy(const Replay& replay, const Autopsy::Event& event, Pass pass)
 {
+    if (const prim::Instruction& instruction = replay.trace[event.instruction]; roundsToHalf(instruction.primitive))
+        return adviceForHalfOverflow(instruction.dtype, pass);
     const auto* const known = std::ranges::find(advice, replay.node.node->op(), &Advice::op);
     std::string text(adviceForPrimitive(replay.trace[event.instruction].primitive, event));
     if (known != advice.end())
