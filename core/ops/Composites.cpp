@@ -96,6 +96,12 @@ Expr logSoftmax(Expr x, int axis)
                           [axis](Expr gradient, Expr y) { return gradient - exp(y) * sum(gradient, {axis}); });
 }
 
+Expr applied(std::string_view op, const Exprs& inputs, const Attributes& attributes)
+{
+    const Operator& definition = *findOperator(op);
+    return definition.compute(Call(definition, attributes, inputs.front().trace(), inputs, 1)).front();
+}
+
 Expr withGradientOf(Expr x, Expr result, std::function<Expr(Expr gradient, Expr result)> rule)
 {
     return withGradient(result, {x},

@@ -28,6 +28,9 @@ Expr inverseRoot(Expr x);
 Expr euclideanNorm(Expr x, DimsRef axes);
 Expr logSoftmax(Expr x, int axis);
 
+/// The first result of another operator.
+Expr applied(std::string_view op, const Exprs& inputs, const Attributes& attributes = {});
+
 /// `result`, a function of `x` alone, with a gradient of its own.
 Expr withGradientOf(Expr x, Expr result, std::function<Expr(Expr gradient, Expr result)> rule);
 

@@ -40,9 +40,11 @@ private:
 
 void addActivations(Family family);
 void addArithmetic(Family family);
+void addAttention(Family family);
 void addControl(Family family);
 void addConvolutions(Family family);
 void addCreation(Family family);
+void addDetection(Family family);
 void addFunctions(Family family);
 void addIndexing(Family family);
 void addLinearAlgebra(Family family);
@@ -50,6 +52,7 @@ void addLists(Family family);
 void addLogic(Family family);
 void addLosses(Family family);
 void addNormalizations(Family family);
+void addPixels(Family family);
 void addPooling(Family family);
 void addRandom(Family family);
 void addReductions(Family family);
@@ -59,6 +62,7 @@ void addSlicing(Family family);
 void addSolvers(Family family);
 void addSorting(Family family);
 void addSubscripts(Family family);
+void addWarping(Family family);
 /// Gives it the attribute `promote`, if it is one of those that have it.
 void addPromotion(Operator& definition);
 

@@ -11,9 +11,11 @@ std::vector<Operator> makeRegistry()
     std::vector<Operator> registry;
     ops::addActivations({registry, "activation"});
     ops::addArithmetic({registry, "arithmetic"});
+    ops::addAttention({registry, "attention"});
     ops::addControl({registry, "control"});
     ops::addConvolutions({registry, "convolution"});
     ops::addCreation({registry, "creation"});
+    ops::addDetection({registry, "detection"});
     ops::addFunctions({registry, "function"});
     ops::addIndexing({registry, "indexing"});
     ops::addLinearAlgebra({registry, "linear algebra"});
@@ -21,6 +23,7 @@ std::vector<Operator> makeRegistry()
     ops::addLogic({registry, "logic"});
     ops::addLosses({registry, "loss"});
     ops::addNormalizations({registry, "normalization"});
+    ops::addPixels({registry, "convolution"});
     ops::addPooling({registry, "convolution"});
     ops::addRandom({registry, "random"});
     ops::addReductions({registry, "reduction"});
@@ -30,6 +33,7 @@ std::vector<Operator> makeRegistry()
     ops::addSolvers({registry, "linear algebra"});
     ops::addSorting({registry, "reduction"});
     ops::addSubscripts({registry, "indexing"});
+    ops::addWarping({registry, "convolution"});
     std::ranges::for_each(registry, ops::addPromotion);
     std::ranges::sort(registry, {}, [](const Operator& entry) { return std::tie(entry.family, entry.name); });
     return registry;

@@ -20,11 +20,13 @@ public:
     using Error::Error;
 };
 
-using Lowering = Values (*)(Source&);
-
 /// Null for an operator that we do not have.
-Lowering loweringOf(std::string_view op)
+Lowering loweringOf(std::string_view op, std::int64_t opset)
 {
+    if (const Lowering old = oldLayerLowering(op, opset))
+        return old;
+    if (op == "LinearAttention")
+        return lowerLinearAttention;
     static const std::map<std::string_view, Lowering> special{
         {"GRU", lowerRecurrent}, {"If", lowerIf},         {"LSTM", lowerRecurrent},
         {"Loop", lowerLoop},     {"RNN", lowerRecurrent}, {"Scan", lowerScan},
@@ -63,7 +65,7 @@ private:
         if (const auto function = m_model.functions.find(node.op); function != m_model.functions.end()) {
             if (m_called.insert(node.op).second)
                 m_waiting.emplace_back(&function->second.body, function->second.opset);
-        } else if (node.op != "Constant" && !loweringOf(node.op)) {
+        } else if (node.op != "Constant" && !loweringOf(node.op, opset)) {
             m_unsupported[node.op].push_back(&node);
         } else if (opset < oldestOpsetOf(node.op)) {
             m_unsupported[fmt::format("{} before opset {}", node.op, oldestOpsetOf(node.op))].push_back(&node);
@@ -284,7 +286,7 @@ private:
         if (const auto function = m_model.functions.find(source.op); function != m_model.functions.end())
             return lowerCall(source, function->second, scope.depth);
         if (source.op != "Constant")
-            return loweringOf(source.op)(source);
+            return loweringOf(source.op, source.opset)(source);
         const Tensor tensor = takeConstantTensor(source);
         if (const auto stored = importing::storedConstant(tensor);
             stored && source.wantsOutput(0) && !m_model.roles.contains(source.outputs.front()))

@@ -60,16 +60,11 @@ std::int64_t oldestOpsetOf(std::string_view op)
 {
     // Before these, the same spelling meant something else. Other differences show as unknown attributes.
     static const std::map<std::string_view, std::int64_t> oldest{
-        {"BatchNormalization", 7},
         {"Concat", 4},
-        {"Dropout", 7},
         {"GRU", 7},
-        {"GroupNormalization", 21},
         {"LSTM", 7},
         {"PRelu", 7},
         {"RNN", 7},
-        {"Resize", 11},
-        {"RoiAlign", 16},
         {"Scan", 9},
         {"Tile", 6},
     };
@@ -85,8 +80,6 @@ void upgradeToNewestOpset(Source& source)
     }
     if (source.op == "Split" && source.optionalInput(1)->isNone())
         source.attributes.try_emplace("num_outputs", Attribute(std::int64_t{countOf(source.outputs)}));
-    if (source.op == "BatchNormalization" && source.opset < 14 && source.wantsOutput(1))
-        fail("training mode is not supported before opset 14");
 }
 
 } // namespace backstep::onnx

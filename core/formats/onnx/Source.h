@@ -54,6 +54,11 @@ Values lowerScan(Source& source);
 Values lowerIf(Source& source);
 /// LSTM, GRU and RNN.
 Values lowerRecurrent(Source& source);
+Values lowerLinearAttention(Source& source);
+
+using Lowering = Values (*)(Source&);
+/// For a layer that this opset spells differently from the newest, and otherwise null.
+Lowering oldLayerLowering(std::string_view op, std::int64_t opset);
 
 /// Whether `lowerPlain` has an operator of this name.
 bool isPlainOperator(std::string_view op);

@@ -1,5 +1,6 @@
 #include "core/ops/Composites.h"
 #include "core/ops/Operands.h"
+#include "core/ops/Sampling.h"
 
 namespace backstep::ops {
 namespace {
@@ -13,8 +14,7 @@ Expr likelihoodLoss(const Call& call, Expr logProbabilities)
     const Expr isIgnored = call.hasAttribute("ignore_index")
                                ? equal(targets, integer(call.trace(), call.integer("ignore_index")))
                                : full(call.trace(), DType::Bool, targets.sizes(), 0);
-    // A negative class is a mistake, and must not count from the end as an index would.
-    targets = select(isIgnored, 0, select(targets < 0, targets - integer(call.trace(), sizes[1]), targets));
+    targets = select(isIgnored, 0, fromTheFront(targets, sizes[1]));
 
     Expr weights = scalarLike(logProbabilities, 1);
     if (call.hasInput(2)) {

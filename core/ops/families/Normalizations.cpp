@@ -1,5 +1,6 @@
 #include "core/ops/Composites.h"
 #include "core/ops/Operands.h"
+#include "core/ops/Window.h"
 
 namespace backstep::ops {
 namespace {
@@ -55,7 +56,8 @@ Exprs layerNormalization(const Call& call)
         requireBroadcastsTo(in[2], in[0].sizes(), "bias");
         y = y + in[2];
     }
-    return {y, standard.mean, standard.inverseDeviation};
+    const DType stashed = heldAs(y.dtype());
+    return {y, cast(standard.mean, stashed), cast(standard.inverseDeviation, stashed)};
 }
 
 Expr rmsNormalization(const Call& call)
@@ -64,27 +66,30 @@ Expr rmsNormalization(const Call& call)
     const Expr x = in[0];
     requireFloat(x, "x");
     requireBroadcastsTo(in[1], x.sizes(), "scale");
-    return x * inverseRoot(mean(x * x, trailingAxes(call)) + call.real("epsilon")) * in[1];
+    return cast(x * inverseRoot(mean(x * x, trailingAxes(call)) + call.real("epsilon")) * in[1], call.input(1).dtype());
 }
 
 Exprs batchNormalization(const Call& call)
 {
     const Exprs in = promoted(call.inputs());
-    const Expr x = in[0];
-    requireFloat(x, "x");
-    requireRankAtLeast(x, 2, "x");
+    requireFloat(in[0], "x");
+    requireRankAtLeast(in[0], 1, "x");
+    const Expr x = in[0].rank() == 1 ? unsqueeze(in[0], 1) : in[0];
     const Expr centre = perChannel(in[3], x, "mean");
     const Expr variance = perChannel(in[4], x, "variance");
+    const auto finished = [&](Expr standard) {
+        return cast(reshape(scaledPerChannel(standard, in[1], in[2]), in[0].sizes()), call.input(0).dtype());
+    };
     if (!call.flag("training_mode"))
-        return {scaledPerChannel((x - centre) * inverseRoot(variance + call.real("epsilon")), in[1], in[2]), in[3],
-                in[4]};
+        return {finished((x - centre) * inverseRoot(variance + call.real("epsilon"))), call.input(3), call.input(4)};
 
     const Standardized batch = standardize(x, joined({0}, axisRange(2, x.rank())), call.real("epsilon"));
     const double momentum = call.real("momentum");
-    const auto running = [momentum](Expr before, Expr now) {
-        return before * momentum + reshape(now, before.sizes()) * (1 - momentum);
+    const auto running = [&](int position, Expr now) {
+        const Expr before = in[position];
+        return cast(before * momentum + reshape(now, before.sizes()) * (1 - momentum), call.input(position).dtype());
     };
-    return {scaledPerChannel(batch.values, in[1], in[2]), running(in[3], batch.mean), running(in[4], batch.variance)};
+    return {finished(batch.values), running(3, batch.mean), running(4, batch.variance)};
 }
 
 Expr instanceNormalization(const Call& call)
@@ -106,6 +111,31 @@ Expr groupNormalization(const Call& call)
     return scaledPerChannel(reshape(standardize(grouped, {2}, call.real("epsilon")).values, x.sizes()), in[1], in[2]);
 }
 
+Expr meanVarianceNormalization(const Call& call)
+{
+    const Expr x = call.input(0);
+    requireFloat(x, "x");
+    const Dims axes = call.integers("axes").empty() ? allAxes(x) : normalizeAxes(call.integers("axes"), x.rank());
+    const Expr offsets = x - mean(x, axes);
+    return offsets / (sqrt(mean(offsets * offsets, axes)) + call.real("epsilon"));
+}
+
+Expr localResponseNormalization(const Call& call)
+{
+    const Expr x = call.input(0);
+    requireFloat(x, "x");
+    requireRankAtLeast(x, 2, "x");
+    const std::int64_t size = windowSetting(call, "size");
+    const std::int64_t before = std::min((size - 1) / 2, x.size(1));
+    const std::int64_t after = std::min(size / 2, x.size(1));
+    const Expr squares = padWith(x * x, 1, before, after, scalarLike(x, 0));
+    Expr total = slice(squares, 1, 0, x.size(1));
+    for (std::int64_t shift = 1; shift <= before + after; ++shift)
+        total = total + slice(squares, 1, shift, x.size(1));
+    const Expr base = call.real("bias") + total * (call.real("alpha") / static_cast<double>(size));
+    return x / pow(base, scalarLike(x, call.real("beta")));
+}
+
 Expr lpNormalization(const Call& call)
 {
     const Expr x = call.input(0);
@@ -124,7 +154,7 @@ Expr lpNormalization(const Call& call)
 
 void addNormalizations(Family family)
 {
-    // `stash_type` asks for at least float32 inside, and no dtype here has less.
+    // `stash_type` asks for at least float32 inside, which is how half precision is computed anyway.
     family
         .add("layer_normalization", {"x", "scale", "bias?"}, "Standardizes over the axes from `axis` on, then scales.",
              layerNormalization)
@@ -160,6 +190,16 @@ void addNormalizations(Family family)
              lpNormalization)
         .attribute("axis", -1)
         .attribute("p", 2);
+    family
+        .add("mean_variance_normalization", {"x"}, "Standardizes over axes, with no scale.", meanVarianceNormalization)
+        .attribute("axes", Dims{0, 2, 3})
+        .attribute("epsilon", 1e-9);
+    family
+        .add("lrn", {"x"}, "Divides by a power of the squares in neighbouring channels.", localResponseNormalization)
+        .required("size", 5)
+        .attribute("alpha", 1e-4)
+        .attribute("beta", 0.75)
+        .attribute("bias", 1.0);
 }
 
 } // namespace backstep::ops

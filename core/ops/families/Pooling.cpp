@@ -1,6 +1,7 @@
 #include "core/ops/Composites.h"
 #include "core/ops/Indices.h"
 #include "core/ops/Operands.h"
+#include "core/ops/Sampling.h"
 #include "core/ops/Window.h"
 
 #include <limits>
@@ -30,24 +31,6 @@ Exprs averagePool(const Call& call)
     return {reshape(sum(patches, {WithinWindow}) / sum(counted, {WithinWindow}), sizes)};
 }
 
-struct Winners {
-    Expr values;
-    Expr positions;
-};
-
-/// The largest of each window. All of the gradient goes to the first of equals or the last NaN, as in PyTorch.
-/// `positions` grow within a window, and are negative in the padding.
-Winners largestOfWindows(Expr patches, Expr positions)
-{
-    const Expr largest = reduce(Primitive::ReduceMax, patches, {WithinWindow});
-    const Expr nowhere = integer(patches.trace(), std::numeric_limits<std::int64_t>::max());
-    const Expr candidates = select(equal(patches, largest) & (positions >= 0), positions, nowhere);
-    const Expr winners =
-        abs(reduce(Primitive::ReduceMin, select(isNan(patches), -positions, candidates), {WithinWindow}));
-    const auto rule = [=](Expr gradient, Expr) { return select(equal(positions, winners), gradient, 0); };
-    return {withGradientOf(patches, largest, rule), winners};
-}
-
 Expr toColumnMajor(Expr positions, DimsRef sizes)
 {
     Expr result = scalarLike(positions, 0);
@@ -62,6 +45,11 @@ Expr toColumnMajor(Expr positions, DimsRef sizes)
 Exprs maxPool(const Call& call)
 {
     const Expr x = call.input(0);
+    if (x.dtype() == DType::Int8 || x.dtype() == DType::UInt8) {
+        Exprs results = maxPool(call.withInputs({cast(x, DType::Float32)}));
+        results.front() = cast(results.front(), x.dtype());
+        return results;
+    }
     const Window window = poolWindow(call);
     const DimsRef spatial = spatialSizes(x);
     const Expr lowest = scalarLike(x, -std::numeric_limits<double>::infinity());
@@ -76,6 +64,63 @@ Exprs maxPool(const Call& call)
     return {reshape(values, sizes), reshape(planes + within, sizes)};
 }
 
+Expr maxUnpool(const Call& call)
+{
+    const Expr x = call.input(0);
+    const DimsRef spatial = spatialSizes(x);
+    const std::size_t rank = spatial.size();
+    const Dims kernel = windowSettings(call, "kernel_shape", rank, 1);
+    const Dims strides = windowSettings(call, "strides", rank, 1);
+    const Dims pads = windowSettings(call, "pads", 2 * rank, 0);
+    Dims sizes = x.sizes();
+    for (std::size_t i = 0; i < rank; ++i)
+        sizes[2 + i] = (spatial[i] - 1) * strides[i] + kernel[i] - pads[i] - pads[rank + i];
+    if (call.hasInput(2))
+        sizes = readIntegers(call.input(2), "output_shape");
+    if (countOf(sizes) != x.rank() || std::ranges::min(sizes) < 0)
+        fail("cannot unpool {} to {}", typeOf(x), formatDims(sizes));
+    requireSizes(call.input(1), x.sizes(), "indices");
+
+    const std::int64_t count = elementCount(sizes);
+    const Expr positions = fromTheFront(reshape(asIndices(call.input(1), "indices"), {x.count()}), count);
+    return reshape(scatter(full(call.trace(), x.dtype(), {count}, 0), 0, positions, reshape(x, {x.count()})), sizes);
+}
+
+/// A window of zeros passes no gradient, as in PyTorch.
+Expr normOfWindows(const Call& call, Expr patches)
+{
+    const auto p = static_cast<double>(windowSetting(call, "p"));
+    if (p == 2)
+        return euclideanNorm(patches, {WithinWindow});
+    const auto raised = [](Expr x, double exponent) { return pow(x, scalarLike(x, exponent)); };
+    const Expr norms = raised(sum(raised(abs(patches), p), {WithinWindow}), 1 / p);
+    return withGradientOf(patches, norms, [=](Expr gradient, Expr norm) {
+        return gradient * select(equal(norm, 0), 0, sign(patches) * raised(abs(patches) / norm, p - 1));
+    });
+}
+
+Exprs lpPool(const Call& call)
+{
+    const Expr x = call.input(0);
+    const Window window = poolWindow(call);
+    const Expr zero = scalarLike(x, 0);
+    return {reshape(normOfWindows(call, window.unfold(x, zero, zero)),
+                    joined({x.size(0), x.size(1)}, window.outputSizes()))};
+}
+
+/// `pool` of each channel as one window.
+Expr globalPool(Expr x, const std::function<Expr(Expr planes)>& pool)
+{
+    const DimsRef spatial = spatialSizes(x);
+    return reshape(pool(reshape(x, {x.size(0), x.size(1), elementCount(spatial)})),
+                   joined({x.size(0), x.size(1)}, Dims(spatial.size(), 1)));
+}
+
+Expr globalLpPool(const Call& call)
+{
+    return globalPool(call.input(0), [&](Expr planes) { return normOfWindows(call, planes); });
+}
+
 Expr globalAveragePool(Expr x)
 {
     return mean(x, axisRange(2, 2 + countOf(spatialSizes(x))));
@@ -83,10 +128,7 @@ Expr globalAveragePool(Expr x)
 
 Expr globalMaxPool(Expr x)
 {
-    const DimsRef spatial = spatialSizes(x);
-    const Expr planes = reshape(x, {x.size(0), x.size(1), elementCount(spatial)});
-    return reshape(largestOfWindows(planes, positionsAlong(planes, WithinWindow)).values,
-                   joined({x.size(0), x.size(1)}, Dims(spatial.size(), 1)));
+    return globalPool(x, [](Expr planes) { return largestOfWindows(planes, positionsAlong(planes, WithinWindow)).values; });
 }
 
 template <Exprs (*Pool)(const Call&)>
@@ -150,6 +192,17 @@ void addPooling(Family family)
         .required("kernel_shape", Dims{2, 2});
     withWindowAttributes(family).attribute("ceil_mode", 0).attribute("storage_order", 0).outputs({"y", "indices?"});
 
+    family.add("lp_pool", {"x"}, "The p-norm of each window.", pool<lpPool>).required("kernel_shape", Dims{2, 2});
+    withWindowAttributes(family).attribute("ceil_mode", 0).attribute("p", 2);
+
+    family
+        .add("max_unpool", {"x", "indices", "output_shape?"}, "Zeros, with x at the indices that max_pool gave.",
+             maxUnpool)
+        .required("kernel_shape", Dims{2, 2})
+        .optional("strides", Dims{1, 1})
+        .optional("pads", Dims{0, 0, 0, 0});
+
+    family.add("global_lp_pool", {"x"}, "The p-norm of each channel.", globalLpPool).attribute("p", 2);
     family.add("global_average_pool", "The mean of each channel.", globalAveragePool);
     family.add("global_max_pool", "The largest element of each channel.", globalMaxPool);
     family

@@ -16,6 +16,15 @@ struct ResizedAxis {
     std::int64_t to = 0;
     /// `to` before rounding.
     double exactLength = 0;
+    /// Whether a float32 scale gave that. It stands for a number such as 0.7, so what is computed from it is rounded
+    /// to float32 as well before it becomes a size or an index.
+    bool isScaledInFloat32 = false;
+    /// The part that "tf_crop_and_resize" takes, from 0 to 1.
+    double cropStart = 0;
+    double cropEnd = 1;
+
+    double rounded(double value) const { return isScaledInFloat32 ? static_cast<float>(value) : value; }
+    double unscaled(double position) const { return rounded(position * static_cast<double>(from) / exactLength); }
 };
 
 /// Where in the input an element of the result lies.
@@ -23,14 +32,18 @@ double sourceCoordinate(std::string_view mode, const ResizedAxis& resized, doubl
 {
     const auto from = static_cast<double>(resized.from);
     const auto to = static_cast<double>(resized.to);
-    if (mode == "asymmetric")
-        return position * from / resized.exactLength;
-    if (mode == "align_corners")
-        return resized.exactLength == 1 ? 0 : position * (from - 1) / (resized.exactLength - 1);
-    if (mode == "pytorch_half_pixel" && resized.to == 1)
+    if (mode == "tf_crop_and_resize") {
+        const double share = resized.to == 1 ? 0.5 : position / (to - 1);
+        return static_cast<float>(std::lerp(resized.cropStart, resized.cropEnd, share) * (from - 1));
+    }
+    if (resized.to == 1 && (mode == "align_corners" || mode == "pytorch_half_pixel"))
         return 0;
+    if (mode == "align_corners")
+        return position * (from - 1) / (to - 1);
+    if (mode == "asymmetric" || mode == "tf_half_pixel_for_nn")
+        return resized.unscaled(mode == "asymmetric" ? position : position + 0.5);
     const double offset = mode == "half_pixel_symmetric" ? from / 2 * (1 - to / resized.exactLength) : 0;
-    return offset + (position + 0.5) * from / resized.exactLength - 0.5;
+    return offset + resized.unscaled(position + 0.5) - 0.5;
 }
 
 double nearestTo(std::string_view mode, double coordinate)
@@ -48,12 +61,12 @@ double cubicWeight(double distance, double a)
 }
 
 /// For each element of the result, in a row: the elements that it is made of, and their weights.
-struct Taps {
+struct ResizeTaps {
     Dims sources;
     std::vector<double> weights;
 };
 
-void addTaps(Taps& taps, const Call& call, const ResizedAxis& resized, double coordinate)
+void addTaps(ResizeTaps& taps, const Call& call, const ResizedAxis& resized, double coordinate)
 {
     const auto addSource = [&](double source) {
         taps.sources.push_back(std::llround(std::clamp(source, 0.0, static_cast<double>(resized.from - 1))));
@@ -83,29 +96,49 @@ void addTaps(Taps& taps, const Call& call, const ResizedAxis& resized, double co
         taps.weights.push_back(weight / total);
 }
 
-Expr resizeAxis(const Call& call, Expr x, const ResizedAxis& resized)
+Expr interpolated(Expr x, const ResizedAxis& resized, const ResizeTaps& taps)
 {
-    const std::string_view mode =
-        choice(call, "coordinate_transformation_mode",
-               {"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners", "asymmetric"});
-    if (resized.exactLength == static_cast<double>(resized.from))
-        return x;
-    Taps taps;
-    for (std::int64_t position = 0; position < resized.to; ++position)
-        addTaps(taps, call, resized, sourceCoordinate(mode, resized, static_cast<double>(position)));
-
     const int axis = resized.axis;
     const std::int64_t count = std::ssize(taps.sources);
-    const Expr sources = constant(call.trace(), Tensor::fromInts(DType::Int64, {count}, taps.sources));
+    const Expr sources = constant(x.trace(), Tensor::fromInts(DType::Int64, {count}, taps.sources));
     const Expr picked =
         gather(x, axis, broadcast(alongAxis(sources, axis, x.rank()), withSize(x.sizes(), axis, count)));
     if (taps.weights.empty())
         return picked;
-    requireFloat(x, "x");
-    const Expr weights = constant(call.trace(), Tensor::fromDoubles(x.dtype(), {count}, taps.weights));
+    const Expr weights = cast(constant(x.trace(), Tensor::fromDoubles(heldAs(x.dtype()), {count}, taps.weights)), x.dtype());
     const DimsRef sizes = x.sizes();
     const Dims grouped = joined(sizes.slice(0, axis), {resized.to, count / resized.to}, sizes.slice(axis + 1));
     return squeeze(sum(reshape(picked * alongAxis(weights, axis, x.rank()), grouped), {axis + 1}), axis + 1);
+}
+
+std::string_view transformationOf(const Call& call)
+{
+    return choice(call, "coordinate_transformation_mode",
+                  {"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners", "asymmetric",
+                   "tf_half_pixel_for_nn", "tf_crop_and_resize"});
+}
+
+/// Marks in `isOutside` what a crop reads outside the input.
+Expr resizeAxis(const Call& call, Expr x, const ResizedAxis& resized, Expr& isOutside)
+{
+    const std::string_view mode = transformationOf(call);
+    const bool crops = resized.cropStart != 0 || resized.cropEnd != 1;
+    if (resized.from == 0 || (resized.exactLength == static_cast<double>(resized.from) && !crops))
+        return x;
+    ResizeTaps taps;
+    Dims outside;
+    for (std::int64_t position = 0; position < resized.to; ++position) {
+        const double coordinate = sourceCoordinate(mode, resized, static_cast<double>(position));
+        const bool isInside = coordinate >= 0 && coordinate <= static_cast<double>(resized.from - 1);
+        outside.push_back(crops && !isInside ? 1 : 0);
+        addTaps(taps, call, resized, outside.back() == 0 ? coordinate : 0);
+    }
+    if (std::ranges::count(outside, 1) > 0) {
+        const Expr marks = constant(x.trace(), Tensor::fromInts(DType::Bool, {resized.to}, outside));
+        const Expr here = alongAxis(marks, resized.axis, x.rank());
+        isOutside = isOutside.defined() ? isOutside | here : here;
+    }
+    return interpolated(x, resized, taps);
 }
 
 /// The length of each of `axes`, before rounding.
@@ -118,40 +151,70 @@ std::vector<double> exactLengths(const Call& call, const Dims& axes, bool hasSiz
     const std::string_view policy = choice(call, "keep_aspect_ratio_policy", {"stretch", "not_larger", "not_smaller"});
     if (hasSizes && (policy == "stretch" || axes.empty()))
         return lengths;
-    if (hasSizes) {
-        for (int i = 0; i < countOf(axes); ++i)
-            lengths[i] /= static_cast<double>(x.size(axes[i]));
-        std::ranges::fill(lengths, policy == "not_larger" ? std::ranges::min(lengths) : std::ranges::max(lengths));
+    // As a fraction, so that the axis that decides it comes out whole.
+    double wanted = lengths.empty() ? 0 : lengths[0];
+    double had = hasSizes ? static_cast<double>(x.size(axes[0])) : 1;
+    for (int i = 1; hasSizes && i < countOf(axes); ++i) {
+        const auto size = static_cast<double>(x.size(axes[i]));
+        if ((lengths[i] * had < wanted * size) == (policy == "not_larger")) {
+            wanted = lengths[i];
+            had = size;
+        }
     }
     for (int i = 0; i < countOf(axes); ++i)
-        lengths[i] *= static_cast<double>(x.size(axes[i]));
+        lengths[i] = (hasSizes ? wanted : lengths[i]) * static_cast<double>(x.size(axes[i])) / had;
     return lengths;
 }
 
-Expr resize(const Call& call)
+std::vector<ResizedAxis> resizedAxes(const Call& call)
 {
-    Expr x = call.input(0);
+    const Expr x = call.input(0);
     const auto isGiven = [&](int position) { return call.hasInput(position) && call.input(position).count() > 0; };
     if (isGiven(2) == isGiven(3))
         fail("resize needs either 'scales' or 'sizes'");
     const Dims axes = call.hasAttribute("axes") ? normalizeAxes(call.integers("axes"), x.rank()) : allAxes(x);
     const std::vector<double> lengths = exactLengths(call, axes, isGiven(3));
-    for (int i = 0; i < countOf(axes); ++i) {
-        const std::int64_t from = x.size(axes[i]);
-        const double length = std::floor(lengths[i] + (isGiven(3) ? 0.5 : 0));
-        const bool isPossible = from == 0 ? length == 0 : length >= 1 && length <= LongestResizedAxis;
-        if (!isPossible)
-            fail("cannot resize axis {} of {} to {}", axes[i], typeOf(x), lengths[i]);
-        x = resizeAxis(call, x, {static_cast<int>(axes[i]), from, static_cast<std::int64_t>(length), lengths[i]});
+    std::vector<double> crop;
+    if (transformationOf(call) == "tf_crop_and_resize" && isGiven(1)) {
+        requireSizes(call.input(1), {2 * std::ssize(axes)}, "roi");
+        crop = read(call.input(1)).toDoubles();
     }
-    return x;
+    std::vector<ResizedAxis> resized;
+    for (std::size_t i = 0; i < axes.size(); ++i) {
+        ResizedAxis axis{.axis = static_cast<int>(axes[i]),
+                         .from = x.size(axes[i]),
+                         .exactLength = lengths[i],
+                         .isScaledInFloat32 = isGiven(2) && call.input(2).dtype() == DType::Float32,
+                         .cropStart = crop.empty() ? 0 : crop[i],
+                         .cropEnd = crop.empty() ? 1 : crop[axes.size() + i]};
+        const double length = std::floor(axis.rounded(lengths[i]) + (isGiven(3) ? 0.5 : 0));
+        const bool isUnchanged = lengths[i] == static_cast<double>(axis.from);
+        const bool isPossible = axis.from > 0 && length >= 1 && length <= LongestResizedAxis;
+        if (!isUnchanged && !isPossible)
+            fail("cannot resize axis {} of {} to {}", axes[i], typeOf(x), lengths[i]);
+        axis.to = isUnchanged ? axis.from : static_cast<std::int64_t>(length);
+        resized.push_back(axis);
+    }
+    return resized;
+}
+
+Expr resize(const Call& call)
+{
+    const Expr x = call.input(0);
+    const bool blendsIntegers = !isFloat(x.dtype()) && call.text("mode") != "nearest";
+    Expr y = blendsIntegers ? cast(x, isNarrow(x.dtype()) ? DType::Float32 : DType::Float64) : x;
+    Expr isOutside;
+    for (const ResizedAxis& resized : resizedAxes(call))
+        y = resizeAxis(call, y, resized, isOutside);
+    if (isOutside.defined())
+        y = select(isOutside, call.real("extrapolation_value"), y);
+    return blendsIntegers ? cast(round(clamp(y, lowestOf(x.dtype()), largestOf(x.dtype()))), x.dtype()) : y;
 }
 
 } // namespace
 
 void addResampling(Family family)
 {
-    // `roi` and `extrapolation_value` concern only a transformation mode that is refused.
     family.add("resize", {"x", "roi?", "scales?", "sizes?"}, "Interpolates to other sizes.", resize)
         .attribute("mode", "nearest")
         .attribute("coordinate_transformation_mode", "half_pixel")

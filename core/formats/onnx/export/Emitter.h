@@ -52,6 +52,8 @@ public:
     Emitter in(GraphDef& graph) const { return {m_draft, graph, m_owner}; }
     const Node& owner() const { return m_owner; }
     void warn(const std::string& message) const;
+    /// Raises the file's opset, for something that the usual one lacks.
+    void requireOpset(std::int64_t opset) const { m_draft.model.opset = std::max(m_draft.model.opset, opset); }
 
     Wires add(std::string_view op, const Wires& inputs, AttributeDefs attributes,
               const std::vector<Form>& results) const;

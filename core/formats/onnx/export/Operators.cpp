@@ -118,7 +118,7 @@ Wires writeTensorOperator(const Emitter& emit, const Wires& inputs, const Forms&
         if (letterAt(signature.outputs, output->position()) == 'T')
             operation.results.back().dtype = operation.dtype;
     }
-    for (const Rewrite& rewrite : {formula, rewriteOf(node.op()), formulaOf(node.op()), indexingRewriteOf(node.op())}) {
+    for (const Rewrite& rewrite : {formula, rewriteOf(node.op()), formulaOf(node.op()), indexingRewriteOf(node.op()), layerRewriteOf(node.op())}) {
         if (rewrite)
             return rewrite(operation);
     }

@@ -264,6 +264,7 @@ Rewrite rewriteOf(std::string_view op)
         {"floor", writeRounding},
         {"gemm", writeGemm},
         {"layer_normalization", writeLayerNormalization},
+        {"lp_pool", writeWindowed},
         {"max_pool", writeWindowed},
         {"mean", writeSum},
         {"mod", writeMod},
