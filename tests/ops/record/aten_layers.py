@@ -175,6 +175,18 @@ def attention() -> None:
     aten._transformer_encoder_layer_fwd(x, 4, 2, *weights, True, True, 1e-5, *rest, b(3, 3).triu(1), 0)
 
 
+def warps() -> None:
+    each("_upsample_bilinear2d_aa _upsample_bicubic2d_aa", f(1, 1, 2, 5), [3, 2], False)
+    for mode in range(3):
+        each("grid_sampler grid_sampler_2d", f(1, 1, 2, 3), f(1, 1, 2, 2), mode, 2 - mode, mode == 1)
+    aten.grid_sampler_3d(f(1, 1, 2, 2, 2), f(1, 1, 1, 2, 3), 0, 1, False)
+    aten.affine_grid_generator(f(1, 2, 3), [1, 1, 2, 3], False)
+    for columns in (f(1, 4, 2), f(4, 2)):
+        aten.col2im(columns, [2, 3], [2, 2], [1, 2], [1, 0], [2, 1])
+    aten.max_unpool2d(f(2, 1, 2), t([[[1, 6]], [[4, 3]]]), [2, 4])
+    aten.max_unpool3d(f(1, 1, 1, 1, 2), t([[[[[1, 2]]]]]), [1, 1, 4], [1, 1, 2], [0, 0, 0])
+
+
 def make_calls() -> None:
-    for family in (activations, linear_algebra, windows, normalizations, losses, recurrent, attention):
+    for family in (activations, linear_algebra, windows, normalizations, losses, recurrent, attention, warps):
         family()

@@ -51,6 +51,8 @@ class Case:
     moments: tuple[float, float] | None = None
     # Whether ONNX has the operator, with these attributes.
     in_onnx: bool = True
+    # For what is newer than ONNX Runtime, and so is run by ONNX's reference: the opset that has it.
+    opset: int | None = None
 
 
 def spell(x: Array) -> str:

@@ -28,14 +28,12 @@ def attention() -> Iterator[Case]:
     packed = [floats(1, 2, 4), floats(1, 2, 2), floats(1, 2, 3)]
     past = [floats(1, 1, 1, 2), floats(1, 1, 1, 3)]
     heads = {"q_num_heads": 2, "kv_num_heads": 1, "is_causal": 1, "softcap": 1.5}
-    for stage in (0, 1, 3):
-        yield Case("attention", [*packed, floats(2, 3), *past], None, {**heads, "qk_matmul_output_mode": stage}, 4)
-    shown = {"softcap": 1.5, "qk_matmul_output_mode": 2}
-    yield Case("attention", [q, k, v, floats(2, 3), floats(2, 2, 0, 2), floats(2, 2, 0, 1)], None, shown, 4)
+    for stage in range(4):
+        yield Case("attention", [*packed, floats(2, 3), *past], None, {**heads, "qk_matmul_output_mode": stage}, 4, opset=25)
     yield Case("attention", [q, k, v, floats(2, 2), None, None, i64([2, 1])])
     yield Case("attention", [q, k, v, None, None, None, i64([3, 1])], attributes={"is_causal": 1})
     long = [floats(1, 1, 5, 1) for _ in range(3)]
-    yield Case("attention", long, attributes={"left_window_size": 2, "right_window_size": 1})
+    yield Case("attention", long, attributes={"left_window_size": 2, "right_window_size": 1}, opset=25)
 
     tables = [floats(5, 2), floats(5, 2), i64([[4, 0, 4]])]
     for interleaved in (0, 1):
@@ -63,8 +61,8 @@ def convolutions() -> Iterator[Case]:
         return F.silu(F.conv1d(history, weight, bias, dilation=2, groups=2)), history[..., -4:]
 
     operands = [floats(1, 2, 3), floats(2, 1, 3), floats(2), floats(1, 2, 4)]
-    yield Case("causal_conv_with_state", operands, causal, {"dilation": 2, "activation": "silu"}, 2)
-    yield Case("causal_conv_with_state", [floats(2, 2, 3), floats(2, 1, 2)], outputs=2)
+    yield Case("causal_conv_with_state", operands, causal, {"dilation": 2, "activation": "silu"}, 2, opset=29)
+    yield Case("causal_conv_with_state", [floats(2, 2, 3), floats(2, 1, 2)], outputs=2, opset=27)
 
 
 def pools() -> Iterator[Case]:
@@ -102,7 +100,7 @@ def pixels() -> Iterator[Case]:
     deep, wide = floats(1, 8, 1, 2), floats(1, 2, 2, 4)
     rows_first = {"blocksize": 2, "mode": "CRD"}
     yield from and_empty(Case("depth_to_space", [deep], lambda x: F.pixel_shuffle(x, 2), rows_first))
-    yield Case("space_to_depth", [wide], lambda x: F.pixel_unshuffle(x, 2), rows_first)
+    yield Case("space_to_depth", [wide], lambda x: F.pixel_unshuffle(x, 2), rows_first, opset=28)
     yield Case("depth_to_space", [deep], attributes={"blocksize": 2})
     yield Case("space_to_depth", [wide], attributes={"blocksize": 2})
     yield Case("center_crop_pad", [floats(5, 2), i64([2, 5])])

@@ -13,6 +13,7 @@ import beyond_onnx
 import elementwise
 import layers
 import movement
+import networks
 import numpy as np
 import onnx
 import onnx.reference
@@ -23,6 +24,7 @@ from case import Array, Case, arriving_gradient, generator, spell
 DATA = Path(__file__).parents[2] / "data"
 RECORDS = {
     "operators": [elementwise, movement, layers, beyond_onnx],
+    "operators_networks": [networks],
 }
 OPSET, IR_VERSION = 24, 11
 ONNX_NAMES = {schema.name.lower(): schema.name for schema in onnx.defs.get_all_schemas()}
@@ -45,7 +47,10 @@ def run_onnx(case: Case) -> list[Array]:
         [onnx.helper.make_tensor_value_info(n, onnx_attribute("to", x.dtype), x.shape) for n, x in feeds.items()],
         [onnx.ValueInfoProto(name=name) for name in results],
     )
-    model = onnx.helper.make_model(graph, opset_imports=[onnx.helper.make_opsetid("", OPSET)], ir_version=IR_VERSION)
+    opsets = [onnx.helper.make_opsetid("", case.opset or OPSET)]
+    model = onnx.helper.make_model(graph, opset_imports=opsets, ir_version=IR_VERSION)
+    if case.opset:
+        return [np.asarray(y) for y in onnx.reference.ReferenceEvaluator(model).run(None, feeds)]
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     try:

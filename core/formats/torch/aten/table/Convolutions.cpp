@@ -36,6 +36,19 @@ Symbol windowsAsColumns(const Arguments& a)
     return a("flatten", {a("mT", {x}), -3, -2});
 }
 
+/// col2im, with or without a batch.
+Symbol columnsAsImage(const Arguments& a)
+{
+    const Symbol& x = a.self();
+    Attributes attributes = windowAttributes(a, 2);
+    attributes.erase("optional_batch");
+    const Symbol batch = a("reshape", {x, listOf({-1, a("size", {x, -2}), a("size", {x, -1})})});
+    const Symbol images = a.make("col2im", {batch, a.intList("output_size"), a.integers("kernel_size", 2)},
+                                 {x.dtype, 4}, attributes);
+    const Symbol leading = a("slice", {a("size", {x}), 0, -2});
+    return a("reshape", {images, a("add", {leading, a("slice", {a("size", {images}), 1})})});
+}
+
 } // namespace
 
 Attributes windowAttributes(const Arguments& a, int spatialRank)
@@ -80,6 +93,7 @@ void addConvolutions(Table& table)
     table.add("_convolution_mode", "input weight:t bias:t- stride padding:s dilation groups",
               [](const Arguments& a) { return convolved(a, countOf(a.integers("stride")), false); });
     table.add("im2col", "self kernel_size dilation padding stride", windowsAsColumns);
+    table.add("col2im", "self output_size:l kernel_size dilation padding stride", columnsAsImage);
 }
 
 } // namespace backstep::aten

@@ -24,6 +24,14 @@ Symbol maxPooledWithIndices(const Arguments& a, int rank)
                     a("remainder", {Symbol::ofTensor(node->output(1), DType::Int64, x.rank), plane})});
 }
 
+Symbol maxUnpooled(const Arguments& a, int rank)
+{
+    const Symbol& x = a.self();
+    const Symbol sizes = a("add", {a("slice", {a("size", {x}), 0, -rank}), a.intList("output_size")});
+    const auto planesOf = [&](const Symbol& whole) { return a("flatten", {whole, -rank}); };
+    return a("reshape", {a("scatter", {planesOf(a("new_zeros", {x, sizes})), -1, planesOf(a["indices"]), planesOf(x)}), sizes});
+}
+
 Symbol averagePooled(const Arguments& a, int rank)
 {
     Attributes attributes = poolAttributes(a, rank);
@@ -61,6 +69,9 @@ Symbol adaptiveMaximum(const Arguments& a, int rank)
 void addPooling(Table& table)
 {
     const char* const ofMaximum = "self kernel_size stride=[] padding=0 dilation=1 ceil_mode=False";
+    table.add("max_unpool2d", "self indices:t output_size:l", [](const Arguments& a) { return maxUnpooled(a, 2); });
+    table.add("max_unpool3d", "self indices:t output_size:l (stride) (padding)",
+              [](const Arguments& a) { return maxUnpooled(a, 3); });
     for (const int rank : {1, 2, 3}) {
         table.add(fmt::format("max_pool{}d", rank), ofMaximum,
                   [rank](const Arguments& a) { return a.same("max_pool", {a.self()}, poolAttributes(a, rank)); });

@@ -55,6 +55,8 @@ Symbol resizedBy(const Arguments& a, int rank, Attributes attributes)
     const Symbol factors = scaleFactors(a, rank);
     Symbol sizes = a.intList("output_size");
     const bool alignsCorners = a.has("align_corners") && a.flag("align_corners");
+    if (alignsCorners && attributes.contains("antialias"))
+        a.refuseValueOf("align_corners");
     if (alignsCorners)
         attributes["coordinate_transformation_mode"] = "align_corners";
     if (!factors.isNone() && !alignsCorners) {
@@ -110,6 +112,29 @@ Symbol unshuffledPixels(const Arguments& a)
                             listOf({-1, height, width}));
 }
 
+/// PyTorch numbers the choices.
+const char* numberedChoice(const Arguments& a, const char* name, ArrayRef<const char*> choices)
+{
+    const std::int64_t number = a.integer(name);
+    if (number < 0 || number >= std::ssize(choices))
+        a.refuseValueOf(name);
+    return choices[number];
+}
+
+Symbol sampledOnGrid(const Arguments& a)
+{
+    return a.same("grid_sample", {a.self(), a["grid"]},
+                  {{"mode", numberedChoice(a, "interpolation_mode", {"linear", "nearest", "cubic"})},
+                   {"padding_mode", numberedChoice(a, "padding_mode", {"zeros", "border", "reflection"})},
+                   {"align_corners", a.flag("align_corners")}});
+}
+
+Symbol affineGridOf(const Arguments& a)
+{
+    return a.make("affine_grid", {a.self(), a.intList("size")}, {a.self().dtype},
+                  {{"align_corners", a.flag("align_corners")}});
+}
+
 } // namespace
 
 void addResampling(Table& table)
@@ -132,6 +157,12 @@ void addResampling(Table& table)
     addUpsampling(table, "upsample_bilinear2d", 2, {{"mode", "linear"}});
     addUpsampling(table, "upsample_trilinear3d", 3, {{"mode", "linear"}});
     addUpsampling(table, "upsample_bicubic2d", 2, {{"mode", "cubic"}});
+    addUpsampling(table, "_upsample_bilinear2d_aa", 2, {{"mode", "linear"}, {"antialias", 1}, {"exclude_outside", 1}});
+    addUpsampling(table, "_upsample_bicubic2d_aa", 2,
+                  {{"mode", "cubic"}, {"antialias", 1}, {"exclude_outside", 1}, {"cubic_coeff_a", -0.5}});
+    table.add("grid_sampler grid_sampler_2d grid_sampler_3d",
+              "input grid:t interpolation_mode padding_mode align_corners", sampledOnGrid);
+    table.add("affine_grid_generator", "theta:t size:l align_corners", affineGridOf);
     table.add("pixel_shuffle", "self upscale_factor:i", shuffledPixels);
     table.add("pixel_unshuffle", "self downscale_factor:i", unshuffledPixels);
     table.add("channel_shuffle", "self groups:i", [](const Arguments& a) {
