@@ -23,7 +23,7 @@ Expr take(Expr x, int axis, Expr indices)
 
 Expr put(Expr x, int axis, Expr indices, Expr values, Combine combine)
 {
-    if (isOneHostIndex(indices))
+    if (isOneHostIndex(indices) && combine <= Combine::Add)
         return update(x, axis, indices, values, combine);
     return scatter(x, axis, broadcast(alongAxis(indices, axis, x.rank()), values.sizes()), values, combine);
 }

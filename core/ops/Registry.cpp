@@ -12,6 +12,7 @@ std::vector<Operator> makeRegistry()
     ops::addActivations({registry, "activation"});
     ops::addArithmetic({registry, "arithmetic"});
     ops::addAttention({registry, "attention"});
+    ops::addBits({registry, "bits"});
     ops::addControl({registry, "control"});
     ops::addConvolutions({registry, "convolution"});
     ops::addCreation({registry, "creation"});
@@ -22,13 +23,17 @@ std::vector<Operator> makeRegistry()
     ops::addLists({registry, "list"});
     ops::addLogic({registry, "logic"});
     ops::addLosses({registry, "loss"});
+    ops::addNgrams({registry, "indexing"});
     ops::addNormalizations({registry, "normalization"});
     ops::addPixels({registry, "convolution"});
+    ops::addOptimizers({registry, "optimizer"});
     ops::addPooling({registry, "convolution"});
+    ops::addQuantization({registry, "quantization"});
     ops::addRandom({registry, "random"});
     ops::addReductions({registry, "reduction"});
     ops::addResampling({registry, "convolution"});
     ops::addShapes({registry, "shape"});
+    ops::addSignals({registry, "signal"});
     ops::addSlicing({registry, "slicing"});
     ops::addSolvers({registry, "linear algebra"});
     ops::addSorting({registry, "reduction"});

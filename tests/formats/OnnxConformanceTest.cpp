@@ -5,11 +5,20 @@
 #include "tests/support/devices/TestDevices.h"
 
 #include <QDir>
+#include <QRegularExpression>
 
 #include <cmath>
 
 namespace backstep::test {
 namespace {
+
+/// Why the data of a test contradicts the specification, or empty. docs/importing.md lists them too.
+std::string_view flawInDataOf(const QString& name)
+{
+    static const std::map<QString, std::string_view> flaws{};
+    const auto found = flaws.find(name);
+    return found == flaws.end() ? "" : found->second;
+}
 
 /// With the tolerances of ONNX's own runner. Empty if they match.
 std::string elementwiseDeviation(const Tensor& result, const Tensor& expected)
@@ -22,84 +31,164 @@ std::string elementwiseDeviation(const Tensor& result, const Tensor& expected)
     for (std::size_t index = 0; index < got.size(); ++index) {
         const double allowed =
             isFloat(expected.dtype()) && std::isfinite(wanted[index]) ? 1e-6 + 1e-3 * std::abs(wanted[index]) : 0;
-        if (got[index] != wanted[index] && !(std::isnan(got[index]) && std::isnan(wanted[index])) &&
-            !(std::abs(got[index] - wanted[index]) <= allowed))
+        const bool matches = got[index] == wanted[index] || (std::isnan(got[index]) && std::isnan(wanted[index])) ||
+                             std::abs(got[index] - wanted[index]) <= allowed;
+        if (!matches)
             return fmt::format("{} instead of {} at element {}", got[index], wanted[index], index);
     }
-    return {};
+    return isFloat(expected.dtype()) || sameBits(result, expected) ? "" : "integers that differ in their last digits";
 }
 
-/// Their expected results hold NumPy's random numbers, or are lists, which `run` flattens.
-bool isComparable(const Graph& graph, const QString& name)
-{
-    const bool isRandom =
-        name.contains("bernoulli") || (name.contains("training_dropout") && !name.contains("zero_ratio"));
-    return !isRandom && std::ranges::none_of(graph.root()->outputs(), [](const Value* output) {
-        return output->type().kind == Type::Kind::List;
-    });
-}
-
-std::string runAgainstRecord(const std::shared_ptr<const Graph>& graph, const std::filesystem::path& data)
-{
+/// One model with one set of inputs.
+struct ConformanceRun {
+    std::shared_ptr<const Graph> graph;
+    std::shared_ptr<Device> device;
     NamedTensors inputs;
-    for (const Value* input : graph->root()->inputs()) {
-        if (!input->stored())
-            inputs.push_back({input->name(), readOnnxTensor(data / fmt::format("input_{}.pb", inputs.size()))});
+    std::vector<Tensor> expected;
+
+    std::string deviationFromRecord() const
+    {
+        const NamedTensors outputs = Executable(graph, device).run(inputs);
+        if (outputs.size() != expected.size())
+            return fmt::format("{} outputs instead of {}", outputs.size(), expected.size());
+        for (int index = 0; index < countOf(outputs); ++index) {
+            if (const std::string problem = elementwiseDeviation(outputs[index].tensor, expected[index]);
+                !problem.empty())
+                return fmt::format("output {} has {}", index, problem);
+        }
+        return {};
     }
-    const NamedTensors outputs = Executable(graph, device("cpu")).run(inputs);
-    for (int index = 0; index < countOf(outputs); ++index) {
-        const Tensor expected = readOnnxTensor(data / fmt::format("output_{}.pb", index));
-        if (const std::string problem = elementwiseDeviation(outputs[index].tensor, expected); !problem.empty())
-            return fmt::format("output {} has {}", index, problem);
+
+    /// Each element of the first output must be `hits` with probability `chances`, and else 0. A mask says which.
+    std::string deviationFromChances(const std::vector<double>& hits, const std::vector<double>& chances) const
+    {
+        constexpr int draws = 100;
+        std::vector<double> counts(hits.size());
+        for (std::uint64_t seed = 0; seed < draws; ++seed) {
+            const NamedTensors outputs = Executable(graph, device, {.seed = seed}).run(inputs);
+            std::vector<double> drawn = outputs.back().tensor.toDoubles();
+            for (std::size_t index = 0; index < hits.size(); ++index) {
+                counts[index] += drawn.at(index) != 0 ? 1 : 0;
+                drawn[index] = drawn[index] != 0 ? hits[index] : 0;
+            }
+            const Tensor wanted = Tensor::fromDoubles(expected[0].dtype(), expected[0].sizes().vec(), drawn);
+            if (std::string problem = elementwiseDeviation(outputs[0].tensor, wanted); !problem.empty())
+                return problem;
+        }
+        double excess = 0;
+        double variance = 0;
+        for (std::size_t index = 0; index < hits.size(); ++index) {
+            const double mean = draws * chances[index];
+            if (std::abs(counts[index] - mean) > 1 + 4 * std::sqrt(mean * (1 - chances[index])))
+                return fmt::format("element {} is set {} times instead of about {}", index, counts[index], mean);
+            excess += counts[index] - mean;
+            variance += mean * (1 - chances[index]);
+        }
+        return excess * excess <= 16 * variance ? "" : fmt::format("{} more elements are set than expected", excess);
     }
-    return {};
+
+    /// The records of the random operators hold NumPy's random numbers.
+    std::string deviation(const QString& name) const
+    {
+        if (name.contains("bernoulli")) {
+            std::vector<double> chances = inputs[0].tensor.toDoubles();
+            // ONNX's expansion of Bernoulli asks whether the random number is greater than p.
+            if (graph->findNode("greater"))
+                std::ranges::transform(chances, chances.begin(), [](double p) { return 1 - p; });
+            return deviationFromChances(std::vector<double>(chances.size(), 1), chances);
+        }
+        if (name.contains("training_dropout") && !name.contains("zero_ratio")) {
+            const double kept = 1 - inputs[1].tensor.item();
+            std::vector<double> hits = inputs[0].tensor.toDoubles();
+            std::ranges::transform(hits, hits.begin(), [kept](double x) { return x / kept; });
+            return deviationFromChances(hits, std::vector<double>(hits.size(), kept));
+        }
+        return deviationFromRecord();
+    }
+};
+
+/// Empty if it passes.
+std::string deviationOfTest(const QDir& test, const std::shared_ptr<Device>& device)
+{
+    const std::filesystem::path model = test.filePath("model.onnx").toStdString();
+    const std::shared_ptr<const Graph> graph = loadModel(model);
+    const QStringList sets = test.entryList({"test_data_set_*"}, QDir::Dirs);
+    for (const QString& set : sets) {
+        const std::filesystem::path data = test.filePath(set).toStdString();
+        ConformanceRun run{graph, device, {}, readExpectedOutputs(model, data)};
+        for (const Value* input : graph->root()->inputs()) {
+            if (!input->stored())
+                run.inputs.push_back(
+                    {input->name(), readOnnxTensor(data / fmt::format("input_{}.pb", run.inputs.size()))});
+        }
+        if (std::string problem = run.deviation(test.dirName()); !problem.empty())
+            return problem;
+    }
+    return sets.isEmpty() ? "it has no data" : "";
 }
 
 } // namespace
 
-/// The test models that come with ONNX, from Debian's libonnx-testdata.
+/// The test models that come with ONNX, from Debian's libonnx-testdata. The environment variable ONNX_TESTS names another
+/// folder of them to run instead, and ONNX_TESTS_MATCHING picks some by a regular expression.
 class OnnxConformanceTest : public QObject {
     Q_OBJECT
 
 private slots:
     void everyModelPassesOrIsRefusedByName_data()
     {
-        QTest::addColumn<int>("leastPassed");
-        QTest::newRow("node") << 729;
-        QTest::newRow("simple") << 14;
-        QTest::newRow("pytorch-converted") << 69;
-        QTest::newRow("pytorch-operator") << 28;
+        QTest::addColumn<QString>("folder");
+        QTest::addColumn<QString>("device");
+        QTest::addColumn<int>("leastPlainPassed");
+        const auto addRow = [](const char* suite, const QString& folder, const char* device, int least) {
+            QTest::addRow("%s on %s", suite, device) << folder << device << least;
+        };
+        if (const QString other = qEnvironmentVariable("ONNX_TESTS"); !other.isEmpty()) {
+            addRow("other", other, "cpu", 1);
+            return;
+        }
+        addRow("node", ONNX_TEST_DATA "/node", "cpu", 729);
+        addRow("simple", ONNX_TEST_DATA "/simple", "cpu", 14);
+        addRow("pytorch-converted", ONNX_TEST_DATA "/pytorch-converted", "cpu", 69);
+        addRow("pytorch-operator", ONNX_TEST_DATA "/pytorch-operator", "cpu", 28);
+        addRow("node", ONNX_TEST_DATA "/node", "vulkan", 729);
     }
     void everyModelPassesOrIsRefusedByName()
     {
-        QFETCH(int, leastPassed);
-        const QDir suite(QString(ONNX_TEST_DATA "/") + QTest::currentDataTag());
-        int passed = 0;
-        int refused = 0;
-        int incomparable = 0;
+        QFETCH(const QString, folder);
+        QFETCH(const QString, device);
+        QFETCH(const int, leastPlainPassed);
+        const QRegularExpression wanted(qEnvironmentVariable("ONNX_TESTS_MATCHING"));
+        // By whether the inputs and outputs are plain tensors.
+        std::map<bool, int> tried;
+        std::map<bool, int> passed;
         QStringList wrong;
-        for (const QString& name : suite.entryList(QDir::Dirs | QDir::NoDotAndDotDot)) {
-            const std::filesystem::path folder = suite.filePath(name).toStdString();
-            std::string problem;
+        for (const QString& name : QDir(folder).entryList(QDir::Dirs | QDir::NoDotAndDotDot).filter(wanted)) {
+            const QDir place(folder + '/' + name);
+            const bool isPlain = hasPlainInterface(place.filePath("model.onnx").toStdString());
+            ++tried[isPlain];
+            QString problem;
+            bool isRefused = false;
             try {
-                const std::shared_ptr<const Graph> graph = loadModel(folder / "model.onnx");
-                if (!isComparable(*graph, name)) {
-                    ++incomparable;
-                    continue;
-                }
-                problem = runAgainstRecord(graph, folder / "test_data_set_0");
-                passed += problem.empty() ? 1 : 0;
+                problem = QString::fromStdString(deviationOfTest(place, test::device(device)));
             } catch (const Error& error) {
-                const bool isRefusal = QString(error.what()).contains("supported");
-                refused += isRefusal ? 1 : 0;
-                problem = isRefusal ? "" : error.what();
+                problem = QString(error.what()).remove(folder).simplified();
+                isRefused = problem.contains("supported");
             }
-            if (!problem.empty())
-                wrong << name + ": " + QString::fromStdString(problem);
+            const std::string_view flaw = flawInDataOf(name);
+            if (problem.isEmpty())
+                ++passed[isPlain];
+            else if (!isRefused && flaw.empty())
+                wrong << name + ": " + problem;
+            else if (isPlain || !isRefused)
+                qInfo("%s: %s", qPrintable(name), isRefused ? qPrintable(problem) : std::string(flaw).c_str());
         }
-        qInfo("%d pass, %d are refused, %d cannot be compared", passed, refused, incomparable);
-        QVERIFY2(wrong.isEmpty(), qPrintable(wrong.join('\n')));
-        QVERIFY(passed >= leastPassed);
+        qInfo("Of plain tensors, %d of %d pass. Of the others, %d of %d.", passed[true], tried[true], passed[false],
+              tried[false]);
+        for (const QString& line : wrong)
+            qInfo("WRONG %s", qPrintable(line));
+        QCOMPARE(wrong.size(), 0);
+        QVERIFY(passed[true] >= leastPlainPassed || !wanted.pattern().isEmpty());
     }
 };
 

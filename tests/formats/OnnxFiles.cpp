@@ -6,8 +6,21 @@
 
 #include <google/protobuf/text_format.h>
 #include <onnx/defs/parser.h>
+#include <onnx/onnx-data_pb.h>
 
 namespace backstep::test {
+namespace {
+
+template <typename Proto>
+Proto readMessage(const std::filesystem::path& path)
+{
+    Proto proto;
+    if (!proto.ParseFromString(readFile(path)))
+        throw std::logic_error(path.string() + " is no " + proto.GetTypeName());
+    return proto;
+}
+
+} // namespace
 
 std::string onnxBytes(const std::string& graph, int opset)
 {
@@ -29,10 +42,36 @@ std::string withFields(const std::string& bytes, const std::string& fields)
 
 Tensor readOnnxTensor(const std::filesystem::path& path)
 {
-    ::onnx::TensorProto proto;
-    if (!proto.ParseFromString(readFile(path)))
-        throw std::logic_error("not a TensorProto: " + path.string());
-    return onnx::decodeTensor(proto, path.parent_path());
+    return onnx::decodeTensor(readMessage<::onnx::TensorProto>(path), path.parent_path());
+}
+
+std::vector<Tensor> readExpectedOutputs(const std::filesystem::path& model, const std::filesystem::path& data)
+{
+    const auto graph = readMessage<::onnx::ModelProto>(model).graph();
+    std::vector<Tensor> tensors;
+    for (int index = 0; index < graph.output_size(); ++index) {
+        const auto path = data / fmt::format("output_{}.pb", index);
+        const auto& type = graph.output(index).type();
+        if (type.has_tensor_type()) {
+            tensors.push_back(readOnnxTensor(path));
+            continue;
+        }
+        const auto sequence = type.has_sequence_type() ? readMessage<::onnx::SequenceProto>(path)
+                                                       : readMessage<::onnx::OptionalProto>(path).sequence_value();
+        for (const auto& element : sequence.tensor_values())
+            tensors.push_back(onnx::decodeTensor(element, data));
+    }
+    return tensors;
+}
+
+bool hasPlainInterface(const std::filesystem::path& model)
+{
+    const auto isPlain = [](const ::onnx::ValueInfoProto& value) {
+        const int code = value.type().tensor_type().elem_type();
+        return code > 0 && code <= ::onnx::TensorProto::UINT64 && code != ::onnx::TensorProto::STRING;
+    };
+    const auto graph = readMessage<::onnx::ModelProto>(model).graph();
+    return std::ranges::all_of(graph.input(), isPlain) && std::ranges::all_of(graph.output(), isPlain);
 }
 
 } // namespace backstep::test

@@ -14,5 +14,9 @@ std::string withFields(const std::string& bytes, const std::string& fields);
 
 /// A file that holds one TensorProto.
 Tensor readOnnxTensor(const std::filesystem::path& path);
+/// What one of ONNX's tests expects of its model, with each sequence or optional replaced by its tensors.
+std::vector<Tensor> readExpectedOutputs(const std::filesystem::path& model, const std::filesystem::path& data);
+/// Whether all inputs and outputs are tensors of NumPy's own bools, integers and floats.
+bool hasPlainInterface(const std::filesystem::path& model);
 
 } // namespace backstep::test

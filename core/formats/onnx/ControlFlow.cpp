@@ -131,6 +131,36 @@ Dims takePerSequence(Source& source, std::string_view name, int count)
     return values;
 }
 
+/// Before opset 9, a Scan ran on each sample of a batch, which is one Scan inside another.
+Values lowerBatchedScan(Source& source)
+{
+    if (!source.optionalInput(0)->isNone())
+        fail("sequence_lens is not supported");
+    const Builder& build = source.builder;
+    const Values batches = requiredInputs(source, 1, std::max(countOf(source.inputs), 2));
+    Value* batchSize = build.sizeOf("batch_size", batches.front(), 0);
+    const CountedLoop loop(build, {}, source.outputs);
+    Source sample{.op = source.op,
+                  .opset = 9,
+                  .outputs = source.outputs,
+                  .attributes = std::move(source.attributes),
+                  .builder = loop.body().part("sample"),
+                  .lowerSubgraph = source.lowerSubgraph};
+    for (Value* batch : batches)
+        sample.inputs.push_back(loop.body().select("sample", batch, 0, loop.counter()));
+    if (const auto directions = sample.take<Dims>("directions"))
+        sample.attributes["scan_input_directions"] = Attribute(*directions);
+    Values results = lowerScan(sample);
+    if (results.size() != source.outputs.size())
+        fail("it names {} outputs and gives {}", source.outputs.size(), results.size());
+    source.attributes = std::move(sample.attributes);
+    loop.finishTrip({}, results);
+    loop.repeat(batchSize);
+    for (int index = 0; index < countOf(results); ++index)
+        results[index] = stackTrips(build, loop.collected(index), {}, 0);
+    return results;
+}
+
 } // namespace
 
 Values lowerLoop(Source& source)
@@ -161,6 +191,8 @@ Values lowerLoop(Source& source)
 
 Values lowerScan(Source& source)
 {
+    if (source.opset < 9)
+        return lowerBatchedScan(source);
     const Builder& build = source.builder;
     const auto body = source.takeGraph("body");
     const std::int64_t sequenceCount = source.takeInteger("num_scan_inputs", 0);
@@ -200,6 +232,31 @@ Values lowerScan(Source& source)
         results.push_back(outputReversed[index] != 0 ? build.flip("reversed", stacked, axis) : stacked);
     }
     return results;
+}
+
+Values lowerSequenceMap(Source& source)
+{
+    const Builder& build = source.builder;
+    const auto body = source.takeGraph("body");
+    requireBodySignature(*body, countOf(source.inputs), 1);
+    Values arguments = requiredInputs(source, 0, countOf(source.inputs));
+    if (!isList(source.input(0)))
+        fail("its first input must be a sequence");
+    Values lengths;
+    for (Value* argument : arguments) {
+        if (isList(argument))
+            lengths.push_back(build.add("length", op::ListLength, {argument}));
+    }
+    Value* length = lengths.size() == 1 ? lengths.front() : build.add("longest", "max", lengths);
+
+    const CountedLoop loop(build, {}, scanOutputNames(*body, 0));
+    for (Value*& argument : arguments) {
+        if (isList(argument))
+            argument = loop.body().add("element", op::ListAt, {argument, loop.counter()});
+    }
+    loop.finishTrip({}, source.lowerSubgraph(*body, loop.body().block(), arguments));
+    loop.repeat(length);
+    return ArrayRef<Value*>(loop.node()->outputs()).slice(1).vec();
 }
 
 Values lowerIf(Source& source)

@@ -30,6 +30,8 @@ Lowering loweringOf(std::string_view op, std::int64_t opset)
     static const std::map<std::string_view, Lowering> special{
         {"GRU", lowerRecurrent}, {"If", lowerIf},         {"LSTM", lowerRecurrent},
         {"Loop", lowerLoop},     {"RNN", lowerRecurrent}, {"Scan", lowerScan},
+        {"Optional", lowerOptional}, {"OptionalGetElement", lowerOptional}, {"OptionalHasElement", lowerOptional},
+        {"SequenceMap", lowerSequenceMap},
     };
     if (const auto found = special.find(op); found != special.end())
         return found->second;
@@ -63,11 +65,14 @@ private:
     void visit(const NodeDef& node, std::int64_t opset)
     {
         if (const auto function = m_model.functions.find(node.op); function != m_model.functions.end()) {
-            if (m_called.insert(node.op).second)
+            if (m_called.insert(node.op).second) {
                 m_waiting.emplace_back(&function->second.body, function->second.opset);
+                for (const GraphDef* subgraph : subgraphsOf({.attributes = function->second.defaults}))
+                    m_waiting.emplace_back(subgraph, function->second.opset);
+            }
         } else if (node.op != "Constant" && !loweringOf(node.op, opset)) {
             m_unsupported[node.op].push_back(&node);
-        } else if (opset < oldestOpsetOf(node.op)) {
+        } else if (opset < oldestOpsetOf(node.op) && node.op.find('.') == std::string::npos) {
             m_unsupported[fmt::format("{} before opset {}", node.op, oldestOpsetOf(node.op))].push_back(&node);
         }
         for (const GraphDef* subgraph : subgraphsOf(node))
@@ -80,14 +85,22 @@ private:
     std::map<std::string, std::vector<const NodeDef*>> m_unsupported;
 };
 
+struct Scope;
+
+/// Inside a function: what its attribute references stand for.
+struct CallerAttributes {
+    AttributeDefs values;
+    /// A subgraph among them sees the names of the place where it is written, not those of the function.
+    std::map<const GraphDef*, const Scope*> homes;
+};
+
 /// The names that a graph of the file can see.
 struct Scope {
     Block* block = nullptr;
     std::int64_t opset = 0;
     /// Null in the main graph and in a function, which captures nothing.
     const Scope* outer = nullptr;
-    /// Inside a function: what its attribute references stand for.
-    const AttributeDefs* callerAttributes = nullptr;
+    const CallerAttributes* callerAttributes = nullptr;
     int depth = 0;
     std::map<std::string, Value*, std::less<>> values;
 
@@ -98,6 +111,11 @@ struct Scope {
                 return found->second;
         }
         fail("nothing defines '{}'", name);
+    }
+
+    const Scope& homeOf(const GraphDef& subgraph) const
+    {
+        return callerAttributes && callerAttributes->homes.contains(&subgraph) ? *callerAttributes->homes.at(&subgraph) : *this;
     }
 };
 
@@ -125,8 +143,8 @@ AttributeDefs resolveAttributes(const NodeDef& node, const Scope& scope)
         const auto* reference = std::get_if<AttributeReference>(&attribute);
         if (!reference)
             resolved[name] = attribute;
-        else if (scope.callerAttributes && scope.callerAttributes->contains(reference->name))
-            resolved[name] = scope.callerAttributes->at(reference->name);
+        else if (scope.callerAttributes && scope.callerAttributes->values.contains(reference->name))
+            resolved[name] = scope.callerAttributes->values.at(reference->name);
     }
     return resolved;
 }
@@ -263,7 +281,8 @@ private:
         for (const std::string& name : node.inputs)
             source.inputs.push_back(name.empty() ? m_graph->none() : scope.find(name));
         source.lowerSubgraph = [&](const GraphDef& graph, Block* block, const Values& arguments) {
-            Scope inner{block, scope.opset, &scope, scope.callerAttributes, scope.depth + 1};
+            const Scope& home = scope.homeOf(graph);
+            Scope inner{block, home.opset, &home, home.callerAttributes, scope.depth + 1};
             for (int position = 0; position < countOf(arguments); ++position)
                 bind(inner, graph.inputs.at(position).name, arguments[position]);
             return lowerGraph(graph, inner);
@@ -284,7 +303,7 @@ private:
     Values dispatch(Source& source, const Scope& scope)
     {
         if (const auto function = m_model.functions.find(source.op); function != m_model.functions.end())
-            return lowerCall(source, function->second, scope.depth);
+            return lowerCall(source, function->second, scope);
         if (source.op != "Constant")
             return loweringOf(source.op, source.opset)(source);
         const Tensor tensor = takeConstantTensor(source);
@@ -294,7 +313,7 @@ private:
         return source.builder.principal(op::Constant, {}, {{"value", tensor}})->outputs();
     }
 
-    Values lowerCall(Source& source, const FunctionDef& function, int depth)
+    Values lowerCall(Source& source, const FunctionDef& function, const Scope& caller)
     {
         const GraphDef& body = function.body;
         if (source.inputs.size() > body.inputs.size())
@@ -303,9 +322,13 @@ private:
         std::erase(given, m_graph->none());
         const Node* call = source.builder.principal(op::Call, given, {}, countOf(body.outputs));
 
-        AttributeDefs attributes = std::exchange(source.attributes, {});
-        attributes.insert(function.defaults.begin(), function.defaults.end());
-        Scope inner{call->blocks()[0], function.opset, nullptr, &attributes, depth + 1};
+        CallerAttributes attributes{std::exchange(source.attributes, {})};
+        for (const auto& [name, attribute] : attributes.values) {
+            if (const auto* subgraph = std::get_if<std::shared_ptr<const GraphDef>>(&attribute))
+                attributes.homes[subgraph->get()] = &caller.homeOf(**subgraph);
+        }
+        attributes.values.insert(function.defaults.begin(), function.defaults.end());
+        Scope inner{call->blocks()[0], function.opset, nullptr, &attributes, caller.depth + 1};
         auto parameter = inner.block->inputs().begin();
         for (int position = 0; position < countOf(body.inputs); ++position) {
             Value* argument = source.optionalInput(position);

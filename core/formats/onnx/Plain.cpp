@@ -29,6 +29,8 @@ std::map<std::string, const Operator*> operatorsByLetters()
         {"ConcatFromSequence", op::ListConcat}, {"Scatter", "scatter_elements"},    {"SequenceAt", op::ListAt},
         {"SequenceConstruct", op::List},        {"SequenceEmpty", op::List},        {"SequenceErase", op::ListErase},
         {"SequenceInsert", op::ListInsert},     {"SequenceLength", op::ListLength}, {"SplitToSequence", op::ListSplit},
+        {"ai.onnx.preview.training.Adagrad", "adagrad"}, {"ai.onnx.preview.training.Adam", "adam"},
+        {"ai.onnx.preview.training.Momentum", "momentum"},
     };
     for (const auto& [theirs, ours] : renamed)
         operators[bareLetters(theirs)] = findOperator(ours);
@@ -46,10 +48,15 @@ void dropAttributesWithoutEffect(Source& source)
 {
     if (source.op == "SequenceEmpty")
         source.attributes.erase("dtype");
-    if (source.op == "Cast" || source.op == "CastLike") {
+    if (source.op == "Cast" || source.op == "CastLike" || source.op == "QuantizeLinear") {
         // Both concern 8-bit floats alone.
         source.attributes.erase("saturate");
         source.attributes.erase("round_mode");
+    }
+    // These name the element type "undefined" to say that they are not set.
+    for (const char* name : {"output_dtype", "precision"}) {
+        if (const std::int64_t code = source.takeInteger(name, 0); code != 0)
+            source.attributes[name] = Attribute(code);
     }
 }
 
@@ -58,6 +65,8 @@ Attribute convertAttribute(const AttributeDef& given, const AttributeSpec& spec)
     const auto* attribute = std::get_if<Attribute>(&given);
     if (attribute && attribute->index() == spec.value.index())
         return *attribute;
+    if (const auto* reals = std::get_if<std::vector<double>>(attribute); reals && std::holds_alternative<Tensor>(spec.value))
+        return Tensor::fromDoubles(DType::Float32, {countOf(*reals)}, *reals);
     const auto* code = std::get_if<std::int64_t>(attribute);
     if (!code || !std::holds_alternative<std::string>(spec.value))
         fail("the attribute '{}' has the wrong type", spec.name);

@@ -52,6 +52,9 @@ Values lowerPlain(Source& source);
 Values lowerLoop(Source& source);
 Values lowerScan(Source& source);
 Values lowerIf(Source& source);
+Values lowerSequenceMap(Source& source);
+/// Optional, OptionalHasElement and OptionalGetElement.
+Values lowerOptional(Source& source);
 /// LSTM, GRU and RNN.
 Values lowerRecurrent(Source& source);
 Values lowerLinearAttention(Source& source);

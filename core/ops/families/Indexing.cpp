@@ -38,7 +38,13 @@ Expr gatherElements(const Call& call)
 
 Combine combination(const Call& call)
 {
-    return choice(call, "reduction", {"none", "add"}) == "add" ? Combine::Add : Combine::Replace;
+    const std::string_view reduction = choice(call, "reduction", {"none", "add", "mul", "max", "min"});
+    const bool ofBools = call.input(0).dtype() == DType::Bool;
+    if (reduction == "max" || (reduction == "add" && ofBools))
+        return Combine::Maximum;
+    if (reduction == "min" || (reduction == "mul" && ofBools))
+        return Combine::Minimum;
+    return reduction == "mul" ? Combine::Multiply : reduction == "add" ? Combine::Add : Combine::Replace;
 }
 
 /// `indices` may cover only the first part of the other axes.
@@ -115,6 +121,48 @@ Expr scatterNd(const Call& call)
     return reshape(put(rows, 0, positions, values, combination(call)), x.sizes());
 }
 
+Expr scatterIntoCache(const Call& call)
+{
+    const Expr cache = call.input(0);
+    const Expr values = storableIn(cache, call.input(1));
+    const int axis = normalizeAxis(call.integer("axis"), cache.rank());
+    const bool wraps = choice(call, "mode", {"linear", "circular"}) == "circular";
+    requireRank(values, cache.rank(), "update");
+    if (axis == 0 || values.size(axis) > cache.size(axis))
+        fail("cannot write {} into {} along axis {}", typeOf(values), typeOf(cache), axis);
+    if (!call.hasInput(2))
+        return update(cache, axis, integer(call.trace(), 0), values);
+    requireSizes(call.input(2), {cache.size(0)}, "write_indices");
+    const Expr size = integer(call.trace(), cache.size(axis));
+    const Expr places = alongAxis(asIndices(call.input(2), "write_indices"), 0, cache.rank()) + positionsAlong(values, axis);
+    // A negative place must not count from the end.
+    const Expr targets = wraps ? floorMod(places, size) : select(places < 0, places - size, places);
+    return scatter(cache, axis, broadcast(targets, values.sizes()), values);
+}
+
+Expr compressSlices(const Call& call)
+{
+    const bool hasAxis = call.hasAttribute("axis");
+    const Expr x = hasAxis ? call.input(0) : reshape(call.input(0), {call.input(0).count()});
+    requireBool(call.input(1), "condition");
+    requireRank(call.input(1), 1, "condition");
+    return take(x, hasAxis ? normalizeAxis(call.integer("axis"), x.rank()) : 0, nonZero(call.input(1)));
+}
+
+Expr reverseEachSequence(const Call& call)
+{
+    const Expr x = call.input(0);
+    const Dims axes = normalizeAxes({call.integer("batch_axis"), call.integer("time_axis")}, x.rank());
+    const int time = static_cast<int>(axes[1]);
+    requireSizes(call.input(1), {x.size(axes[0])}, "lengths");
+    const Expr lengths = alongAxis(asIndices(call.input(1), "lengths"), static_cast<int>(axes[0]), x.rank());
+    const Expr places = positionsAlong(x, time);
+    // A negative length becomes an index out of range, as one that is too long does.
+    const Expr sources = select(lengths < 0, lengths - integer(call.trace(), x.size(time)),
+                                select(places < lengths, lengths - 1 - places, places));
+    return gather(x, time, broadcast(sources, x.sizes()));
+}
+
 } // namespace
 
 void addIndexing(Family family)
@@ -126,14 +174,26 @@ void addIndexing(Family family)
     family.add("gather_nd", {"x", "indices"}, "The slices that tuples of indices address.", gatherNd)
         .attribute("batch_dims", 0);
     family
-        .add("scatter_elements", {"x", "indices", "updates"}, "x with one element per index replaced or increased.",
+        .add("scatter_elements", {"x", "indices", "updates"}, "x with one element per index replaced, or combined by add, mul, max or min.",
              scatterElements)
         .attribute("axis", 0)
         .attribute("reduction", "none");
     family
-        .add("scatter_nd", {"x", "indices", "updates"}, "x with slices replaced or increased: x[indices] = updates.",
+        .add("scatter_nd", {"x", "indices", "updates"}, "x[indices] = updates, or combined with them by add, mul, max or min.",
              scatterNd)
         .attribute("reduction", "none");
+    family
+        .add("tensor_scatter", {"cache", "update", "write_indices?"},
+             "Writes each sample's update into its cache, from an index of its own.", scatterIntoCache)
+        .attribute("axis", -2)
+        .attribute("mode", "linear");
+    family
+        .add("compress", {"x", "condition"}, "The elements, or the slices of an axis, where the condition holds.", compressSlices)
+        .optional("axis", 0);
+    family
+        .add("reverse_sequence", {"x", "lengths"}, "Reverses the first elements of each sequence of a batch.", reverseEachSequence)
+        .attribute("batch_axis", 1)
+        .attribute("time_axis", 0);
     family.add("non_zero", "The indices of the elements that are not 0, a row per axis.", nonZero).noGradient();
 }
 

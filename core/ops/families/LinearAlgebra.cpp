@@ -1,3 +1,4 @@
+#include "core/ops/Composites.h"
 #include "core/ops/Einsum.h"
 #include "core/ops/Operands.h"
 
@@ -42,6 +43,25 @@ Expr einsteinSum(const Call& call)
     return einsum(call.text("equation"), promoted(call.inputs()));
 }
 
+/// Each group multiplies all rows, with those that did not choose it masked, so that no weights are copied.
+Expr groupedProduct(const Call& call)
+{
+    const Exprs in = promoted({call.input(0), call.input(1), call.input(3)});
+    const Expr groups = asIndices(call.input(2), "groups");
+    requireRank(in[0], 2, "x");
+    requireRank(in[1], 3, "weights");
+    requireRank(groups, 2, "groups");
+    const Expr weights = call.flag("transB") ? swapAxes(in[1], 1, 2) : in[1];
+    const Expr isChosen = reduce(Primitive::ReduceMax, equal(groups, positionsAlong(weights, 0)), {2});
+    Expr products = swapAxes(matmul(select(isChosen, in[0], 0), weights), 0, 1);
+    if (call.hasInput(3)) {
+        requireSizes(in[2], {weights.size(0), weights.size(2)}, "bias");
+        products = products + in[2];
+    }
+    const Expr picks = unsqueeze(select(groups < 0, groups - integer(call.trace(), weights.size(0)), groups), -1);
+    return gather(products, 1, broadcast(picks, joined(groups.sizes(), {weights.size(2)})));
+}
+
 } // namespace
 
 void addLinearAlgebra(Family family)
@@ -52,6 +72,10 @@ void addLinearAlgebra(Family family)
         .attribute("alpha", 1.0)
         .attribute("beta", 1.0)
         .attribute("transA", 0)
+        .attribute("transB", 0);
+    family
+        .add("grouped_matmul", {"x", "weights", "groups", "bias?"},
+             "Multiplies each row by the matrices of the groups that it names.", groupedProduct)
         .attribute("transB", 0);
     family.add("einsum", {"operands..."}, "Sums of products, in Einstein's notation.", einsteinSum)
         .required("equation", "ij,jk->ik");

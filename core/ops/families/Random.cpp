@@ -19,7 +19,7 @@ Expr draw(const Call& call, DimsRef sizes)
 DType floatDType(DType dtype)
 {
     if (!isFloat(dtype))
-        fail("the dtype must be float32 or float64, but is {}", dtypeName(dtype));
+        fail("the dtype must be a float type, but is {}", dtypeName(dtype));
     return dtype;
 }
 
@@ -58,6 +58,20 @@ Expr bernoulli(const Call& call)
     return cast(cast(draw(call, p.sizes()), p.dtype()) < p, dtypeOr(call, p.dtype()));
 }
 
+Expr multinomial(const Call& call)
+{
+    const Expr logits = detach(call.input(0));
+    requireFloat(logits, "logits");
+    requireRank(logits, 2, "logits");
+    const std::int64_t count = call.integer("sample_size");
+    if (count < 0 || logits.size(1) == 0 || !isInteger(call.dtype("dtype")))
+        fail("cannot draw {} classes of {} as {}", count, typeOf(logits), call.text("dtype"));
+    const Expr bounds = cumulativeSum(exp(logits - reduce(Primitive::ReduceMax, logits, {1})), 1);
+    const Expr points = cast(draw(call, {logits.size(0), count}), logits.dtype()) * slice(bounds, 1, -1, 1);
+    const Expr isPassed = unsqueeze(slice(bounds, 1, 0, logits.size(1) - 1), 1) <= unsqueeze(points, 2);
+    return cast(squeeze(sum(cast(isPassed, DType::Int64), {2}), 2), call.dtype("dtype"));
+}
+
 Exprs dropout(const Call& call)
 {
     const Expr x = call.input(0);
@@ -93,6 +107,12 @@ void addRandom(Family family)
         .attribute("mean", 0.0)
         .attribute("scale", 1.0);
     addSampler("bernoulli", {"p"}, "1 with probability p, else 0.", bernoulli);
+    family.add("multinomial", {"logits"}, "Classes drawn from each row of log-probabilities.", multinomial)
+        .attribute("sample_size", 1)
+        .attribute("dtype", "int32")
+        .optional("seed", 0.0)
+        .random()
+        .noGradient();
     family
         .add("dropout", {"x", "ratio?", "training_mode?"},
              "In training, zeroes elements at random and scales the rest.", dropout)

@@ -26,6 +26,15 @@ Expr reduction(const Call& call)
     return reduceAxes(call, Reduce);
 }
 
+/// For a function of floats that ONNX also takes of integers.
+template <Reducer Reduce>
+Expr realReduction(const Call& call)
+{
+    return reduceAxes(call, [](Expr x, DimsRef axes) {
+        return isInteger(x.dtype()) ? cast(Reduce(cast(x, DType::Float64), axes), x.dtype()) : Reduce(x, axes);
+    });
+}
+
 template <Primitive Kind>
 Expr reducedBy(Expr x, DimsRef axes)
 {
@@ -116,14 +125,38 @@ Expr positionOfExtreme(const Call& call)
     return call.flag("keepdims") ? result : squeeze(result, axis);
 }
 
-/// By doubling, with no division, so that zeros have their gradient.
-Expr cumulativeProduct(Expr x, std::int64_t axis)
+/// Each element combined with all before it, by doubling.
+Expr scanned(Expr x, std::int64_t axis, Expr (*combine)(Expr, Expr))
 {
     const std::int64_t size = x.size(axis);
-    for (std::int64_t gap = 1; gap < size; gap *= 2)
-        x = prim::concat({slice(x, axis, 0, gap), slice(x, axis, gap, size - gap) * slice(x, axis, 0, size - gap)},
-                         axis);
+    for (std::int64_t gap = 1; gap < size; gap *= 2) {
+        const Expr combined = combine(slice(x, axis, gap, size - gap), slice(x, axis, 0, size - gap));
+        x = prim::concat({slice(x, axis, 0, gap), combined}, axis);
+    }
     return x;
+}
+
+/// With no division, so that zeros have their gradient.
+Expr cumulativeProduct(Expr x, std::int64_t axis)
+{
+    return scanned(x, axis, [](Expr a, Expr b) { return a * b; });
+}
+
+Expr logAddExp(Expr a, Expr b)
+{
+    const Expr larger = maximum(a, b);
+    const Expr y = select(isInf(larger), larger, larger + log1p(exp(-abs(a - b))));
+    return withGradient(y, {a, b}, [=](Expr gradient, Expr total) {
+        const auto share = [&](Expr term) { return select(isInf(term) & (term < 0), 0, gradient * exp(term - total)); };
+        return Exprs{share(a), share(b)};
+    });
+}
+
+Expr runningLogSumExp(const Call& call)
+{
+    const Expr x = call.input(0);
+    requireFloat(x, "x");
+    return scanned(x, call.integer("axis"), logAddExp);
 }
 
 template <Expr (*Accumulate)(Expr, std::int64_t), int Neutral>
@@ -153,10 +186,10 @@ void addReductions(Family family)
     addReduction("reduce_max", "The largest element. Ties share the gradient.", extreme<Primitive::ReduceMax>);
     addReduction("reduce_min", "The smallest element. Ties share the gradient.", extreme<Primitive::ReduceMin>);
     addReduction("reduce_l1", "The sum of absolute values.", reduction<sumOfMagnitudes>);
-    addReduction("reduce_l2", "The Euclidean norm. Its gradient at 0 is 0.", reduction<euclideanNorm>);
+    addReduction("reduce_l2", "The Euclidean norm. Its gradient at 0 is 0.", realReduction<euclideanNorm>);
     addReduction("reduce_sum_square", "The sum of squares.", reduction<sumOfSquares>);
-    addReduction("reduce_log_sum", "The logarithm of the sum.", reduction<logOfSum>);
-    addReduction("reduce_log_sum_exp", "log(sum(exp(x))), without its overflow.", reduction<logSumExp>);
+    addReduction("reduce_log_sum", "The logarithm of the sum.", realReduction<logOfSum>);
+    addReduction("reduce_log_sum_exp", "log(sum(exp(x))), without its overflow.", realReduction<logSumExp>);
     addReduction("vector_norm", "The p-norm. Its gradient at 0 is 0.", vectorNorm);
     family.attribute("p", 2.0);
 
@@ -178,6 +211,7 @@ void addReductions(Family family)
     family.add("cumprod", {"x", "axis"}, "Running products along an axis.", running<cumulativeProduct, 1>)
         .attribute("exclusive", 0)
         .attribute("reverse", 0);
+    family.add("log_cumsum_exp", {"x"}, "log(cumsum(exp(x))), without its overflow.", runningLogSumExp).attribute("axis", 0);
 }
 
 } // namespace backstep::ops

@@ -34,10 +34,14 @@ struct Elimination {
     /// Their product is the determinant. Both have two last axes of size 1.
     Expr sign;
     Expr logMagnitude;
+    Expr determinant;
+    /// The same with each pivot of 0 replaced.
+    Expr nudgedDeterminant;
 };
 
 /// Gauss-Jordan, with the largest pivot of each column. `a` and `b` agree on all axes but the last.
-Elimination eliminate(Expr a, Expr b)
+/// `nudge`, if given, stands in for a pivot of 0.
+Elimination eliminate(Expr a, Expr b, Expr nudge = {})
 {
     const int rowAxis = a.rank() - 2;
     const std::int64_t size = a.size(-1);
@@ -45,6 +49,8 @@ Elimination eliminate(Expr a, Expr b)
     Expr system = detach(prim::concat({a, b}, -1));
     Expr signs = full(a.trace(), a.dtype(), joined(DimsRef(a.sizes()).slice(0, rowAxis), {1, 1}), 1);
     Expr logs = zerosLike(signs);
+    Expr product = signs;
+    Expr nudgedProduct = signs;
     for (std::int64_t step = 0; step < size; ++step) {
         const Expr here = integer(a.trace(), step);
         const Expr candidates = select(rows >= here, abs(slice(system, -1, step, 1)), -1);
@@ -54,13 +60,16 @@ Elimination eliminate(Expr a, Expr b)
         system = gather(system, rowAxis, broadcast(order, system.sizes()));
         const Expr column = slice(system, -1, step, 1);
         const Expr pivot = slice(column, rowAxis, step, 1);
-        const Expr scaled = slice(system, rowAxis, step, 1) / pivot;
+        const Expr divisor = nudge.defined() ? select(equal(pivot, 0), nudge, pivot) : pivot;
+        const Expr scaled = slice(system, rowAxis, step, 1) / divisor;
         system = select(equal(rows, here), scaled, system - column * scaled);
         // After a pivot of 0 the rest is NaN, and the determinant is settled.
         logs = select(isInf(logs), logs, logs + log(abs(pivot)));
         signs = select(equal(best, here), signs, -signs) * sign(pivot);
+        product = select(equal(best, here), product, -product) * pivot;
+        nudgedProduct = select(equal(best, here), nudgedProduct, -nudgedProduct) * divisor;
     }
-    return {slice(system, -1, size, b.size(-1)), signs, logs};
+    return {slice(system, -1, size, b.size(-1)), signs, logs, product, nudgedProduct};
 }
 
 Expr solve(const Call& call)
@@ -99,6 +108,18 @@ Exprs signAndLogDeterminant(const Call& call)
     return {withoutAxes(done.sign, last), withoutAxes(logs, last)};
 }
 
+/// The gradient is the matrix of cofactors. For a singular matrix it is that of a regular one next to it.
+Expr determinant(Expr a)
+{
+    const Dims last{squareMatrices(a).rank() - 2, a.rank() - 1};
+    const Expr largest = reduce(Primitive::ReduceMax, abs(detach(a)), last);
+    const Expr nudge = select(largest > 0, largest, 1) * (a.dtype() == DType::Float64 ? 0x1p-52 : 0x1p-23);
+    const Elimination done = eliminate(a, identityLike(a), nudge);
+    return withoutAxes(withGradientOf(a, done.determinant, [done](Expr gradient, Expr) {
+        return gradient * done.nudgedDeterminant * transposed(done.solution);
+    }), last);
+}
+
 /// Reads the lower triangle. The gradient is symmetric, as PyTorch's is.
 Expr cholesky(Expr a)
 {
@@ -129,6 +150,7 @@ void addSolvers(Family family)
         .add("log_determinant", {"a"}, "The sign of each determinant, and the logarithm of its absolute value.",
              signAndLogDeterminant)
         .outputs({"sign", "logarithm"});
+    family.add("det", "The determinant of each matrix.", determinant);
     family.add("cholesky", "The lower triangular L for which L @ L.T = x, or NaN where there is none.", cholesky);
 }
 
