@@ -1,5 +1,6 @@
 #include "app/commands/Command.h"
 #include "app/output/Table.h"
+#include "core/formats/OperatorTable.h"
 #include "core/ops/Operator.h"
 
 #include <fmt/format.h>
@@ -65,10 +66,17 @@ public:
     void declare(Options options) override
     {
         options.positional("NAME", m_name, "An operator or a family, to show in full", Options::Need::Optional);
+        options.flag("--markdown", m_isMarkdown, "Write the table of all operators, with what each format supports");
     }
 
     int run(const Console& console) override
     {
+        if (m_isMarkdown) {
+            if (console.isJson() || !m_name.empty())
+                fail("--markdown writes the whole table, and takes neither a NAME nor --json");
+            Console::print(StyledText().add(operatorTable()));
+            return exit_status::Success;
+        }
         Json list = Json::array();
         Table table({{"family"}, {"operator"}, {"help"}});
         StyledText details;
@@ -91,6 +99,7 @@ public:
 
 private:
     std::string m_name;
+    bool m_isMarkdown = false;
 };
 
 } // namespace

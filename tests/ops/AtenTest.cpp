@@ -70,14 +70,6 @@ private slots:
         QVERIFY2(missing.isEmpty(), qPrintable("Add calls under tests/ops/record for: " + missing.join(' ')));
     }
 
-    void theManualListsEveryOperator()
-    {
-        const std::string manual = readFile(BACKSTEP_TEST_DATA "/../../docs/torch-operators.md");
-        for (const aten::TableEntry& entry : aten::listTable())
-            QVERIFY2(entry.family == "python" || manual.find('`' + entry.name + '`') != std::string::npos,
-                     entry.name.c_str());
-    }
-
     void matchesPyTorch_data()
     {
         QTest::addColumn<int>("dialect");

@@ -3,6 +3,7 @@
 #include "core/formats/importing/Parameters.h"
 #include "core/formats/onnx/Reader.h"
 #include "core/formats/onnx/Source.h"
+#include "core/formats/onnx/Standard.h"
 #include "core/formats/onnx/WholeSlices.h"
 
 #include <cctype>
@@ -70,7 +71,7 @@ private:
                 for (const GraphDef* subgraph : subgraphsOf({.attributes = function->second.defaults}))
                     m_waiting.emplace_back(subgraph, function->second.opset);
             }
-        } else if (node.op != "Constant" && !loweringOf(node.op, opset)) {
+        } else if (!isImported(node.op)) {
             m_unsupported[node.op].push_back(&node);
         } else if (opset < oldestOpsetOf(node.op) && node.op.find('.') == std::string::npos) {
             m_unsupported[fmt::format("{} before opset {}", node.op, oldestOpsetOf(node.op))].push_back(&node);
@@ -366,6 +367,12 @@ private:
 };
 
 } // namespace
+
+bool isImported(std::string_view op)
+{
+    return loweringOf(op, std::numeric_limits<std::int64_t>::max()) != nullptr;
+}
+
 } // namespace backstep::onnx
 
 namespace backstep {

@@ -10,7 +10,7 @@ bool beganAsOptional(const Value* value)
 {
     if (!isList(value))
         return false;
-    const Node* node = value->isBlockInput() ? value->block()->owner() : value->node();
+    const Node* node = value->isBlockInput() ? value->node()->block()->owner() : value->node();
     const int position = value->position();
     if (node->op() == op::While || value->isBlockInput())
         return beganAsOptional(node->input(position));

@@ -1,22 +1,10 @@
 #include "core/formats/onnx/Source.h"
+#include "core/formats/onnx/Standard.h"
 #include "core/formats/onnx/Tensors.h"
 #include "core/ops/Operator.h"
 
-#include <cctype>
-
 namespace backstep::onnx {
 namespace {
-
-/// "ScatterND" and "scatter_nd" both give "scatternd".
-std::string bareLetters(std::string_view name)
-{
-    std::string letters;
-    for (const char letter : name) {
-        if (letter != '_')
-            letters += static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-    }
-    return letters;
-}
 
 std::map<std::string, const Operator*> operatorsByLetters()
 {
@@ -137,6 +125,13 @@ Values lowerFlattenedSoftmax(Source& source, const Operator& definition)
 bool isPlainOperator(std::string_view op)
 {
     return operatorFor(op) != nullptr;
+}
+
+std::string_view counterpartOf(std::string_view op)
+{
+    if (op == "If" || op == "Loop" || op == "Scan")
+        return op == "If" ? op::If : op::While;
+    return isPlainOperator(op) ? std::string_view(operatorFor(op)->name) : "";
 }
 
 Values lowerPlain(Source& source)

@@ -163,7 +163,7 @@ void Table::rename(Names theirs, std::string_view ours, const Attributes& attrib
         m_lowerings[name] = [=](const Source& source) { return Values{source(ours, source.inputs, attributes)}; };
 }
 
-const Lowering* Table::find(std::string_view op)
+const Table& Table::instance()
 {
     static const Table table = [] {
         Table all;
@@ -172,8 +172,21 @@ const Lowering* Table::find(std::string_view op)
             add(all);
         return all;
     }();
-    const auto found = table.m_lowerings.find(op);
-    return found == table.m_lowerings.end() ? nullptr : &found->second;
+    return table;
+}
+
+const Lowering* Table::find(std::string_view op)
+{
+    const auto found = instance().m_lowerings.find(op);
+    return found == instance().m_lowerings.end() ? nullptr : &found->second;
+}
+
+std::vector<std::string> Table::names()
+{
+    std::vector<std::string> all;
+    for (const auto& [name, lowering] : instance().m_lowerings)
+        all.emplace_back(name);
+    return all;
 }
 
 } // namespace backstep::tensorflow

@@ -72,8 +72,12 @@ public:
     void rename(Names theirs, std::string_view ours, const Attributes& attributes = {});
     /// Null for an operator that we do not have.
     static const Lowering* find(std::string_view op);
+    /// Sorted.
+    static std::vector<std::string> names();
 
 private:
+    static const Table& instance();
+
     std::map<std::string_view, Lowering> m_lowerings;
 };
 

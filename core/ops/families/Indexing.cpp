@@ -41,9 +41,9 @@ Combine combination(const Call& call)
     const std::string_view reduction = choice(call, "reduction", {"none", "add", "mul", "max", "min"});
     const bool ofBools = call.input(0).dtype() == DType::Bool;
     if (reduction == "max" || (reduction == "add" && ofBools))
-        return Combine::Maximum;
+        return Combine::Max;
     if (reduction == "min" || (reduction == "mul" && ofBools))
-        return Combine::Minimum;
+        return Combine::Min;
     return reduction == "mul" ? Combine::Multiply : reduction == "add" ? Combine::Add : Combine::Replace;
 }
 
