@@ -129,6 +129,13 @@ private slots:
         }
     }
 
+    void theOperatorTableIsCurrent()
+    {
+        const QString page = QString::fromStdString(readFile(BACKSTEP_TEST_DATA "/../../docs/operators.md"));
+        QVERIFY2(runBackstep({"ops", "--markdown"}).out == page, "Run: backstep ops --markdown > docs/operators.md");
+        QVERIFY(page.contains("| `reduce_sum` | yes | `ReduceSum` | yes | `sum` | `Sum` |\n"));
+    }
+
     void listsAreJsonToo()
     {
         QCOMPARE(runBackstep({"devices", "--json"}).json()["devices"][0]["name"].toString(), "cpu");

@@ -1,4 +1,3 @@
-#include "core/base/Files.h"
 #include "core/ir/Text.h"
 #include "core/ops/BeyondOnnx.h"
 #include "core/runtime/Executable.h"

@@ -89,8 +89,8 @@ private slots:
     void whatIsNotSupportedIsNamed()
     {
         VERIFY_ERROR(run("cast", {"f32[] 1"}, {{"to", "float8"}}), "but is 'float8'");
-        VERIFY_ERROR(run("scatter_nd", {"f32[2] 1", "i64[1] 0", "f32[] 1"}, {{"reduction", "mul"}}),
-                     "reduction 'mul' is not supported; the choices are 'none', 'add'");
+        VERIFY_ERROR(run("scatter_nd", {"f32[2] 1", "i64[1] 0", "f32[] 1"}, {{"reduction", "mean"}}),
+                     "reduction 'mean' is not supported; the choices are 'none', 'add'");
     }
 
     void messagesSayWhatCame()

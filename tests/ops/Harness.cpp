@@ -183,8 +183,8 @@ void checkAgainstRecord(const OperatorCase& use, const std::shared_ptr<Device>& 
 void checkLayouts(const OperatorCase& use, const std::shared_ptr<Device>& device)
 {
     NodeProgram program(use, device, {});
-    // Repeating a row would change the shape of what `non_zero` gives.
-    const bool keepsShape = use.op != "non_zero";
+    // Repeating a row would change the shape of what these give.
+    const bool keepsShape = use.op != "non_zero" && use.op != "unique";
     for (const Tensors& views :
          {transformed(use.inputs, scrambled), keepsShape ? transformed(use.inputs, repeatedRow) : use.inputs}) {
         const Tensors copies = transformed(views, &Tensor::contiguous);

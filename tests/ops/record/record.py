@@ -18,6 +18,7 @@ import numpy as np
 import onnx
 import onnx.reference
 import onnxruntime
+import standard
 import torch
 from case import Array, Case, arriving_gradient, generator, spell
 
@@ -25,13 +26,17 @@ DATA = Path(__file__).parents[2] / "data"
 RECORDS = {
     "operators": [elementwise, movement, layers, beyond_onnx],
     "operators_networks": [networks],
+    "operators_standard": [standard],
 }
 OPSET, IR_VERSION = 24, 11
+TRAINING_DOMAIN = "ai.onnx.preview.training"
 ONNX_NAMES = {schema.name.lower(): schema.name for schema in onnx.defs.get_all_schemas()}
 
 
 def onnx_attribute(name: str, value: Any) -> Any:
-    if name in ("to", "dtype"):
+    if name == "weights":
+        return value.tolist()
+    if name in ("to", "dtype", "output_dtype", "output_datatype", "output_type"):
         return onnx.helper.np_dtype_to_tensor_dtype(np.dtype(value))
     return onnx.numpy_helper.from_array(value) if isinstance(value, np.ndarray) else value
 
@@ -47,8 +52,10 @@ def run_onnx(case: Case) -> list[Array]:
         [onnx.helper.make_tensor_value_info(n, onnx_attribute("to", x.dtype), x.shape) for n, x in feeds.items()],
         [onnx.ValueInfoProto(name=name) for name in results],
     )
-    opsets = [onnx.helper.make_opsetid("", case.opset or OPSET)]
+    opsets = [onnx.helper.make_opsetid("", case.opset or OPSET), onnx.helper.make_opsetid(TRAINING_DOMAIN, 1)]
     model = onnx.helper.make_model(graph, opset_imports=opsets, ir_version=IR_VERSION)
+    if case.op in ("adagrad", "adam", "momentum"):
+        model.graph.node[0].domain = TRAINING_DOMAIN
     if case.opset:
         return [np.asarray(y) for y in onnx.reference.ReferenceEvaluator(model).run(None, feeds)]
     options = onnxruntime.SessionOptions()
