@@ -79,8 +79,8 @@ private slots:
         row("defined twice", modelWith("y = Neg(x) y = Abs(x)"), "'y' is defined twice");
         row("cycle", modelWith("y = Neg(z) z = Abs(y)"), "cycle");
         row("old meaning", modelWith("y = PRelu(x, x)", 6), "PRelu before opset 7");
-        row("half input", onnxBytes("g (float16[2] x) => (float16[2] y) { y = Neg(x) }"), "'x' is float16");
-        row("half cast", modelWith("y = Cast <to = 10> (x)"), "float16 is not supported");
+        row("complex input", onnxBytes("g (complex64[2] x) => (complex64[2] y) { y = Neg(x) }"), "'x' is complex64");
+        row("float8 cast", modelWith("y = Cast <to = 17> (x)"), "float8e4m3fn is not supported");
         row("loop body", modelWith("y = Loop(c, c, x) <body = b (int64 i) => (bool c) {}>"), "takes 1 inputs");
         row("missing branch", modelWith("y = If(c) <then_branch = t () => (float x) {}>"), "'else_branch' is missing");
         row("too deep", nestedBranches(60), "nested more than 48 deep");

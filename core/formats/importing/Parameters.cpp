@@ -9,7 +9,7 @@ namespace {
 template <typename Test>
 bool everyElement(const Tensor& tensor, Test test)
 {
-    return tensor.dtype() == DType::Float32
+    return heldAs(tensor.dtype()) == DType::Float32
                ? std::all_of(tensor.data<float>(), tensor.data<float>() + tensor.count(), test)
                : std::all_of(tensor.data<double>(), tensor.data<double>() + tensor.count(), test);
 }

@@ -1,6 +1,7 @@
 #include "core/formats/onnx/Tensors.h"
 
 #include "core/base/Error.h"
+#include "core/tensor/Packing.h"
 
 #include <onnx/onnx_pb.h>
 
@@ -66,35 +67,31 @@ Tensor readExternal(const ::onnx::TensorProto& proto, DType dtype, const Dims& s
 {
     const ExternalRange range = externalRangeOf(proto);
     const auto file = resolveWithin(folder, range.location);
-    const std::uintmax_t needed = elementCount(sizes) * elementSize(dtype);
+    const std::uintmax_t needed = elementCount(sizes) * packedSize(dtype);
     requireCount(range.length.value_or(needed), needed, "bytes");
     const std::uintmax_t available = std::filesystem::file_size(file);
     if (range.offset > available || needed > available - range.offset)
         fail("its external data '{}' is cut short", range.location);
 
-    Tensor tensor = Tensor::uninitialized(dtype, sizes);
+    std::string packed(needed, '\0');
     std::ifstream stream(file, std::ios::binary);
     stream.seekg(static_cast<std::streamoff>(range.offset));
-    if (!stream.read(reinterpret_cast<char*>(tensor.writableBytes().data()), static_cast<std::streamsize>(needed)))
+    if (!stream.read(packed.data(), static_cast<std::streamsize>(needed)))
         fail("its external data '{}' cannot be read", range.location);
-    return tensor;
+    return unpackElements(dtype, sizes, packed);
 }
 
-Tensor readRaw(const std::string& bytes, DType dtype, const Dims& sizes)
-{
-    requireCount(bytes.size(), elementCount(sizes) * elementSize(dtype), "bytes");
-    Tensor tensor = Tensor::uninitialized(dtype, sizes);
-    std::ranges::copy(std::as_bytes(std::span(bytes)), tensor.writableBytes().begin());
-    return tensor;
-}
-
-template <typename T, typename Field>
-Tensor readField(const Field& field, const Dims& sizes)
+/// A field may be wider than the element, which is then its low bytes. For the halves, those are the bits.
+template <typename Field>
+Tensor readField(const Field& field, DType dtype, const Dims& sizes)
 {
     requireCount(field.size(), elementCount(sizes), "elements");
-    Tensor tensor = Tensor::uninitialized(dtypeOf<T>(), sizes);
-    std::ranges::transform(field, tensor.writable<T>().begin(), [](auto element) { return static_cast<T>(element); });
-    return tensor;
+    std::string packed;
+    for (auto element : field) {
+        element = dtype == DType::Bool && element != 0 ? 1 : element;
+        packed.append(reinterpret_cast<const char*>(&element), packedSize(dtype));
+    }
+    return unpackElements(dtype, sizes, packed);
 }
 
 Tensor readElements(const ::onnx::TensorProto& proto, DType dtype, const std::filesystem::path& folder)
@@ -102,16 +99,18 @@ Tensor readElements(const ::onnx::TensorProto& proto, DType dtype, const std::fi
     const Dims sizes(proto.dims().begin(), proto.dims().end());
     if (proto.data_location() == ::onnx::TensorProto::EXTERNAL)
         return readExternal(proto, dtype, sizes, folder);
-    if (proto.has_raw_data())
-        return readRaw(proto.raw_data(), dtype, sizes);
-    switch (dtype) {
-    case DType::Bool: return readField<bool>(proto.int32_data(), sizes);
-    case DType::Int32: return readField<std::int32_t>(proto.int32_data(), sizes);
-    case DType::Int64: return readField<std::int64_t>(proto.int64_data(), sizes);
-    case DType::Float32: return readField<float>(proto.float_data(), sizes);
-    default: break;
+    if (proto.has_raw_data()) {
+        requireCount(proto.raw_data().size(), elementCount(sizes) * packedSize(dtype), "bytes");
+        return unpackElements(dtype, sizes, proto.raw_data());
     }
-    return readField<double>(proto.double_data(), sizes);
+    switch (dtype) {
+    case DType::Float32: return readField(proto.float_data(), dtype, sizes);
+    case DType::Float64: return readField(proto.double_data(), dtype, sizes);
+    case DType::Int64: return readField(proto.int64_data(), dtype, sizes);
+    case DType::UInt32:
+    case DType::UInt64: return readField(proto.uint64_data(), dtype, sizes);
+    default: return readField(proto.int32_data(), dtype, sizes);
+    }
 }
 
 } // namespace
@@ -144,12 +143,7 @@ Tensor decodeTensor(const ::onnx::TensorProto& proto, const std::filesystem::pat
     const auto dtype = dtypeOfCode(proto.data_type());
     if (!dtype)
         fail("{} is not supported", elementTypeName(proto.data_type()));
-    Tensor tensor = readElements(proto, *dtype, folder);
-    if (*dtype == DType::Bool) {
-        for (std::byte& element : tensor.writableBytes())
-            element = element == std::byte{0} ? std::byte{0} : std::byte{1};
-    }
-    return tensor;
+    return readElements(proto, *dtype, folder);
 }
 
 } // namespace backstep::onnx

@@ -2,6 +2,7 @@
 
 #include "core/base/Error.h"
 #include "core/formats/onnx/Tensors.h"
+#include "core/tensor/Packing.h"
 
 #include <onnx/onnx_pb.h>
 
@@ -15,8 +16,7 @@ void writeTensor(const Tensor& tensor, ::onnx::TensorProto& proto)
 {
     proto.set_data_type(static_cast<int>(codeOfDType(tensor.dtype())));
     proto.mutable_dims()->Add(tensor.sizes().begin(), tensor.sizes().end());
-    const Tensor rowMajor = tensor.contiguous();
-    proto.mutable_raw_data()->assign(reinterpret_cast<const char*>(rowMajor.bytes().data()), rowMajor.bytes().size());
+    proto.set_raw_data(packElements(tensor));
 }
 
 void markRole(Role role, ::onnx::TensorProto& proto)
