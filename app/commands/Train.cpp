@@ -42,7 +42,7 @@ public:
     void declare(Options options) override
     {
         m_model.declare(options);
-        options.text("--data", "FILE", m_data, "Arrays by input, cut along their first axis: .npz or .safetensors");
+        options.text("--data", "FILE", m_data, "Rows to train on, by input: .npz, .safetensors, .csv or .tsv");
         options.count("--steps", m_steps, 0, "Stop when this many have been made, those before a resume included");
         options.count("--epochs", m_epochs, 0, "The same in passes over the data (default 1, or with no data 1,000)");
         m_flags.declare(options);
@@ -158,8 +158,7 @@ private:
             });
         }
         setup.state.options = m_flags.appliedTo(setup.state.options);
-        if (!m_data.empty() && (setup.data = readArrays(m_data)).empty())
-            fail("{} holds no array", m_data);
+        setup.dataFile = m_data;
         setup.devices = openDevices(setup.project, cluster);
         return setup;
     }

@@ -32,7 +32,7 @@ std::string firstFew(const std::vector<std::string>& names)
 void ModelOptions::declare(Options options, Options::Need modelNeed)
 {
     options.positional("MODEL", model, "A project, a model file, or example:NAME", modelNeed);
-    options.each("--inputs", "FILE", "Inputs by name, from .npz, .safetensors or .pt",
+    options.each("--inputs", "FILE", "Inputs by name, from .npz, .safetensors, .pt, or the columns of .csv or .tsv",
                  [this](const std::string& file) { inputs.files.emplace_back(file); });
     options.each("--input", "NAME=VALUE", "One input: 3, [1,2], a .npy or .csv file, normal(2,8), zeros(4)...",
                  [this](const std::string& assignment) { inputs.assignments.push_back(assignment); });

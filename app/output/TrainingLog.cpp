@@ -1,7 +1,7 @@
 #include "app/output/TrainingLog.h"
 
-#include "app/output/Csv.h"
 #include "core/base/Files.h"
+#include "core/formats/arrays/Csv.h"
 
 #include <unistd.h>
 

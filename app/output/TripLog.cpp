@@ -1,6 +1,6 @@
 #include "app/output/TripLog.h"
 
-#include "app/output/Csv.h"
+#include "core/formats/arrays/Csv.h"
 #include <fmt/format.h>
 
 namespace backstep {

@@ -26,7 +26,8 @@ std::string_view reasonToRefuse(std::string_view bytes, const std::filesystem::p
         return "this is a Git LFS pointer, not the model; run `git lfs pull`";
     const bool isZip = bytes.starts_with("PK\x03\x04");
     if (bytes.starts_with("\x93NUMPY") || (isZip && bytes.substr(0, 256).find(".npy") != std::string_view::npos) ||
-        lowerCaseExtension(path) == ".safetensors")
+        lowerCaseExtension(path) == ".safetensors" || lowerCaseExtension(path) == ".csv" ||
+        lowerCaseExtension(path) == ".tsv")
         return "this holds arrays, not a model; pass it with --inputs or --input";
     if (isZip && !isTorchFile(bytes) && !isTensorFlow(bytes))
         return "this is a zip archive, but holds no model that Backstep knows, or is cut short";

@@ -2,22 +2,13 @@
 
 #include "core/base/Error.h"
 #include "core/formats/arrays/GivenValue.h"
+#include "core/train/Data.h"
 
 #include <numeric>
 #include <random>
 
 namespace backstep {
 namespace {
-
-std::string listOfInputs(const Graph& graph)
-{
-    std::string names;
-    for (const Value* input : graph.root()->inputs()) {
-        if (!input->isParameter())
-            names += (names.empty() ? "" : ", ") + input->name();
-    }
-    return names.empty() ? "none" : names;
-}
 
 /// The batch size that a model was exported with, if it has one.
 std::optional<std::int64_t> fixedRowCount(const Type& type)
@@ -43,7 +34,8 @@ Batches::Batches(const NamedTensors& data, const Graph& graph, Options options, 
     for (const auto& [name, array] : data) {
         const Value* input = graph.findValue(name);
         if (!input || input->node() != graph.root()->paramNode() || input->isParameter()) {
-            notices.push_back(fmt::format("the data's array {} is no input, and is not used", name));
+            notices.push_back(fmt::format("the data's array {} is no input, and is not used; the inputs are {}", name,
+                                          listOfInputs(graph)));
             continue;
         }
         if (array.rank() == 0 || array.sizes().front() == 0)

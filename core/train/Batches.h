@@ -17,6 +17,7 @@ public:
     Batches(const NamedTensors& data, const Graph& graph, Options options, std::vector<std::string>& notices);
 
     bool hasData() const { return !m_arrays.empty(); }
+    bool has(std::string_view name) const { return findTensor(m_arrays, name) != nullptr; }
     std::int64_t stepsPerEpoch() const { return m_stepsPerEpoch; }
     /// The last batch of an epoch may be short.
     Dims rowsOf(std::int64_t step);

@@ -2,6 +2,7 @@
 
 #include "core/train/Batches.h"
 #include "core/train/Criterion.h"
+#include "core/train/Data.h"
 #include "core/train/Optimizer.h"
 #include "core/train/Parameters.h"
 #include "core/train/Replica.h"
@@ -70,7 +71,8 @@ public:
           steps(setup.state.steps),
           seed(setup.state.seed.value_or(original.options.seed)),
           project(withCriterion(original, options)),
-          batches(setup.data, *project.graph, {options.batchSize, options.shuffles, seed}, notices),
+          batches(setup.dataFile.empty() ? setup.data : readTrainingData(setup.dataFile, project, notices),
+                  *project.graph, {options.batchSize, options.shuffles, seed}, notices),
           replicas(std::move(setup.devices), setup.cluster),
           parameters(parameterTreeOf(project, options)),
           weights(parameters.selected({.onlyWritable = true}).copiedTo(home(), home())),
@@ -79,8 +81,7 @@ public:
     {
         if (trained.empty())
             fail("there is nothing to train: the model has no parameter that is not frozen");
-        if (!options.target.empty() && !findTensor(setup.data, options.target) &&
-            !findTensor(project.inputs, options.target))
+        if (!options.target.empty() && !batches.has(options.target) && !findTensor(project.inputs, options.target))
             fail("the data has no array {} to be the target", options.target);
         if (replicas.totalCount() > 1 && !batches.hasData())
             fail("replicas share out the rows of a batch, so they need --data");

@@ -49,6 +49,8 @@ public:
         /// One for each replica of this process.
         std::vector<std::shared_ptr<Device>> devices;
         Cluster* cluster = nullptr;
+        /// Read in place of `data`, if it is given: arrays, or a table.
+        std::string dataFile;
     };
 
     struct Wishes {

@@ -134,8 +134,8 @@ void Editor::rememberForReload(const InputRequest& request)
         m_inputRequest = {};
     for (const std::filesystem::path& file : request.files) {
         // An assignment would override the file.
-        for (const NamedTensor& array : m_inputRequest.assignments.empty() ? NamedTensors() : readArrays(file))
-            forget(array.name);
+        if (!m_inputRequest.assignments.empty())
+            std::ranges::for_each(readArrayNames(file), forget);
         std::erase(m_inputRequest.files, file);
         m_inputRequest.files.push_back(file);
     }

@@ -111,7 +111,8 @@ void FileMenu::askForModel()
 
 void FileMenu::askForInputs()
 {
-    askFileToOpen(m_menu.parentWidget()->window(), tr("Load inputs"), {tr("Arrays (*.npz *.safetensors *.npy)")},
+    askFileToOpen(m_menu.parentWidget()->window(), tr("Load inputs"),
+                  {tr("Arrays and tables (*.npz *.safetensors *.npy *.csv *.tsv)")},
                   [this](const QString& path) { m_editor.loadInputs(path); });
 }
 
@@ -120,7 +121,7 @@ void FileMenu::drop(const QStringList& paths)
     QStringList models;
     QStringList arrays;
     for (const QString& path : paths)
-        (isArrayFile(path.toStdString()) ? arrays : models).append(path);
+        (holdsInputs(path.toStdString()) ? arrays : models).append(path);
     if (models.size() > 1) {
         m_editor.workspace().reportFailure(tr("Drop one model at a time."));
     } else if (!models.isEmpty()) {

@@ -2,6 +2,7 @@
 
 #include "core/base/Error.h"
 #include "core/base/Files.h"
+#include "core/formats/arrays/Csv.h"
 
 #include <fmt/format.h>
 #include <qcustomplot.h>
@@ -12,24 +13,16 @@
 namespace backstep::ui {
 namespace {
 
-/// Quoted, and kept from being read as a formula by a spreadsheet.
-std::string csvText(QString text)
-{
-    if (!text.isEmpty() && QStringLiteral("=+-@\t\r").contains(text.front()))
-        text.prepend('\'');
-    return ('"' + text.replace('"', "\"\"") + '"').toStdString();
-}
-
 std::string samplesAsCsv(const std::vector<const NormPlot*>& plots)
 {
     const bool isForward = plots.front()->plotData().pass == Pass::Forward;
     std::string csv = fmt::format("loop,trips,value,{}\n", isForward ? "norm" : "gradient_norm");
     for (const NormPlot* plot : plots) {
-        const std::string loop = csvText(plot->plotData().loopLabel);
+        const std::string loop = csvText(plot->plotData().loopLabel.toStdString());
         for (const PlotData::Line& line : plot->plotData().lines) {
             for (const Series::Sample& sample : line.samples)
-                csv += fmt::format("{},{},{},{}\n", loop, fmt::join(sample.trips.vec(), " "), csvText(line.name),
-                                   sample.norm);
+                csv += fmt::format("{},{},{},{}\n", loop, fmt::join(sample.trips.vec(), " "),
+                                   csvText(line.name.toStdString()), sample.norm);
         }
     }
     return csv;

@@ -123,7 +123,7 @@ void TrainingPanel::addDataChoices(QMenu& menu)
 {
     using Criterion = TrainingOptions::Criterion;
     menu.addAction(tr("Choose data…"), this, [this] {
-        askFileToOpen(window(), tr("Data to train on"), {tr("Arrays (*.npz *.safetensors)")},
+        askFileToOpen(window(), tr("Data to train on"), {tr("Arrays and tables (*.npz *.safetensors *.csv *.tsv)")},
                       [this](const QString& path) { m_editor.workspace().attempt([&] { chooseData(path); }); });
     });
     if (m_dataFile.isEmpty())
@@ -188,8 +188,8 @@ void TrainingPanel::askNumber(QMenu& menu, const QString& title, double value, c
 void TrainingPanel::chooseData(const QString& path)
 {
     QStringList arrays;
-    for (const NamedTensor& array : path.isEmpty() ? NamedTensors() : readArrays(path.toStdString()))
-        arrays.append(QString::fromStdString(array.name));
+    for (const std::string& name : path.isEmpty() ? std::vector<std::string>() : readArrayNames(path.toStdString()))
+        arrays.append(QString::fromStdString(name));
     m_arrays = arrays;
     m_dataFile = path;
     refresh();

@@ -1,6 +1,5 @@
 #include "ui/training/TrainingRun.h"
 
-#include "core/formats/arrays/Arrays.h"
 #include "core/project/Draft.h"
 #include "core/train/LiveTraining.h"
 #include "core/train/Parameters.h"
@@ -91,8 +90,7 @@ void TrainingRun::pause()
 void TrainingRun::train(Trainer::Setup setup, const QString& dataFile, std::int64_t endStep, Progress progress,
                         const DeviceFactory& devices)
 {
-    if (!dataFile.isEmpty())
-        setup.data = readArrays(dataFile.toStdString());
+    setup.dataFile = dataFile.toStdString();
     setup.devices = {devices.open(setup.project.device)};
     LiveTraining training(std::move(setup), progress.curves);
     Trainer& trainer = training.trainer();

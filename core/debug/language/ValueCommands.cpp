@@ -44,7 +44,7 @@ bool isGivenValue(std::string_view text)
         callee != text && (callee == "normal" || callee == "uniform" || callee == "zeros" || callee == "ones");
     const bool isNumber =
         text.find_first_not_of("0123456789.", text.starts_with('-') ? 1 : 0) == std::string_view::npos;
-    return text.starts_with('[') || isGenerator || isNumber || isArrayFile(path) || path.extension() == ".csv";
+    return text.starts_with('[') || isGenerator || isNumber || holdsInputs(path);
 }
 
 Tensor parseReplacement(Invocation& call, const Value& value, DType dtype)

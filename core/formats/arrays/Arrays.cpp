@@ -3,6 +3,7 @@
 #include "core/base/Error.h"
 #include "core/base/Files.h"
 #include "core/formats/arrays/Codecs.h"
+#include "core/formats/arrays/Tables.h"
 
 #include <set>
 
@@ -53,6 +54,11 @@ bool isArrayFile(const std::filesystem::path& path)
     return extension == ".npy" || extension == ".npz" || extension == ".safetensors";
 }
 
+bool holdsInputs(const std::filesystem::path& path)
+{
+    return isArrayFile(path) || (isTableFile(path.string()) && lowerCaseExtension(path) != ".txt");
+}
+
 bool hasTorchExtension(const std::filesystem::path& path)
 {
     const std::string extension = lowerCaseExtension(path);
@@ -76,6 +82,18 @@ NamedTensors readArrays(const std::filesystem::path& path)
     } catch (const Error& error) {
         fail("{}: {}", path.string(), error.what());
     }
+}
+
+std::vector<std::string> readArrayNames(const std::filesystem::path& path)
+{
+    return isTableFile(path.string()) ? arrayNamesOfTable(path.string()) : namesOf(readArrays(path));
+}
+
+std::vector<std::string> namesOf(const NamedTensors& arrays)
+{
+    std::vector<std::string> names;
+    std::ranges::transform(arrays, std::back_inserter(names), &NamedTensor::name);
+    return names;
 }
 
 void writeArrays(const std::filesystem::path& path, const NamedTensors& arrays)

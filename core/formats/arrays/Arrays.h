@@ -10,11 +10,16 @@ namespace backstep {
 /// is named after the file. Narrow integers and half-precision floats are widened, which changes no value.
 /// Also reads what torch.save wrote: see `decodeTorchTensors`.
 NamedTensors readArrays(const std::filesystem::path& path);
+/// Of the arrays of such a file, or under which inputs could take the columns of a table.
+std::vector<std::string> readArrayNames(const std::filesystem::path& path);
+std::vector<std::string> namesOf(const NamedTensors& arrays);
 /// Writes host tensors in the format of the extension, whole or not at all.
 void writeArrays(const std::filesystem::path& path, const NamedTensors& arrays);
 
 /// Whether the extension is one of those three.
 bool isArrayFile(const std::filesystem::path& path);
+/// That, or a table that is not .txt, as printed graphs are too.
+bool holdsInputs(const std::filesystem::path& path);
 /// .pt, .pth, .ckpt, .bin or .tar, which `readArrays` takes too. Such a file may hold a model instead.
 bool hasTorchExtension(const std::filesystem::path& path);
 /// Fails unless `isArrayFile`. For checking an output's name before long work.

@@ -5,14 +5,12 @@
 
 #include <csv.h>
 
+#include <cmath>
+
 namespace backstep {
 namespace {
 
-struct Row {
-    int line = 0;
-    /// Without the empty ones at the end.
-    std::vector<std::string> cells;
-};
+using Row = CsvTable::Row;
 
 std::vector<std::string_view> splitLines(std::string_view text)
 {
@@ -31,13 +29,25 @@ bool isComment(std::string_view line)
     return line.starts_with("# ") || trimmed(line) == "#";
 }
 
+std::string withoutQuoted(std::string_view line)
+{
+    std::string rest;
+    bool isQuoted = false;
+    for (const char letter : line) {
+        isQuoted = isQuoted != (letter == '"');
+        if (!isQuoted)
+            rest += letter;
+    }
+    return rest;
+}
+
 /// Judged by the last line of data, since titles may hold any character.
 char findSeparator(const std::vector<std::string_view>& lines)
 {
     const auto last = std::find_if(lines.rbegin(), lines.rend(), [](std::string_view line) {
         return !isComment(line) && line.find_first_not_of(" \t\r\n,;|\"") != std::string_view::npos;
     });
-    const std::string_view line = last == lines.rend() ? "" : trimmed(*last);
+    const std::string line = last == lines.rend() ? "" : withoutQuoted(trimmed(*last));
     for (const char separator : {';', '|', '\t', ',', ' '}) {
         const bool isPadding = separator == '\t' && line.find(",\t") != std::string_view::npos;
         if (line.find(separator) != std::string_view::npos && !isPadding)
@@ -63,10 +73,11 @@ std::vector<Row> splitRows(std::string_view text)
     const auto onRow = [](int, void* context) {
         State& state = *static_cast<State*>(context);
         std::vector<std::string> cells = std::exchange(state.row.cells, {});
+        const int width = countOf(cells);
         while (!cells.empty() && cells.back().empty())
             cells.pop_back();
         if (!cells.empty())
-            state.rows.push_back({state.row.line, std::move(cells)});
+            state.rows.push_back({state.row.line, std::move(cells), width});
     };
 
     const std::vector<std::string_view> lines = splitLines(text);
@@ -87,9 +98,12 @@ std::vector<Row> splitRows(std::string_view text)
     return std::move(state.rows);
 }
 
-/// Accepts a decimal comma.
+/// Accepts a decimal comma, and the minus sign of typesetters and of some locales.
 std::optional<TypedNumber> parseCell(std::string cell)
 {
+    constexpr std::string_view minusSign = "\u2212";
+    if (const std::size_t found = cell.find(minusSign); found != std::string::npos)
+        cell.replace(found, minusSign.size(), "-");
     std::ranges::replace(cell, ',', '.');
     return parseNumber(cell);
 }
@@ -117,10 +131,39 @@ bool countsFromZero(const Row& row, int first)
 /// "1,234" is a thousand and more in English, and little more than one in German.
 bool mayGroupThousands(std::string_view cell)
 {
-    cell.remove_prefix(cell.starts_with('-') || cell.starts_with('+') ? 1 : 0);
+    cell.remove_prefix(std::min(cell.find_first_not_of("+-\u2212"), cell.size()));
     const std::size_t mark = cell.find_first_not_of("0123456789");
     return mark >= 1 && mark <= 3 && cell[0] != '0' && cell.size() == mark + 4 &&
            cell.find_first_not_of("0123456789", mark + 1) == std::string_view::npos;
+}
+
+/// A comma in a `chosen` column is a decimal mark only where some number of the table proves it one, and none has a
+/// point.
+void requireOneDecimalMark(const CsvTable& table, const CsvTable::Columns& chosen)
+{
+    const auto find = [&](const CsvTable::Columns& columns, bool (*test)(const std::string&)) {
+        for (const Row& row : table.rows) {
+            for (const CsvTable::Column& column : columns) {
+                if (column.position < countOf(row.cells) && test(row.cells[column.position]))
+                    return fmt::format("line {}: '{}'", row.line, row.cells[column.position]);
+            }
+        }
+        return std::string();
+    };
+    const auto hasComma = [](const std::string& cell) { return cell.find(',') != std::string::npos; };
+    const auto hasPoint = [](const std::string& cell) {
+        return cell.find('.') != std::string::npos && parseCell(cell);
+    };
+    const auto proves = [](const std::string& cell) {
+        return cell.find(',') != std::string::npos && parseCell(cell) && !mayGroupThousands(cell);
+    };
+    const std::string example = find(chosen, hasComma);
+    if (!example.empty() && (find(table.columns, proves).empty() || !find(table.columns, hasPoint).empty()))
+        fail("{} is ambiguous: save numbers with a decimal point, and no thousands separators", example);
+    // Beside decimal commas, a point groups thousands.
+    const std::string pointed = find(chosen, hasPoint);
+    if (!pointed.empty() && !find(table.columns, proves).empty())
+        fail("{} is ambiguous, as other numbers have a decimal comma: save it without thousands separators", pointed);
 }
 
 class TableReader {
@@ -135,13 +178,14 @@ public:
             fail("it holds no numbers");
         if (!m_header && hasNumberedHeader(expectedCount))
             skipHeading();
-        skipLeadingColumns();
-        if (m_header && m_header->cells.size() > m_data[0].cells.size())
-            m_notices.push_back(fmt::format("column '{}' has no values, and is left out", m_header->cells.back()));
-        const Dims sizes{std::ssize(m_data), countOf(m_data[0].cells) - m_firstColumn};
-        const std::vector<TypedNumber> numbers = readNumbers();
-        requireOneDecimalMark();
-        return {tensorOfNumbers(numbers, sizes), std::move(m_notices)};
+        // What is narrower than the data is a title, and names nothing.
+        if (m_header && m_header->cells.size() < m_data[0].cells.size())
+            m_header = nullptr;
+        CsvTable::Columns columns = filledColumns();
+        skipIndex(columns);
+        requireEvenRows(columns.back().position + 1);
+        m_rows.erase(m_rows.begin(), m_rows.end() - std::ssize(m_data));
+        return {std::move(m_rows), std::move(columns), std::move(m_notices)};
     }
 
 private:
@@ -150,10 +194,12 @@ private:
         const bool isNumberedAfterIndex = m_data.size() > 1 && row.cells[0].empty() && !m_data[1].cells[0].empty();
         if (isNumberedAfterIndex && countsFromZero(row, 1))
             return true;
+        const Row& last = m_data.back();
+        const bool followsHeader = m_header && countOf(m_header->cells) == last.width && row.width == last.width;
         // A title has words first, and another width than the table; it may well mention a number.
         const bool isTitle =
-            !row.cells[0].empty() && !looksLikeData(row.cells[0]) && row.cells.size() != m_data.back().cells.size();
-        return isTitle || std::ranges::none_of(row.cells, looksLikeData);
+            !row.cells[0].empty() && !looksLikeData(row.cells[0]) && row.cells.size() != last.cells.size();
+        return (isTitle && !followsHeader) || std::ranges::none_of(row.cells, looksLikeData);
     }
 
     void skipHeading()
@@ -176,64 +222,74 @@ private:
         return false;
     }
 
-    void skipLeadingColumns()
+    const Row& firstRow() const { return m_header ? *m_header : m_data[0]; }
+
+    CsvTable::Columns filledColumns()
     {
-        const auto isEmptyThere = [&](const Row& row) { return row.cells[m_firstColumn].empty(); };
-        while (std::ranges::all_of(m_data, isEmptyThere))
-            ++m_firstColumn;
-        if (m_header && m_header->cells.size() == m_data[0].cells.size() && isEmptyThere(*m_header)) {
-            m_notices.push_back(fmt::format("column {} has no name, and is taken for an index", m_firstColumn + 1));
-            ++m_firstColumn;
+        std::vector<bool> isFilled(firstRow().cells.size());
+        for (const Row& row : m_data) {
+            for (std::size_t position = 0; position < std::min(row.cells.size(), isFilled.size()); ++position)
+                isFilled[position] = isFilled[position] || !row.cells[position].empty();
         }
+        CsvTable::Columns columns;
+        for (int position = 0; position < countOf(isFilled); ++position) {
+            const CsvTable::Column column{position, m_header ? m_header->cells[position] : ""};
+            if (isFilled[position])
+                columns.push_back(column);
+            else if (!column.name.empty())
+                m_notices.push_back(fmt::format("column {} has no values, and is left out", column.describe()));
+        }
+        return columns;
     }
 
-    std::vector<TypedNumber> readNumbers() const
+    void skipIndex(CsvTable::Columns& columns)
     {
-        std::vector<TypedNumber> numbers;
-        for (const auto& [line, cells] : m_data) {
-            for (int column = m_firstColumn; column < countOf(cells); ++column) {
-                const std::optional<TypedNumber> number = parseCell(cells[column]);
-                if (cells[column].empty())
-                    fail("line {}, column {} is empty; write nan if that is meant", line, column + 1);
-                if (!number)
-                    fail("line {}, column {}: '{}' is not a plain number", line, column + 1, cells[column]);
-                numbers.push_back(*number);
-            }
-            if (cells.size() != m_data[0].cells.size())
-                fail("line {} has {} columns, but line {} has {}", line, cells.size(), m_data[0].line,
-                     m_data[0].cells.size());
-        }
-        return numbers;
+        if (columns.size() < 2 || !columns.front().name.empty() || columns.back().name.empty())
+            return;
+        m_notices.push_back(fmt::format("{} has no name, and is taken for an index", columns.front().describe()));
+        columns.erase(columns.begin());
     }
 
-    /// A comma counts as a decimal mark only where some cell proves it one, and none has a point.
-    void requireOneDecimalMark() const
+    /// With a cell too many or too few, the others may stand under the wrong names.
+    void requireEvenRows(int filledWidth) const
     {
-        std::string example;
-        bool isProven = false;
-        bool hasPoint = false;
-        for (const auto& [line, cells] : m_data) {
-            for (const std::string& cell : std::span(cells).subspan(m_firstColumn)) {
-                hasPoint = hasPoint || cell.find('.') != std::string::npos;
-                if (cell.find(',') == std::string::npos)
-                    continue;
-                isProven = isProven || !mayGroupThousands(cell);
-                if (example.empty())
-                    example = fmt::format("line {}: '{}'", line, cell);
-            }
+        const Row& model = m_data[0].cells.size() == firstRow().cells.size() ? m_data[0] : firstRow();
+        for (const Row& row : m_data) {
+            if (row.width < filledWidth || row.cells.size() > model.cells.size())
+                fail("line {} has {} columns, but line {} has {}", row.line, row.cells.size(), model.line,
+                     model.cells.size());
         }
-        if (!example.empty() && (hasPoint || !isProven))
-            fail("{} is ambiguous: save numbers with a decimal point, and no thousands separators", example);
     }
 
     std::vector<Row> m_rows;
     std::span<const Row> m_data;
     const Row* m_header = nullptr;
-    int m_firstColumn = 0;
     std::vector<std::string> m_notices;
 };
 
 } // namespace
+
+std::string CsvTable::Column::describe() const
+{
+    return name.empty() ? fmt::format("column {}", position + 1) : fmt::format("'{}'", name);
+}
+
+Tensor CsvTable::numbers(const Columns& chosen) const
+{
+    std::vector<TypedNumber> found;
+    for (const auto& [line, cells, width] : rows) {
+        for (const auto& [position, name] : chosen) {
+            if (position >= countOf(cells) || cells[position].empty())
+                fail("line {}, column {} is empty; write nan if that is meant", line, position + 1);
+            const std::optional<TypedNumber> number = parseCell(cells[position]);
+            if (!number)
+                fail("line {}, column {}: '{}' is not a plain number", line, position + 1, cells[position]);
+            found.push_back(*number);
+        }
+    }
+    requireOneDecimalMark(*this, chosen);
+    return tensorOfNumbers(found, {std::ssize(rows), std::ssize(chosen)});
+}
 
 CsvTable parseCsv(std::string_view text, std::optional<std::int64_t> expectedCount)
 {
@@ -243,6 +299,22 @@ CsvTable parseCsv(std::string_view text, std::optional<std::int64_t> expectedCou
     if (text.find('\0') != std::string_view::npos)
         fail("this is not UTF-8 text; save it as CSV UTF-8");
     return TableReader(splitRows(text)).read(expectedCount);
+}
+
+std::string csvText(const std::string& text)
+{
+    const bool isFormula = text.find_first_of("=+-@\t\r") == text.find_first_not_of(' ');
+    std::string cell = isFormula ? "'" : "";
+    for (const char letter : text)
+        cell.append(letter == '"' ? 2 : 1, letter);
+    return cell.find_first_of(",;\"\t\r\n") == std::string::npos ? cell : '"' + cell + '"';
+}
+
+std::string csvNumber(const std::optional<double>& number)
+{
+    if (!number)
+        return {};
+    return std::isnan(*number) ? "nan" : fmt::format("{:.9g}", *number);
 }
 
 } // namespace backstep

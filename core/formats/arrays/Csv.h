@@ -4,16 +4,43 @@
 
 namespace backstep {
 
+/// A table whose cells are still text, so that a column which nobody asks for may hold anything.
 struct CsvTable {
-    /// Rows by columns, of type bool, int64 or float64.
-    Tensor numbers;
+    struct Row {
+        int line = 0;
+        /// Without the empty ones at the end.
+        std::vector<std::string> cells;
+        /// With them.
+        int width = 0;
+    };
+    struct Column {
+        /// Among the cells of a row.
+        int position = 0;
+        /// Empty without a header.
+        std::string name;
+
+        /// "'age'", or without a name "column 3".
+        std::string describe() const;
+    };
+    using Columns = std::vector<Column>;
+
+    std::vector<Row> rows;
+    /// Those that have a value in some row.
+    Columns columns;
     /// What was read as something other than data.
     std::vector<std::string> notices;
+
+    /// Rows by `chosen` columns, of type bool, int64 or float64. Fails, naming the cell, on what is no number.
+    Tensor numbers(const Columns& chosen) const;
 };
 
-/// Reads a table of numbers separated by commas, semicolons, tabs, bars or spaces. Titles, a header,
-/// an unnamed index column, comments and empty rows are left out. `expectedCount`, the number of elements
-/// if it is known, decides whether a first row of 0, 1, 2... is a header.
+/// Reads a table separated by commas, semicolons, tabs, bars or spaces. Titles, the header, an unnamed index column,
+/// comments and empty rows are no rows of it. `expectedCount`, the number of elements if it is known, decides whether
+/// a first row of 0, 1, 2... is a header.
 CsvTable parseCsv(std::string_view text, std::optional<std::int64_t> expectedCount = {});
+
+/// A cell to write. A spreadsheet would run a name such as "=cmd()", quoted or not, unless an apostrophe comes first.
+std::string csvText(const std::string& text);
+std::string csvNumber(const std::optional<double>& number);
 
 } // namespace backstep

@@ -1,5 +1,7 @@
 #include "core/formats/arrays/Generators.h"
 
+#include "core/formats/arrays/Literal.h"
+
 #include <cmath>
 #include <map>
 #include <numbers>
@@ -37,10 +39,11 @@ std::optional<Generator> findGenerator(std::string_view name)
                                                              {"uniform", Generator::Uniform},
                                                              {"zeros", Generator::Zeros},
                                                              {"ones", Generator::Ones}};
-    std::string lowerCase(name);
-    std::ranges::transform(lowerCase, lowerCase.begin(), [](unsigned char letter) { return std::tolower(letter); });
-    const auto found = generators.find(lowerCase);
-    return found == generators.end() ? std::nullopt : std::optional(found->second);
+    for (const auto& [known, generator] : generators) {
+        if (equalsIgnoringCase(name, known))
+            return generator;
+    }
+    return std::nullopt;
 }
 
 Tensor generate(Generator generator, const Dims& sizes, std::uint64_t seed, std::string_view stream)

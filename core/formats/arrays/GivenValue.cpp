@@ -1,12 +1,13 @@
 #include "core/formats/arrays/GivenValue.h"
 
 #include "core/base/Error.h"
-#include "core/base/Files.h"
 #include "core/formats/arrays/Arrays.h"
 #include "core/formats/arrays/Conversion.h"
-#include "core/formats/arrays/Csv.h"
 #include "core/formats/arrays/Generators.h"
 #include "core/formats/arrays/Literal.h"
+#include "core/formats/arrays/Tables.h"
+
+#include <fmt/format.h>
 
 namespace backstep {
 namespace {
@@ -29,51 +30,12 @@ GivenValue fitBinary(const Tensor& array, const Type& type)
     return {tensor};
 }
 
-/// Numbers in text have no type of their own, so 0.1 is as good a float32 as it is a float64.
-GivenValue fitTyped(const Tensor& numbers, const Type& type)
-{
-    const DType dtype = type.dtype.value_or(isFloat(numbers.dtype()) ? DType::Float32 : numbers.dtype());
-    const Tensor source = fitShape(numbers, type);
-    const auto [tensor, wasRounded] = convertKeepingValues(source, dtype);
-    if (wasRounded && !keepsDigits(source, tensor))
-        return {tensor, {"rounded to float32"}};
-    return {tensor};
-}
-
-/// A table has rank 2. It also stands for a vector, or for a tensor with its leading or trailing axes joined.
-Tensor foldTable(const Tensor& table, const Type& type)
-{
-    const std::int64_t rows = table.sizes()[0];
-    const std::int64_t columns = table.sizes()[1];
-    if (type.shape && type.shape->size() == 1 && (rows == 1 || columns == 1))
-        return table.reshaped({table.count()});
-    const std::optional<Dims> sizes = type.sizes();
-    const bool folds = sizes && sizes->size() > 2 && elementCount(*sizes) == table.count() &&
-                       (sizes->front() == rows || sizes->back() == columns);
-    return folds ? table.reshaped(*sizes) : table;
-}
-
-GivenValue readTable(const std::filesystem::path& path, const Type& type)
-{
-    const std::string text = readFile(path);
-    const std::optional<Dims> sizes = type.sizes();
-    try {
-        const CsvTable table = parseCsv(text, sizes ? std::optional(elementCount(*sizes)) : std::nullopt);
-        GivenValue value = fitTyped(foldTable(table.numbers, type), type);
-        for (const std::string& notice : table.notices)
-            value.notices.push_back(fmt::format("{}: {}", path.string(), notice));
-        return value;
-    } catch (const Error& error) {
-        fail("{}: {}", path.string(), error.what());
-    }
-}
-
 GivenValue readOneArray(const std::filesystem::path& path, std::string_view name, const Type& type)
 {
     const NamedTensors arrays = readArrays(path);
     const Tensor* array = arrays.size() == 1 ? &arrays[0].tensor : findTensor(arrays, name);
     if (!array)
-        fail("{} holds {} arrays, and none of that name", path.string(), arrays.size());
+        fail("{} holds {} arrays, and none of that name: {}", path.string(), arrays.size(), listNames(namesOf(arrays)));
     try {
         return fitBinary(*array, type);
     } catch (const Error& error) {
@@ -101,11 +63,10 @@ GivenValue fitGenerated(const Tensor& values, const Type& type)
 
 GivenValue parseUnnamed(std::string_view text, std::string_view name, const Type& type, std::uint64_t seed)
 {
-    const std::string extension = lowerCaseExtension(text);
     if (isArrayFile(text) || hasTorchExtension(text))
         return readOneArray(text, name, type);
-    if (extension == ".csv" || extension == ".tsv" || extension == ".txt")
-        return readTable(text, type);
+    if (isTableFile(text))
+        return readTable(text, name, type);
 
     const std::string_view head = text.substr(0, text.find('('));
     if (const std::optional<Generator> generator = findGenerator(trimmed(head)))
@@ -115,7 +76,7 @@ GivenValue parseUnnamed(std::string_view text, std::string_view name, const Type
         fail("'{}' is no value. Give a number, a list such as [1,2], a .npy or .csv file, or one of normal, uniform, "
              "zeros and ones with a shape, as in normal(2,8)",
              text);
-    return fitTyped(parseLiteral(text), type);
+    return fitNumbers(parseLiteral(text), type);
 }
 
 /// Puts the name before every notice and error.
@@ -136,9 +97,26 @@ GivenValue namedAs(std::string_view name, const Type& type, Read read)
 
 } // namespace
 
+std::string listNames(const std::vector<std::string>& names)
+{
+    constexpr std::size_t limit = 40;
+    const std::string more = names.size() > limit ? fmt::format(" and {} more", names.size() - limit) : "";
+    return fmt::format("'{}'{}", fmt::join(std::span(names).first(std::min(limit, names.size())), "', '"), more);
+}
+
 GivenValue parseValue(std::string_view text, std::string_view name, const Type& type, std::uint64_t seed)
 {
     return namedAs(name, type, [&] { return parseUnnamed(trimmed(text), name, type, seed); });
+}
+
+GivenValue fitNumbers(const Tensor& numbers, const Type& type)
+{
+    const DType dtype = type.dtype.value_or(isFloat(numbers.dtype()) ? DType::Float32 : numbers.dtype());
+    const Tensor source = fitShape(numbers, type);
+    const auto [tensor, wasRounded] = convertKeepingValues(source, dtype);
+    if (wasRounded && !keepsDigits(source, tensor))
+        return {tensor, {"rounded to float32"}};
+    return {tensor};
 }
 
 GivenValue fitArray(const Tensor& array, std::string_view name, const Type& type)

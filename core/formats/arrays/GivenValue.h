@@ -15,7 +15,12 @@ struct GivenValue {
 /// `name` is for messages, picks the array in an archive, and with `seed` decides the random numbers.
 GivenValue parseValue(std::string_view text, std::string_view name, const Type& type, std::uint64_t seed = 0);
 
+/// For numbers from text, which have no type of their own: 0.1 is as good a float32 as it is a float64.
+GivenValue fitNumbers(const Tensor& numbers, const Type& type);
 /// Converts an array to what `type` declares: floats are rounded with a notice, and any other change is refused.
 GivenValue fitArray(const Tensor& array, std::string_view name, const Type& type);
+
+/// For a message: "'a', 'b' and 3 more".
+std::string listNames(const std::vector<std::string>& names);
 
 } // namespace backstep

@@ -6,18 +6,12 @@
 #include "core/formats/arrays/Generators.h"
 #include "core/formats/arrays/Literal.h"
 #include "core/formats/arrays/Parameters.h"
+#include "core/formats/arrays/Tables.h"
 
 #include <fmt/format.h>
 
 namespace backstep {
 namespace {
-
-std::string listNames(const std::vector<std::string>& names)
-{
-    constexpr std::size_t limit = 40;
-    const std::string more = names.size() > limit ? fmt::format(" and {} more", names.size() - limit) : "";
-    return fmt::format("'{}'{}", fmt::join(std::span(names).first(std::min(limit, names.size())), "', '"), more);
-}
 
 class InputResolver {
 public:
@@ -28,7 +22,7 @@ public:
         for (const std::string& assignment : request.assignments)
             assign(assignment);
         for (auto file = request.files.rbegin(); file != request.files.rend(); ++file)
-            readFile(*file);
+            isTableFile(file->string()) ? readTableFile(*file) : readFile(*file);
         for (auto file = request.parameterFiles.rbegin(); file != request.parameterFiles.rend(); ++file)
             readStateDict(*file);
         for (const auto& [name, tensor] : request.saved) {
@@ -117,6 +111,25 @@ private:
         m_strays.push_back(fmt::format("{}: the model has no input {}", path.string(), listNames(strangers)));
         if (strangers.size() == arrays.size())
             fail("{}. {}", m_strays.back(), describeInputs());
+    }
+
+    void readTableFile(const std::filesystem::path& path)
+    {
+        std::vector<TableInput> inputs;
+        for (const Value* input : m_inputs) {
+            if (!input->isParameter() && input->type().kind != Type::Kind::List)
+                inputs.push_back({input->name(), input->type(), input->stored() ? input->stored()->tensor : Tensor(),
+                                  isGiven(*input)});
+        }
+        const TableValues values = readColumns(path.string(), inputs);
+        for (const auto& [name, tensor] : values.tensors)
+            give(*findInput(name), {tensor});
+        m_notices.insert(m_notices.end(), values.notices.begin(), values.notices.end());
+        if (values.complaint.empty())
+            return;
+        m_strays.push_back(values.complaint);
+        if (values.tensors.empty() && std::ranges::none_of(inputs, &TableInput::isSettled))
+            fail("{}. {}", values.complaint, describeInputs());
     }
 
     void readStateDict(const std::filesystem::path& path)

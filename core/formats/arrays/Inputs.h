@@ -8,7 +8,7 @@
 namespace backstep {
 
 struct InputRequest {
-    /// Arrays by name. A later file overrides an earlier one.
+    /// Arrays, or the columns of a table, by name. A later file overrides an earlier one.
     std::vector<std::filesystem::path> files;
     /// NAME=VALUE, as `parseValue` reads it. These override the files.
     std::vector<std::string> assignments;

@@ -3,16 +3,12 @@
 #include "core/base/Error.h"
 
 #include <charconv>
+#include <locale>
 
 namespace backstep {
 namespace {
 
 constexpr std::string_view blanks = " \t\r\n";
-
-bool equalsIgnoringCase(std::string_view text, std::string_view lowerCase)
-{
-    return std::ranges::equal(text, lowerCase, {}, [](unsigned char letter) { return std::tolower(letter); });
-}
 
 template <typename T>
 std::optional<TypedNumber> parseWholly(std::string_view text)
@@ -91,6 +87,12 @@ std::string_view trimmed(std::string_view text)
 {
     text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
     return text.substr(0, text.find_last_not_of(blanks) + 1);
+}
+
+bool equalsIgnoringCase(std::string_view left, std::string_view right)
+{
+    const auto lower = [](char letter) { return std::tolower(letter, std::locale::classic()); };
+    return std::ranges::equal(left, right, {}, lower, lower);
 }
 
 std::optional<TypedNumber> parseNumber(std::string_view text)
