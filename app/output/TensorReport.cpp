@@ -3,6 +3,8 @@
 #include "app/output/Console.h"
 #include "app/output/Table.h"
 #include "core/cpu/Summarize.h"
+#include "core/debug/language/Display.h"
+#include "core/tensor/Digits.h"
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
@@ -14,39 +16,14 @@ constexpr std::int64_t mostElementsPrinted = 32;
 constexpr std::int64_t mostElementsInJson = 256;
 /// More than this, and the table alone is easier to read.
 constexpr int mostTensorsPrinted = 8;
+constexpr std::size_t elementsPerLine = 8;
 
-std::vector<std::string> formatElements(const Tensor& tensor)
+std::string formatResult(const Tensor& single)
 {
-    std::vector<std::string> elements;
-    if (isFloat(tensor.dtype())) {
-        for (const double element : tensor.toDoubles())
-            elements.push_back(formatReal(element, 6));
-    } else {
-        for (const std::int64_t element : tensor.toInts())
-            elements.push_back(tensor.dtype() == DType::Bool ? fmt::to_string(element != 0) : fmt::to_string(element));
-    }
-    return elements;
-}
-
-/// In nested brackets, a line for each row.
-std::string formatInFull(const Tensor& tensor)
-{
-    constexpr int perLine = 8;
-    const auto elements = formatElements(tensor);
-    const std::size_t width = std::ranges::max(elements, {}, &std::string::size).size();
-    const int rank = tensor.rank();
-    std::string text = "  " + std::string(rank, '[');
-    for (int position = 0; position < countOf(elements); ++position) {
-        const Dims index = unravel(position, tensor.sizes());
-        const auto opened =
-            std::ranges::find_if(index.rbegin(), index.rend(), [](auto i) { return i != 0; }) - index.rbegin();
-        if (position > 0 && index.back() % perLine == 0)
-            text += std::string(opened, ']') + ",\n  " + std::string(rank - opened, ' ') + std::string(opened, '[');
-        else if (position > 0)
-            text += ", ";
-        text += fmt::format("{:>{}}", elements[position], width);
-    }
-    return text + std::string(rank, ']') + '\n';
+    const DType dtype = single.dtype();
+    if (!isFloat(dtype))
+        return formatElement(single);
+    return formatReal(isHalf(dtype) ? shortestDecimal(single.item(), dtype) : single.item(), 6);
 }
 
 std::string formatNonFinite(const Summary& summary)
@@ -65,7 +42,7 @@ std::vector<StyledText::Span> summaryRow(const NamedTensor& entry)
     const bool isSingle = tensor.count() == 1;
     const bool hasRange = !isSingle && summary.min <= summary.max;
     const int digits = isFloat(tensor.dtype()) ? 4 : 16;
-    row.push_back({isSingle ? formatElements(tensor).front() : "", style});
+    row.push_back({isSingle ? formatResult(tensor) : "", style});
     row.push_back({tensor.count() > 1 ? formatReal(summary.fullNorm(), 4) : "", style});
     row.push_back({hasRange ? formatReal(summary.min, digits) : ""});
     row.push_back({hasRange ? formatReal(summary.max, digits) : ""});
@@ -105,7 +82,7 @@ StyledText reportTensors(const std::string& heading, const NamedTensors& tensors
         return text;
     for (const NamedTensor& entry : tensors) {
         if (isSmall(entry))
-            text.add("\n").add(withControlsEscaped(entry.name), TextStyle::Name).add("\n" + formatInFull(entry.tensor));
+            text.add("\n").add(withControlsEscaped(entry.name), TextStyle::Name).add("\n").add(gridOfElements(entry.tensor, {formatResult, elementsPerLine}));
     }
     return text;
 }
@@ -113,17 +90,8 @@ StyledText reportTensors(const std::string& heading, const NamedTensors& tensors
 Json tensorToJson(const NamedTensor& entry)
 {
     const Tensor& tensor = entry.tensor;
-    const Summary summary = summarizeAny(tensor);
-    const bool hasRange = summary.min <= summary.max;
-    Json json;
-    json["name"] = entry.name;
-    json["dtype"] = dtypeName(tensor.dtype());
-    json["shape"] = tensor.sizes().vec();
-    json["norm"] = numberToJson(summary.fullNorm());
-    json["min"] = hasRange ? Json(summary.min) : Json();
-    json["max"] = hasRange ? Json(summary.max) : Json();
-    json["nan_count"] = summary.nanCount;
-    json["inf_count"] = summary.infCount;
+    Json json{{"name", entry.name}};
+    json.update(summaryToJson(tensor, summarizeAny(tensor)));
     if (tensor.count() <= mostElementsInJson)
         json["values"] = elementsToJson(tensor);
     return json;

@@ -1,6 +1,7 @@
 #include "core/debug/Report.h"
 
 #include "core/debug/SourceLines.h"
+#include "core/tensor/Digits.h"
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
@@ -63,7 +64,7 @@ std::string formatNumber(double number, DType dtype)
         return "nan";
     if (dtype == DType::Bool)
         return number != 0 ? "true" : "false";
-    return dtype == DType::Float32 ? fmt::format("{}", static_cast<float>(number)) : fmt::format("{}", number);
+    return fmt::format("{}", shortestDecimal(number, dtype));
 }
 
 Json numberToJson(double number)
@@ -81,6 +82,9 @@ Json elementsToJson(const Tensor& tensor)
     if (isFloat(tensor.dtype())) {
         for (const double element : tensor.toDoubles())
             elements.push_back(numberToJson(element));
+    } else if (tensor.dtype() == DType::UInt64) {
+        for (const std::int64_t element : tensor.toInts())
+            elements.push_back(static_cast<std::uint64_t>(element));
     } else {
         for (const std::int64_t element : tensor.toInts())
             elements.push_back(tensor.dtype() == DType::Bool ? Json(element != 0) : Json(element));

@@ -1,6 +1,7 @@
 #include "core/ops/BeyondOnnx.h"
 
 #include "core/ops/Family.h"
+#include "core/ops/CommonDType.h"
 
 #include <limits>
 #include <unordered_map>
@@ -14,7 +15,7 @@ std::optional<DType> combineStandings(std::optional<DType> higher, std::optional
     if (!higher || !lower)
         return higher ? higher : lower;
     const bool lowerCounts = !isFloat(*higher) && (*higher == DType::Bool || isFloat(*lower));
-    return lowerCounts ? std::max(higher, lower) : higher;
+    return lowerCounts ? commonDType(higher, lower) : higher;
 }
 
 std::vector<prim::Expr> computePromoted(const Call& call, const Promotion& promotion,
@@ -32,8 +33,13 @@ std::vector<prim::Expr> computePromoted(const Call& call, const Promotion& promo
     }
     const DType dtype = promotion.dtypeFor(operands);
     const bool countsBools = dtype == DType::Bool && promotion.rule == Promotion::Rule::Arithmetic;
-    for (const int position : positions)
-        inputs[position] = cast(inputs[position], countsBools ? DType::Int32 : dtype);
+    for (const int position : positions) {
+        prim::Expr& x = inputs[position];
+        // Half precision is scaled by 65536 or by 1e-9 as it is written, though it can hold neither.
+        const bool staysExact = x.dtype() == dtype || (x.rank() == 0 && promotion.rule != Promotion::Rule::Common);
+        x = cast(x, countsBools ? DType::Int32 : dtype);
+        x = staysExact ? x : narrowed(x);
+    }
     std::vector<prim::Expr> results = compute(call.withInputs(std::move(inputs)));
     if (countsBools)
         results.front() = cast(results.front(), DType::Bool);
@@ -56,16 +62,16 @@ DType Promotion::dtypeFor(ArrayRef<Operand> operands) const
     std::optional<DType> ofNumbers;
     for (const Operand& operand : operands) {
         if (operand.isPythonNumber)
-            ofNumbers = std::max(ofNumbers, {std::min(operand.dtype, DType::Float32)});
+            ofNumbers = commonDType(ofNumbers, isFloat(operand.dtype) ? DType::Float32 : operand.dtype);
         else if (operand.hasAxes)
-            ofTensors = std::max(ofTensors, {operand.dtype});
+            ofTensors = commonDType(ofTensors, operand.dtype);
         else
-            ofScalars = std::max(ofScalars, {operand.dtype});
+            ofScalars = commonDType(ofScalars, operand.dtype);
     }
     const DType common = combineStandings(ofTensors, combineStandings(ofScalars, ofNumbers)).value_or(DType::Float32);
     if (rule == Rule::Float)
-        return std::max(common, DType::Float32);
-    return rule == Rule::Accumulation ? std::max(common, DType::Int64) : common;
+        return isFloat(common) ? common : DType::Float32;
+    return rule == Rule::Accumulation && !isFloat(common) ? DType::Int64 : common;
 }
 
 const Promotion* promotionOf(std::string_view op)

@@ -132,7 +132,7 @@ DType Call::dtype(std::string_view name) const
 {
     const std::optional<DType> parsed = parseDType(text(name));
     if (!parsed)
-        fail("attribute '{}' must be bool, int32, int64, float32 or float64, but is '{}'", name, text(name));
+        fail("attribute '{}' must be a dtype such as float32, int64 or bool, but is '{}'", name, text(name));
     return *parsed;
 }
 

@@ -1,6 +1,16 @@
 #include "core/ops/Operands.h"
 
+#include "core/ops/CommonDType.h"
+
 namespace backstep::ops {
+namespace {
+
+bool canMix(DType left, DType right)
+{
+    return heldAs(left) == heldAs(right) || (isFloat(left) && isFloat(right));
+}
+
+} // namespace
 
 std::string typeOf(Expr x)
 {
@@ -9,25 +19,27 @@ std::string typeOf(Expr x)
 
 Exprs promoted(ArrayRef<Expr> operands)
 {
-    const auto precedence = [](Expr x) { return std::pair(x.rank() > 0, x.dtype() == DType::Float64); };
-    Expr leader;
+    Expr first;
+    std::optional<DType> ofTensors;
+    std::optional<DType> ofScalars;
     for (const Expr x : operands) {
         if (!x.defined())
             continue;
-        if (leader.defined() && x.dtype() != leader.dtype() && !(isFloat(x.dtype()) && isFloat(leader.dtype())))
-            fail("the operands must have one dtype, but are {} and {}", typeOf(leader), typeOf(x));
-        if (!leader.defined() || precedence(x) > precedence(leader))
-            leader = x;
+        first = first.defined() ? first : x;
+        if (!canMix(first.dtype(), x.dtype()))
+            fail("the operands must have one dtype, but are {} and {}", typeOf(first), typeOf(x));
+        std::optional<DType>& common = x.rank() > 0 ? ofTensors : ofScalars;
+        common = commonDType(common, x.dtype());
     }
     Exprs result;
     for (const Expr x : operands)
-        result.push_back(x.defined() ? cast(x, leader.dtype()) : x);
+        result.push_back(x.defined() ? cast(x, ofTensors ? *ofTensors : *ofScalars) : x);
     return result;
 }
 
 Expr storableIn(Expr target, Expr values)
 {
-    if (values.dtype() != target.dtype() && !(isFloat(values.dtype()) && isFloat(target.dtype())))
+    if (!canMix(values.dtype(), target.dtype()))
         fail("cannot write {} into {}: the dtypes differ", typeOf(values), typeOf(target));
     return cast(values, target.dtype());
 }

@@ -11,11 +11,33 @@
 namespace backstep {
 namespace {
 
-constexpr double tinyOperand = 1e-12;
-/// Its square is still a float32, as the slope of a quotient needs.
-constexpr double tinyDivisor = 1e-8;
-/// A float32 can tell this much from 1.
-constexpr double edgeMargin = 1e-6;
+/// The numbers that a guard can use in one dtype.
+struct Margins {
+    double tinyOperand = 1e-12;
+    /// The slope of a quotient needs its square.
+    double tinyDivisor = 1e-8;
+    /// The dtype can tell this much from 1.
+    double edge = 1e-6;
+    /// This leaves room to add many of the results.
+    double largestExponent = 80;
+    double lowestScore = -1e9;
+
+    static Margins of(DType dtype)
+    {
+        switch (dtype) {
+        case DType::Float16: return {1e-4, 1e-2, epsilonOf(dtype), 7, -1e4};
+        case DType::BFloat16: return {.edge = epsilonOf(dtype)};
+        case DType::Float64: return {.largestExponent = 700};
+        default: return {};
+        }
+    }
+};
+
+/// "1e-8"
+std::string spellPowerOfTen(double number)
+{
+    return fmt::format("{}1e{}", number < 0 ? "-" : "", std::lround(std::log10(std::abs(number))));
+}
 
 /// Builds, just before a node, what it is to read in place of an operand.
 using Guard = std::function<Value*(Draft&, Node& node, Value* operand)>;
@@ -51,33 +73,34 @@ Edit clamping(const Node& node, std::string_view range, std::optional<double> lo
                     [=](Draft&, Node& guarded, Value* operand) { return clipBefore(guarded, operand, low, high); });
 }
 
-Edit addingEpsilon(const Node& node)
+Edit clampingBelow(const Node& node, double low)
 {
-    return guarding(node, 0, fmt::format("Add 1e-12 to the operand of {}", node.op()),
-                    [](Draft&, Node& guarded, Value* operand) {
-                        return insertNode(guarded, "add", {operand, scalarBefore(guarded, tinyOperand)});
+    return clamping(node, "at least " + spellPowerOfTen(low), low);
+}
+
+Edit addingEpsilon(const Node& node, double epsilon)
+{
+    return guarding(node, 0, fmt::format("Add {} to the operand of {}", spellPowerOfTen(epsilon), node.op()),
+                    [epsilon](Draft&, Node& guarded, Value* operand) {
+                        return insertNode(guarded, "add", {operand, scalarBefore(guarded, epsilon)});
                     });
 }
 
-Edit keepingFromZero(const Node& node, int position)
+Edit keepingFromZero(const Node& node, int position, double least)
 {
-    return guarding(node, position, "Keep the divisor at least 1e-8 from 0", [](Draft&, Node& guarded, Value* divisor) {
-        return insertNode(guarded, "where",
-                          {insertNode(guarded, "less", {divisor, scalarBefore(guarded, 0)}),
-                           clipBefore(guarded, divisor, {}, -tinyDivisor),
-                           clipBefore(guarded, divisor, tinyDivisor, {})});
-    });
+    return guarding(node, position, fmt::format("Keep the divisor at least {} from 0", spellPowerOfTen(least)),
+                    [least](Draft&, Node& guarded, Value* divisor) {
+                        return insertNode(guarded, "where",
+                                          {insertNode(guarded, "less", {divisor, scalarBefore(guarded, 0)}),
+                                           clipBefore(guarded, divisor, {}, -least),
+                                           clipBefore(guarded, divisor, least, {})});
+                    });
 }
 
-Edit cappingExponent(const Node& node)
+Edit cappingExponent(const Node& node, double limit)
 {
     return guarding(node, 0, fmt::format("Clamp the operand of {} short of overflow", node.op()),
-                    [](Draft& draft, Node& guarded, Value* operand) {
-                        // This leaves room to add thousands of the results.
-                        const double limit =
-                            inferredTypes(draft.project)[operand->id()].dtype == DType::Float64 ? 700 : 80;
-                        return clipBefore(guarded, operand, {}, limit);
-                    });
+                    [limit](Draft&, Node& guarded, Value* operand) { return clipBefore(guarded, operand, {}, limit); });
 }
 
 bool isOneOf(const Node& node, ArrayRef<std::string_view> ops)
@@ -136,45 +159,45 @@ std::optional<Edit> maskingOperand(const Node& node)
     return guarding(node, harmless->position, fmt::format("Mask the operand of {} too", node.op()), guard);
 }
 
-std::vector<Edit> remediesForPower(const Node& node, Pass pass)
+std::vector<Edit> remediesForPower(const Node& node, Pass pass, const Margins& margins)
 {
     const Tensor* literal = node.input(1)->literal();
     const std::optional<double> exponent =
         literal && literal->count() == 1 ? std::optional(literal->item()) : std::nullopt;
     // A whole exponent is at home with negative bases, which a clamp would spoil.
     if (exponent && *exponent == std::round(*exponent))
-        return *exponent < 0 ? std::vector{keepingFromZero(node, 0)} : std::vector<Edit>();
+        return *exponent < 0 ? std::vector{keepingFromZero(node, 0, margins.tinyDivisor)} : std::vector<Edit>();
     if (pass == Pass::Backward)
-        return {addingEpsilon(node)};
-    return {clamping(node, "at least 1e-12", tinyOperand)};
+        return {addingEpsilon(node, margins.tinyOperand)};
+    return {clampingBelow(node, margins.tinyOperand)};
 }
 
-std::vector<Edit> remediesForDomain(const Node& node, Pass pass)
+std::vector<Edit> remediesForDomain(const Node& node, Pass pass, const Margins& margins)
 {
     if (node.op() == "sqrt" && pass == Pass::Backward)
-        return {addingEpsilon(node), clamping(node, "at least 1e-12", tinyOperand)};
+        return {addingEpsilon(node, margins.tinyOperand), clampingBelow(node, margins.tinyOperand)};
     if (isOneOf(node, {"sqrt", "rsqrt", "log"}))
-        return {clamping(node, "at least 1e-12", tinyOperand)};
+        return {clampingBelow(node, margins.tinyOperand)};
     if (node.op() == "pow")
-        return remediesForPower(node, pass);
+        return remediesForPower(node, pass, margins);
     if (node.op() == "log1p")
-        return {clamping(node, "just above -1", edgeMargin - 1)};
+        return {clamping(node, "just above -1", margins.edge - 1)};
     if (node.op() == "acosh")
-        return {clamping(node, "just above 1", 1 + edgeMargin)};
+        return {clamping(node, "just above 1", 1 + margins.edge)};
     if (isOneOf(node, {"acos", "asin", "atanh"}))
-        return {clamping(node, "just inside -1 and 1", edgeMargin - 1, 1 - edgeMargin)};
+        return {clamping(node, "just inside -1 and 1", margins.edge - 1, 1 - margins.edge)};
     if (isOneOf(node, {"div", "reciprocal"}))
-        return {keepingFromZero(node, countOf(node.inputs()) - 1)};
+        return {keepingFromZero(node, countOf(node.inputs()) - 1, margins.tinyDivisor)};
     if (isOneOf(node, {"exp", "expm1"}))
-        return {cappingExponent(node)};
+        return {cappingExponent(node, margins.largestExponent)};
     if (isOneOf(node, {"softmax", "log_softmax", "reduce_log_sum_exp"}))
-        return {clamping(node, "at least -1e9", -1e9)};
+        return {clampingBelow(node, margins.lowestScore)};
     return {};
 }
 
-std::vector<Edit> remediesForNonFinite(const Node& node, Pass pass)
+std::vector<Edit> remediesForNonFinite(const Node& node, Pass pass, const Margins& margins)
 {
-    std::vector<Edit> remedies = remediesForDomain(node, pass);
+    std::vector<Edit> remedies = remediesForDomain(node, pass, margins);
     if (std::optional<Edit> masking = pass == Pass::Backward ? maskingOperand(node) : std::nullopt)
         remedies.insert(remedies.begin(), std::move(*masking));
     return remedies;
@@ -230,16 +253,22 @@ std::vector<Edit> remediesForCut(const Node& cut, std::optional<ValueId> paramet
     return remedies;
 }
 
+DType resultTypeOf(const Node& node, ArrayRef<Type> types)
+{
+    const bool isKnown = !node.outputs().empty() && node.output(0)->id() < countOf(types);
+    return isKnown ? types[node.output(0)->id()].dtype.value_or(DType::Float32) : DType::Float32;
+}
+
 } // namespace
 
-std::vector<Edit> remediesFor(const Graph& graph, const Finding& finding)
+std::vector<Edit> remediesFor(const Graph& graph, const Finding& finding, ArrayRef<Type> types)
 {
     constexpr std::int64_t mostTrips = 1000;
     const Node* node = finding.node ? graph.node(*finding.node) : nullptr;
     if (!node)
         return {};
     if (finding.kind == Finding::Kind::NonFinite)
-        return remediesForNonFinite(*node, finding.position.pass);
+        return remediesForNonFinite(*node, finding.position.pass, Margins::of(resultTypeOf(*node, types)));
     if (finding.kind == Finding::Kind::Disconnected)
         return remediesForCut(*node, finding.value);
     if (finding.kind == Finding::Kind::Runaway && node->op() == op::While)

@@ -7,8 +7,9 @@ namespace backstep {
 namespace {
 
 template <typename Visit>
-void forEachAsDouble(const Tensor& tensor, Visit visit)
+void forEachAsDouble(const Tensor& given, Visit visit)
 {
+    const Tensor tensor = given.dtype() == DType::UInt64 ? given.converted(DType::Float64) : given;
     visitDType(tensor.dtype(), [&]<typename T>(T) {
         const T* first = tensor.data<T>();
         forEachOffset(tensor.sizes(), tensor.strides(), 0,
@@ -16,28 +17,38 @@ void forEachAsDouble(const Tensor& tensor, Visit visit)
     });
 }
 
-void countAndBound(const Tensor& tensor, Statistics& statistics)
+} // namespace
+
+Summary summarizeOnHost(const Tensor& tensor)
 {
-    Summary& summary = statistics.summary;
+    Summary summary;
+    if (tensor.count() == 0)
+        return summary;
     forEachAsDouble(tensor, [&](double element) {
         if (!std::isfinite(element)) {
             ++(std::isnan(element) ? summary.nanCount : summary.infCount);
             return;
         }
-        ++statistics.finiteCount;
-        statistics.zeroCount += element == 0 ? 1 : 0;
         summary.min = std::min(summary.min, element);
         summary.max = std::max(summary.max, element);
     });
+    const double largest = std::max(summary.max, -summary.min);
+    if (largest <= 0)
+        return summary;
+    // Scaling by a power of two keeps the squares in range and rounds nothing.
+    const double scale = std::scalbn(1.0, std::ilogb(largest));
+    double squares = 0;
+    forEachAsDouble(tensor, [&](double element) {
+        squares += std::isfinite(element) ? (element / scale) * (element / scale) : 0;
+    });
+    summary.norm = scale * std::sqrt(squares);
+    return summary;
 }
-
-} // namespace
 
 Statistics Statistics::of(const Tensor& tensor, int binCount)
 {
-    Statistics result;
-    if (tensor.count() > 0)
-        countAndBound(tensor, result);
+    Statistics result{summarizeOnHost(tensor)};
+    result.finiteCount = tensor.count() - result.summary.nanCount - result.summary.infCount;
     if (result.finiteCount == 0)
         return result;
 
@@ -53,13 +64,12 @@ Statistics Statistics::of(const Tensor& tensor, int binCount)
         });
     };
 
+    forEachAsDouble(tensor, [&](double element) { result.zeroCount += element == 0 ? 1 : 0; });
     const int bins = width > 0 ? binCount : 1;
     result.histogram.resize(bins);
     double sum = 0;
-    double squares = 0;
     forEachScaled([&](double element) {
         sum += element;
-        squares += element * element;
         ++result.histogram[width > 0 ? std::min(static_cast<int>((element - lowest) / width * bins), bins - 1) : 0];
     });
     const auto count = static_cast<double>(result.finiteCount);
@@ -67,7 +77,6 @@ Statistics Statistics::of(const Tensor& tensor, int binCount)
     double spread = 0;
     forEachScaled([&](double element) { spread += (element - mean) * (element - mean); });
 
-    result.summary.norm = std::sqrt(squares) * scale;
     result.mean = mean * scale;
     result.deviation = std::sqrt(spread / count) * scale;
     return result;

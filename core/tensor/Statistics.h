@@ -5,6 +5,9 @@
 
 namespace backstep {
 
+/// Of a host tensor of any dtype, worked out in float64.
+Summary summarizeOnHost(const Tensor& tensor);
+
 /// How the elements of a host tensor are distributed. All but the counts of `summary` cover the finite ones.
 struct Statistics {
     Summary summary;

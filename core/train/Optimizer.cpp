@@ -18,7 +18,7 @@ constexpr double epsilon = 1e-8;
 struct RuleArguments {
     explicit RuleArguments(const std::vector<Expr>& x)
         : weight(x[0]),
-          gradient(x[1] * x[2]),
+          gradient(cast(x[1], x[0].dtype()) * x[2]),
           rate(x[3]),
           correction1(x[4]),
           rootOfCorrection2(x[5]),
@@ -59,29 +59,40 @@ std::vector<std::string_view> slotNamesOf(const TrainingOptions& options)
     return options.momentum != 0 ? std::vector<std::string_view>{"momentum_buffer"} : std::vector<std::string_view>();
 }
 
+/// The saved one, unless the weight has been given another value since.
+Tensor masterOf(const Tensor& weight, const Tensor* saved)
+{
+    return (saved && sameBits(saved->converted(weight.dtype()), weight) ? *saved : weight).converted(DType::Float32);
+}
+
 } // namespace
 
 Optimizer::Optimizer(const TrainingOptions& options, const Tree& parameters, const NamedTensors& optimizerState,
                      Device& device)
     : m_device(device), m_slotNames(slotNamesOf(options)), m_weightDecay(options.weightDecayOrDefault())
 {
-    const auto rule = [kind = options.optimizer, momentum = options.momentum,
-                       decay = m_weightDecay](prim::Trace&, const std::vector<Expr>& x) {
-        return applyRule(kind, momentum, decay, RuleArguments(x));
-    };
     for (const auto& [keyPath, weight] : parameters.named()) {
         State& state = m_states.emplace_back(State{keyPath});
-        m_rules.emplace_back(device, rule);
+        m_rules.emplace_back(device, [kind = options.optimizer, momentum = options.momentum, decay = m_weightDecay,
+                                      dtype = weight.dtype()](prim::Trace&, const std::vector<Expr>& x) {
+            std::vector<Expr> results = applyRule(kind, momentum, decay, RuleArguments(x));
+            if (isHalf(dtype))
+                results.push_back(narrowed(cast(results.front(), dtype)));
+            return results;
+        });
+        const DType dtype = heldAs(weight.dtype());
+        if (isHalf(weight.dtype()))
+            state.master = device.upload(masterOf(device.download(weight), findTensor(optimizerState, keyPath + ".master")));
         // One that was frozen so far starts afresh.
         const Tensor* steps = findTensor(optimizerState, keyPath + ".step");
         state.steps = steps && steps->count() == 1 ? steps->toInts().front() : 0;
         for (const std::string_view name : m_slotNames) {
             const Tensor* saved = findTensor(optimizerState, fmt::format("{}.{}", keyPath, name));
-            if (steps && (!saved || saved->dtype() != weight.dtype() || saved->sizes() != weight.sizes()))
+            if (steps && (!saved || saved->dtype() != dtype || saved->sizes() != weight.sizes()))
                 fail("the checkpoint has no {} for {}, which is {}: its optimiser or its graph was another", name,
                      keyPath, formatType(weight.dtype(), weight.sizes()));
             state.moments.push_back(
-                device.upload(steps ? *saved : Tensor::full(weight.dtype(), weight.sizes().vec(), 0)));
+                device.upload(steps ? *saved : Tensor::full(dtype, weight.sizes().vec(), 0)));
         }
     }
 }
@@ -94,12 +105,16 @@ void Optimizer::update(Tree& parameters, ArrayRef<Tensor> gradients, double scal
             continue;
         State& state = m_states[index];
         const auto steps = static_cast<double>(++state.steps);
-        std::vector<Tensor> arguments{weights[index], gradients[index]};
+        std::vector<Tensor> arguments{state.master.defined() ? state.master : weights[index], gradients[index]};
         for (const double number : {scale, rate, 1 - std::pow(beta1, steps), std::sqrt(1 - std::pow(beta2, steps))})
-            arguments.push_back(Tensor::full(weights[index].dtype(), {}, number));
+            arguments.push_back(Tensor::full(heldAs(weights[index].dtype()), {}, number));
         arguments.insert(arguments.end(), state.moments.begin(), state.moments.end());
-        const std::vector<Tensor> results = m_rules[index](std::move(arguments));
+        std::vector<Tensor> results = m_rules[index](std::move(arguments));
         weights[index] = results.front();
+        if (state.master.defined()) {
+            state.master = std::exchange(weights[index], results.back());
+            results.pop_back();
+        }
         state.moments.assign(results.begin() + 1, results.end());
     }
     parameters.assign(weights);
@@ -112,6 +127,8 @@ NamedTensors Optimizer::savedState() const
         std::vector<Tree::Child> fields{{"step", Tensor::scalar(state.steps)}};
         for (std::size_t index = 0; index < m_slotNames.size(); ++index)
             fields.push_back({std::string(m_slotNames[index]), state.moments[index]});
+        if (state.master.defined())
+            fields.push_back({"master", state.master});
         entries.push_back({state.keyPath, Tree::record(std::move(fields))});
     }
     return Tree::dictionary(std::move(entries)).copiedTo(m_device.host(), m_device).named();

@@ -6,7 +6,8 @@
 
 namespace backstep {
 
-/// SGD, Adam and AdamW on a device, with PyTorch's formulas and defaults.
+/// SGD, Adam and AdamW on a device, with PyTorch's formulas and defaults. For a parameter in half precision it
+/// works in float32, since a small update would be lost, and Adam's epsilon is 0 in float16.
 class Optimizer {
 public:
     /// `optimizerState` is that of an earlier one, or empty. Fails if it does not fit the parameters.
@@ -25,6 +26,8 @@ private:
         std::int64_t steps = 0;
         /// In the order of `m_slotNames`.
         std::vector<Tensor> moments;
+        /// Of a parameter in half precision: the float32 weight that is updated, and that it is the rounding of.
+        Tensor master;
     };
 
     Device& m_device;

@@ -195,7 +195,7 @@ private:
         }
     }
 
-    /// Gives its gradients, weighted, with zeros for those that are absent.
+    /// Gives its gradients, weighted and at least in float32, with zeros for those that are absent.
     Tree runShare(int local, DimsRef rows, Tidings& tidings, std::string& failure)
     {
         const int replica = replicas.first() + local;
@@ -217,7 +217,7 @@ private:
         std::vector<Tensor> tensors = weights.tensors();
         for (int index = 0; index < countOf(tensors); ++index) {
             const Tensor& gradient = result.gradients[index];
-            const DType dtype = tensors[index].dtype();
+            const DType dtype = heldAs(tensors[index].dtype());
             tidings.hasGradient(index) += gradient.defined() ? 1 : 0;
             tensors[index] = gradient.defined() ? m_workers[local]->scaled(index, gradient, weight)
                                                 : Tensor::full(dtype, {}, 0).broadcastTo(tensors[index].sizes());

@@ -99,7 +99,7 @@ private slots:
         VERIFY_ERROR(call("embedding", {m_x, m_x}, {{"scale_grad_by_freq", Symbol::ofBool(true)}}),
                      "aten::embedding: scale_grad_by_freq = True is not supported");
         VERIFY_ERROR(call("avg_pool2d", {m_x, one}, {{"divisor_override", one}}), "divisor_override = 1");
-        VERIFY_ERROR(call("to", {m_x, Symbol::ofInt(5)}), "the dtype float16 is not supported");
+        VERIFY_ERROR(call("to", {m_x, Symbol::ofInt(9)}), "the dtype complex64 is not supported");
         VERIFY_ERROR(call("zeros", {Symbol::ofInts({2})}, {{"layout", one}}), "layout = 1");
         VERIFY_ERROR(call("add", {m_x, m_x}, {{"out", m_x}}), "aten::add(Tensor, Tensor, out=Tensor) is not supported");
         VERIFY_ERROR(call("softmax", {m_x, call("dim", {m_x})}), "a value for dim that the run decides");
@@ -108,8 +108,8 @@ private slots:
     void anOpaqueNodeStopsTheRunWithItsReason()
     {
         const aten::Builder builder(m_graph->root());
-        aten::opaque(builder, {"aten::to", {m_x}}, aten::Unsupported("float16 is not supported"));
-        VERIFY_ERROR(run(), "float16 is not supported");
+        aten::opaque(builder, {"aten::to", {m_x}}, aten::Unsupported("complex64 is not supported"));
+        VERIFY_ERROR(run(), "complex64 is not supported");
     }
 
     void aRaiseStopsTheRunWithItsMessage()

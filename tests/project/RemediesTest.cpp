@@ -13,6 +13,11 @@ std::vector<Finding> findingsIn(const Project& project)
     return diagnose(session).findings;
 }
 
+std::vector<Edit> remediesIn(const Project& project, const Finding& finding)
+{
+    return remediesFor(*project.graph, finding, inferredTypes(project));
+}
+
 /// The same inputs, with every float moved into [0.4, 0.6] and nothing masked, where no operator is in trouble.
 Project withHealthyInputs(Project project)
 {
@@ -52,7 +57,7 @@ private slots:
         QFETCH(QString, label);
         const Project faulty = caseProject(QString("faults/%1/model.onnx").arg(QTest::currentDataTag()));
         const Finding finding = findingsIn(faulty).at(0);
-        const std::vector<Edit> remedies = remediesFor(*faulty.graph, finding);
+        const std::vector<Edit> remedies = remediesIn(faulty, finding);
         QCOMPARE(remedies.at(0).label, label.toStdString());
         for (const Edit& remedy : remedies) {
             const Project cured = applyEdit(faulty, remedy).project;
@@ -98,7 +103,7 @@ private slots:
         QFETCH(double, good);
         Project faulty{parseGraph(QString("graph(param %x = 1.0) { %y = " + formula + " return %y }").toStdString())};
         faulty.inputs = {{"x", Tensor::scalar(static_cast<float>(bad))}};
-        Project cured = applyEdit(faulty, remediesFor(*faulty.graph, findingsIn(faulty).at(0)).at(0)).project;
+        Project cured = applyEdit(faulty, remediesIn(faulty, findingsIn(faulty).at(0)).at(0)).project;
         for (const Finding& left : findingsIn(cured))
             QFAIL(left.title.c_str());
         cured.inputs = faulty.inputs = {{"x", Tensor::scalar(static_cast<float>(good))}};
@@ -109,7 +114,7 @@ private slots:
     {
         const Project faulty{
             parseGraph("graph(%x = [0.0, -1, 4]) { %y = where(greater(%x, 0.0), log(%x), 0.0) return %y }")};
-        const Project cured = applyEdit(faulty, remediesFor(*faulty.graph, findingsIn(faulty).at(0)).at(0)).project;
+        const Project cured = applyEdit(faulty, remediesIn(faulty, findingsIn(faulty).at(0)).at(0)).project;
         QCOMPARE(differenceOf(resultsOf(cured), {resultsOf(faulty).at(0), {"grad x", parseTensor("[0, 0, 0.25]")}}),
                  "");
     }
@@ -117,7 +122,7 @@ private slots:
     void aTrendTakesAHuman()
     {
         const Project faulty = caseProject("faults/chaotic_rollout_explodes/model.onnx");
-        QVERIFY(remediesFor(*faulty.graph, findingsIn(faulty).at(0)).empty());
+        QVERIFY(remediesIn(faulty, findingsIn(faulty).at(0)).empty());
     }
 };
 
@@ -126,3 +131,4 @@ const Registration<RemediesTest> remediesTest;
 } // namespace backstep::test
 
 #include "RemediesTest.moc"
+#include "core/project/Draft.h"

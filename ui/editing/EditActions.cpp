@@ -88,8 +88,8 @@ void EditActions::addBlockActions()
         [this] { m_workspace.attempt([this] { emit extracted(extractModel(m_editor.project(), selectedNodes())); }); });
     m_floatType = m_menu.addMenu(QString());
     m_actions.emplace_back(m_floatType->menuAction(), Need::Model);
-    for (const DType dtype : {DType::Float32, DType::Float64}) {
-        add(*m_floatType, dtype == DType::Float32 ? tr("Compute in float32") : tr("Compute in float64"), {},
+    for (const DType dtype : {DType::Float32, DType::Float64, DType::Float16, DType::BFloat16}) {
+        add(*m_floatType, tr("Compute in %1").arg(QLatin1StringView(dtypeName(dtype))), {},
             Need::Model, [this, dtype] { m_editor.attempt(edits::setFloatType(frameInQuestion(), dtype)); });
     }
     m_asText = add(m_menu, {}, {"Ctrl+E"}, Need::Model,

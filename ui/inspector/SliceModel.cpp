@@ -2,8 +2,7 @@
 
 #include "ui/theme/Format.h"
 #include "ui/theme/Theme.h"
-
-#include <fmt/core.h>
+#include "core/tensor/Digits.h"
 
 #include <cmath>
 
@@ -75,10 +74,8 @@ int SliceModel::columnCount(const QModelIndex& parent) const
 
 QString SliceModel::exactText(DimsRef index) const
 {
-    return visitDType(m_matrix.dtype(), [&]<typename T>(T) {
-        const std::int64_t offset = index[0] * m_matrix.strides()[0] + index[1] * m_matrix.strides()[1];
-        return QString::fromStdString(fmt::format("{}", m_matrix.data<T>()[offset]));
-    });
+    const std::int64_t offset = index[0] * m_matrix.strides()[0] + index[1] * m_matrix.strides()[1];
+    return QString::fromStdString(formatElement(m_matrix, offset));
 }
 
 QVariant SliceModel::data(const QModelIndex& cell, int role) const

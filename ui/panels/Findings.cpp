@@ -188,7 +188,9 @@ void Findings::addFinding(const Finding& finding, bool isFault)
         const std::string_view line = sourceLineOf(*m_workspace.graph()->node(*finding.node));
         addCardText(card, literalText(line), "code");
     }
-    for (const Edit& remedy : remediesFor(*m_workspace.graph(), finding)) {
+    const Inference* inference = m_workspace.preparation().inference.get();
+    const ArrayRef<Type> types = inference ? ArrayRef<Type>(inference->types) : ArrayRef<Type>();
+    for (const Edit& remedy : remediesFor(*m_workspace.graph(), finding, types)) {
         QWidget* button = makeCardButton(literalText(remedy.label), [this, remedy] {
             if (m_editor.attempt(remedy))
                 m_workspace.diagnose();

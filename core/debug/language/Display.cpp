@@ -1,6 +1,7 @@
 #include "core/debug/language/Display.h"
 
-#include "core/debug/language/Functions.h"
+#include "core/tensor/Digits.h"
+#include "core/tensor/Statistics.h"
 
 #include <nlohmann/json.hpp>
 
@@ -28,13 +29,13 @@ void forEachShown(std::int64_t size, bool abridges, Show show, Skip skip)
 
 std::string formatScalar(const Tensor& scalar)
 {
-    return isInteger(scalar.dtype()) ? std::to_string(scalar.toInts()[0]) : formatNumber(scalar.item(), scalar.dtype());
+    return isInteger(scalar.dtype()) ? formatElement(scalar) : formatNumber(scalar.item(), scalar.dtype());
 }
 
 /// Lays a tensor out in nested brackets, with its columns aligned.
 class ElementGrid {
 public:
-    explicit ElementGrid(const Tensor& tensor) : m_abridges(tensor.count() > mostShownWhole)
+    ElementGrid(const Tensor& tensor, GridStyle style) : m_style(style), m_abridges(tensor.count() > mostShownWhole)
     {
         // The first layout only measures the columns.
         addBlock(tensor, 2);
@@ -49,13 +50,14 @@ private:
     void addBlock(const Tensor& tensor, std::size_t indent)
     {
         if (tensor.rank() == 0) {
-            const std::string element = formatScalar(tensor);
+            const std::string element = m_style.format(tensor);
             m_width = std::max(m_width, element.size());
             m_text.add(fmt::format("{:>{}}", element, m_width),
                        std::isfinite(tensor.item()) ? TextStyle::Plain : TextStyle::Problem);
             return;
         }
-        const std::size_t perLine = tensor.rank() > 1 ? 1 : std::max<std::size_t>(1, lineWidth / (m_width + 2));
+        const std::size_t fitting = std::max<std::size_t>(1, lineWidth / (m_width + 2));
+        const std::size_t perLine = tensor.rank() > 1 ? 1 : m_style.perLine.value_or(fitting);
         std::size_t shown = 0;
         const auto separate = [&] {
             if (shown > 0)
@@ -76,6 +78,7 @@ private:
         m_text.add("]");
     }
 
+    GridStyle m_style;
     bool m_abridges;
     std::size_t m_width = 0;
     StyledText m_text;
@@ -98,7 +101,7 @@ std::string inlineElements(const Tensor& tensor)
 
 StyledText describeTensor(const Tensor& tensor)
 {
-    const Summary summary = summarizeDoubles(tensor.toDoubles());
+    const Summary summary = summarizeOnHost(tensor);
     const std::string type = formatType(tensor.dtype(), tensor.sizes());
     StyledText text;
     if (fitsInline(tensor)) {
@@ -124,6 +127,25 @@ Datum elementOf(const TensorList& list, std::int64_t index)
 
 } // namespace
 
+StyledText gridOfElements(const Tensor& tensor, GridStyle style)
+{
+    return ElementGrid(tensor, style).text();
+}
+
+Json summaryToJson(const Tensor& tensor, const Summary& summary)
+{
+    const bool hasRange = summary.min <= summary.max;
+    Json json;
+    json["dtype"] = dtypeName(tensor.dtype());
+    json["shape"] = tensor.sizes().vec();
+    json["norm"] = numberToJson(summary.fullNorm());
+    json["min"] = hasRange ? Json(summary.min) : Json();
+    json["max"] = hasRange ? Json(summary.max) : Json();
+    json["nan_count"] = summary.nanCount;
+    json["inf_count"] = summary.infCount;
+    return json;
+}
+
 StyledText briefText(std::string_view label, const Datum& datum)
 {
     StyledText text;
@@ -141,7 +163,7 @@ StyledText fullText(std::string_view label, const Datum& datum)
 {
     StyledText text = briefText(label, datum);
     if (const auto* tensor = std::get_if<Tensor>(&datum); tensor && !fitsInline(*tensor))
-        text.add(ElementGrid(*tensor).text());
+        text.add(gridOfElements(*tensor, {formatScalar}));
     if (const auto* list = std::get_if<TensorList>(&datum)) {
         forEachShown(
             list->size(), true,
@@ -156,16 +178,8 @@ Json briefJson(const Datum& datum)
     Json json;
     if (const auto* list = std::get_if<TensorList>(&datum))
         json["length"] = list->size();
-    if (const auto* tensor = std::get_if<Tensor>(&datum)) {
-        const Summary summary = summarizeDoubles(tensor->toDoubles());
-        json["dtype"] = dtypeName(tensor->dtype());
-        json["shape"] = tensor->sizes().vec();
-        json["norm"] = numberToJson(summary.fullNorm());
-        json["min"] = summary.min <= summary.max ? Json(summary.min) : Json();
-        json["max"] = summary.min <= summary.max ? Json(summary.max) : Json();
-        json["nan_count"] = summary.nanCount;
-        json["inf_count"] = summary.infCount;
-    }
+    if (const auto* tensor = std::get_if<Tensor>(&datum))
+        json = summaryToJson(*tensor, summarizeOnHost(*tensor));
     return json;
 }
 

@@ -1,6 +1,7 @@
 #include "core/debug/language/Functions.h"
 
 #include "core/base/Error.h"
+#include "core/tensor/Statistics.h"
 
 #include <cmath>
 #include <numeric>
@@ -108,7 +109,7 @@ std::span<const NamedFunction> expressionFunctions()
 {
     using In = const Datum&;
     static const std::vector<NamedFunction> functions{
-        {"norm", [](In x) { return Tensor::scalar(summarizeDoubles(numbersOf(x)).fullNorm()); }},
+        {"norm", [](In x) { return Tensor::scalar(summarizeOnHost(tensorOf(x)).fullNorm()); }},
         {"sum", [](In x) { return Tensor::scalar(totalOf(x)); }},
         {"mean", [](In x) { return Tensor::scalar(totalOf(x) / static_cast<double>(tensorOf(x).count())); }},
         {"min", [](In x) { return extremeOf(x, std::less()); }},
@@ -188,31 +189,6 @@ const Tensor& tensorOf(const Datum& datum)
     if (!std::holds_alternative<Tensor>(datum))
         fail("no gradient has arrived here");
     return std::get<Tensor>(datum);
-}
-
-Summary summarizeDoubles(ArrayRef<double> values)
-{
-    Summary summary;
-    for (const double value : values) {
-        if (std::isnan(value)) {
-            ++summary.nanCount;
-        } else if (std::isinf(value)) {
-            ++summary.infCount;
-        } else {
-            summary.min = std::min(summary.min, value);
-            summary.max = std::max(summary.max, value);
-        }
-    }
-    const double largest = std::max(summary.max, -summary.min);
-    if (largest <= 0)
-        return summary;
-    // Scaling by a power of two keeps the squares in range and rounds nothing.
-    const double scale = std::scalbn(1.0, std::ilogb(largest));
-    double squares = 0;
-    for (const double value : values)
-        squares += std::isfinite(value) ? (value / scale) * (value / scale) : 0;
-    summary.norm = scale * std::sqrt(squares);
-    return summary;
 }
 
 } // namespace backstep

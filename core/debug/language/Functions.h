@@ -1,6 +1,5 @@
 #pragma once
 
-#include "core/tensor/Summary.h"
 #include "core/tensor/TensorList.h"
 
 /// What expressions compute. It is all done on the host in float64, so that looking cannot overflow
@@ -46,6 +45,5 @@ Datum subscripted(const Datum& datum, ArrayRef<SliceIndex> indices);
 
 /// Fails, with advice, for a list.
 const Tensor& tensorOf(const Datum& datum);
-Summary summarizeDoubles(ArrayRef<double> values);
 
 } // namespace backstep

@@ -7,13 +7,12 @@
 namespace backstep {
 
 /// Reads .npy, .npz or .safetensors, by extension, in the file's order. The one array of a .npy file
-/// is named after the file. Narrow integers and half-precision floats are widened, which changes no value.
-/// Also reads what torch.save wrote: see `decodeTorchTensors`.
+/// is named after the file. Also reads what torch.save wrote: see `decodeTorchTensors`.
 NamedTensors readArrays(const std::filesystem::path& path);
 /// Of the arrays of such a file, or under which inputs could take the columns of a table.
 std::vector<std::string> readArrayNames(const std::filesystem::path& path);
 std::vector<std::string> namesOf(const NamedTensors& arrays);
-/// Writes host tensors in the format of the extension, whole or not at all.
+/// Writes host tensors in the format of the extension, whole or not at all. NumPy gets bfloat16 as float32.
 void writeArrays(const std::filesystem::path& path, const NamedTensors& arrays);
 
 /// Whether the extension is one of those three.

@@ -1,9 +1,7 @@
 #include "core/formats/arrays/Conversion.h"
 
 #include "core/base/Error.h"
-#include "core/formats/arrays/Literal.h"
-
-#include <fmt/format.h>
+#include "core/tensor/Digits.h"
 
 #include <cmath>
 
@@ -14,6 +12,13 @@ namespace {
 using Exact = long double;
 static_assert(std::numeric_limits<Exact>::digits >= 64);
 
+Exact exactElement(const Tensor& rowMajor, std::int64_t index)
+{
+    if (rowMajor.dtype() == DType::UInt64)
+        return static_cast<std::uint64_t>(rowMajor.data<std::int64_t>()[index]);
+    return visitDType(rowMajor.dtype(), [&]<typename T>(T) { return static_cast<Exact>(rowMajor.data<T>()[index]); });
+}
+
 } // namespace
 
 Converted convertKeepingValues(const Tensor& tensor, DType dtype)
@@ -21,30 +26,25 @@ Converted convertKeepingValues(const Tensor& tensor, DType dtype)
     const Tensor source = tensor.contiguous();
     Converted result{source.converted(dtype)};
     const std::int64_t count = dtype == source.dtype() ? 0 : source.count();
-    const auto compare = [&]<typename From, typename To>(const From* before, const To* after) {
-        for (std::int64_t index = 0; index < count; ++index) {
-            const auto original = static_cast<Exact>(before[index]);
-            const auto converted = static_cast<Exact>(after[index]);
-            if (original == converted || (std::isnan(original) && std::isnan(converted)))
-                continue;
-            if (!isFloat(source.dtype()) || !isFloat(dtype) || std::isinf(after[index])) {
-                const std::string where = source.rank() > 0 ? " at " + formatDims(unravel(index, source.sizes())) : "";
-                fail("{} cannot hold the value {}{}", dtypeName(dtype), before[index], where);
-            }
-            result.wasRounded = true;
+    for (std::int64_t index = 0; index < count; ++index) {
+        const Exact original = exactElement(source, index);
+        const Exact converted = exactElement(result.tensor, index);
+        if (original == converted || (std::isnan(original) && std::isnan(converted)))
+            continue;
+        if (!isHalf(dtype) && (!isFloat(source.dtype()) || !isFloat(dtype) || std::isinf(converted))) {
+            const std::string where = source.rank() > 0 ? " at " + formatDims(unravel(index, source.sizes())) : "";
+            fail("{} cannot hold the value {}{}", dtypeName(dtype), formatElement(source, index), where);
         }
-    };
-    visitDType(source.dtype(), [&]<typename From>(From) {
-        visitDType(dtype, [&]<typename To>(To) { compare(source.data<From>(), result.tensor.data<To>()); });
-    });
+        result.wasRounded = true;
+        result.overflows += std::isinf(converted) ? 1 : 0;
+    }
     return result;
 }
 
 bool keepsDigits(const Tensor& original, const Tensor& rounded)
 {
-    return std::ranges::equal(original.toDoubles(), rounded.toDoubles(), [](double before, double after) {
-        return before == after || std::isnan(before) ||
-               parseNumber(fmt::to_string(static_cast<float>(after))) == TypedNumber(before);
+    return std::ranges::equal(original.toDoubles(), rounded.toDoubles(), [&](double before, double after) {
+        return before == after || std::isnan(before) || shortestDecimal(after, rounded.dtype()) == before;
     });
 }
 

@@ -7,11 +7,14 @@ namespace backstep {
 struct Converted {
     Tensor tensor;
     bool wasRounded = false;
+    /// How many elements became infinite.
+    std::int64_t overflows = 0;
 };
 
-/// Rounds float64 to float32. Fails on any other change of value, overflow included, naming the element.
+/// Rounds floats to a narrower float. To half precision it rounds integers too, and lets elements overflow, as a
+/// framework does. Fails on any other change of value, naming the element.
 Converted convertKeepingValues(const Tensor& tensor, DType dtype);
-/// Whether each float32 element of `rounded` prints as the decimal that `original` was read from.
+/// Whether each element of `rounded` prints as the decimal that `original` was read from.
 bool keepsDigits(const Tensor& original, const Tensor& rounded);
 
 /// Fails where `sizes` contradicts the declared shape.

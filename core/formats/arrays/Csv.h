@@ -30,7 +30,7 @@ struct CsvTable {
     /// What was read as something other than data.
     std::vector<std::string> notices;
 
-    /// Rows by `chosen` columns, of type bool, int64 or float64. Fails, naming the cell, on what is no number.
+    /// Rows by `chosen` columns, of type bool, int64, uint64 or float64. Fails, naming the cell, on what is no number.
     Tensor numbers(const Columns& chosen) const;
 };
 

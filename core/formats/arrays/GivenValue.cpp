@@ -22,12 +22,20 @@ Tensor fitShape(const Tensor& tensor, const Type& type)
     return tensor;
 }
 
+std::string describeRounding(const Converted& converted)
+{
+    const std::string_view name = dtypeName(converted.tensor.dtype());
+    if (converted.overflows == 0)
+        return fmt::format("to {}", name);
+    return fmt::format("to {}, in which {} of its elements overflow to Inf", name, converted.overflows);
+}
+
 GivenValue fitBinary(const Tensor& array, const Type& type)
 {
-    const auto [tensor, wasRounded] = convertKeepingValues(fitShape(array, type), type.dtype.value_or(array.dtype()));
-    if (wasRounded)
-        return {tensor, {"rounded from float64 to float32"}};
-    return {tensor};
+    const Converted converted = convertKeepingValues(fitShape(array, type), type.dtype.value_or(array.dtype()));
+    if (!converted.wasRounded)
+        return {converted.tensor};
+    return {converted.tensor, {fmt::format("rounded from {} {}", dtypeName(array.dtype()), describeRounding(converted))}};
 }
 
 GivenValue readOneArray(const std::filesystem::path& path, std::string_view name, const Type& type)
@@ -56,9 +64,15 @@ Dims parseGeneratedShape(std::string_view arguments, const Type& type)
     fail("{} has sizes that are not known: put the shape in the parentheses", type.toString());
 }
 
-GivenValue fitGenerated(const Tensor& values, const Type& type)
+GivenValue fitGenerated(Generator generator, Tensor values, const Type& type)
 {
-    return {convertKeepingValues(fitShape(values, type), type.dtype.value_or(DType::Float32)).tensor};
+    const DType dtype = type.dtype.value_or(DType::Float32);
+    // Rounding must not give 1.
+    if (generator == Generator::Uniform && isHalf(dtype)) {
+        for (double& element : values.writable<double>())
+            element = std::min(element, 1 - epsilonOf(dtype) / 2);
+    }
+    return {convertKeepingValues(fitShape(values, type), dtype).tensor};
 }
 
 GivenValue parseUnnamed(std::string_view text, std::string_view name, const Type& type, std::uint64_t seed)
@@ -70,7 +84,7 @@ GivenValue parseUnnamed(std::string_view text, std::string_view name, const Type
 
     const std::string_view head = text.substr(0, text.find('('));
     if (const std::optional<Generator> generator = findGenerator(trimmed(head)))
-        return fitGenerated(generate(*generator, parseGeneratedShape(text.substr(head.size()), type), seed, name),
+        return fitGenerated(*generator, generate(*generator, parseGeneratedShape(text.substr(head.size()), type), seed, name),
                             type);
     if (!parseNumber(text) && text.find_first_of("[(+-0123456789") != 0)
         fail("'{}' is no value. Give a number, a list such as [1,2], a .npy or .csv file, or one of normal, uniform, "
@@ -111,12 +125,14 @@ GivenValue parseValue(std::string_view text, std::string_view name, const Type& 
 
 GivenValue fitNumbers(const Tensor& numbers, const Type& type)
 {
-    const DType dtype = type.dtype.value_or(isFloat(numbers.dtype()) ? DType::Float32 : numbers.dtype());
-    const Tensor source = fitShape(numbers, type);
-    const auto [tensor, wasRounded] = convertKeepingValues(source, dtype);
-    if (wasRounded && !keepsDigits(source, tensor))
-        return {tensor, {"rounded to float32"}};
-    return {tensor};
+    // Beyond int64, digits are a real number unless an integer is asked for.
+    const bool areReal = numbers.dtype() == DType::UInt64 && isFloat(type.dtype.value_or(DType::Float32));
+    const Tensor source = fitShape(areReal ? numbers.converted(DType::Float64) : numbers, type);
+    const DType dtype = type.dtype.value_or(isFloat(source.dtype()) ? DType::Float32 : source.dtype());
+    const Converted converted = convertKeepingValues(source, dtype);
+    if (converted.wasRounded && !keepsDigits(source, converted.tensor))
+        return {converted.tensor, {"rounded " + describeRounding(converted)}};
+    return {converted.tensor};
 }
 
 GivenValue fitArray(const Tensor& array, std::string_view name, const Type& type)

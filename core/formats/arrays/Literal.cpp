@@ -102,7 +102,10 @@ std::optional<TypedNumber> parseNumber(std::string_view text)
     if (text.starts_with('+') && !text.starts_with("+-"))
         text.remove_prefix(1);
     const std::optional<TypedNumber> integer = text == "-0" ? std::nullopt : parseWholly<std::int64_t>(text);
-    return integer ? integer : parseWholly<double>(text);
+    if (integer)
+        return integer;
+    const std::optional<TypedNumber> large = parseWholly<std::uint64_t>(text);
+    return large ? large : parseWholly<double>(text);
 }
 
 Tensor tensorOfNumbers(const std::vector<TypedNumber>& numbers, const Dims& sizes)
@@ -111,6 +114,11 @@ Tensor tensorOfNumbers(const std::vector<TypedNumber>& numbers, const Dims& size
         return std::ranges::any_of(numbers, [](const TypedNumber& each) { return std::holds_alternative<T>(each); });
     };
     DType dtype = holds(std::int64_t{}) ? DType::Int64 : DType::Bool;
+    const auto isNegative = [](const TypedNumber& each) {
+        return std::holds_alternative<std::int64_t>(each) && std::get<std::int64_t>(each) < 0;
+    };
+    if (holds(std::uint64_t{}))
+        dtype = std::ranges::any_of(numbers, isNegative) ? DType::Float64 : DType::UInt64;
     if (numbers.empty() || holds(double{}))
         dtype = DType::Float64;
     Tensor tensor = Tensor::uninitialized(dtype, sizes);

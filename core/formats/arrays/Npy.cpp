@@ -1,6 +1,7 @@
 #include "core/base/Error.h"
 #include "core/formats/arrays/Codecs.h"
 #include "core/formats/arrays/Elements.h"
+#include "core/tensor/Packing.h"
 
 #include <fmt/format.h>
 
@@ -22,22 +23,25 @@ std::string_view headerField(std::string_view header, std::string_view key)
     return header.substr(start);
 }
 
-ElementFormat parseDescr(std::string_view field)
+/// "f2"
+std::string npyCodeOf(DType dtype)
 {
-    using Kind = ElementFormat::Kind;
+    return fmt::format("{}{}", dtypeName(dtype).front(), packedSize(dtype));
+}
+
+/// The dtype, and whether it is big-endian.
+std::pair<DType, bool> parseDescr(std::string_view field)
+{
     if (field[0] != '\'' && field[0] != '"')
         fail("structured arrays are not supported; save each field as an array of its own");
     const std::string_view descr = field.substr(1, field.find(field[0], 1) - 1);
     const std::string_view code = descr.substr(std::min(descr.find_first_not_of("<>|="), descr.size()));
-    const auto format = [&](Kind kind) { return ElementFormat{kind, code[1] - '0', descr[0] == '>'}; };
-    if (code == "b1")
-        return format(Kind::Bool);
-    if (code == "i1" || code == "i2" || code == "i4" || code == "i8")
-        return format(Kind::Signed);
-    if (code == "u1" || code == "u2" || code == "u4" || code == "u8")
-        return format(Kind::Unsigned);
-    if (code == "f2" || code == "f4" || code == "f8")
-        return format(Kind::Float);
+    for (const DType dtype : allDTypes()) {
+        if (dtype != DType::BFloat16 && code == npyCodeOf(dtype))
+            return {dtype, descr[0] == '>'};
+    }
+    if (code == "V2")
+        fail("its elements are two bytes of no named type; if they are bfloat16, save it as float32 or .safetensors");
     if (code.starts_with('O'))
         fail("it holds pickled Python objects, not numbers; save named arrays with numpy.savez(file, name=array)");
     fail("the element type '{}' is not supported; only booleans, integers and floats of up to 64 bits are", descr);
@@ -59,19 +63,6 @@ Dims parseNpyShape(std::string_view field)
     return sizes;
 }
 
-std::string_view descrOf(DType dtype)
-{
-    switch (dtype) {
-    case DType::Bool: return "|b1";
-    case DType::Int32: return "<i4";
-    case DType::Int64: return "<i8";
-    case DType::Float32: return "<f4";
-    case DType::Float64: break;
-    default: fail("{} cannot be written to an npy file", dtypeName(dtype));
-    }
-    return "<f8";
-}
-
 } // namespace
 
 Tensor decodeNpy(std::string_view bytes)
@@ -89,27 +80,30 @@ Tensor decodeNpy(std::string_view bytes)
         fail("version {} of the .npy format is not supported", version);
     const std::string_view header = take(decodeUnsigned(take(version == 1 ? 2 : 4)));
 
-    const ElementFormat format = parseDescr(headerField(header, "descr"));
+    const auto [dtype, isBigEndian] = parseDescr(headerField(header, "descr"));
     const Dims sizes = parseNpyShape(headerField(header, "shape"));
     if (!headerField(header, "fortran_order").starts_with("True"))
-        return decodeElements(format, sizes, bytes);
+        return decodeElements(dtype, sizes, bytes, isBigEndian);
     Dims reversal(sizes.size());
     std::iota(reversal.rbegin(), reversal.rend(), 0);
-    return decodeElements(format, {sizes.rbegin(), sizes.rend()}, bytes).permuted(reversal).contiguous();
+    return decodeElements(dtype, {sizes.rbegin(), sizes.rend()}, bytes, isBigEndian).permuted(reversal).contiguous();
 }
 
 std::string encodeNpy(const Tensor& tensor)
 {
+    // NumPy has no bfloat16, and float32 holds every one.
+    if (tensor.dtype() == DType::BFloat16)
+        return encodeNpy(tensor.relabeled(DType::Float32));
     constexpr std::size_t alignment = 64;
     std::string header =
-        fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': ({}{}), }}", descrOf(tensor.dtype()),
+        fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}", packedSize(tensor.dtype()) == 1 ? '|' : '<', npyCodeOf(tensor.dtype()),
                     fmt::join(tensor.sizes(), ", "), tensor.rank() == 1 ? "," : "");
     std::string bytes(npyMagic);
     bytes += {'\1', '\0'};
     header.append(alignment - 1 - (bytes.size() + 2 + header.size()) % alignment, ' ').push_back('\n');
     appendLittleEndian(bytes, header.size(), 2);
     bytes += header;
-    appendElements(bytes, tensor);
+    bytes += packElements(tensor);
     return bytes;
 }
 

@@ -1,10 +1,11 @@
 #include "core/base/Error.h"
 #include "core/formats/arrays/Codecs.h"
 #include "core/formats/arrays/Elements.h"
+#include "core/tensor/Packing.h"
 
 #include <nlohmann/json.hpp>
 
-#include <array>
+#include <locale>
 
 namespace backstep {
 namespace {
@@ -14,27 +15,13 @@ using Json = nlohmann::ordered_json;
 constexpr int lengthFieldSize = 8;
 constexpr std::string_view metadataKey = "__metadata__";
 
-struct SafetensorsType {
-    std::string_view name;
-    ElementFormat format;
-};
-
-/// Ours come first, so that the first to hold a dtype is the one to write it as.
-constexpr std::array<SafetensorsType, 13> safetensorsTypes{{
-    {"BOOL", {ElementFormat::Kind::Bool, 1}},
-    {"I32", {ElementFormat::Kind::Signed, 4}},
-    {"I64", {ElementFormat::Kind::Signed, 8}},
-    {"F32", {ElementFormat::Kind::Float, 4}},
-    {"F64", {ElementFormat::Kind::Float, 8}},
-    {"F16", {ElementFormat::Kind::Float, 2}},
-    {"BF16", {ElementFormat::Kind::BrainFloat, 2}},
-    {"I8", {ElementFormat::Kind::Signed, 1}},
-    {"I16", {ElementFormat::Kind::Signed, 2}},
-    {"U8", {ElementFormat::Kind::Unsigned, 1}},
-    {"U16", {ElementFormat::Kind::Unsigned, 2}},
-    {"U32", {ElementFormat::Kind::Unsigned, 4}},
-    {"U64", {ElementFormat::Kind::Unsigned, 8}},
-}};
+/// "BF16"
+std::string safetensorsNameOf(DType dtype)
+{
+    std::string name(shortName(dtype));
+    std::ranges::transform(name, name.begin(), [](char letter) { return std::toupper(letter, std::locale::classic()); });
+    return name;
+}
 
 Dims integersAt(const Json& entry, const char* key)
 {
@@ -50,18 +37,13 @@ Tensor decodeEntry(const Json& entry, std::string_view data)
     if (dtype == entry.end() || !dtype->is_string())
         fail("its dtype is missing or malformed");
     const auto typeName = dtype->get<std::string>();
-    const auto* type = std::ranges::find(safetensorsTypes, typeName, &SafetensorsType::name);
-    if (type == safetensorsTypes.end())
+    const auto type = std::ranges::find(allDTypes(), typeName, safetensorsNameOf);
+    if (type == allDTypes().end())
         fail("the element type {} is not supported", typeName);
     const Dims span = integersAt(entry, "data_offsets");
     if (span.size() != 2 || span[0] < 0 || span[0] > span[1] || span[1] > std::ssize(data))
         fail("its data, at {}, lies outside the {} bytes that the file holds", formatDims(span), data.size());
-    return decodeElements(type->format, integersAt(entry, "shape"), data.substr(span[0], span[1] - span[0]));
-}
-
-std::string_view safetensorsNameOf(DType dtype)
-{
-    return std::ranges::find(safetensorsTypes, dtype, [](const auto& type) { return type.format.dtype(); })->name;
+    return decodeElements(*type, integersAt(entry, "shape"), data.substr(span[0], span[1] - span[0]));
 }
 
 } // namespace
@@ -97,10 +79,10 @@ std::string encodeSafetensors(const NamedTensors& arrays)
     // Widest elements first, so that every array is aligned for readers that map the file.
     NamedTensors byWidth = arrays;
     std::ranges::stable_sort(byWidth, std::greater(),
-                             [](const auto& each) { return elementSize(each.tensor.dtype()); });
+                             [](const auto& each) { return packedSize(each.tensor.dtype()); });
     std::size_t end = 0;
     for (const auto& [name, tensor] : byWidth) {
-        const std::size_t start = std::exchange(end, end + tensor.count() * elementSize(tensor.dtype()));
+        const std::size_t start = std::exchange(end, end + tensor.count() * packedSize(tensor.dtype()));
         header[name]["data_offsets"] = {start, end};
     }
 
@@ -116,7 +98,7 @@ std::string encodeSafetensors(const NamedTensors& arrays)
     appendLittleEndian(bytes, text.size(), lengthFieldSize);
     bytes += text;
     for (const NamedTensor& array : byWidth)
-        appendElements(bytes, array.tensor);
+        bytes += packElements(array.tensor);
     return bytes;
 }
 

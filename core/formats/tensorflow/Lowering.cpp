@@ -56,13 +56,11 @@ bool isVariable(const Source& source)
            (source.op() == "Placeholder" && source.attribute("dtype").types == Dims{resourceType});
 }
 
-/// Narrow integers would wrap around, so they are only taken in and converted.
 void requireOwnTypes(const Source& source)
 {
     for (const auto& [name, attribute] : source.node.attributes) {
         for (const std::int64_t type : attribute.types) {
-            const bool isHandedOn = name == "SrcT" || name == "TI";
-            if (!exactDType(type) && type != variantType && !isHandedOn && !name.starts_with('_'))
+            if (!exactDType(type) && type != variantType && !name.starts_with('_'))
                 throw Unsupported("with " + typeName(type));
         }
     }

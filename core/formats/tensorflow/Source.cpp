@@ -61,7 +61,7 @@ std::string Source::text(std::string_view name, std::string_view otherwise) cons
 
 DType Source::dtype(std::string_view name, DType otherwise) const
 {
-    return attribute(name).types.empty() ? otherwise : widenedDType(attribute(name).types.front());
+    return attribute(name).types.empty() ? otherwise : requiredDType(attribute(name).types.front());
 }
 
 Value* Source::operator()(std::string_view ours, ArrayRef<Value*> operands, Attributes attributes) const

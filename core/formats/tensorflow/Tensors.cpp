@@ -2,9 +2,9 @@
 
 #include "core/base/Error.h"
 #include "core/formats/tensorflow/Fields.h"
+#include "core/tensor/Packing.h"
 
 #include <array>
-#include <cstring>
 
 namespace backstep::tensorflow {
 namespace {
@@ -18,34 +18,17 @@ enum TensorField : std::uint8_t {
     TensorInts = 7,
     TensorLongs = 10,
     TensorBools = 11,
+    TensorHalves = 13,
+    TensorUnsignedInts = 16,
+    TensorUnsignedLongs = 17,
 };
 
-template <typename Narrow>
-Tensor widenContent(std::string_view content, const Dims& sizes, DType dtype)
+Tensor decodeContent(std::string_view content, DType dtype, const Dims& sizes)
 {
-    Dims values;
-    for (std::size_t offset = 0; offset < content.size(); offset += sizeof(Narrow)) {
-        Narrow value = 0;
-        std::memcpy(&value, content.data() + offset, sizeof value);
-        values.emplace_back(value);
-    }
-    return Tensor::fromInts(dtype, sizes, values);
-}
-
-Tensor decodeContent(std::string_view content, std::int64_t code, const Dims& sizes)
-{
-    const std::string type = typeName(code);
-    const DType dtype = widenedDType(code);
-    const std::size_t width = exactDType(code) ? elementSize(dtype) : type.ends_with("16") ? 2 : 1;
+    const std::size_t width = packedSize(dtype);
     if (content.size() % width != 0 || std::cmp_not_equal(content.size() / width, elementCount(sizes)))
         fail("it holds {} bytes, which is not what {} needs", content.size(), formatType(dtype, sizes));
-    if (type == "int8" || type == "int16")
-        return (width == 1 ? widenContent<std::int8_t> : widenContent<std::int16_t>)(content, sizes, dtype);
-    if (width < sizeof(float))
-        return (width == 1 ? widenContent<std::uint8_t> : widenContent<std::uint16_t>)(content, sizes, dtype);
-    Tensor tensor = Tensor::uninitialized(dtype, sizes);
-    std::ranges::copy(std::as_bytes(std::span(content)), tensor.writableBytes().begin());
-    return tensor;
+    return unpackElements(dtype, sizes, content);
 }
 
 /// The last value that is listed stands for all that follow it, and none for zeros.
@@ -76,14 +59,12 @@ std::optional<DType> exactDType(std::int64_t code)
     return parseDType(typeName(code));
 }
 
-DType widenedDType(std::int64_t code)
+DType requiredDType(std::int64_t code)
 {
-    if (const auto dtype = exactDType(code))
-        return *dtype;
-    const std::string name = typeName(code);
-    if (name != "int8" && name != "uint8" && name != "int16" && name != "uint16")
-        throw Unsupported("with " + name);
-    return DType::Int32;
+    const std::optional<DType> dtype = exactDType(code);
+    if (!dtype)
+        throw Unsupported("with " + typeName(code));
+    return *dtype;
 }
 
 std::optional<Dims> decodeShape(std::string_view message)
@@ -122,15 +103,21 @@ Tensor decodeTensor(std::string_view message)
         case TensorDoubles: field.appendReals(reals, sizeof(double)); break;
         case TensorInts:
         case TensorLongs:
+        case TensorHalves:
+        case TensorUnsignedInts:
+        case TensorUnsignedLongs:
         case TensorBools: field.appendIntegers(integers); break;
         default: break;
         }
     }
-    const DType dtype = widenedDType(code);
+    const DType dtype = requiredDType(code);
     if (!sizes || std::ranges::count(*sizes, -1) > 0)
         fail("its tensor has an unknown size");
     if (!content.empty())
-        return decodeContent(content, code, *sizes);
+        return decodeContent(content, dtype, *sizes);
+    // These are listed by their bits.
+    if (isHalf(dtype))
+        return unpackElements(dtype, *sizes, packElements(Tensor::fromInts(DType::UInt16, *sizes, completed(integers, elementCount(*sizes)))));
     return isFloat(dtype) ? Tensor::fromDoubles(dtype, *sizes, completed(reals, elementCount(*sizes)))
                           : Tensor::fromInts(dtype, *sizes, completed(integers, elementCount(*sizes)));
 }

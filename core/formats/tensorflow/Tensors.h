@@ -8,8 +8,8 @@ namespace backstep::tensorflow {
 std::string typeName(std::int64_t code);
 /// Empty for a type that we do not have.
 std::optional<DType> exactDType(std::int64_t code);
-/// Also takes int8, uint8, int16 and uint16, as int32. Throws Unsupported for the rest.
-DType widenedDType(std::int64_t code);
+/// Throws Unsupported for such a type.
+DType requiredDType(std::int64_t code);
 
 /// Of a TensorShapeProto: -1 for a size that is unknown, and empty if the rank is.
 std::optional<Dims> decodeShape(std::string_view message);

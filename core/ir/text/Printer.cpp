@@ -70,8 +70,9 @@ public:
 private:
     std::string spellLiteral(const Tensor& tensor, const Type& declared, const std::string& indent) const
     {
-        const bool isImplied = declared.dtype ? declared.dtype == tensor.dtype()
-                                              : tensor.dtype() != DType::Float64 && tensor.dtype() != DType::Int32;
+        const DType dtype = tensor.dtype();
+        const bool isImplied = declared.dtype ? declared.dtype == dtype
+                                              : dtype == DType::Float32 || dtype == DType::Int64 || dtype == DType::Bool;
         return tensor.rank() == 0 && isImplied ? spellScalar(tensor)
                                                : spellTensor(tensor, m_options.elideAbove, indent + "    ");
     }

@@ -1,5 +1,7 @@
 #include "core/ir/text/Spelling.h"
 
+#include "core/tensor/Digits.h"
+
 #include <fmt/format.h>
 
 #include <bit>
@@ -21,6 +23,16 @@ std::string spellElement(T element)
             text += ".0";
     }
     return text;
+}
+
+std::string spellElementAt(const Tensor& tensor, std::int64_t offset)
+{
+    if (!isFloat(tensor.dtype()))
+        return formatElement(tensor, offset);
+    if (isHalf(tensor.dtype()) && std::isfinite(tensor.data<float>()[offset]))
+        return spellElement(shortestDecimal(tensor.data<float>()[offset], tensor.dtype()));
+    return tensor.dtype() == DType::Float64 ? spellElement(tensor.data<double>()[offset])
+                                            : spellElement(tensor.data<float>()[offset]);
 }
 
 bool isUniform(const Tensor& rowMajor)
@@ -108,7 +120,7 @@ std::string spellType(const Type& type)
 
 std::string spellScalar(const Tensor& scalar)
 {
-    return visitDType(scalar.dtype(), [&]<typename T>(T) { return spellElement(*scalar.data<T>()); });
+    return spellElementAt(scalar, 0);
 }
 
 std::string spellTensor(const Tensor& tensor, std::optional<std::int64_t> elideAbove, std::string_view indent)
@@ -121,7 +133,6 @@ std::string spellTensor(const Tensor& tensor, std::optional<std::int64_t> elideA
         return text + "{...}";
     const bool wraps = !indent.empty() && count > elementsPerLine;
     text += '{';
-    visitDType(tensor.dtype(), [&]<typename T>(T) {
         for (std::int64_t index = 0; index < count; ++index) {
             if (index > 0)
                 text += ',';
@@ -129,9 +140,8 @@ std::string spellTensor(const Tensor& tensor, std::optional<std::int64_t> elideA
                 text.append("\n").append(indent);
             else if (index > 0)
                 text += ' ';
-            text += spellElement(rowMajor.data<T>()[index]);
+            text += spellElementAt(rowMajor, index);
         }
-    });
     return text + '}';
 }
 

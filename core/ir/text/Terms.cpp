@@ -64,6 +64,25 @@ T elementOf(const TextLexer& lexer, const TextToken& token)
     return *value;
 }
 
+/// As it is held. A float is yet to be rounded.
+template <typename T>
+T narrowElementOf(const TextLexer& lexer, const TextToken& token, DType dtype)
+{
+    std::optional<T> value;
+    if (dtype == DType::UInt64) {
+        if (const auto bits = elementFromText<std::uint64_t>(token.spelling))
+            value = static_cast<T>(*bits);
+    } else if (value = elementFromText<T>(token.spelling); value) {
+        const auto number = static_cast<double>(*value);
+        const bool fits = isHalf(dtype) ? std::isinf(Tensor::full(dtype, {}, number).item()) == std::isinf(number)
+                                        : number >= lowestOf(dtype) && number <= largestOf(dtype);
+        value = fits ? value : std::nullopt;
+    }
+    if (!value)
+        lexer.failAt(token, fmt::format("'{}' is no value of type {}", token.spelling, shortName(dtype)));
+    return *value;
+}
+
 TextToken expectElement(TextLexer& lexer)
 {
     if (!isElement(lexer.peek()))
@@ -112,7 +131,7 @@ Type readTensorType(TextLexer& lexer)
 {
     Type type{Type::Kind::Tensor, parseDType(lexer.peek().spelling)};
     if (!type.dtype && !lexer.peek().is("?"))
-        lexer.failExpecting("a type (f32, f64, i32, i64, bool, list or ?)");
+        lexer.failExpecting("a type (f32, f64, f16, bf16, i8 to i64, u8 to u64, bool, list or ?)");
     lexer.next();
     if (!lexer.accept("[")) {
         type.kind = type.dtype ? Type::Kind::Tensor : Type::Kind::Unknown;
@@ -160,18 +179,18 @@ Tensor tensorOfTokens(const TextLexer& lexer, const TextToken& start, DType dtyp
     try {
         if (elements.size() != 1 && std::ssize(elements) != elementCount(sizes))
             fail("shape {} has {} elements, but {} are given", formatDims(sizes), elementCount(sizes), elements.size());
-        tensor = Tensor::uninitialized(dtype, sizes);
+        tensor = Tensor::uninitialized(heldAs(dtype), sizes);
     } catch (const Error& error) {
         lexer.failAt(start, error.what());
     }
     visitDType(dtype, [&]<typename T>(T) {
-        const auto convert = [&](const TextToken& token) { return elementOf<T>(lexer, token); };
+        const auto convert = [&](const TextToken& token) { return isNarrow(dtype) ? narrowElementOf<T>(lexer, token, dtype) : elementOf<T>(lexer, token); };
         if (elements.size() == 1)
             std::ranges::fill(tensor.writable<T>(), convert(elements[0]));
         else
             std::ranges::transform(elements, tensor.writable<T>().begin(), convert);
     });
-    return tensor;
+    return tensor.converted(dtype);
 }
 
 Tensor readTypedTensor(TextLexer& lexer, DType dtype, const ElisionFiller& fill)

@@ -21,36 +21,42 @@ public:
         std::map<ValueId, Value*> reads;
         for (Value* read : readsOf(m_frame))
             reads.emplace(read->id(), read);
-        std::vector<Value*> results;
+        Results results;
         for (Value* result : m_frame.outputs())
             collectDiffering(*result, results);
         for (const auto& [id, read] : reads)
             convertRead(*read);
         retypeFloats(m_frame, m_dtype);
-        for (Value* result : results)
-            restoreTensor(*result);
+        for (const auto& [result, former] : results)
+            restoreTensor(*result, former);
     }
 
 private:
+    /// With the types that they had.
+    using Results = std::vector<std::pair<Value*, DType>>;
+
     /// Nothing is known of what this edit has made.
     Type typeOf(const Value& value) const { return value.id() < countOf(m_types) ? m_types[value.id()] : Type(); }
 
-    /// Whether it is of the other float type.
-    bool differs(const Value& value) const
+    /// Whether it is of another float type.
+    bool differs(const Value& value) const { return floatTypeOf(value).value_or(m_dtype) != m_dtype; }
+
+    /// Empty where it holds no floats.
+    std::optional<DType> floatTypeOf(const Value& value) const
     {
         if (const std::optional<DType> dtype = typeOf(value).dtype)
-            return isFloat(*dtype) && dtype != m_dtype;
+            return isFloat(*dtype) ? dtype : std::nullopt;
         // Where sizes grow, inference loses the type of a list, but has that of what is put into it.
         const Node* node = value.node();
         const std::string_view op = node ? std::string_view(node->op()) : "";
         if (op == op::List && node->inputs().empty())
-            return false;
+            return std::nullopt;
         if (op == op::ListInsert && node->inputs().size() > 1)
-            return differs(*node->input(1));
+            return floatTypeOf(*node->input(1));
         if ((op == op::ListConcat || op == op::ListAt) && !node->inputs().empty())
-            return differs(*node->input(0));
+            return floatTypeOf(*node->input(0));
         if (op == op::While)
-            return differs(*node->blocks()[1]->outputs()[value.position()]);
+            return floatTypeOf(*node->blocks()[1]->outputs()[value.position()]);
         fail("the type of '{}' is not known; wire it, or give the inputs, first", value.name());
     }
 
@@ -85,8 +91,8 @@ private:
         if (!differs(read))
             return;
         Node& producer = *read.node();
-        // There and back again through float64 changes nothing, so going back takes the earlier cast away.
-        const bool wasWidened = producer.op() == "cast" && producer.inputs().size() == 1 && m_dtype == DType::Float32 &&
+        // There and back again through a wider type changes nothing, so going back takes the earlier cast away.
+        const bool wasWidened = producer.op() == "cast" && producer.inputs().size() == 1 && packedSize(m_dtype) < packedSize(typeOf(read).dtype.value_or(m_dtype)) &&
                                 typeOf(*producer.input(0)).dtype == m_dtype;
         Value* converted = wasWidened ? producer.input(0) : convertedCopy(read);
         redirect(read, *converted, [&](const Node& user) { return ancestorIn(*m_frame.block(), user) == &m_frame; });
@@ -95,13 +101,13 @@ private:
             producer.destroy();
     }
 
-    /// The tensors through which a result of the other type is read.
-    void collectDiffering(Value& result, std::vector<Value*>& tensors) const
+    /// The tensors through which a result of another type is read.
+    void collectDiffering(Value& result, Results& tensors) const
     {
         if ((result.uses().empty() && &result != m_loss) || !differs(result))
             return;
         if (typeOf(result).kind != Type::Kind::List) {
-            tensors.push_back(&result);
+            tensors.emplace_back(&result, *floatTypeOf(result));
             return;
         }
         for (const Use& use : result.uses()) {
@@ -113,7 +119,7 @@ private:
         }
     }
 
-    void restoreTensor(Value& result)
+    void restoreTensor(Value& result, DType former)
     {
         Node* reader = result.uses().size() == 1 ? result.uses().front().user : nullptr;
         if (reader && reader->op() == "cast" && reader->outputs().size() == 1 && &result != m_loss &&
@@ -123,7 +129,6 @@ private:
             reader->destroy();
             return;
         }
-        const DType former = m_dtype == DType::Float32 ? DType::Float64 : DType::Float32;
         supersede(result, *castBefore(*result.node()->block()->returnNode(), result, former));
     }
 

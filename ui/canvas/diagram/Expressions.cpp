@@ -2,6 +2,7 @@
 
 #include "ui/canvas/diagram/Operators.h"
 #include "ui/theme/Format.h"
+#include "core/tensor/Digits.h"
 
 #include <algorithm>
 #include <limits>
@@ -39,9 +40,9 @@ QString elementText(double element, DType dtype)
     if (dtype == DType::Bool)
         return element != 0 ? "true" : "false";
     if (!isInteger(dtype))
-        return formatNumber(element, 4);
+        return formatNumber(isHalf(dtype) ? shortestDecimal(element, dtype) : element, 4);
     // How exporters write "no limit".
-    if (std::abs(element) >= 9e18)
+    if (std::abs(element) >= 9e18 && !isUnsigned(dtype))
         return element > 0 ? "∞" : "−∞";
     return QString::number(element, 'f', 0).replace(u'-', u'−');
 }

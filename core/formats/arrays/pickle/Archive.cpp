@@ -27,7 +27,7 @@ Pickle Archive::readPickle(const std::string& name) const
     return {read(name + ".pkl"), [&](const std::string& key, const std::string& type) {
                 Tensor& storage = storages[{key, type}];
                 if (!storage.defined())
-                    storage = decodeStorage(type, read(name + '/' + key), isBigEndian);
+                    storage = decodeStorage(dtypeOfGlobal(type), read(name + '/' + key), isBigEndian);
                 return storage;
             }};
 }

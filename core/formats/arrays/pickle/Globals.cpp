@@ -68,11 +68,19 @@ Pickled emptyDict(const Pickled& arguments)
     return {.kind = Pickled::Kind::Dict};
 }
 
+/// Whether supported or not, so that one that is not can be refused as a dtype.
+bool isDTypeName(std::string_view name)
+{
+    return name.starts_with("torch.uint") || name.starts_with("torch.float") ||
+           (name.starts_with("torch.") && parseDType(name.substr(name.find('.') + 1)));
+}
+
 const std::map<std::string_view, Rebuild>& rebuilders()
 {
     static const std::map<std::string_view, Rebuild> table{
         {"torch._utils._rebuild_tensor", rebuildTensor},
         {"torch._utils._rebuild_tensor_v2", rebuildTensor},
+        {untypedRebuilder, rebuildTensor},
         {"torch._utils._rebuild_parameter", firstArgument},
         {"torch._utils._rebuild_parameter_with_state", firstArgument},
         {"torch._tensor._rebuild_from_type_v2", rebuildFromType},
@@ -104,7 +112,7 @@ UnknownGlobal::UnknownGlobal(const std::string& global)
 void requireKnownGlobal(const std::string& name)
 {
     // Classes under __torch__ are defined by the archive's own code.
-    const bool isLabel = name.starts_with("__torch__.") || name == "torch.Tensor" || isStorageType(name);
+    const bool isLabel = name.starts_with("__torch__.") || name == "torch.Tensor" || isStorageType(name) || isDTypeName(name);
     if (!isLabel && !rebuilders().contains(name))
         throw UnknownGlobal(name);
 }

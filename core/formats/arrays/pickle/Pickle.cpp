@@ -181,7 +181,23 @@ private:
         const Items& parts = id.items;
         if (parts.size() < 5 || parts[0]->text != "storage" || parts[1]->kind != Kind::Global || !m_readStorage)
             fail("the pickle is damaged: it refers to something that is not a storage");
-        push({.kind = Kind::Storage, .tensor = m_readStorage(parts[2]->text, parts[1]->text)});
+        const bool isTyped = parts[1]->text != "torch.storage.UntypedStorage";
+        push({.kind = Kind::Storage,
+              .text = parts[2]->text,
+              .tensor = isTyped ? m_readStorage(parts[2]->text, parts[1]->text) : Tensor::full(DType::UInt8, {0}, 0)});
+    }
+    /// The newer dtypes have no storage class: the call that rebuilds the tensor names them.
+    Items withStorageTyped(Items call)
+    {
+        constexpr std::size_t dtypePosition = 6;
+        if (call[0]->text != untypedRebuilder || call[1]->items.size() <= dtypePosition || !m_readStorage)
+            return call;
+        chargeCopy(*call[1]);
+        Items items = call[1]->items;
+        items[0] = &m_values.emplace_back(
+            Pickled{.kind = Kind::Storage, .tensor = m_readStorage(items[0]->text, items[dtypePosition]->text)});
+        items.erase(items.begin() + dtypePosition);
+        return {call[0], &m_values.emplace_back(Pickled{.kind = Kind::Tuple, .items = std::move(items)})};
     }
     bool readObject(int code)
     {
@@ -197,7 +213,7 @@ private:
             break;
         }
         case 'R': {
-            const Items call = popLast(2);
+            const Items call = withStorageTyped(popLast(2));
             push(applyGlobal(*call[0], *call[1]));
             chargeCopy(*top());
             break;

@@ -54,7 +54,7 @@ private:
     std::string m_global;
 };
 
-/// Gives the storage of a key, of a type such as "torch.FloatStorage", as a vector.
+/// Gives the storage of a key, of a type such as "torch.FloatStorage" or "torch.uint16", as a vector.
 using StorageReader = std::function<Tensor(const std::string& key, const std::string& type)>;
 
 /// Owns the values of one pickle. Reading it runs nothing.

@@ -12,22 +12,30 @@ bool isStorageType(std::string_view name)
     return name.starts_with("torch.") && name.ends_with("Storage");
 }
 
-Tensor decodeStorage(std::string_view type, std::string_view bytes, bool isBigEndian)
+std::optional<DType> dtypeOfScalarName(std::string_view name)
 {
-    using Kind = ElementFormat::Kind;
-    static const std::map<std::string_view, ElementFormat> formats{
-        {"torch.DoubleStorage", {Kind::Float, 8}},  {"torch.FloatStorage", {Kind::Float, 4}},
-        {"torch.HalfStorage", {Kind::Float, 2}},    {"torch.BFloat16Storage", {Kind::BrainFloat, 2}},
-        {"torch.LongStorage", {Kind::Signed, 8}},   {"torch.IntStorage", {Kind::Signed, 4}},
-        {"torch.ShortStorage", {Kind::Signed, 2}},  {"torch.CharStorage", {Kind::Signed, 1}},
-        {"torch.ByteStorage", {Kind::Unsigned, 1}}, {"torch.BoolStorage", {Kind::Bool, 1}},
-    };
-    const auto found = formats.find(type);
-    if (found == formats.end())
-        fail("tensors of {} are not supported", type);
-    ElementFormat format = found->second;
-    format.isBigEndian = isBigEndian;
-    return decodeElements(format, {std::ssize(bytes) / format.size}, bytes);
+    static const std::map<std::string_view, DType> dtypes{
+        {"Bool", DType::Bool},     {"Byte", DType::UInt8},     {"Char", DType::Int8},     {"Short", DType::Int16},
+        {"Int", DType::Int32},     {"Long", DType::Int64},     {"Half", DType::Float16},  {"BFloat16", DType::BFloat16},
+        {"Float", DType::Float32}, {"Double", DType::Float64}, {"UInt16", DType::UInt16}, {"UInt32", DType::UInt32},
+        {"UInt64", DType::UInt64}};
+    const auto found = dtypes.find(name);
+    return found == dtypes.end() ? std::nullopt : std::optional(found->second);
+}
+
+DType dtypeOfGlobal(std::string_view global)
+{
+    const std::string_view name = global.substr(global.find('.') + 1);
+    const std::optional<DType> dtype =
+        isStorageType(global) ? dtypeOfScalarName(name.substr(0, name.rfind("Storage"))) : parseDType(name);
+    if (!dtype)
+        fail("tensors of {} are not supported", global);
+    return *dtype;
+}
+
+Tensor decodeStorage(DType dtype, std::string_view bytes, bool isBigEndian)
+{
+    return decodeElements(dtype, {static_cast<std::int64_t>(bytes.size() / packedSize(dtype))}, bytes, isBigEndian);
 }
 
 Tensor viewOfStorage(const Tensor& storage, std::int64_t offset, Dims sizes, Dims strides)

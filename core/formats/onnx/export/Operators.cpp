@@ -4,6 +4,7 @@
 #include "core/formats/onnx/Tensors.h"
 #include "core/formats/onnx/export/Signatures.h"
 #include "core/ops/BeyondOnnx.h"
+#include "core/formats/onnx/export/Writer.h"
 
 namespace backstep::onnx {
 namespace {
@@ -18,6 +19,21 @@ DType kernelDType(std::string_view kernels, DType dtype)
             return candidate;
     }
     return static_cast<DType>(letters.find(kernels.back()));
+}
+
+/// Whether ONNX Runtime takes the node in the narrow `dtype`. Any other is written in the dtype that holds it, between
+/// casts, which is how we compute it.
+bool staysNarrow(const Node& node, const Signature& signature, const Wires& inputs, DType dtype)
+{
+    static const std::set<std::string_view> moves{"cast", "cast_like", "concat", "detach", "dtype_code", "flatten", "gather", "identity", "reshape", "shape", "size", "slice", "squeeze", "transpose", "unsqueeze"};
+    static const std::set<std::string_view> lackFloat16{"celu", "eye_like", "one_hot", "range"};
+    for (int position = 0; position < countOf(inputs); ++position) {
+        if (letterAt(signature.inputs, position) == 'T' && inputs[position].isGiven() && inputs[position].dtype() != dtype)
+            return false;
+    }
+    const bool isOneOperator = !signature.theirs.empty() && !formulaOf(node.op()) && !findOperator(node.op())->isRandom;
+    return moves.contains(node.op()) || (dtype == DType::Float16 && isOneOperator && !lackFloat16.contains(node.op()) &&
+                                         signature.kernels.find('f') != std::string_view::npos);
 }
 
 Wire conformed(const Emitter& emit, const Wire& wire, char letter, DType dtype)
@@ -47,7 +63,7 @@ AttributeDefs spelledAttributes(const Node& node)
         static const std::set<std::string_view> omitted{"optional_batch", promoteAttribute, "round_mode", "stash_type",
                                                         "where_one"};
         if (!omitted.contains(name))
-            attributes[name] = dtype ? Attribute(codeOfDType(*dtype)) : Operation::settingOf(node, name);
+            attributes[name] = dtype ? Attribute(codeOfDType(name == "to" ? *dtype : heldAs(*dtype))) : Operation::settingOf(node, name);
     }
     return attributes;
 }
@@ -100,8 +116,11 @@ Wires writeTensorOperator(const Emitter& emit, const Wires& inputs, const Forms&
 {
     const Node& node = emit.owner();
     const Signature& signature = *signatureOf(node.op());
-    const DType wanted = forms.workingDType(node).value_or(DType::Float32);
-    const DType available = kernelDType(signature.kernels, wanted);
+    const DType declared = forms.workingDType(node).value_or(DType::Float32);
+    const DType wanted = staysNarrow(node, signature, inputs, declared) ? declared : heldAs(declared);
+    const DType available = isNarrow(wanted) ? wanted : kernelDType(signature.kernels, wanted);
+    if (declared == DType::UInt64 && wanted != declared)
+        emit.warn("the file computes uint64 as int64, in which numbers from 2^63 on compare and divide as negative");
     const Rewrite formula = available == wanted ? nullptr : wideFormulaOf(node.op());
     if (!formula && available < wanted)
         emit.warn(fmt::format("ONNX Runtime has no {} for {}, so the file computes it in {}", signature.theirs,
@@ -117,6 +136,8 @@ Wires writeTensorOperator(const Emitter& emit, const Wires& inputs, const Forms&
         operation.results.push_back(forms.of(output));
         if (letterAt(signature.outputs, output->position()) == 'T')
             operation.results.back().dtype = operation.dtype;
+        else if (node.attributes().contains("dtype") || node.op() == "constant_of_shape")
+            operation.results.back().dtype = heldAs(forms.of(output).dtype.value_or(DType::Float32));
     }
     for (const Rewrite& rewrite : {formula, rewriteOf(node.op()), formulaOf(node.op()), indexingRewriteOf(node.op()), layerRewriteOf(node.op())}) {
         if (rewrite)
@@ -128,26 +149,29 @@ Wires writeTensorOperator(const Emitter& emit, const Wires& inputs, const Forms&
 Wire writeListOperator(const Emitter& emit, Wires inputs, const Form& result)
 {
     const std::string& op = emit.owner().op();
-    const DType dtype = result.dtype.value_or(DType::Float32);
+    const DType dtype = dtypeInSequence(result.dtype.value_or(DType::Float32));
+    const Form written = result.isList ? result : Form{dtype, result.rank};
+    for (Wire& input : inputs)
+        input.form.dtype = input.form.isList ? dtypeInSequence(input.dtype()) : input.dtype();
     const auto add = [&](std::string_view theirs, std::string_view letters, AttributeDefs attributes = {}) {
         for (int position = 0; position < countOf(inputs); ++position) {
             if (const char letter = letterAt(letters, position); letter != 'L')
                 inputs[position] = conformed(emit, inputs[position], letter, dtype);
         }
-        return emit.add(theirs, inputs, std::move(attributes), {result}).front();
+        return emit.add(theirs, inputs, std::move(attributes), {written}).front();
     };
     if (op == op::List)
         return inputs.empty() ? add("SequenceEmpty", "", {{"dtype", Attribute(codeOfDType(dtype))}})
                               : add("SequenceConstruct", "T");
     if (op == op::ListSplit)
-        return add("SplitToSequence", "-i", spelledAttributes(emit.owner()));
+        return add("SplitToSequence", "Ti", spelledAttributes(emit.owner()));
     if (!inputs.front().form.isList)
         fail("'{}' is a tensor, where a list is needed", inputs.front().name);
     if (op == op::ListLength)
         return add("SequenceLength", "L");
     inputs.front() = emit.cast(inputs.front(), dtype);
     if (op == op::ListConcat)
-        return joinList(emit, inputs, result);
+        return joinList(emit, inputs, written);
     if (op == op::ListInsert)
         return add("SequenceInsert", "LTs");
     return add(op == op::ListErase ? "SequenceErase" : "SequenceAt", "Ls");

@@ -14,7 +14,8 @@ Wires writeConstant(Operation& operation)
 
 Wires writeConstantOfShape(Operation& operation)
 {
-    operation.attributes["value"] = Attribute(operation.setting<Tensor>("value").reshaped({1}));
+    const auto value = operation.setting<Tensor>("value");
+    operation.attributes["value"] = Attribute(value.relabeled(heldAs(value.dtype())).reshaped({1}));
     return operation.plain();
 }
 
@@ -54,8 +55,8 @@ Wires writeMod(Operation& operation)
 
 Wires writePow(Operation& operation)
 {
-    if (isFloat(operation.dtype))
-        operation.inputs[1] = operation.emit.cast(operation.inputs[1], operation.dtype);
+    Wire& exponent = operation.inputs[1];
+    exponent = operation.emit.cast(exponent, isFloat(operation.dtype) ? operation.dtype : heldAs(exponent.dtype()));
     return operation.plain();
 }
 
@@ -179,7 +180,7 @@ Wires writeNonZero(Operation& operation)
 Wires writeEyeLike(Operation& operation)
 {
     Form& result = operation.results.front();
-    result.dtype = std::max(result.dtype, std::optional(DType::Int32));
+    result.dtype = std::max(heldAs(result.dtype.value_or(DType::Float32)), DType::Int32);
     operation.attributes["dtype"] = Attribute(codeOfDType(*result.dtype));
     return operation.plain();
 }

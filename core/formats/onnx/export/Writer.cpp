@@ -28,10 +28,12 @@ void writeValue(const ValueDef& value, ::onnx::ValueInfoProto& proto)
 {
     proto.set_name(value.name);
     auto* type = proto.mutable_type();
-    if (value.type.kind == Type::Kind::List)
+    DType dtype = value.type.dtype.value_or(DType::Float32);
+    if (value.type.kind == Type::Kind::List) {
         type = type->mutable_sequence_type()->mutable_elem_type();
-    type->mutable_tensor_type()->set_elem_type(
-        static_cast<int>(codeOfDType(value.type.dtype.value_or(DType::Float32))));
+        dtype = dtypeInSequence(dtype);
+    }
+    type->mutable_tensor_type()->set_elem_type(static_cast<int>(codeOfDType(dtype)));
     if (!value.type.shape)
         return;
     auto* shape = type->mutable_tensor_type()->mutable_shape();

@@ -2,6 +2,7 @@
 
 #include "core/formats/torch/aten/Table.h"
 #include "core/ops/BeyondOnnx.h"
+#include "core/ops/CommonDType.h"
 
 namespace backstep::aten {
 namespace {
@@ -37,6 +38,14 @@ DType literalDType(const Symbol& number)
 {
     const bool isShort = number.kind == Symbol::Kind::Float && static_cast<float>(number.real) == number.real;
     return isShort ? DType::Float32 : dtypeOfNumber(number.kind);
+}
+
+/// For an operator that computes in `dtype`. One that half precision would round is left to its attribute `promote`.
+DType dtypeForNumber(const Symbol& number, std::optional<DType> dtype)
+{
+    if (dtype && isHalf(*dtype) && Tensor::full(*dtype, {}, number.asReal()).item() != number.asReal())
+        return DType::Float32;
+    return dtype.value_or(literalDType(number));
 }
 
 std::optional<int> broadcastRank(const Symbols& operands)
@@ -82,7 +91,7 @@ std::optional<DType> anyDType(Operands operands)
 {
     std::optional<DType> widest;
     for (const Operand& operand : operands)
-        widest = std::max(widest, operand.symbol().dtype);
+        widest = commonDType(widest, operand.symbol().dtype);
     return widest;
 }
 
@@ -169,7 +178,7 @@ Symbol Emitter::promoting(std::string_view op, Operands inputs, Attributes attri
         if (operand.isNumber())
             numbers.push_back(position);
         if (operand.isNumber() && operand.isConstant())
-            operand = cast(operand, dtype.value_or(literalDType(operand)));
+            operand = cast(operand, dtypeForNumber(operand, dtype));
         isSettled = isSettled && (operand.isNone() || operand.dtype == dtype);
     }
     if (!isSettled)

@@ -65,13 +65,12 @@ std::int64_t scalarTypeCode(DType dtype)
 
 DType dtypeOfScalarType(std::int64_t code)
 {
-    for (const DType dtype : {DType::Bool, DType::Int32, DType::Int64, DType::Float32, DType::Float64}) {
+    for (const DType dtype : allDTypes()) {
         if (dtypeCode(dtype) == code)
             return dtype;
     }
     static const std::map<std::int64_t, std::string_view> names{
-        {0, "uint8"},     {1, "int8"},        {2, "int16"},  {5, "float16"}, {8, "complex32"},
-        {9, "complex64"}, {10, "complex128"}, {12, "qint8"}, {13, "quint8"}, {15, "bfloat16"}};
+        {8, "complex32"}, {9, "complex64"}, {10, "complex128"}, {12, "qint8"}, {13, "quint8"}, {14, "qint32"}, {23, "float8_e5m2"}, {24, "float8_e4m3fn"}};
     const auto found = names.find(code);
     refuse("the dtype {} is not supported",
            found == names.end() ? fmt::format("number {}", code) : std::string(found->second));

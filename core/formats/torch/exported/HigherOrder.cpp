@@ -186,18 +186,14 @@ Variables translateHigherOrder(const Translator& translator, const std::string& 
             results.push_back(std::make_shared<Variable>(result));
         return results;
     }
-    const auto inlined = [&](std::size_t graph, std::size_t operands) {
-        return translator.inlineGraph(arguments[graph], translator.variablesOf(FxArguments(arguments).slice(operands)),
-                                      translator.recordsGradients());
-    };
     if (name == "wrap_with_set_grad_enabled" && arguments.size() >= 2)
         return translateGradientMode(translator, arguments);
     // (device, dtype, enabled, cache enabled, graph, operands...)
-    if (name == "wrap_with_autocast" && arguments.size() >= 5 && arguments[2].symbol.integer == 0)
-        return inlined(4, 5);
+    if (name == "wrap_with_autocast" && arguments.size() >= 5)
+        return translator.inlineAutocast(arguments[4], translator.variablesOf(FxArguments(arguments).slice(5)));
     // (graph, identifier, operands...)
     if (name == "invoke_subgraph" && arguments.size() >= 2)
-        return inlined(0, 2);
+        return translator.inlineGraph(arguments[0], translator.variablesOf(FxArguments(arguments).slice(2)), translator.recordsGradients());
     aten::refuse("the higher-order operator {} is not supported", name);
 }
 

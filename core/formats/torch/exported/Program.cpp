@@ -11,22 +11,18 @@ namespace {
 using aten::Symbol;
 using FxJson = nlohmann::json;
 
-struct StoredDType {
-    std::string_view storage;
-    DType held;
-};
-
-/// By the schema's own numbers. Narrow types are widened.
-const StoredDType* findStoredDType(const FxJson& code)
+/// The schema counts from 1, and leaves out the quantized types. Gives PyTorch's own number.
+std::int64_t scalarTypeOf(const FxJson& code)
 {
-    static const std::map<int, StoredDType> dtypes{
-        {1, {"torch.ByteStorage", DType::Int32}},    {2, {"torch.CharStorage", DType::Int32}},
-        {3, {"torch.ShortStorage", DType::Int32}},   {4, {"torch.IntStorage", DType::Int32}},
-        {5, {"torch.LongStorage", DType::Int64}},    {6, {"torch.HalfStorage", DType::Float32}},
-        {7, {"torch.FloatStorage", DType::Float32}}, {8, {"torch.DoubleStorage", DType::Float64}},
-        {12, {"torch.BoolStorage", DType::Bool}},    {13, {"torch.BFloat16Storage", DType::Float32}}};
-    const auto found = dtypes.find(code.get<int>());
-    return found == dtypes.end() ? nullptr : &found->second;
+    static const std::map<int, int> moved{{13, 15}, {29, 24}, {30, 23}, {31, 26}, {32, 25}, {33, 44}, {34, 28}, {35, 29}};
+    const auto found = moved.find(code.get<int>());
+    return found == moved.end() ? code.get<int>() - std::int64_t{1} : found->second;
+}
+
+std::optional<DType> dtypeInSchema(const FxJson& code)
+{
+    const auto found = std::ranges::find(allDTypes(), scalarTypeOf(code), aten::scalarTypeCode);
+    return found == allDTypes().end() ? std::nullopt : std::optional(*found);
 }
 
 /// A union is an object with one member.
@@ -71,8 +67,7 @@ Dim dimOfSize(const FxJson& size)
 FxTensor readTensorFacts(const FxJson& meta)
 {
     FxTensor facts{{.kind = Type::Kind::Tensor, .shape = std::vector<Dim>()}};
-    if (const StoredDType* dtype = findStoredDType(meta.at("dtype")))
-        facts.type.dtype = dtype->held;
+    facts.type.dtype = dtypeInSchema(meta.at("dtype"));
     std::ranges::transform(meta.at("sizes"), std::back_inserter(*facts.type.shape), dimOfSize);
     const auto sizes = sampledIntegers(meta.at("sizes"));
     const auto strides = sampledIntegers(meta.at("strides"));
@@ -89,7 +84,6 @@ double readReal(const FxJson& number)
 std::optional<Symbol> readConstant(const std::string& tag, const FxJson& value)
 {
     constexpr int stridedLayout = 7;
-    constexpr int bfloat16 = 13;
     if (tag == "as_none")
         return Symbol();
     if (tag == "as_int" || tag == "as_memory_format")
@@ -102,9 +96,8 @@ std::optional<Symbol> readConstant(const std::string& tag, const FxJson& value)
         return Symbol::ofString(tag == "as_device" ? "cpu" : value.get<std::string>());
     if (tag == "as_layout")
         return Symbol::ofInt(value.get<int>() == stridedLayout ? 0 : value.get<int>());
-    // The schema counts from 1, and leaves out the quantized types.
     if (tag == "as_scalar_type")
-        return Symbol::ofInt(value.get<int>() + std::int64_t{value.get<int>() < bfloat16 ? -1 : 2});
+        return Symbol::ofInt(scalarTypeOf(value));
     return std::nullopt;
 }
 
@@ -202,14 +195,14 @@ public:
             fail("the archive holds no tensor for {}", key);
         const auto& [folder, entry] = found->second;
         const FxJson& meta = entry.at("tensor_meta");
-        const StoredDType* dtype = entry.at("use_pickle").get<bool>() ? nullptr : findStoredDType(meta.at("dtype"));
+        const auto dtype = entry.at("use_pickle").get<bool>() ? std::nullopt : dtypeInSchema(meta.at("dtype"));
         if (!dtype)
-            fail("{} is complex, quantized or a subclass of Tensor, which is not supported", key);
+            fail("{} is complex, float8, quantized or a subclass of Tensor, which is not supported", key);
         const std::string member = folder + entry.at("path_name").get<std::string>();
-        Tensor& storage = m_storages[member + std::string(dtype->storage)];
+        Tensor& storage = m_storages[member + std::string(dtypeName(*dtype))];
         if (!storage.defined()) {
             const bool isBigEndian = m_archive.contains("byteorder") && m_archive.read("byteorder") == "big";
-            storage = torch::decodeStorage(dtype->storage, m_archive.read(member), isBigEndian);
+            storage = torch::decodeStorage(*dtype, m_archive.read(member), isBigEndian);
         }
         const std::optional<Layout> layout = readTensorFacts(meta).layout;
         if (!layout)

@@ -159,6 +159,28 @@ bool Translator::mustCopy(const FxNode& node) const
                                                                  : from->strides != to->strides;
 }
 
+/// The program leaves autocast's casts out, but records the dtype of each result, from which they follow.
+void Translator::applyAutocast(const FxNode& node, aten::Invocation& invocation) const
+{
+    static const std::set<std::string_view> runInHalf{
+        "addbmm", "addmm", "addmv", "addr", "baddbmm", "bmm", "conv1d", "conv2d", "conv3d", "conv_transpose1d", "conv_transpose2d", "conv_transpose3d", "convolution", "einsum", "gru_cell", "linalg_vecdot", "linear", "lstm_cell", "matmul", "mm", "mv", "prelu", "rnn_relu_cell", "rnn_tanh_cell", "scaled_dot_product_attention"};
+    const std::string bare = invocation.name.substr(0, invocation.name.find('.')).substr(invocation.name.rfind(':') + 1);
+    const std::vector<const FxArgument*> results = leavesOf(node.outputs);
+    const auto found = results.empty() ? m_graph.tensors.end() : m_graph.tensors.find(results.front()->name);
+    const DType dtype = found == m_graph.tensors.end() ? DType::Bool : found->second.type.dtype.value_or(DType::Bool);
+    const bool widens = dtype == DType::Float32 && !aten::mayGiveView(invocation.name);
+    if (!widens && (!isHalf(dtype) || !runInHalf.contains(bare)))
+        return;
+    const auto convert = [&](Symbol& x) {
+        if (x.isTensor() && x.dtype && *x.dtype != dtype && heldAs(*x.dtype) == DType::Float32)
+            x = aten::Emitter(m_builder).cast(x, dtype);
+    };
+    for (auto& [keyword, argument] : invocation.keywords) {
+        convert(argument);
+        std::ranges::for_each(argument.items, convert);
+    }
+}
+
 aten::Invocation Translator::invocationOf(const FxNode& node) const
 {
     aten::Invocation invocation{atenNameOf(node.target)};
@@ -170,6 +192,8 @@ aten::Invocation Translator::invocationOf(const FxNode& node) const
     }
     if (Symbol* first = firstArgumentOf(invocation); first && first->isTensor() && aten::mayGiveView(invocation.name))
         first->isStrided = mustCopy(node);
+    if (m_mayAutocast)
+        applyAutocast(node, invocation);
     return invocation;
 }
 
@@ -253,7 +277,16 @@ Variables Translator::inlineGraph(const FxArgument& graph, const Variables& inpu
 {
     if (!graph.graph)
         fail("an argument that must be a graph is none");
-    return Translator(*graph.graph, m_builder, m_origins, recordsGradients).run(inputs, graph.graph->outputs);
+    Translator inner(*graph.graph, m_builder, m_origins, recordsGradients);
+    inner.m_mayAutocast = m_mayAutocast;
+    return inner.run(inputs, graph.graph->outputs);
+}
+
+Variables Translator::inlineAutocast(const FxArgument& graph, const Variables& inputs) const
+{
+    Translator region(m_graph, m_builder, m_origins, m_recordsGradients);
+    region.m_mayAutocast = true;
+    return region.inlineGraph(graph, inputs, m_recordsGradients);
 }
 
 aten::Symbols Translator::evaluateGraph(const FxArgument& graph, const aten::Builder& inner,
@@ -265,8 +298,9 @@ aten::Symbols Translator::evaluateGraph(const FxArgument& graph, const aten::Bui
     for (const Symbol& input : inputs)
         variables.push_back(std::make_shared<Variable>(input));
     aten::Symbols results;
-    for (const auto& result :
-         Translator(*graph.graph, inner, m_origins, m_recordsGradients).run(variables, graph.graph->outputs))
+    Translator body(*graph.graph, inner, m_origins, m_recordsGradients);
+    body.m_mayAutocast = m_mayAutocast;
+    for (const auto& result : body.run(variables, graph.graph->outputs))
         results.push_back(inner.atRunTime(result->read(inner)));
     if (std::ranges::any_of(variables, [](const auto& variable) { return variable->version() > 0; }))
         fail("a branch or a loop's body that changes its operand in place is not supported");

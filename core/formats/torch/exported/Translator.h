@@ -21,6 +21,8 @@ public:
     Variables variablesOf(ArrayRef<FxArgument> arguments) const;
     /// Translates a graph into the same block. It may change its inputs.
     Variables inlineGraph(const FxArgument& graph, const Variables& inputs, bool recordsGradients) const;
+    /// The same for a region that turns `autocast` on or off.
+    Variables inlineAutocast(const FxArgument& graph, const Variables& inputs) const;
     /// Translates a branch or a loop's body, which may not.
     aten::Symbols evaluateGraph(const FxArgument& graph, const aten::Builder& inner, const aten::Symbols& inputs) const;
     bool recordsGradients() const { return m_recordsGradients; }
@@ -33,6 +35,7 @@ private:
     std::shared_ptr<Variable> variableOf(const FxArgument& argument) const;
     /// With what the program records of the tensor `name`.
     aten::Symbol described(aten::Symbol symbol, const std::string& name) const;
+    void applyAutocast(const FxNode& node, aten::Invocation& invocation) const;
     bool mustCopy(const FxNode& node) const;
 
     const FxGraph& m_graph;
@@ -40,6 +43,7 @@ private:
     aten::Builder m_builder;
     Origins& m_origins;
     bool m_recordsGradients;
+    bool m_mayAutocast = false;
     std::map<std::string, std::shared_ptr<Variable>> m_variables;
 };
 

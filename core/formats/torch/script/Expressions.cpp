@@ -1,4 +1,5 @@
 #include "core/formats/torch/script/Evaluator.h"
+#include "core/formats/arrays/pickle/Storage.h"
 
 namespace backstep::script {
 namespace {
@@ -190,12 +191,9 @@ Symbol Evaluator::printedTensor(const Expression& type, const Expression& conten
     if (content.kind == Expression::Kind::String)
         return openInput("constant." + content.text.substr(1), type);
     // The tracer wraps the Python numbers of arithmetic in tensors without axes.
-    const std::string dtype = type.typeArguments().empty() ? "" : type.typeArguments()[0].text;
-    Tensor scalar = Tensor::scalar(content.real);
-    if (dtype == "Long" || dtype == "Int" || dtype == "Bool")
-        scalar = Tensor::scalar(content.integer).converted(dtype == "Bool" ? DType::Bool : DType::Int64);
-    else if (dtype != "Double")
-        scalar = scalar.converted(DType::Float32);
+    const std::string name = type.typeArguments().empty() ? "" : type.typeArguments()[0].text;
+    const DType dtype = torch::dtypeOfScalarName(name).value_or(DType::Float32);
+    const Tensor scalar = (isFloat(dtype) ? Tensor::scalar(content.real) : Tensor::scalar(content.integer)).converted(dtype);
     return m_heap.adopt(Symbol::ofTensor(m_builder.constant(scalar), scalar.dtype(), 0));
 }
 

@@ -1,6 +1,7 @@
 #include "core/formats/torch/script/Signature.h"
 
 #include "core/ops/Operator.h"
+#include "core/formats/arrays/pickle/Storage.h"
 
 namespace backstep::script {
 namespace {
@@ -19,14 +20,9 @@ std::optional<std::pair<Symbol::Kind, DType>> numberOfType(const Expression& typ
 /// Printed IR of a traced model says the dtype and the rank.
 Type typeOfTensor(const Expression& type)
 {
-    static const std::map<std::string_view, DType> dtypes{{"Float", DType::Float32},
-                                                          {"Double", DType::Float64},
-                                                          {"Long", DType::Int64},
-                                                          {"Int", DType::Int32},
-                                                          {"Bool", DType::Bool}};
     Type tensor{.kind = Type::Kind::Tensor};
-    if (const ArrayRef<Expression> facts = type.typeArguments(); facts.size() == 2 && dtypes.contains(facts[0].text)) {
-        tensor.dtype = dtypes.at(facts[0].text);
+    if (const ArrayRef<Expression> facts = type.typeArguments(); facts.size() == 2 && torch::dtypeOfScalarName(facts[0].text)) {
+        tensor.dtype = torch::dtypeOfScalarName(facts[0].text);
         tensor.shape.emplace(std::clamp<std::int64_t>(facts[1].integer, 0, 64));
     }
     return tensor;

@@ -1,6 +1,5 @@
 #include "core/formats/torch/aten/Table.h"
 
-#include <cfloat>
 #include <cmath>
 
 namespace backstep::aten {
@@ -41,9 +40,12 @@ Symbol withoutNonFinite(const Arguments& a)
     const auto replacement = [&](const char* name, double sign) {
         if (a.has(name))
             return a.castLike(a[name], x);
-        const Symbol isWide = a("eq", {a("dtype", {x}), scalarTypeCode(DType::Float64)});
-        const Symbol excess = a("mul", {isWide, sign * DBL_MAX});
-        return a.castLike(a("add", {excess, sign * FLT_MAX}), x);
+        if (x.dtype)
+            return a.cast(sign * largestOf(*x.dtype), *x.dtype);
+        Symbols largestByCode(scalarTypeCode(DType::UInt64) + 1, Symbol::ofFloat(0));
+        for (const DType dtype : allDTypes())
+            largestByCode[scalarTypeCode(dtype)] = Symbol::ofFloat(isFloat(dtype) ? sign * largestOf(dtype) : 0);
+        return a.castLike(a("__getitem__", {Symbol::ofList(largestByCode), a("dtype", {x})}), x);
     };
     Symbol y = a("where", {a("isnan", {x}), a.castLike(a.has("nan") ? Operand(a["nan"]) : Operand(0), x), x});
     y = a("where", {a("isposinf", {x}), replacement("posinf", 1), y});

@@ -6,8 +6,8 @@ namespace {
 /// PyTorch's dtype for a Python number.
 DType defaultDTypeOf(const Symbol& number)
 {
-    return std::min(number.isNumber() ? dtypeOfNumber(number.kind) : number.dtype.value_or(DType::Float32),
-                    DType::Float32);
+    const DType dtype = number.isNumber() ? dtypeOfNumber(number.kind) : number.dtype.value_or(DType::Float32);
+    return isFloat(dtype) ? DType::Float32 : dtype;
 }
 
 Symbol inAskedDType(const Arguments& a, const Operand& x, DType byDefault)
