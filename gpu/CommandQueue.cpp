@@ -1,5 +1,7 @@
 #include "gpu/CommandQueue.h"
 
+#include "core/base/DeviceLost.h"
+
 #include <array>
 #include <cstring>
 
@@ -159,10 +161,10 @@ VkCommandBuffer CommandQueue::nextCommand(std::span<const Touch> touches)
     Batch& batch = m_batches[m_current];
     if (m_usage.commands == 0) {
         wait(batch);
-        check(vkResetCommandPool(m_context.device(), batch.pool.get(), 0), "reuse a command buffer");
+        checkBatch(vkResetCommandPool(m_context.device(), batch.pool.get(), 0), "reuse a command buffer");
         const VkCommandBufferBeginInfo begin{.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
                                              .flags = VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT};
-        check(vkBeginCommandBuffer(batch.commands, &begin), "record commands");
+        checkBatch(vkBeginCommandBuffer(batch.commands, &begin), "record commands");
     }
     ++m_usage.commands;
     if (m_hazards.needBarrierBefore(touches))
@@ -185,13 +187,14 @@ void CommandQueue::submitIfFull()
 
 void CommandQueue::submit()
 {
+    requireNoLoss();
     if (std::exchange(m_usage, {}).commands == 0)
         return;
     Batch& batch = m_batches[m_current];
-    check(vkEndCommandBuffer(batch.commands), "record commands");
+    checkBatch(vkEndCommandBuffer(batch.commands), "record commands");
     const VkSubmitInfo info{
         .sType = VK_STRUCTURE_TYPE_SUBMIT_INFO, .commandBufferCount = 1, .pCommandBuffers = &batch.commands};
-    check(vkQueueSubmit(m_context.queue(), 1, &info, batch.fence.get()), "submit work");
+    checkBatch(vkQueueSubmit(m_context.queue(), 1, &info, batch.fence.get()), "submit work");
     batch.isInFlight = true;
     ++m_counters.submits;
     m_current = (m_current + 1) % m_batches.size();
@@ -199,12 +202,30 @@ void CommandQueue::submit()
 
 void CommandQueue::wait(Batch& batch)
 {
+    requireNoLoss();
     if (!batch.isInFlight)
         return;
     const std::uint64_t forever = std::numeric_limits<std::uint64_t>::max();
-    check(vkWaitForFences(m_context.device(), 1, batch.fence.list(), VK_TRUE, forever), "finish its work");
-    check(vkResetFences(m_context.device(), 1, batch.fence.list()), "reset a fence");
+    checkBatch(vkWaitForFences(m_context.device(), 1, batch.fence.list(), VK_TRUE, forever), "finish its work");
+    checkBatch(vkResetFences(m_context.device(), 1, batch.fence.list()), "reset a fence");
     batch.isInFlight = false;
+}
+
+void CommandQueue::checkBatch(VkResult result, std::string_view action)
+{
+    try {
+        check(result, action);
+    } catch (const Error& error) {
+        m_loss = fmt::format("{}; run again, or choose another device", error.what());
+        m_usage = {};
+    }
+    requireNoLoss();
+}
+
+void CommandQueue::requireNoLoss() const
+{
+    if (!m_loss.empty())
+        throw DeviceLost(m_loss);
 }
 
 } // namespace backstep::gpu

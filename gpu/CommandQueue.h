@@ -18,6 +18,7 @@ struct DispatchConstants {
 
 /// Records commands into batches, and keeps a few batches in flight. They take effect in order, though
 /// those that share no memory may overlap. A batch brings along the host data that its commands read.
+/// If the driver fails a batch, later commands would read what was never written, so all of them throw DeviceLost.
 class CommandQueue {
 public:
     struct Staged {
@@ -77,6 +78,8 @@ private:
     void submitIfFull();
     void submit();
     void wait(Batch& batch);
+    void checkBatch(VkResult result, std::string_view action);
+    void requireNoLoss() const;
 
     const Context& m_context;
     DeviceCounters& m_counters;
@@ -88,6 +91,8 @@ private:
     std::size_t m_current = 0;
     Usage m_usage;
     Hazards m_hazards;
+    /// Why the device is lost, if it is.
+    std::string m_loss;
 };
 
 } // namespace backstep::gpu

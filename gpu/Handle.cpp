@@ -1,5 +1,6 @@
 #include "gpu/Handle.h"
 
+#include "core/base/DeviceLost.h"
 #include "core/base/OutOfMemory.h"
 
 namespace backstep::gpu {
@@ -13,9 +14,8 @@ void check(VkResult result, std::string_view action)
     case VK_ERROR_OUT_OF_DEVICE_MEMORY:
         throw OutOfMemory(fmt::format("Vulkan could not {}: out of device memory", action));
     case VK_ERROR_DEVICE_LOST:
-        fail("Vulkan could not {}: the device was lost (its driver was reset or has crashed); run again, or use "
-             "--device cpu",
-             action);
+        throw DeviceLost(
+            fmt::format("Vulkan could not {}: the device was lost (its driver was reset or has crashed)", action));
     default: fail("Vulkan could not {}: VkResult {}", action, static_cast<int>(result));
     }
 }

@@ -68,8 +68,15 @@ MemoryPool::Block Launcher::takeBlock(std::size_t bytes)
     }
 }
 
-Location Launcher::locate(const Buffer& buffer, std::int64_t offset) const
+Location Launcher::locate(const Buffer& buffer, std::int64_t offset)
 {
+    if (const auto* pending = dynamic_cast<const PendingUpload*>(&buffer)) {
+        if (!pending->copy) {
+            pending->copy = upload(*pending->source, pending->offset, pending->count());
+            pending->source.reset();
+        }
+        return locate(*pending->copy, offset);
+    }
     const auto* onDevice = dynamic_cast<const DeviceBuffer*>(&buffer);
     if (!onDevice || onDevice->pool() != m_pool.get())
         fail("{} was given a tensor that lives on another device", adapter().description.name);
@@ -103,7 +110,7 @@ std::optional<LoadedProgram> Launcher::load(std::optional<Program> program)
     return loaded;
 }
 
-Launcher::Slot Launcher::deviceSlot(const Buffer& buffer, std::int64_t offset, Reach reach) const
+Launcher::Slot Launcher::deviceSlot(const Buffer& buffer, std::int64_t offset, Reach reach)
 {
     if (reach.count == 0)
         return {};
@@ -134,7 +141,7 @@ Launcher::Slot Launcher::scratchSlot(const Program::Slot& slot, Temporaries& tem
 }
 
 Launcher::Slot Launcher::movingSlot(const LoopKernel::Operand& operand, std::span<const Binding> bindings, Reach reach,
-                                    std::int64_t first, std::int64_t trips) const
+                                    std::int64_t first, std::int64_t trips)
 {
     if (reach.count == 0)
         return {};

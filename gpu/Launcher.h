@@ -50,13 +50,14 @@ private:
     using Temporaries = std::vector<std::shared_ptr<Buffer>>;
 
     MemoryPool::Block takeBlock(std::size_t bytes);
-    Location locate(const Buffer& buffer, std::int64_t offset) const;
-    Slot deviceSlot(const Buffer& buffer, std::int64_t offset, Reach reach) const;
+    /// May record commands, so not between `stage` and its command.
+    Location locate(const Buffer& buffer, std::int64_t offset);
+    Slot deviceSlot(const Buffer& buffer, std::int64_t offset, Reach reach);
     Slot slotFor(Binding binding, Reach reach, Temporaries& temporaries);
     Slot scratchSlot(const Program::Slot& slot, Temporaries& temporaries);
     /// Of a loop's operand, for the `trips` trips from `first`.
     Slot movingSlot(const LoopKernel::Operand& operand, std::span<const Binding> bindings, Reach reach,
-                    std::int64_t first, std::int64_t trips) const;
+                    std::int64_t first, std::int64_t trips);
     CommandQueue::Staged stageParameters(const EncodedPass& pass);
     void run(const LoadedProgram& loaded, DispatchConstants constants);
     void noteTouches(const EncodedPass& pass, const DispatchConstants& constants, bool canFault, bool isFirstPass);

@@ -1,6 +1,6 @@
 #include "gpu/MemoryPool.h"
 
-#include "core/base/Error.h"
+#include "core/base/OutOfMemory.h"
 
 #include <bit>
 
@@ -55,8 +55,9 @@ MemoryPool::Block MemoryPool::grow(std::size_t bytes)
     const std::size_t index = classOf(bytes);
     const std::size_t blockBytes = blockBytesOf(index);
     if (blockBytes > adapter.largestAllocation) {
-        fail("out of memory on {}: a tensor needs {} bytes, and its driver gives one at most {}",
-             adapter.description.name, bytes, adapter.largestAllocation);
+        throw OutOfMemory(fmt::format(
+            "out of memory on {}: a tensor needs {} bytes, and its driver gives one at most {}; choose another device",
+             adapter.description.name, blockBytes, adapter.largestAllocation));
     }
     m_classes.resize(std::max(m_classes.size(), index + 1));
     SizeClass& sizeClass = m_classes[index];

@@ -79,4 +79,19 @@ private:
     MemoryPool::Block m_block;
 };
 
+/// Stands for a weight that is still in its file. It is read and uploaded when a command first needs it.
+struct PendingUpload : Buffer {
+    PendingUpload(std::shared_ptr<Buffer> whole, std::int64_t first, std::int64_t length)
+        : Buffer(whole->dtype(), length, nullptr), source(std::move(whole)), offset(first)
+    {
+    }
+
+    bool isLoaded() const override { return !source || source->isLoaded(); }
+
+    /// Null once there is a copy, which may then be written to.
+    mutable std::shared_ptr<Buffer> source;
+    std::int64_t offset;
+    mutable std::shared_ptr<Buffer> copy;
+};
+
 } // namespace backstep::gpu

@@ -64,8 +64,10 @@ public:
         if (!tensor.isOnHost())
             return tensor;
         const Reach reach = Reach::of(tensor.sizes(), tensor.strides());
-        return {tensor.sharedLayout(), m_launcher.upload(*tensor.buffer(), tensor.offset() + reach.first, reach.count),
-                -reach.first};
+        const std::int64_t first = tensor.offset() + reach.first;
+        if (!tensor.buffer()->isLoaded())
+            return {tensor.sharedLayout(), std::make_shared<PendingUpload>(tensor.buffer(), first, reach.count), -reach.first};
+        return {tensor.sharedLayout(), m_launcher.upload(*tensor.buffer(), first, reach.count), -reach.first};
     }
 
     Tensor download(const Tensor& tensor) override

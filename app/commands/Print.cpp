@@ -5,6 +5,7 @@
 #include "core/runtime/PlanReport.h"
 
 #include <nlohmann/json.hpp>
+#include <unistd.h>
 
 namespace backstep {
 namespace {
@@ -58,6 +59,7 @@ public:
     void declare(Options options) override
     {
         m_model.declare(options);
+        options.flag("--no-weights", m_omitsWeights, "Show large tensors as {...} without reading them, as on a terminal");
         options.flag("--plan", m_printsPlan, "The kernels that grad launches instead, and the nodes fused in each");
         options.flag("--forward", m_isForwardOnly, "With --plan: those of run");
     }
@@ -67,8 +69,12 @@ public:
         if (m_printsPlan)
             return printPlan(console);
         const auto graph = openProject(m_model.model).graph;
+        constexpr std::int64_t mostShownElements = 64;
+        PrintOptions options;
+        if (m_omitsWeights || (!console.isJson() && isatty(STDOUT_FILENO) != 0))
+            options.elideAbove = mostShownElements;
         if (!console.isJson()) {
-            Console::print(StyledText().add(printGraph(*graph)));
+            Console::print(StyledText().add(printGraph(*graph, options)));
             return exit_status::Success;
         }
         Json json{{"name", graph->name()}, {"inputs", Json::array()}, {"outputs", Json::array()}};
@@ -76,7 +82,7 @@ public:
             json["inputs"].push_back(inputToJson(*input));
         for (const Value* output : graph->root()->outputs())
             json["outputs"].push_back({{"name", output->name()}});
-        json["text"] = printGraph(*graph);
+        json["text"] = printGraph(*graph, options);
         Console::printJson(json);
         return exit_status::Success;
     }
@@ -95,6 +101,7 @@ private:
     }
 
     ModelOptions m_model;
+    bool m_omitsWeights = false;
     bool m_printsPlan = false;
     bool m_isForwardOnly = false;
 };

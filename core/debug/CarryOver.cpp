@@ -1,16 +1,27 @@
 #include "core/debug/CarryOver.h"
 
+#include "core/debug/SessionInternals.h"
+
 namespace backstep {
 
-void carryOverMarks(const Session& from, Session& to)
+void Keepsakes::restore(Session& to) const
 {
-    for (const auto& [number, breakpoint] : from.breakpoints()) {
+    for (const auto& [number, breakpoint] : breakpoints) {
         // Numbers are handed out in order, so those of deleted breakpoints have to be used up.
         for (int given = to.addBreakpoint(breakpoint); given < number; given = to.addBreakpoint(breakpoint))
             to.removeBreakpoint(given);
     }
-    for (const ValueId value : from.watches())
+    for (const ValueId value : watches)
         to.watch(value);
+    if (whatIfs.empty())
+        return;
+    to.internals().whatIfs = whatIfs;
+    to.restart();
+}
+
+void carryOverMarks(const Session& from, Session& to)
+{
+    Keepsakes{from.breakpoints(), from.watches()}.restore(to);
 }
 
 void carryOverHistory(const Session& from, Session& to)

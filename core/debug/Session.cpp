@@ -69,20 +69,30 @@ Session::Internals::Internals(std::shared_ptr<const Graph> model, NamedTensors i
 
 void Session::Internals::restart()
 {
-    debuggee.reset();
-    const std::size_t known = m_variables.size();
+    std::set<ValueId> variables = m_variables;
     for (const WhatIf& whatIf : whatIfs) {
         if (graph->value(whatIf.value)->literal())
-            m_variables.insert(whatIf.value);
+            variables.insert(whatIf.value);
     }
-    if (!engine || m_variables.size() != known)
-        engine = std::make_unique<Engine>(std::make_shared<Program>(graph, options, m_variables), device, options,
-                                          Engine::Mode::Debug, Precision::Exact);
-    setup.edits.clear();
+    std::unique_ptr<Engine> newEngine;
+    if (!engine || variables != m_variables)
+        newEngine = std::make_unique<Engine>(std::make_shared<Program>(graph, options, variables), device, options,
+                                             Engine::Mode::Debug, Precision::Exact);
+    Engine& used = newEngine ? *newEngine : *engine;
+    // Both runs then share them.
+    for (NamedTensor& input : setup.inputs)
+        input.tensor = used.place(input.tensor);
+    Setup next = setup;
+    next.edits.clear();
     for (const WhatIf& whatIf : whatIfs)
-        setup.edits.push_back(
-            {whatIf.position, engine->program().slotOf(*graph->value(whatIf.value)), engine->place(whatIf.tensor)});
-    debuggee = std::make_unique<Debuggee>(*engine, setup);
+        next.edits.push_back(
+            {whatIf.position, used.program().slotOf(*graph->value(whatIf.value)), used.place(whatIf.tensor)});
+    // The old run stays until here, in case the device fails.
+    debuggee = std::make_unique<Debuggee>(used, next);
+    setup.edits = std::move(next.edits);
+    m_variables = std::move(variables);
+    if (newEngine)
+        engine = std::move(newEngine);
     lastStop = {};
 }
 

@@ -68,6 +68,13 @@ std::vector<Slot> availableSlots(const Debuggee& debuggee)
     return slots;
 }
 
+/// A summary of it would load the model.
+bool isStillInFile(const Datum& datum)
+{
+    const auto* tensor = std::get_if<Tensor>(&datum);
+    return tensor && tensor->hasData() && !tensor->buffer()->isLoaded();
+}
+
 void describeValues(Debuggee& debuggee, Snapshot& snapshot)
 {
     const std::vector<Slot> slots = availableSlots(debuggee);
@@ -77,7 +84,9 @@ void describeValues(Debuggee& debuggee, Snapshot& snapshot)
         data.push_back(debuggee.value(slot));
     for (const Slot slot : slots)
         data.push_back(debuggee.gradient(slot));
-    const std::vector<std::optional<Summary>> summaries = debuggee.summarize(data);
+    std::vector<Datum> summarized = data;
+    std::ranges::replace_if(summarized, isStillInFile, Datum());
+    const std::vector<std::optional<Summary>> summaries = debuggee.summarize(summarized);
     for (std::size_t index = 0; index < slots.size(); ++index) {
         ValueStatus status = statusOf(data[index], debuggee.engine().device());
         status.summary = summaries[index];

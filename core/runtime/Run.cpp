@@ -1,5 +1,8 @@
 #include "core/runtime/Run.h"
 
+#include "core/base/DeviceLost.h"
+#include "core/base/OutOfMemory.h"
+
 #include <ranges>
 #include <utility>
 
@@ -122,6 +125,7 @@ bool Run::seek(Machine& machine, const Position& target)
 bool Run::drive(Machine& machine, const Position& target, Observer* observer)
 {
     const Position end = m_failure ? std::min(target, m_failure->position) : target;
+    const Position origin = machine.position();
     Spacing spacing;
     bool goesOn = true;
     try {
@@ -141,7 +145,17 @@ bool Run::drive(Machine& machine, const Position& target, Observer* observer)
     } catch (const Interrupted&) {
         throw;
     } catch (const Error& error) {
-        locateFailure(machine, error);
+        try {
+            locateFailure(machine, error);
+        } catch (const Interrupted&) {
+            throw;
+        } catch (const Error&) {
+            // The step that failed has left the machine half way.
+            machine = checkpointBy(origin);
+            if (observer)
+                approach(machine, std::min(observer->retract(), machine.position()));
+            throw;
+        }
         if (!observer)
             return false;
         // The observer has not seen, or must see again, the last steps before the failure.
@@ -164,7 +178,11 @@ void Run::step(Machine& machine, Machine::Pace pace)
     }
     if (machine.pass() == Pass::Backward)
         revertEdits(machine);
-    machine.advance(pace, *this);
+    try {
+        machine.advance(pace, *this);
+    } catch (const std::bad_alloc&) {
+        throw OutOfMemory("out of memory");
+    }
     applyEdits(machine);
 }
 
@@ -250,6 +268,9 @@ void Run::replayTo(Machine& machine, const Position& position)
 /// A plan covers many nodes, and a device reports a bad index late. So go back, and on again one node at a time.
 void Run::locateFailure(Machine& machine, const Error& error)
 {
+    // No node is to blame for that, and nothing can be replayed.
+    if (const auto* loss = dynamic_cast<const DeviceLost*>(&error))
+        throw DeviceLost(*loss);
     Failure failure = failureAt(machine, error);
     const Position noticed = machine.position();
     try {
@@ -281,7 +302,6 @@ void Run::locateFailure(Machine& machine, const Error& error)
         return;
     }
     // It did not happen again, as with a lack of memory, so the run may be tried on.
-    machine = checkpointBy(noticed);
     throw Error(failure.message);
 }
 

@@ -1,4 +1,4 @@
-// The longest that the window's event loop goes without answering, during long runs of each kind.
+// How long a model takes to open, and the longest that the window's event loop goes without answering, during long runs of each kind.
 #include "app/common/Devices.h"
 #include "ui/window/MainWindow.h"
 
@@ -6,6 +6,7 @@
 #include <QElapsedTimer>
 #include <QSettings>
 #include <QTemporaryDir>
+#include <sys/resource.h>
 
 #include <ctime>
 
@@ -13,6 +14,7 @@ namespace backstep {
 namespace {
 
 constexpr double allowedMilliseconds = 100;
+constexpr qint64 allowedMillisecondsToOpen = 2000;
 
 /// In milliseconds. The thread's own time leaves out waiting for a core, which other programs cause.
 struct Stall {
@@ -60,6 +62,8 @@ Stall longestStall(ui::Workspace& workspace, int seconds, const std::function<vo
 
 bool measure(const QString& model, const ui::Setup& setup)
 {
+    QElapsedTimer opening;
+    opening.start();
     ui::MainWindow window(
         {[] { return std::vector<ui::DeviceChoice>(); }, [](const std::string& name) { return openDevice(name); }});
     ui::Workspace& workspace = window.workspace();
@@ -69,6 +73,11 @@ bool measure(const QString& model, const ui::Setup& setup)
     longestStall(workspace, 60);
     if (!workspace.snapshot())
         fail("{} does not run", model.toStdString());
+    window.grab();
+    const qint64 opened = opening.elapsed();
+    rusage usage{};
+    getrusage(RUSAGE_SELF, &usage);
+    fmt::print("{:<8} {:<10} {:6} ms, with {} MB at the peak\n", setup.device, "open", opened, usage.ru_maxrss / 1024);
 
     double worst = 0;
     const auto report = [&](const char* what, const Stall& stall) {
@@ -87,7 +96,7 @@ bool measure(const QString& model, const ui::Setup& setup)
     }
     workspace.diagnose();
     report("diagnose", longestStall(workspace, 5));
-    return worst < allowedMilliseconds;
+    return worst < allowedMilliseconds && opened < allowedMillisecondsToOpen;
 }
 
 } // namespace

@@ -50,6 +50,24 @@ private slots:
                  "qkv 2 nodes, project 2 nodes, mlp 9 nodes");
     }
 
+    void opensATransformerDownToItsLayers()
+    {
+        std::string text = "graph g(%x0: f32[4], %mask: i64[4]) {\n%wide = unsqueeze(%mask, 0)\n%y = tanh(%x0) in embed\n"
+                           "%m = cast(%wide, to=\"float32\")\n%x1 = sin(%y) in embed\n";
+        for (int layer = 1; layer <= 12; ++layer) {
+            std::string chain = fmt::format("%x{}", layer);
+            for (int node = 0; node < 9; ++node) {
+                text += fmt::format("%v{0}_{1} = add({2}, %m) in encoder.layer.{0}\n", layer, node, chain);
+                chain = fmt::format("%v{}_{}", layer, node);
+            }
+            text += fmt::format("%x{} = tanh({}) in encoder.layer.{}\n", layer + 1, chain, layer);
+        }
+        const QStringList labels = labelsOf(parseGraph(text + "return %x13 }"), Kind::Collapsed);
+        QCOMPARE(labels.size(), 14);
+        // The nodes of the first two take turns in the text.
+        QCOMPARE(labels.mid(0, 3).join(", "), "from mask 2 nodes, embed 2 nodes, layer.1 10 nodes");
+    }
+
     void showsArithmeticOnRequest()
     {
         const QStringList labels = labelsOf(trackerGraph(), Kind::Operator, true);

@@ -171,6 +171,19 @@ private slots:
         QVERIFY(!pool.reuse(100));
     }
 
+    /// Lavapipe's is 128 MiB, which is less than the embedding of a small language model.
+    void aTensorMayExceedTheRangeOfAStorageBuffer()
+    {
+        constexpr std::int64_t count = 40'000'000;
+        const Tensor large(Layout::rowMajor(DType::Float32, {count}), m_device->allocate(DType::Float32, count));
+        // One element of each million, so that a single operand spans all of it.
+        const Tensor spread = large.sliced(0, 999'999, 40, 1'000'000);
+        const Tensor values = randomReals(DType::Float32, {40});
+        launch(*m_device, MapKernel{formulaOver({values}), {{0, accessTo(spread)}}}, {m_device->upload(values), spread});
+        QVERIFY(sameBits(m_device->download(spread), values));
+        QCOMPARE(m_device->download(large.sliced(0, count - 1, 1)).item(), values.at({39}));
+    }
+
     void runningOutOfMemoryIsAnError()
     {
         VERIFY_ERROR(m_device->allocate(DType::Float32, 1LL << 42), "out of memory");

@@ -1,5 +1,8 @@
+#include "core/base/OutOfMemory.h"
 #include "core/runtime/Executable.h"
+#include "gpu/VulkanDevice.h"
 #include "tests/engine/Programs.h"
+#include "tests/support/devices/VulkanFault.h"
 
 #include <cmath>
 
@@ -23,6 +26,8 @@ public:
     std::shared_ptr<Buffer> allocate(DType dtype, std::int64_t count) override
     {
         ++allocations;
+        if (onAllocate)
+            onAllocate();
         allocated += count;
         return m_cpu->allocate(dtype, count);
     }
@@ -39,6 +44,8 @@ public:
         return m_cpu->compileLoop(loop);
     }
 
+    /// May throw, as a device that is full does.
+    std::function<void()> onAllocate;
     std::int64_t allocations = 0;
     std::int64_t allocated = 0;
     std::int64_t compiled = 0;
@@ -58,6 +65,56 @@ class MachineTest : public QObject {
     Q_OBJECT
 
 private slots:
+    /// Memory runs out at each allocation in turn: once, or from then on, and either way of saying so.
+    void aLackOfMemoryIsAStopFromWhichTheSessionRecovers()
+    {
+        const auto full = std::make_shared<CountingDevice>();
+        const NamedTensors inputs = lookupInputs(5);
+        Session sound(program("lookup"), inputs, full);
+        sound.move(Motion::Continue);
+        const Tensor expected = std::get<Tensor>(sound.gradient(idOf(sound, "table")));
+        const std::int64_t needed = full->allocations;
+        QVERIFY(needed > 10);
+        for (std::int64_t round = 0; round < 3 * needed; ++round) {
+            Session session(program("lookup"), inputs, full);
+            session.watchEverything();
+            const std::int64_t failing = full->allocations + 1 + round / 3;
+            full->onAllocate = [&] {
+                if (full->allocations == failing && round % 3 == 0)
+                    throw std::bad_alloc();
+                if (full->allocations == failing || (full->allocations > failing && round % 3 == 1))
+                    throw OutOfMemory("out of memory");
+            };
+            const Stop stop = session.move(Motion::Continue);
+            QVERIFY2(stop.reason == StopReason::Failed && stop.message.ends_with("out of memory"), stop.message.c_str());
+            full->onAllocate = {};
+            session.snapshot();
+            if (stop.node)
+                session.restart();
+            QCOMPARE(session.move(Motion::Continue).reason, StopReason::End);
+            QVERIFY(sameBits(std::get<Tensor>(session.gradient(idOf(session, "table"))), expected));
+        }
+    }
+
+    void aLostDeviceGivesNoMoreNumbers()
+    {
+        for (const auto kind : {VulkanFault::Kind::Loss, VulkanFault::Kind::NoMemoryToSubmit}) {
+            const auto doomed = createVulkanDevice(device("cpu"));
+            Session session(program("lookup"), lookupInputs(5), doomed);
+            Executable executable(program("lookup"), doomed);
+            {
+                const VulkanFault fault(kind);
+                const Stop stop = session.move(Motion::Continue);
+                QVERIFY(stop.reason == StopReason::Failed && !stop.node);
+            }
+            // The driver would go on, but the work of that submit was never done.
+            VERIFY_ERROR(executable.run(lookupInputs(5)), "run again, or choose another device");
+            VERIFY_ERROR(session.value(idOf(session, "table")), "Vulkan could not submit work");
+            errorOf([&] { session.restart(); });
+            QCOMPARE(session.move(Motion::Continue).reason, StopReason::Failed);
+        }
+    }
+
     void eachTripIsDifferentiatedAtItsOwnValues_data() { addDeviceRows(); }
     void eachTripIsDifferentiatedAtItsOwnValues()
     {

@@ -186,6 +186,12 @@ private slots:
         QCOMPARE(onnx::modulePathOfNodeName("/Gemm"), std::string());
         QCOMPARE(onnx::modulePathOfScopes("['', 'mlp', 'mlp.0', 'linear']"), std::string("mlp.0"));
         QCOMPARE(onnx::modulePathOfScopes("['', 'view']"), std::string());
+
+        std::vector<onnx::NodeDef> nodes{{.outputs = {"a"}, .provenance = {.modulePath = "h.0.attn.c_attn"}},
+                                         {.inputs = {"a"}, .outputs = {"b"}},
+                                         {.inputs = {"b"}, .provenance = {.modulePath = "h.0.attn.c_proj"}}};
+        onnx::inferModules(nodes, {1});
+        QCOMPARE(nodes[1].provenance.modulePath, std::string("h.0.attn"));
     }
 
     void theUsersInnermostFrameLocatesANode()

@@ -20,7 +20,9 @@ import onnxruntime
 OUTPUT_TOLERANCE = 1e-4
 # A value that lies between two 8-bit levels goes either way with the last bit of a sum, and the layers pass that on.
 QUANTIZED_TOLERANCE = 0.1
-GRADIENT_TOLERANCE = 1e-3
+GRADIENT_TOLERANCE = 1e-4
+# Of a million ReLU inputs, one may be so near 0 that rounding picks its side, which moves a gradient by about 1e-3.
+RELU_GRADIENT_TOLERANCE = 1e-2
 
 
 class Mismatch(Exception):
@@ -61,7 +63,9 @@ def check_gradients(args, folder, source, inputs):
     """Exporters rename, transpose and copy parameters, so these are matched by value. One that was folded into another,
     as a batch normalisation into its convolution, has no gradient of its own in the file."""
     got = arrays_from(args, "grad", folder)
-    stored = {t.name: onnx.numpy_helper.to_array(t) for t in onnx.load(folder / "model.onnx").graph.initializer}
+    graph = onnx.load(folder / "model.onnx").graph
+    stored = {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in graph.initializer}
+    tolerance = RELU_GRADIENT_TOLERANCE if any(node.op_type == "Relu" for node in graph.node) else GRADIENT_TOLERANCE
     expected = dict(np.load(source / "gradients.npz"))
     ours = {name: got[name] for name in inputs if name in expected}
     for name, weight in np.load(source / "parameters.npz").items():
@@ -73,7 +77,7 @@ def check_gradients(args, folder, source, inputs):
         elif folder.name.endswith("-unfolded"):
             raise Mismatch(f"the file has no parameter {name}")
     floor = 1e-6 * max(np.linalg.norm(gradient) for gradient in expected.values())
-    error = max(require_close(name, ours[name], expected[name], GRADIENT_TOLERANCE, floor) for name in ours)
+    error = max(require_close(name, ours[name], expected[name], tolerance, floor) for name in ours)
     return f"gradients {error:.1e} ({len(ours)} of {len(expected)})"
 
 

@@ -1,4 +1,6 @@
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/cache)
-add_library(test_devices_support STATIC devices/TestDevices.cpp devices/TestDevices.h)
-target_link_libraries(test_devices_support PUBLIC Qt6::Test backstep_cpu backstep_gpu)
+find_package(Vulkan REQUIRED)
+file(GLOB sources CONFIGURE_DEPENDS devices/*)
+add_library(test_devices_support STATIC ${sources})
+target_link_libraries(test_devices_support PUBLIC Qt6::Test backstep_cpu backstep_gpu PRIVATE Vulkan::Headers)
 target_compile_definitions(test_devices_support PUBLIC BACKSTEP_TEST_CACHE="${PROJECT_BINARY_DIR}/cache")

@@ -1,4 +1,5 @@
 #include "tests/support/devices/TestDevices.h"
+#include "tests/support/devices/VulkanFault.h"
 #include "tests/window/User.h"
 #include "ui/plots/NormPlot.h"
 #include "ui/timeline/Timeline.h"
@@ -232,6 +233,54 @@ private slots:
         QCOMPARE(user.workspace().state().watches, std::set{user.valueId("flipped")});
         user.press({"F5"});
         QVERIFY2(user.status().startsWith("Breakpoint 2"), qPrintable(user.status()));
+    }
+
+    void aLostDeviceCostsThePositionAndNothingElse_data()
+    {
+        QTest::addColumn<bool>("comesBack");
+        QTest::newRow("run again") << true;
+        QTest::newRow("choose another") << false;
+    }
+    void aLostDeviceCostsThePositionAndNothingElse()
+    {
+        QFETCH(bool, comesBack);
+        User user(windowModel("growth"), "vulkan:0");
+        for (const char* line : {"break grow", "delete 1", "watch flipped", "goto grown@2", "set grown = 3",
+                                 "goto flipped@3", "break flop if t == 4"})
+            user.command(line);
+        {
+            const VulkanFault loss(VulkanFault::Kind::Loss);
+            user.press({"F5"});
+            QVERIFY2(user.notice("error").contains("the device was lost"), qPrintable(user.notice("error")));
+            if (!comesBack)
+                user.choose("deviceChooser", "cpu");
+        }
+        user.press({"F5"});
+        QVERIFY2(user.status().startsWith("Breakpoint 2"), qPrintable(user.status()));
+        QCOMPARE(user.place(), "forward 4 flop");
+        QCOMPARE(user.inspected(), fourOf(12));
+        QCOMPARE(user.workspace().state().watches, std::set{user.valueId("flipped")});
+        QCOMPARE(user.notice("error"), "");
+    }
+
+    void aFullDeviceStopsTheRunBeforeItsNode()
+    {
+        User user(windowModel("outer"), "vulkan:0");
+        {
+            const VulkanFault full(VulkanFault::Kind::NoMemory);
+            user.press({"F5"});
+            QVERIFY2(user.notice("stop").contains("out of memory on"), qPrintable(user.notice("stop")));
+            QCOMPARE(user.workspace().currentNode()->name(), "product");
+        }
+        user.clickButton("restart");
+        QCOMPARE(user.gradientOf("x"), std::vector{2.0 * 300 * 300});
+
+        // No machine has the 256 TB that this asks for.
+        User other(windowModel("outer"), "cpu", {"size=[8000000,8000000]"});
+        other.press({"F5"});
+        QVERIFY2(other.notice("stop").contains("out of memory"), qPrintable(other.notice("stop")));
+        other.press({"Ctrl+F5"});
+        QVERIFY(other.status().startsWith("At the start"));
     }
 };
 

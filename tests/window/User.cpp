@@ -1,5 +1,6 @@
 #include "tests/window/User.h"
 
+#include "gpu/VulkanDevice.h"
 #include "tests/support/devices/TestDevices.h"
 #include "ui/canvas/GraphView.h"
 #include "ui/inspector/SliceTable.h"
@@ -54,7 +55,10 @@ void User::launch()
 {
     m_firstWindow = std::make_unique<ui::MainWindow>(ui::DeviceFactory{
         .list = [] { return std::vector<ui::DeviceChoice>{{"cpu", "the host"}, {"vulkan", "the first adapter"}}; },
-        .open = [](const std::string& name) { return device(name == "vulkan" ? "vulkan" : "cpu"); }});
+        .open = [](const std::string& name) {
+            // The shared one must not be lost.
+            return name == "vulkan:0" ? createVulkanDevice(device("cpu")) : device(name == "vulkan" ? "vulkan" : "cpu");
+        }});
     m_firstWindow->resize(1400, 900);
     m_firstWindow->show();
     m_firstWindow->offerRecovery();

@@ -106,6 +106,8 @@ void Engine::run(const Job& job)
         job.work();
     } catch (const Interrupted&) {
         return; // The user asked for it.
+    } catch (const std::bad_alloc&) {
+        post([this] { emit failed(tr("out of memory")); });
     } catch (const std::exception& error) {
         post([this, message = QString::fromUtf8(error.what())] { emit failed(message); });
     }

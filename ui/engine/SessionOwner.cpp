@@ -1,6 +1,6 @@
 #include "ui/engine/SessionOwner.h"
 
-#include "core/debug/CarryOver.h"
+#include "core/base/DeviceLost.h"
 
 namespace backstep::ui {
 
@@ -13,10 +13,21 @@ SessionOwner::~SessionOwner() = default;
 
 void SessionOwner::openDevice(const std::string& name)
 {
+    closeDeviceIfLost();
     if (m_device && name == m_deviceName)
         return;
     m_device = m_devices.open(name);
     m_deviceName = name;
+}
+
+void SessionOwner::closeDeviceIfLost()
+{
+    try {
+        if (m_device)
+            m_device->finish();
+    } catch (const DeviceLost&) {
+        m_device.reset();
+    }
 }
 
 void SessionOwner::prepare(const Project& project, const InputRemarks& remarks)
@@ -26,7 +37,10 @@ void SessionOwner::prepare(const Project& project, const InputRemarks& remarks)
     if (project.graph != m_graph)
         m_formerSession.reset();
     const bool keepsHistory = haveSameInputs(project, m_project);
+    if (project.graph != m_graph || !keepsHistory)
+        m_keepsakes.reset();
     m_project = project;
+    m_remarks = remarks;
     m_graph = project.graph;
     m_preparation = {};
     try {
@@ -73,8 +87,11 @@ std::unique_ptr<Session> SessionOwner::startSession(const InputRemarks& remarks)
     // The project does not hold the numbers of breakpoints.
     if (m_formerSession)
         carryOverMarks(*m_formerSession, *session);
+    else if (m_keepsakes)
+        m_keepsakes->restore(*session);
     else
         notify(applyMarks(m_project.marks, *session));
+    m_keepsakes.reset();
     session->setProgressHandler(m_onProgress);
     return session;
 }
@@ -83,6 +100,19 @@ void SessionOwner::takeOverHistory()
 {
     if (const std::unique_ptr<Session> former = std::move(m_formerSession))
         carryOverHistory(*former, *m_session);
+}
+
+void SessionOwner::startOver(const std::string& reason)
+{
+    if (m_session) {
+        m_project.marks = marksOf(*m_session);
+        m_keepsakes = Keepsakes::of(*m_session);
+    }
+    // First, so that its memory is free for the next.
+    m_interpreter.reset();
+    m_session.reset();
+    prepare(Project(m_project), InputRemarks(m_remarks));
+    m_preparation.setback = QString::fromStdString(reason);
 }
 
 Session& SessionOwner::session()
@@ -111,6 +141,8 @@ RunState SessionOwner::state(bool isUnderWay)
 {
     if (!m_session)
         return RunState::of(m_project.marks);
+    if (!isUnderWay)
+        m_session->device().finish();
     RunState result{.snapshot = std::make_shared<Snapshot>(m_session->snapshot(!isUnderWay)),
                     .isUnderWay = isUnderWay,
                     .breakpoints = m_session->breakpoints(),

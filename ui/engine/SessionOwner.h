@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/debug/CarryOver.h"
 #include "core/debug/language/Interpreter.h"
 #include "ui/engine/State.h"
 
@@ -22,18 +23,25 @@ public:
     void prepare(const Project& project, const InputRemarks& remarks);
     /// Gives the new session the position and the what-ifs of the one before, if both have the same graph and inputs.
     void takeOverHistory();
+    /// Starts a new session with the marks and what-ifs of this one, if there is one, and on a new device if that is
+    /// lost. `reason` becomes the preparation's setback.
+    void startOver(const std::string& reason);
+    /// Whether that has failed, and is worth trying again.
+    bool awaitsDevice() const { return m_keepsakes.has_value(); }
     const Preparation& preparation() const { return m_preparation; }
 
     /// Fails where there is none.
     Session& session();
     Interpreter& interpreter();
     void setSkippedNodes(std::set<NodeId> nodes);
+    /// Fails if the device is lost or full. The session is of no more use then.
     RunState state(bool isUnderWay);
     /// Fails where there is no session.
     RunRecipe recipe();
 
 private:
     std::unique_ptr<Session> startSession(const InputRemarks& remarks);
+    void closeDeviceIfLost();
 
     DeviceFactory m_devices;
     std::function<bool()> m_onProgress;
@@ -43,6 +51,9 @@ private:
     std::string m_deviceName;
     std::shared_ptr<const Graph> m_graph;
     Project m_project;
+    InputRemarks m_remarks;
+    /// Those of a session that had to end, until there is another.
+    std::optional<Keepsakes> m_keepsakes;
     Preparation m_preparation;
     std::set<NodeId> m_skippedNodes;
     std::unique_ptr<Session> m_session;

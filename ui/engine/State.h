@@ -66,6 +66,8 @@ struct Preparation {
     QStringList notices;
     /// Why there is no run, if there is none.
     QString problem;
+    /// Why the run before this one had to end, if it did: the device was lost, or was full.
+    QString setback;
     bool lacksInputs = false;
     /// Whether `problem` is about inputs that the user gave.
     bool refusesInputs = false;

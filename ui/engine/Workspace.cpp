@@ -103,17 +103,22 @@ void Workspace::prepare(const Project& project, const InputRemarks& remarks)
     m_engine.submit(Kind::Prepare, tr("Preparing"), [this, project, remarks] {
         showing([&] {
             m_owner.prepare(project, remarks);
-            deliver([this, prepared = m_owner.preparation()] {
-                m_preparation = prepared;
-                m_gradientReport.reset();
-                m_profiles.clear();
-                setDiagnosis({});
-                emit profileChanged();
-                emit preparationChanged();
-            });
+            deliverPreparation();
             m_owner.takeOverHistory();
         });
         listDevices();
+    });
+}
+
+void Workspace::deliverPreparation()
+{
+    deliver([this, prepared = m_owner.preparation()] {
+        m_preparation = prepared;
+        m_gradientReport.reset();
+        m_profiles.clear();
+        setDiagnosis({});
+        emit profileChanged();
+        emit preparationChanged();
     });
 }
 
@@ -161,7 +166,14 @@ void Workspace::deliver(Delivery delivery)
 
 void Workspace::submitChange(Kind kind, const QString& activity, std::function<void()> work)
 {
-    submit(kind, activity, [this, doWork = std::move(work)] { showing(doWork); });
+    submit(kind, activity, [this, kind, doWork = std::move(work)] {
+        // The device may be back.
+        if (kind < Kind::Edit && m_owner.awaitsDevice()) {
+            m_owner.startOver({});
+            deliverPreparation();
+        }
+        showing(doWork);
+    });
 }
 
 void Workspace::showing(const std::function<void()>& work)
@@ -169,8 +181,7 @@ void Workspace::showing(const std::function<void()>& work)
     const auto showResult = [this] {
         m_showsProgress = false;
         const QScopedValueRollback concluding(m_isConcluding, true);
-        const bool goesOn = m_engine.waitingCount(Kind::Continue) > 0;
-        deliver([this, result = m_owner.state(goesOn)] { adopt(result); });
+        deliver([this, result = stateAfterJob()] { adopt(result); });
     };
     m_showsProgress = true;
     m_lastShown = std::chrono::steady_clock::now();
@@ -181,6 +192,23 @@ void Workspace::showing(const std::function<void()>& work)
         throw;
     }
     showResult();
+}
+
+RunState Workspace::stateAfterJob()
+{
+    std::string reason;
+    try {
+        return m_owner.state(m_engine.waitingCount(Kind::Continue) > 0);
+    } catch (const Error& error) {
+        reason = error.what();
+    } catch (const std::bad_alloc&) {
+        reason = "out of memory";
+    }
+    m_owner.startOver(reason);
+    deliverPreparation();
+    RunState state = m_owner.state(true);
+    state.isUnderWay = false;
+    return state;
 }
 
 bool Workspace::onProgress()

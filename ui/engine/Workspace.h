@@ -147,6 +147,9 @@ private:
     void showing(const std::function<void()>& work);
     /// Dropped if the window is at another graph by then.
     void deliver(Delivery delivery);
+    void deliverPreparation();
+    /// Where the session can no longer even describe itself, that of a new one.
+    RunState stateAfterJob();
     void listDevices();
 
     Document m_document;

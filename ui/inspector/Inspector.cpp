@@ -124,8 +124,11 @@ void Inspector::refresh()
         m_subtitle->setText(graph.root()->nodes().empty()
                                 ? tr("Type an operator's name over the canvas, or drag one there from Operators.")
                                 : tr("Step (F11), or select a node or a wire."));
-        for (const Value* input : block.inputs())
-            m_ports.push_back({input, false});
+        // A large model's parameters have their own panel, and showing one would read it from the file.
+        for (const Value* input : block.inputs()) {
+            if (!input->isParameter() || countOf(block.inputs()) <= 2 * mostVisiblePorts)
+                m_ports.push_back({input, false});
+        }
     }
     showPorts();
 

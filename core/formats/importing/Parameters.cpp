@@ -1,5 +1,7 @@
 #include "core/formats/importing/Parameters.h"
 
+#include "core/tensor/OnDemand.h"
+
 #include <cmath>
 
 namespace backstep::importing {
@@ -42,7 +44,7 @@ Stored storedInitializer(const Tensor& tensor)
 {
     if (!isFloat(tensor.dtype()))
         return {tensor};
-    const bool finite = everyElement(tensor, [](double element) { return std::isfinite(element); });
+    const bool finite = everyElement(sampleOf(tensor), [](double element) { return std::isfinite(element); });
     return {.tensor = tensor, .isParameter = true, .isFrozen = tensor.rank() == 0 || tensor.count() == 0 || !finite};
 }
 
@@ -51,7 +53,7 @@ std::optional<Stored> storedConstant(const Tensor& tensor)
     if (!isFloat(tensor.dtype()) || tensor.rank() == 0 || tensor.count() == 0)
         return std::nullopt;
     Stored stored = storedInitializer(tensor);
-    stored.isFrozen = stored.isFrozen || isPlainlyNoWeight(tensor);
+    stored.isFrozen = stored.isFrozen || (isPlainlyNoWeight(sampleOf(tensor)) && isPlainlyNoWeight(tensor));
     return stored;
 }
 

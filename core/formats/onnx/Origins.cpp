@@ -1,5 +1,7 @@
 #include "core/formats/onnx/Origins.h"
 
+#include <fmt/format.h>
+
 #include <charconv>
 
 namespace backstep::onnx {
@@ -41,6 +43,13 @@ bool isUsersOwn(const StackFrame& frame)
     return !frame.file.starts_with('<') && frame.file.find("-packages/torch/") == std::string_view::npos;
 }
 
+std::string sharedModule(std::string_view left, std::string_view right)
+{
+    const auto own = splitAt(left, '.');
+    const auto end = std::ranges::mismatch(own, splitAt(right, '.')).in1;
+    return fmt::to_string(fmt::join(own.begin(), end, "."));
+}
+
 } // namespace
 
 std::string modulePathOfNodeName(std::string_view name)
@@ -65,6 +74,41 @@ std::string modulePathOfScopes(std::string_view scopes)
     // Quoted texts are at the odd places. The last is the node itself.
     const auto parts = splitAt(scopes, '\'');
     return parts.size() >= 5 ? std::string(parts[parts.size() - 4]) : std::string();
+}
+
+void inferModules(std::vector<NodeDef>& nodes, const std::set<int>& unplaced)
+{
+    // By the name of a value: the module of the nodes that give it and read it.
+    std::map<std::string_view, std::string> readers;
+    std::map<std::string_view, std::string> producers;
+    for (int index = 0; index < countOf(nodes); ++index) {
+        const std::string& path = nodes[index].provenance.modulePath;
+        if (unplaced.contains(index))
+            continue;
+        for (const std::string& input : nodes[index].inputs) {
+            std::string& shared = readers.try_emplace(input, path).first->second;
+            shared = sharedModule(shared, path);
+        }
+        for (const std::string& output : nodes[index].outputs)
+            producers[output] = path;
+    }
+    for (const int index : unplaced) {
+        NodeDef& node = nodes[index];
+        std::optional<std::string> module;
+        const auto include = [&](const std::vector<std::string>& names, const auto& neighbours) {
+            for (const std::string& name : names) {
+                if (const auto found = neighbours.find(name); !name.empty() && found != neighbours.end())
+                    module = sharedModule(module.value_or(found->second), found->second);
+            }
+        };
+        include(node.inputs, producers);
+        include(node.outputs, readers);
+        if (!module)
+            continue;
+        node.provenance.modulePath = *module;
+        for (const std::string& output : node.outputs)
+            producers[output] = *module;
+    }
 }
 
 void locateInStackTrace(std::string_view trace, Provenance& provenance)

@@ -127,6 +127,9 @@ std::string spellTensor(const Tensor& tensor, std::optional<std::int64_t> elideA
 {
     constexpr std::int64_t elementsPerLine = 8;
     std::string text = formatType(tensor.dtype(), tensor.sizes());
+    // Whether its elements are all equal is not worth reading it from its file.
+    if (elideAbove && !tensor.buffer()->isLoaded())
+        return text + "{...}";
     const Tensor rowMajor = tensor.contiguous();
     const std::int64_t count = isUniform(rowMajor) ? 1 : tensor.count();
     if (elideAbove && count > *elideAbove)

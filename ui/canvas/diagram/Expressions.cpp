@@ -84,13 +84,24 @@ bool holds(const Value& value, double number)
     return value.literal() && value.literal()->count() == 1 && value.literal()->item() == number;
 }
 
+/// "query.bias" for encoder.layer.0.attention.self.query.bias. The groups around the node say the rest.
+QString shortKeyPath(const QString& path)
+{
+    constexpr int longestModule = 12;
+    if (path.lastIndexOf(u'.') <= longestModule)
+        return path;
+    bool isNumber = false;
+    path.section(u'.', -2, -2).toInt(&isNumber);
+    return path.section(u'.', isNumber ? -3 : -2);
+}
+
 /// "step.*" for step.weight and step.bias.
 QString joinOperands(const QStringList& parts)
 {
     const QString module = parts.value(0).section(u'.', 0, -2) + u'.';
     const auto inModule = [&](const QString& part) { return part.startsWith(module); };
     const bool shared = parts.size() > 1 && module[0].isLetter() && std::ranges::all_of(parts, inModule);
-    return shared ? module + u'*' : parts.join(", ");
+    return shared ? module + u'*' : parts.join(", ").replace("], param[", "], [");
 }
 
 } // namespace
@@ -115,6 +126,8 @@ Expressions::Term Expressions::term(const Value& value, int& budget) const
         return {elementText(static_cast<double>((*numbers)[0]), DType::Int64)};
     if (const auto& stored = original.stored(); stored && stored->isParameter && tidyName(original.name()).isEmpty())
         return {"param" + literalText(formatType(DType::Float32, stored->tensor.sizes())).mid(3)};
+    if (original.isParameter())
+        return {shortKeyPath(m_names.value(original))};
     if (original.isMissing())
         return {"?"};
     if (!isInline(original) || original.isBlockInput() || original.node()->op() == op::While)

@@ -12,10 +12,14 @@ namespace {
 constexpr int MostBoxesWithOpenFrames = 120;
 constexpr int MostBoxesWithOpenGroups = 14;
 constexpr int FewestInformativeBoxes = 4;
+constexpr int MostBoxesWithOpenLayers = 40;
+constexpr int FewestBoxesOfLargeModel = 100;
 
 struct Member {
     const Node* node = nullptr;
     QStringList path;
+    /// The nodes that its wires come from, if it has no blocks.
+    std::vector<const Node*> feeders;
 };
 
 /// The module's path, and below it the file's own node where that became several: "/LSTM_1/gates" is part of LSTM_1.
@@ -38,17 +42,62 @@ int sharedDepth(std::span<const Member> members)
     return static_cast<int>(depth);
 }
 
-std::vector<Unit> groupMembers(std::span<const Member> members)
+/// Quantisers and optimisers interleave the nodes of modules that do not depend on each other. This moves those of the
+/// first member's module up behind it, as far as the wires allow, and counts them.
+std::size_t gatherRun(std::span<Member> members, int depth)
+{
+    constexpr std::size_t mostPassed = 64;
+    if (members[0].path.size() <= depth)
+        return 1;
+    std::set<const Node*> passed;
+    std::size_t length = 1;
+    for (auto at = members.begin() + 1; at != members.end() && passed.size() <= mostPassed; ++at) {
+        if (!passed.empty() && !at->node->blocks().empty())
+            break;
+        if (at->path.value(depth) != members[0].path[depth]) {
+            passed.insert(at->node);
+            continue;
+        }
+        if (std::ranges::any_of(at->feeders, [&](const Node* feeder) { return passed.contains(feeder); }))
+            break;
+        std::rotate(members.begin() + static_cast<std::ptrdiff_t>(length++), at, at + 1);
+    }
+    return length;
+}
+
+/// A transformer begins with a dozen nodes that only reshape its attention mask. They get a group, as a module would.
+void groupPreparedInputs(std::vector<Member>& members, const Folding& folding)
+{
+    // For each value that follows from one integer or boolean input and no parameter: that input.
+    std::map<const Value*, const Value*> origins;
+    for (const Value* input : members[0].node->block()->inputs()) {
+        if (!isFloat(input->type().dtype.value_or(DType::Float32)))
+            origins[input] = input;
+    }
+    for (Member& member : members) {
+        std::set<const Value*> found;
+        for (const Value* input : member.node->inputs()) {
+            if (folding.role(*input) == Role::Weight)
+                found.insert(nullptr);
+            for (const Value* source : folding.sources(*input))
+                found.insert(origins.contains(source) ? origins.at(source) : nullptr);
+        }
+        if (found.size() != 1 || found.contains(nullptr) || !member.node->blocks().empty())
+            continue;
+        member.path << "from " + literalText((*found.begin())->name());
+        for (const Value* output : member.node->outputs())
+            origins[output] = *found.begin();
+    }
+}
+
+std::vector<Unit> groupMembers(std::span<Member> members)
 {
     const int depth = sharedDepth(members);
     std::vector<Unit> units;
     while (!members.empty()) {
-        const Member& first = members[0];
-        std::size_t length = 1;
-        while (first.path.size() > depth && length < members.size() &&
-               members[length].path.value(depth) == first.path[depth])
-            ++length;
-        const std::span<const Member> run = members.first(length);
+        const std::size_t length = gatherRun(members, depth);
+        const std::span<Member> run = members.first(length);
+        const Member& first = run[0];
         if (length == 1) {
             units.push_back({Key::ofNode(first.node->id()), first.node});
         } else {
@@ -68,6 +117,18 @@ std::vector<Unit> groupMembers(std::span<const Member> members)
 bool holdsFrame(const Unit& unit)
 {
     return unit.isGroup() ? std::ranges::any_of(unit.members, holdsFrame) : !unit.node->blocks().empty();
+}
+
+/// Whether it is, or holds, a list of layers such as "h", with "h.0", "h.1" and so on.
+bool holdsLayers(const Unit& unit)
+{
+    const auto isNumbered = [](const Unit& each) {
+        bool isNumber = false;
+        each.label.section(u'.', -1).toInt(&isNumber);
+        return isNumber;
+    };
+    return !isNumbered(unit) &&
+           (std::ranges::count_if(unit.members, isNumbered) >= 3 || std::ranges::any_of(unit.members, holdsLayers));
 }
 
 void addGroupKeys(const std::vector<Unit>& units, std::set<Key>& keys)
@@ -121,10 +182,15 @@ void Grouping::addBlock(const Block& block, const Folding& folding)
     for (const Node* node : block.nodes()) {
         if (folding.isHidden(*node))
             continue;
-        members.push_back({node, pathOf(*node)});
+        Member& member = members.emplace_back(Member{node, pathOf(*node)});
+        for (const Value* input : node->inputs())
+            std::ranges::transform(folding.sources(*input), std::back_inserter(member.feeders), &Value::node);
         for (const Block* inner : node->blocks())
             addBlock(*inner, folding);
     }
+    const auto isInModule = [](const Member& member) { return !member.path.empty(); };
+    if (!block.owner() && std::ranges::count_if(members, isInModule) >= FewestBoxesOfLargeModel)
+        groupPreparedInputs(members, folding);
     m_units[&block] = groupMembers(members);
 }
 
@@ -189,7 +255,7 @@ std::set<Key> Grouping::openAtFirst(const std::vector<Unit>& units) const
         shown = std::move(next);
         return true;
     };
-    while (openLevel(holdsFrame, MostBoxesWithOpenFrames) ||
+    while (openLevel(holdsFrame, MostBoxesWithOpenFrames) || openLevel(holdsLayers, MostBoxesWithOpenLayers) ||
            openLevel([](const Unit& unit) { return unit.isGroup(); }, MostBoxesWithOpenGroups)) {
     }
     return open;

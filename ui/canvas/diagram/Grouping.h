@@ -5,8 +5,8 @@
 
 namespace backstep::canvas {
 
-/// A shown node, or a run of them from one module. A run has nothing else in between, so
-/// collapsing it cannot make a cycle.
+/// A shown node, or a run of them from one module. Units are in an order that the wires allow, and a
+/// run has nothing else in between, so collapsing it cannot make a cycle.
 struct Unit {
     Key key;
     /// The first, for a group.
@@ -31,7 +31,7 @@ public:
     /// Those of a group of the block, or none if it has no such group.
     std::vector<const Node*> nodesOf(const Block& block, const Key& group) const;
     std::set<Key> everything() const;
-    /// What to open at first: loops while there is room, and groups only while the picture stays small.
+    /// What to open at first: loops and lists of layers while there is room, and other groups only while the picture stays small.
     std::set<Key> openAtFirst(const std::vector<Unit>& units) const;
 
 private:
