@@ -43,11 +43,12 @@ void countNode()
 
 void countTensor(std::uint64_t bytes)
 {
-    if (Reading* reading = currentReading; reading && (reading->tensorBytes += bytes) > unpackedBytes(reading->fileBytes))
+    if (Reading* reading = currentReading;
+        reading && (reading->tensorBytes += bytes) > unpackedBytes(reading->fileBytes))
         throw Exceeded(fmt::format("{} MiB of tensors", unpackedBytes(reading->fileBytes) >> 20));
 }
 
-void countExternalData(std::uint64_t bytes)
+void countMoreInput(std::uint64_t bytes)
 {
     if (currentReading)
         currentReading->fileBytes += bytes;
@@ -66,7 +67,7 @@ void requireShallowJson(std::string_view text)
         else if (!isInString && (letter == ']' || letter == '}'))
             --depth;
         else if (!isInString && (letter == '[' || letter == '{') && ++depth > jsonNesting)
-            fail("its JSON is nested more than {} deep", jsonNesting);
+            fail("its JSON is nested too deeply: the limit is {}", jsonNesting);
     }
 }
 

@@ -15,7 +15,7 @@ inline constexpr int subgraphNesting = 48;
 /// Of a TorchScript file's expressions, blocks, calls and modules.
 inline constexpr int scriptNesting = 100;
 inline constexpr int jsonNesting = 400;
-inline constexpr std::size_t pickledValues = 4'000'000;
+inline constexpr std::size_t pickledValues = 2'000'000;
 
 // What a file expands to may grow with its size. So large models fit, and a small bomb is refused early.
 
@@ -35,7 +35,7 @@ constexpr std::uint64_t unpackedBytes(std::uint64_t fileBytes)
 /// Of one member that is parsed, since its syntax tree is many times as large.
 constexpr std::uint64_t unpackedTextBytes(std::uint64_t fileBytes)
 {
-    return (8 << 20) + 64 * fileBytes;
+    return (8 << 20) + 128 * fileBytes;
 }
 
 /// Calls `read`, and fails once it has made more nodes or tensors than a file of this size may expand to.
@@ -45,8 +45,8 @@ void whileReading(std::uint64_t fileBytes, const std::function<void()>& read);
 // These do nothing unless their thread is within `whileReading`.
 void countNode();
 void countTensor(std::uint64_t bytes);
-/// Raises the limits for data that lies in another file.
-void countExternalData(std::uint64_t bytes);
+/// Raises the limits as if the file were larger: for data that lies in another file.
+void countMoreInput(std::uint64_t bytes);
 
 /// Fails on JSON that nests too deeply to be copied or walked by recursion.
 void requireShallowJson(std::string_view text);

@@ -2,6 +2,7 @@
 
 #include "core/base/Error.h"
 #include "core/base/Files.h"
+#include "core/base/Limits.h"
 #include "core/formats/onnx/Importer.h"
 #include "core/formats/tensorflow/Importer.h"
 #include "core/formats/torch/Importer.h"
@@ -59,16 +60,23 @@ std::unique_ptr<Graph> loadModel(const std::string& pathOrExample)
     if (const auto reason = reasonToRefuse(bytes, path); !reason.empty())
         fail("{}: {}", pathOrExample, reason);
     const auto importer = isTensorFlow(bytes) ? importTensorFlow : isTorchFile(bytes) ? importTorch : nullptr;
-    if (!importer && looksLikeText(bytes))
-        return parseGraph(bytes, pathOrExample);
+    std::unique_ptr<Graph> graph;
     try {
-        auto graph = importer ? importer(bytes) : importOnnx(bytes, path.parent_path());
-        // Exporters call every graph "main_graph" or the like.
-        graph->setName(path.stem().string());
-        return graph;
+        limits::whileReading(bytes.size(), [&] {
+            if (!importer && looksLikeText(bytes)) {
+                graph = parseGraph(bytes, pathOrExample);
+                return;
+            }
+            graph = importer ? importer(bytes) : importOnnx(bytes, path.parent_path());
+            // Exporters call every graph "main_graph" or the like.
+            graph->setName(path.stem().string());
+        });
+    } catch (const TextError&) {
+        throw;
     } catch (const Error& error) {
         fail("{}: {}", pathOrExample, error.what());
     }
+    return graph;
 }
 
 } // namespace backstep

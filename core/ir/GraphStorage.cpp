@@ -1,6 +1,7 @@
 #include "core/ir/GraphStorage.h"
 
 #include "core/base/Error.h"
+#include "core/base/Limits.h"
 
 #include <fmt/format.h>
 
@@ -23,6 +24,7 @@ std::vector<T> reordered(const std::vector<T>& items, ArrayRef<int> order)
 
 Node* Graph::Storage::newNode(std::string_view op, std::string_view name)
 {
+    limits::countNode();
     Node* node = nodes.emplace_back(std::make_unique<Node>()).get();
     node->m_graph = graph;
     node->m_id = countOf(nodes) - 1;

@@ -1,5 +1,6 @@
 #include "core/tensor/Buffer.h"
 
+#include "core/base/Limits.h"
 #include "core/base/OutOfMemory.h"
 
 #include <array>
@@ -81,6 +82,7 @@ std::shared_ptr<Buffer> allocateOnHost(DType dtype, std::int64_t count)
     const std::size_t bytes = static_cast<std::size_t>(count) * elementSize(dtype);
     if (bytes <= InlineBuffer::capacity)
         return std::make_shared<InlineBuffer>(dtype, count);
+    limits::countTensor(bytes);
     auto* block = static_cast<std::byte*>(
         ::operator new(bytes + HeapBuffer::alignment - alignof(std::max_align_t), std::nothrow));
     if (!block)

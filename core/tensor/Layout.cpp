@@ -1,6 +1,7 @@
 #include "core/tensor/Layout.h"
 
 #include "core/base/Error.h"
+#include "core/base/Limits.h"
 
 #include <fmt/format.h>
 
@@ -11,6 +12,8 @@ namespace backstep {
 std::int64_t elementCount(DimsRef sizes)
 {
     constexpr std::int64_t addressable = std::int64_t{1} << 48;
+    if (sizes.size() > limits::rank)
+        fail("a shape has {} axes, and the limit is {}", sizes.size(), limits::rank);
     std::int64_t product = 1;
     bool empty = false;
     for (const std::int64_t size : sizes) {

@@ -36,7 +36,9 @@ public:
         const auto isDigit = [](unsigned char letter) { return std::isdigit(letter) != 0; };
         const auto isWord = [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_'; };
         const auto isInLine = [](char letter) { return letter != '\n'; };
-        const auto isInItem = [](char letter) { return std::string_view(",()[]{}\n").find(letter) == std::string::npos; };
+        const auto isInItem = [](char letter) {
+            return std::string_view(",()[]{}\n").find(letter) == std::string::npos;
+        };
         const auto replace = [&](auto isPart, const std::string& replacement) {
             const std::string_view old = anyRun(text, isPart);
             text.replace(old.data() - text.data(), old.size(), replacement);
@@ -159,7 +161,8 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size)
     return 0;
 }
 
-extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t size, std::size_t capacity, unsigned seed)
+extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t size, std::size_t capacity,
+                                               unsigned seed)
 {
     backstep::test::Mutator mutator(seed);
     std::string bytes(data, data + size);

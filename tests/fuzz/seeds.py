@@ -104,6 +104,13 @@ def aten_script(case):
     return joined({**pickles, "m/code/__torch__.py": code.encode()})
 
 
+def findings_of(reader):
+    """In findings.txt, ~0A stands for the byte 0x0A."""
+    rows = [line.split(b"\t") for line in (DATA / "findings.txt").read_bytes().splitlines()]
+    inputs = [text for name, _, text in rows if name.decode() == reader]
+    return [re.sub(rb"~(..)", lambda digits: bytes([int(digits[1], 16)]), text) for text in inputs]
+
+
 def seeds_of(reader):
     graphs = files("*.bir") + files("*.bir", folder=ROOT / "resources")
     makers = {
@@ -124,5 +131,4 @@ def seeds_of(reader):
         "commands": lambda: COMMANDS,
         "engine": lambda: graphs + [operator_graph(case) for case in recorded_cases("*.jsonl") if "inputs" in case],
     }
-    found = files("*", folder=Path(__file__).parent / "findings" / reader)
-    return [seed.encode() if isinstance(seed, str) else seed for seed in makers[reader]()] + found
+    return [seed.encode() if isinstance(seed, str) else seed for seed in makers[reader]()] + findings_of(reader)

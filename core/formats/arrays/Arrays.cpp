@@ -2,6 +2,7 @@
 
 #include "core/base/Error.h"
 #include "core/base/Files.h"
+#include "core/base/Limits.h"
 #include "core/formats/arrays/Codecs.h"
 #include "core/formats/arrays/Tables.h"
 
@@ -78,7 +79,9 @@ NamedTensors readArrays(const std::filesystem::path& path)
         requireArrayFile(path);
     const std::string bytes = readFile(path);
     try {
-        return decodeArrays(path, bytes);
+        NamedTensors arrays;
+        limits::whileReading(bytes.size(), [&] { arrays = decodeArrays(path, bytes); });
+        return arrays;
     } catch (const Error& error) {
         fail("{}: {}", path.string(), error.what());
     }

@@ -1,4 +1,5 @@
 #include "core/base/Error.h"
+#include "core/base/Limits.h"
 #include "core/formats/arrays/Codecs.h"
 #include "core/formats/arrays/Elements.h"
 #include "core/tensor/Packing.h"
@@ -53,6 +54,7 @@ NamedTensors decodeSafetensors(std::string_view bytes)
     const std::uint64_t headerSize = decodeUnsigned(bytes.substr(0, lengthFieldSize));
     if (bytes.size() < lengthFieldSize || headerSize > bytes.size() - lengthFieldSize)
         fail("this is not a safetensors file, or it is cut short");
+    limits::requireShallowJson(bytes.substr(lengthFieldSize, headerSize));
     const Json header = Json::parse(bytes.substr(lengthFieldSize, headerSize), nullptr, false);
     if (!header.is_object())
         fail("the header is not a JSON object");

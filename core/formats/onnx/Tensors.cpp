@@ -1,6 +1,7 @@
 #include "core/formats/onnx/Tensors.h"
 
 #include "core/base/Error.h"
+#include "core/base/Limits.h"
 #include "core/tensor/Packing.h"
 
 #include <onnx/onnx_pb.h>
@@ -73,6 +74,7 @@ Tensor readExternal(const ::onnx::TensorProto& proto, DType dtype, const Dims& s
     if (range.offset > available || needed > available - range.offset)
         fail("its external data '{}' is cut short", range.location);
 
+    limits::countMoreInput(needed);
     std::string packed(needed, '\0');
     std::ifstream stream(file, std::ios::binary);
     stream.seekg(static_cast<std::streamoff>(range.offset));

@@ -1,6 +1,7 @@
 #include "core/formats/zip/Zip.h"
 
 #include "core/base/Error.h"
+#include "core/base/Limits.h"
 
 #include <zip.h>
 
@@ -63,7 +64,8 @@ bool isZip(std::string_view bytes)
     return bytes.starts_with("PK\3\4") || bytes.starts_with("PK\5\6");
 }
 
-ZipReader::ZipReader(std::string_view bytes) : m_archive(openArchive(sourceOver(bytes), ZIP_RDONLY))
+ZipReader::ZipReader(std::string_view bytes)
+    : m_packedBytes(bytes.size()), m_archive(openArchive(sourceOver(bytes), ZIP_RDONLY))
 {
     for (int index = 0; index < zip_get_num_entries(m_archive.get(), 0); ++index) {
         const char* spelled = zip_get_name(m_archive.get(), index, ZIP_FL_ENC_RAW);
@@ -73,11 +75,30 @@ ZipReader::ZipReader(std::string_view bytes) : m_archive(openArchive(sourceOver(
         if (!m_indices.emplace(name, index).second)
             fail("two members are named '{}'", name);
         m_names.push_back(name);
+        if (zip_stat_t claimed{}; zip_stat_index(m_archive.get(), index, 0, &claimed) == 0)
+            m_claimedBytes += std::min<std::uint64_t>(claimed.size, ~m_claimedBytes);
     }
 }
 
 std::string ZipReader::read(std::string_view name) const
 {
+    return readAtMost(name, limits::unpackedBytes(m_packedBytes));
+}
+
+std::string ZipReader::readText(std::string_view name) const
+{
+    return readAtMost(name, limits::unpackedTextBytes(m_packedBytes));
+}
+
+std::string ZipReader::readAtMost(std::string_view name, std::uint64_t limit) const
+{
+    const auto requireWithin = [&](std::string_view what, std::uint64_t size, std::uint64_t most) {
+        if (size > most)
+            fail("{} would unpack to {} MiB, and the limit for a file of {} bytes is {} MiB; if it is sound, save it "
+                 "without compression",
+                 what, size >> 20, m_packedBytes, most >> 20);
+    };
+    requireWithin("the archive", m_claimedBytes, limits::unpackedBytes(m_packedBytes));
     const auto found = m_indices.find(name);
     if (found == m_indices.end())
         fail("the archive has no member '{}'", name);
@@ -86,6 +107,7 @@ std::string ZipReader::read(std::string_view name) const
                                                                   zip_fclose);
     if (!file || zip_stat_index(m_archive.get(), found->second, 0, &claimed) != 0)
         fail("member '{}': {}", name, zip_strerror(m_archive.get()));
+    requireWithin(fmt::format("member '{}'", name), claimed.size, limit);
     std::optional<std::string> bytes = readToEnd(file.get(), zip_fread, claimed.size);
     if (!bytes || bytes->size() != claimed.size) {
         const bool isExplained = zip_error_code_zip(zip_file_get_error(file.get())) != ZIP_ER_OK;

@@ -1,3 +1,4 @@
+#include "core/base/Limits.h"
 #include "core/debug/Report.h"
 #include "core/formats/arrays/Codecs.h"
 #include "core/formats/zip/Zip.h"
@@ -13,6 +14,8 @@ namespace backstep {
 namespace {
 
 class ProjectReader {
+    /// Not the kind that keeps the order of keys, which takes quadratic time to read.
+    using Json = nlohmann::json;
     using TensorsByName = std::map<std::string, Tensor>;
 
 public:
@@ -29,9 +32,13 @@ public:
 
     Project read()
     {
-        within("", [&] { m_manifest = Json::parse(member(members::manifest)); });
+        within("", [&] {
+            const std::string manifest = text(members::manifest);
+            limits::requireShallowJson(manifest);
+            m_manifest = Json::parse(manifest);
+        });
         requireVersion();
-        m_project.graph = m_graph = parseGraph(member(members::graph), members::graph);
+        m_project.graph = m_graph = parseGraph(text(members::graph), members::graph);
         const TensorsByName stored = tensorsByName(members::parameters);
         const TensorsByName constants = tensorsByName(members::constants);
         forEach("stored", [&](const Json& entry) { readStored(entry, stored); });
@@ -40,7 +47,7 @@ public:
                 .setAttribute(entry.at("attribute").get<std::string>(), tensorNamed(entry.at("tensor"), constants));
         });
         forEach("sources", [&](const Json& entry) {
-            m_graph->setSource(entry.at("file"), member(entry.at("member").get<std::string>()));
+            m_graph->setSource(entry.at("file"), text(entry.at("member").get<std::string>()));
         });
         readInputs();
         within("run", [&] { readRun(m_manifest.value("run", Json::object())); });
@@ -92,7 +99,7 @@ private:
         return found->get<T>();
     }
 
-    std::string member(std::string_view name) const { return m_zip.read(m_folder + std::string(name)); }
+    std::string text(std::string_view name) const { return m_zip.readText(m_folder + std::string(name)); }
 
     void requireVersion() const
     {
@@ -111,7 +118,7 @@ private:
 
     NamedTensors tensorsIn(std::string_view name) const
     {
-        const std::string bytes = member(name);
+        const std::string bytes = m_zip.read(m_folder + std::string(name));
         try {
             return decodeSafetensors(bytes);
         } catch (const Error& error) {
@@ -287,7 +294,9 @@ Project decodeProject(std::string_view bytes)
 {
     if (!isZip(bytes))
         fail("{}", bytes.empty() ? "the file is empty" : "this is no project, which would be a zip archive");
-    return ProjectReader(bytes).read();
+    Project project;
+    limits::whileReading(bytes.size(), [&] { project = ProjectReader(bytes).read(); });
+    return project;
 }
 
 } // namespace backstep

@@ -22,9 +22,9 @@ std::vector<std::string> Archive::names() const
 
 Pickle Archive::readPickle(const std::string& name) const
 {
-    const bool isBigEndian = contains("byteorder") && read("byteorder") == "big";
+    const bool isBigEndian = contains("byteorder") && readText("byteorder") == "big";
     std::map<std::pair<std::string, std::string>, Tensor> storages;
-    return {read(name + ".pkl"), [&](const std::string& key, const std::string& type) {
+    return {readText(name + ".pkl"), [&](const std::string& key, const std::string& type) {
                 Tensor& storage = storages[{key, type}];
                 if (!storage.defined())
                     storage = decodeStorage(dtypeOfGlobal(type), read(name + '/' + key), isBigEndian);

@@ -13,6 +13,7 @@ public:
 
     bool contains(std::string_view name) const { return m_zip.contains(m_folder + std::string(name)); }
     std::string read(std::string_view name) const { return m_zip.read(m_folder + std::string(name)); }
+    std::string readText(std::string_view name) const { return m_zip.readText(m_folder + std::string(name)); }
     std::vector<std::string> names() const;
     /// Reads NAME.pkl, with its storages from the folder NAME. What torch.save was given is "data".
     Pickle readPickle(const std::string& name) const;

@@ -1,5 +1,6 @@
 #include "core/formats/arrays/pickle/Pickle.h"
 
+#include "core/base/Limits.h"
 #include "core/formats/arrays/Elements.h"
 #include "core/formats/arrays/pickle/Globals.h"
 
@@ -54,7 +55,12 @@ private:
         return static_cast<std::int64_t>(decodeUnsigned(bytes) << unusedBits) >> unusedBits;
     }
 
-    void push(Pickled value) { m_stack.push_back(&m_values.emplace_back(std::move(value))); }
+    void push(Pickled value)
+    {
+        if (m_values.size() == limits::pickledValues)
+            fail("the pickle has more than {} values, which is the limit", limits::pickledValues);
+        m_stack.push_back(&m_values.emplace_back(std::move(value)));
+    }
     void pushInteger(Kind kind, std::int64_t value) { push({.kind = kind, .integer = value}); }
     void pushText(int lengthSize) { push({.kind = Kind::String, .text = std::string(take(number(lengthSize)))}); }
     Pickled* top()

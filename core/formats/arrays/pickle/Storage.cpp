@@ -42,8 +42,7 @@ Tensor viewOfStorage(const Tensor& storage, std::int64_t offset, Dims sizes, Dim
 {
     // A stride of 0 lets a few bytes claim any size.
     constexpr std::int64_t largestExpansion = std::int64_t{1} << 28;
-    constexpr std::size_t largestRank = 64;
-    if (sizes.size() != strides.size() || sizes.size() > largestRank)
+    if (sizes.size() != strides.size())
         fail("a tensor has {} sizes and {} strides", sizes.size(), strides.size());
     const std::int64_t count = elementCount(sizes);
     if (count == 0)

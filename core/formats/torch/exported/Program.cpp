@@ -1,5 +1,6 @@
 #include "core/formats/torch/exported/Program.h"
 
+#include "core/base/Limits.h"
 #include "core/formats/arrays/pickle/Storage.h"
 #include "core/formats/torch/exported/Samples.h"
 
@@ -163,13 +164,9 @@ FxGraph readFxGraph(const FxJson& graph)
 
 FxJson parseMember(const torch::Archive& archive, const std::string& name)
 {
-    // Reading recurses as deep as the file nests.
-    constexpr int deepest = 400;
-    return FxJson::parse(archive.read(name), [&](int depth, FxJson::parse_event_t, const FxJson&) {
-        if (depth > deepest)
-            fail("{} is nested too deeply", name);
-        return true;
-    });
+    const std::string text = archive.readText(name);
+    limits::requireShallowJson(text);
+    return FxJson::parse(text);
 }
 
 /// The tensors that the model holds, by key path.
@@ -201,7 +198,7 @@ public:
         const std::string member = folder + entry.at("path_name").get<std::string>();
         Tensor& storage = m_storages[member + std::string(dtypeName(*dtype))];
         if (!storage.defined()) {
-            const bool isBigEndian = m_archive.contains("byteorder") && m_archive.read("byteorder") == "big";
+            const bool isBigEndian = m_archive.contains("byteorder") && m_archive.readText("byteorder") == "big";
             storage = torch::decodeStorage(*dtype, m_archive.read(member), isBigEndian);
         }
         const std::optional<Layout> layout = readTensorFacts(meta).layout;

@@ -1,5 +1,7 @@
 #include "core/formats/torch/script/Evaluator.h"
 
+#include "core/base/Limits.h"
+
 namespace backstep::script {
 namespace {
 
@@ -52,9 +54,8 @@ std::string Evaluator::describeWrite(const std::string& operation) const
 void Evaluator::execute(const Statements& statements)
 {
     // Within what graph text can nest, and the stack can hold.
-    constexpr int deepest = 100;
     const Temporarily nesting(m_nesting, m_nesting + 1);
-    if (m_nesting > deepest)
+    if (m_nesting > limits::scriptNesting)
         throw Exhausted("its calls, loops and branches are nested too deeply");
     for (const Statement& statement : statements) {
         try {
@@ -136,7 +137,7 @@ Symbol Evaluator::evaluateAlone(const Expression& expression)
     Frame frame;
     const Temporarily current(m_frame, &frame);
     const Temporarily nesting(m_nesting, m_nesting + 1);
-    constexpr int deepest = 110;
+    constexpr int deepest = limits::scriptNesting + 10;
     if (m_nesting > deepest)
         throw Exhausted("its constants are nested too deeply");
     return evaluate(expression);

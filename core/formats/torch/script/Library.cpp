@@ -23,8 +23,8 @@ const CodeFile& Library::fileOf(const std::string& name)
         return file.code;
     try {
         if (m_archive->contains(path + ".debug_pkl"))
-            file.origins.addRanges(torch::Pickle(m_archive->read(path + ".debug_pkl"), {}).root());
-        file.code = parseCode(m_archive->read(path), file.origins);
+            file.origins.addRanges(torch::Pickle(m_archive->readText(path + ".debug_pkl"), {}).root());
+        file.code = parseCode(m_archive->readText(path), file.origins);
     } catch (const Error& error) {
         m_files.erase(entry);
         fail("{}: {}", path, error.what());

@@ -1,5 +1,7 @@
 #include "core/formats/torch/script/ModuleState.h"
 
+#include "core/base/Limits.h"
+
 namespace backstep::script {
 namespace {
 
@@ -12,8 +14,7 @@ std::string joinPath(const std::string& path, const std::string& key)
 
 void requireShallow(int depth)
 {
-    constexpr int deepest = 100;
-    if (depth > deepest)
+    if (depth > limits::scriptNesting)
         fail("its modules or their attributes contain themselves, or are nested too deeply");
 }
 

@@ -1,6 +1,7 @@
 #include "core/formats/torch/script/Scanner.h"
 
 #include "core/base/Error.h"
+#include "core/base/Limits.h"
 
 #include <charconv>
 
@@ -168,8 +169,7 @@ void Scanner::refuse(std::string_view expected)
 
 Scanner::Nested::Nested(Scanner& scanner) : m_scanner(scanner)
 {
-    constexpr int deepest = 100;
-    if (scanner.m_depth >= deepest)
+    if (scanner.m_depth >= limits::scriptNesting)
         scanner.refuse("less nesting");
     ++scanner.m_depth;
 }
