@@ -3,6 +3,7 @@
 #include "core/base/Error.h"
 #include "core/ir/Retype.h"
 #include "core/runtime/Executable.h"
+#include "core/runtime/Interrupted.h"
 
 #include <array>
 #include <numeric>
@@ -166,6 +167,8 @@ private:
         double loss = 0;
         try {
             loss = evaluate().value;
+        } catch (const Interrupted&) {
+            throw;
         } catch (const Error&) {
             loss = std::numeric_limits<double>::quiet_NaN();
         }

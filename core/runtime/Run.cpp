@@ -2,6 +2,7 @@
 
 #include "core/base/DeviceLost.h"
 #include "core/base/OutOfMemory.h"
+#include "core/runtime/PollScope.h"
 
 #include <ranges>
 #include <utility>
@@ -308,6 +309,7 @@ void Run::locateFailure(Machine& machine, const Error& error)
 Machine runThrough(Engine& engine, const NamedTensors& inputs)
 {
     Run run(engine, engine.bindInputs(inputs));
+    run.setPoll(PollScope::current());
     Machine machine = run.start();
     run.drive(machine,
               engine.differentiates() ? Position::end() : Position{Pass::Forward, {{0, 0, machine.block().size()}}});

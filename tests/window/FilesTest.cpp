@@ -5,6 +5,7 @@
 #include "ui/canvas/GraphView.h"
 
 #include <QDir>
+#include <QLineEdit>
 #include <QToolButton>
 #include <QTreeWidget>
 
@@ -59,6 +60,26 @@ private slots:
         QCOMPARE(user.place(), "forward 2 flop");
         // Of 2 * rate^3.
         QCOMPARE(user.gradientOf("rate"), std::vector<double>{24});
+    }
+
+    void whatIsBeingTypedIsSavedUnlessGivenUp()
+    {
+        User user(windowModel("growth"));
+        user.press({"Ctrl+S"});
+        const std::string file = user.answerFileDialog("typed").toStdString();
+        const auto typeName = [&](const QString& name) {
+            auto& field = user.find<QLineEdit>("name", "inspector");
+            field.setFocus();
+            field.selectAll();
+            QTest::keyClicks(&field, name);
+        };
+        user.search("flip");
+        typeName("turn");
+        user.press({"Ctrl+S"});
+        QVERIFY(openProject(file).graph->findNode("turn"));
+        typeName("twist");
+        user.press({"Esc"});
+        QVERIFY(user.graph().findNode("turn") && !user.window().isWindowModified());
     }
 
     void unsavedWorkIsAskedAbout()

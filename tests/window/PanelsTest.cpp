@@ -124,6 +124,25 @@ private slots:
         QCOMPARE(line->nonFinite[0].last, 13);
     }
 
+    void theTutorialNeedsNoMouse()
+    {
+        User user;
+        const auto& examples = user.find<QTreeWidget>("examples");
+        user.press({"Down"}, examples.indexOfTopLevelItem(examples.findItems("nan_in_backward", {}).at(0)));
+        user.press({"Return"});
+        QVERIFY(user.find<QFrame>("introduction").findChild<QLabel*>()->text().contains("NaN"));
+        for (const char* keys : {"F5", "Ctrl+D", "Ctrl+3", "Return"})
+            user.press({keys});
+        QCOMPARE(user.place(), "backward 13 sqrt");
+        for (const char* keys : {"Ctrl+L", "Esc"})
+            user.press({keys});
+        QVERIFY(user.canvas().hasFocus());
+        for (const char* keys : {"Ctrl+3", "Tab", "Return"})
+            user.press({keys});
+        QVERIFY(user.workspace().diagnosis()->findings.empty());
+        QVERIFY(user.canvas().hasFocus());
+    }
+
     void oneSelectionIsSharedByAll()
     {
         User user(windowModel("growth"));

@@ -128,6 +128,20 @@ private slots:
         QVERIFY(user.place().endsWith("flop"));
     }
 
+    void wholeRunsCanBeStoppedToo()
+    {
+        // Neither would end within the time that `press` allows.
+        User user(windowModel("nested_for_long"));
+        for (const char* command : {"Check the Gradient", "Show Fusion"}) {
+            const QList<QAction*> actions = user.window().findChildren<QAction*>();
+            (*std::ranges::find(actions, QString(command), &QAction::text))->trigger();
+            QTRY_VERIFY_WITH_TIMEOUT(!user.workspace().activity().isEmpty(), 60'000);
+            user.press({"F6"});
+            QCOMPARE(user.notice("error"), "");
+        }
+        QVERIFY(!user.workspace().gradientReport());
+    }
+
     void theWindowClosesDuringARun()
     {
         User user(windowModel("growth"), "cpu", longRun());

@@ -2,6 +2,7 @@
 #include "ui/engine/Workspace.h"
 
 #include "core/runtime/Executable.h"
+#include "core/runtime/PollScope.h"
 #include "ui/engine/Landings.h"
 
 #include <QScopeGuard>
@@ -187,7 +188,13 @@ void Workspace::read(Kind kind, std::function<Delivery(Session&)> look)
 
 void Workspace::runBeside(const QString& activity, std::function<Delivery(const RunRecipe&)> work)
 {
-    submit(Kind::Analysis, activity, [this, doWork = std::move(work)] { deliver(doWork(m_owner.recipe())); });
+    submit(Kind::Analysis, activity, [this, doWork = std::move(work)] {
+        const PollScope stoppable([this] {
+            if (m_engine.isInterrupted())
+                throw Interrupted();
+        });
+        deliver(doWork(m_owner.recipe()));
+    });
 }
 
 void Workspace::save(std::function<void()> write)

@@ -9,6 +9,7 @@
 #include <QDir>
 #include <QElapsedTimer>
 #include <QFileInfo>
+#include <QLineEdit>
 #include <QMessageBox>
 #include <QPushButton>
 #include <QStandardPaths>
@@ -109,8 +110,15 @@ void ProjectFiles::replace(const std::function<Opened()>& read, const std::funct
     });
 }
 
+void ProjectFiles::finishTyping()
+{
+    if (auto* field = qobject_cast<QLineEdit*>(m_window.focusWidget()); field && field->isModified())
+        emit field->editingFinished();
+}
+
 void ProjectFiles::save(const Continuation& then)
 {
+    finishTyping();
     if (m_editor.hasProjectFile())
         write(m_editor.source(), then);
     else
@@ -119,6 +127,7 @@ void ProjectFiles::save(const Continuation& then)
 
 void ProjectFiles::saveAs(const Continuation& then)
 {
+    finishTyping();
     const QString extension = QString::fromStdString(std::string(projectExtension));
     const auto chosen = [this, then, extension](const QString& path) {
         if (lowerCaseExtension(path.toStdString()) == projectExtension) {
@@ -165,6 +174,7 @@ void ProjectFiles::exportAs(const QString& filter)
 
 void ProjectFiles::whenWorkIsSafe(const Continuation& proceed)
 {
+    finishTyping();
     if (!m_editor.isModified()) {
         proceed();
         return;

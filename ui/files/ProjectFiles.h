@@ -22,6 +22,8 @@ public:
     void reload();
     void recover(const Recoverable& copy);
 
+    /// Makes the edit that is being typed into a field, as Return would.
+    void finishTyping();
     /// `then` is called once the file holds all the work.
     void save(const Continuation& then = {});
     void saveAs(const Continuation& then = {});

@@ -15,6 +15,8 @@ namespace backstep::ui {
 namespace {
 
 constexpr int mostVisiblePorts = 6;
+constexpr int enoughOfAName = 110;
+constexpr int spaceAroundPorts = 62;
 
 QString describeOrigin(const Node& node)
 {
@@ -81,7 +83,7 @@ Inspector::Inspector(Editor& editor)
 
     m_title->setObjectName("title");
     m_portTable->setObjectName("ports");
-    m_portTable->setNumberColumn(2, 72);
+    m_portTable->setNumberColumn(2, 56);
     m_portTable->setNumberColumn(3, 62);
     connect(m_portTable, &QTreeWidget::currentItemChanged, this, [this](QTreeWidgetItem* item) {
         const Value& value = *m_ports.at(m_portTable->indexOfTopLevelItem(item)).value;
@@ -130,6 +132,7 @@ void Inspector::refresh()
                 m_ports.push_back({input, false});
         }
     }
+    m_subtitle->setVisible(!m_subtitle->text().isEmpty());
     showPorts();
 
     const std::optional<ValueId> shown = selection.value ? selection.value : defaultValue();
@@ -148,7 +151,8 @@ void Inspector::showNode(const Node* node)
         return;
     const int others = countOf(m_workspace.selection().others);
     m_title->setText(m_workspace.names().node(*node) + (others > 0 ? tr(" and %1 more").arg(others) : QString()));
-    m_subtitle->setText(describeOrigin(*node));
+    const QString origin = describeOrigin(*node);
+    m_subtitle->setText(origin == m_title->text() ? QString() : origin);
     for (const Value* operand : node->inputs()) {
         if (operand->node())
             m_ports.push_back({operand, false});
@@ -162,6 +166,7 @@ void Inspector::showPorts()
     const QSignalBlocker blocker(m_portTable);
     const Snapshot* snapshot = m_workspace.snapshot();
     m_portTable->setRowCount(countOf(m_ports));
+    m_portTable->setColumnHidden(3, !snapshot || snapshot->position.pass == Pass::Forward);
     for (int row = 0; row < countOf(m_ports); ++row) {
         const Value& value = *m_ports[row].value;
         const NormText norm = NormText::ofValue(snapshot, value.id());
@@ -173,11 +178,31 @@ void Inspector::showPorts()
         m_portTable->setCell(row, 3, gradient.text, gradient.color);
         m_portTable->topLevelItem(row)->setToolTip(0, plainToolTip(QString::fromStdString(value.name())));
     }
-    m_portTable->setColumnHidden(3, !snapshot || snapshot->position.pass == Pass::Forward);
+    fitPorts();
     m_portTable->setVisible(!m_ports.empty());
     m_portTable->setFixedHeight(m_portTable->header()->sizeHint().height() + 2 +
                                 std::min(countOf(m_ports), mostVisiblePorts) *
                                     std::max(0, m_portTable->sizeHintForRow(0)));
+}
+
+/// Types give way to names, since the chosen port's type also stands below the table.
+void Inspector::fitPorts()
+{
+    const auto widest = [this](int column) {
+        int pixels = 0;
+        for (int row = 0; row < m_portTable->topLevelItemCount(); ++row)
+            pixels = std::max(pixels, fontMetrics().horizontalAdvance(m_portTable->topLevelItem(row)->text(column)));
+        return pixels;
+    };
+    const int numbers = m_portTable->columnWidth(2) + m_portTable->columnWidth(3);
+    const int needed = std::min(widest(0), enoughOfAName) + widest(1) + numbers + spaceAroundPorts;
+    m_portTable->setColumnHidden(1, needed > width());
+}
+
+void Inspector::resizeEvent(QResizeEvent* event)
+{
+    QWidget::resizeEvent(event);
+    fitPorts();
 }
 
 std::optional<ValueId> Inspector::defaultValue() const

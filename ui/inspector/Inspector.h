@@ -21,6 +21,9 @@ class Inspector : public QWidget {
 public:
     explicit Inspector(Editor& editor);
 
+protected:
+    void resizeEvent(QResizeEvent* event) override;
+
 private:
     struct Port {
         const Value* value = nullptr;
@@ -30,6 +33,7 @@ private:
     void refresh();
     void showNode(const Node* node);
     void showPorts();
+    void fitPorts();
     std::optional<ValueId> defaultValue() const;
 
     Workspace& m_workspace;

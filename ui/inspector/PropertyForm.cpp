@@ -6,6 +6,7 @@
 #include "ui/widgets/Wording.h"
 
 #include <QGridLayout>
+#include <QKeyEvent>
 #include <QLineEdit>
 
 namespace backstep::ui {
@@ -60,6 +61,16 @@ void PropertyForm::refresh()
     if (!isTyping)
         m_mistake->hide();
     setVisible(!m_properties.empty());
+}
+
+void PropertyForm::keyPressEvent(QKeyEvent* event)
+{
+    if (event->key() == Qt::Key_Escape) {
+        for (const Row& row : m_rows)
+            row.field->setModified(false);
+        refresh();
+    }
+    QWidget::keyPressEvent(event);
 }
 
 void PropertyForm::addRow()

@@ -11,7 +11,7 @@ class QLineEdit;
 
 namespace backstep::ui {
 
-/// A field for each property of the selection. Return, or leaving the field, makes the edit.
+/// A field for each property of the selection. Return, or leaving the field, makes the edit; Esc gives it up.
 class PropertyForm : public QWidget {
     Q_OBJECT
 
@@ -20,6 +20,9 @@ public:
 
     /// Whether it shows the attributes of the selected node.
     bool coversNode() const;
+
+protected:
+    void keyPressEvent(QKeyEvent* event) override;
 
 private:
     struct Row {

@@ -1,6 +1,7 @@
 #include "ui/panels/Findings.h"
 
 #include "core/debug/SourceLines.h"
+#include "core/formats/Model.h"
 #include "core/ir/Ports.h"
 #include "core/project/Remedies.h"
 #include "ui/theme/Format.h"
@@ -84,12 +85,20 @@ void Findings::refresh()
         addGradientReport(*report);
     if (const std::optional<Diagnosis>& diagnosis = m_workspace.diagnosis())
         addDiagnosis(*diagnosis);
-    if (m_cards->count() == 0) {
-        say(tr("Diagnose (Ctrl+D) looks for NaN and Inf, gradients that explode, vanish or never arrive, "
-               "and loops that do not end."),
-            "muted");
-    }
+    if (m_cards->count() == 0)
+        addIntroduction();
     m_cards->addStretch();
+}
+
+void Findings::addIntroduction()
+{
+    for (const Example& example : listExamples()) {
+        if (m_editor.source().toStdString() == std::string(examplePrefix) + example.name)
+            addCardText(addCard("introduction", {}, false), QString::fromStdString(example.description).remove('`'));
+    }
+    say(tr("Diagnose (Ctrl+D) looks for NaN and Inf, gradients that explode, vanish or never arrive, "
+           "and loops that do not end."),
+        "muted");
 }
 
 void Findings::say(const QString& text, const char* role)
@@ -173,6 +182,7 @@ void Findings::addDiagnosis(const Diagnosis& diagnosis)
 void Findings::addFinding(const Finding& finding, bool isFault)
 {
     QVBoxLayout& card = addCard(isFault ? "finding" : "note", QString::fromStdString(finding.title), isFault);
+    addCardText(card, QString::fromStdString(finding.cause));
     QToolButton* link = makeButton(tr("Go there"), "link");
     connect(link, &QToolButton::clicked, this, [this, finding] { m_workspace.goTo(finding); });
     auto* source = new ElidedLabel("muted");
@@ -191,15 +201,11 @@ void Findings::addFinding(const Finding& finding, bool isFault)
     const Inference* inference = m_workspace.preparation().inference.get();
     const ArrayRef<Type> types = inference ? ArrayRef<Type>(inference->types) : ArrayRef<Type>();
     for (const Edit& remedy : remediesFor(*m_workspace.graph(), finding, types)) {
-        QWidget* button = makeCardButton(literalText(remedy.label), [this, remedy] {
-            if (m_editor.attempt(remedy))
-                m_workspace.diagnose();
-        });
+        QWidget* button = makeCardButton(literalText(remedy.label), [this, remedy] { emit remedyChosen(remedy); });
         button->setObjectName("remedy");
         button->setToolTip(tr("Makes this edit and diagnoses again. Ctrl+Z undoes it."));
         card.addWidget(button);
     }
-    addCardText(card, QString::fromStdString(finding.cause));
     addCardText(card, finding.reaches.empty() ? QString() : describeReach(finding.reaches), "muted");
     addCardText(card, QString::fromStdString(finding.remedy));
 }

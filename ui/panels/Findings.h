@@ -15,11 +15,15 @@ class Findings : public QWidget {
 public:
     explicit Findings(Editor& editor);
 
+signals:
+    void remedyChosen(const backstep::Edit& remedy);
+
 private:
     void refresh();
     void say(const QString& text, const char* role);
     /// Gives the card's layout, for the rest of its contents.
     QVBoxLayout& addCard(const QString& name, const QString& title, bool isFault);
+    void addIntroduction();
     void addProblems(const std::vector<Problem>& problems);
     void addGradientReport(const GradientReport& report);
     void addDiagnosis(const Diagnosis& diagnosis);

@@ -104,7 +104,8 @@ void Parameters::refresh()
         const QString detail = describeType(m_workspace.preparation().inference.get(), snapshot, *input) + "  " + kind;
         const NormText norm = NormText::ofValue(snapshot, input->id());
         const NormText gradient = NormText::ofGradient(snapshot, input->id());
-        m_table->topLevelItem(row)->setHidden(!filter.empty() && !matching.contains(input->name()));
+        m_table->topLevelItem(row)->setHidden(!matching.contains(input->name()) &&
+                                              !name.contains(QString::fromStdString(filter), Qt::CaseInsensitive));
         m_table->setCell(row, 0, name);
         m_table->setDetail(row, detail.trimmed());
         m_table->setCell(row, 1, norm.text, norm.color);
@@ -126,7 +127,7 @@ void Parameters::followSelection()
 {
     const QSignalBlocker blocker(m_table);
     m_table->setCurrentItem(chosen() ? m_table->topLevelItem(chosen()->position()) : nullptr);
-    m_replacer->setEnabled(chosen() != nullptr);
+    m_replacer->setVisible(chosen() != nullptr);
     m_frozen->setVisible(chosen() && chosen()->isParameter());
     m_frozen->setChecked(chosen() && chosen()->isParameter() && chosen()->stored()->isFrozen);
 }

@@ -7,6 +7,16 @@
 #include <QMenu>
 
 namespace backstep::ui {
+namespace {
+
+bool hasWhile(const Graph& graph)
+{
+    bool isFound = false;
+    forEachNode(*graph.root(), [&](const Node& node) { isFound = isFound || node.op() == op::While; });
+    return isFound;
+}
+
+} // namespace
 
 PlotPanel::PlotPanel(Workspace& workspace, Pass pass)
     : m_workspace(workspace),
@@ -67,11 +77,12 @@ QString PlotPanel::hint(bool hasLoop) const
     const Snapshot* snapshot = m_workspace.snapshot();
     if (!snapshot)
         return {};
-    if (!hasLoop)
+    const bool isOver = snapshot->frontier == Position::end();
+    // What a loop carries is known once it has run.
+    if (!hasLoop && (isOver || !hasWhile(*m_workspace.graph())))
         return tr("Nothing to plot: no loop carries a float tensor,\nand none is watched.");
     if (m_workspace.formerRun() && snapshot->frontier == Position())
         return tr("F7 reruns to where you were.");
-    const bool isOver = snapshot->frontier == Position::end();
     if (m_pass == Pass::Forward)
         return isOver ? tr("This loop made no trip.")
                       : tr("Continue (F5) to see each carried value's norm on every trip.");

@@ -2,10 +2,12 @@
 
 #include "ui/theme/Theme.h"
 
+#include <QApplication>
 #include <QBoxLayout>
 #include <QMainWindow>
 #include <QMouseEvent>
 #include <QPainter>
+#include <QScrollArea>
 
 namespace backstep::ui {
 namespace {
@@ -21,6 +23,7 @@ DockTitle::DockTitle(Dock& dock) : m_dock(dock)
     controls->setContentsMargins(0, 3, 8, 3);
     controls->setSpacing(2);
     controls->addStretch();
+    connect(qApp, &QApplication::focusChanged, this, qOverload<>(&QWidget::update));
 }
 
 bool DockTitle::isBeside() const
@@ -76,6 +79,10 @@ void DockTitle::paintEvent(QPaintEvent* /*event*/)
         painter.setFont(Theme::font(13, isCurrent ? QFont::DemiBold : QFont::Normal));
         painter.setPen(isCurrent ? colors.text : colors.mutedText);
         painter.drawText(tab.rect, Qt::AlignCenter, tab.dock->windowTitle());
+        if (isCurrent && m_dock.isAncestorOf(QApplication::focusWidget())) {
+            painter.fillRect(tab.rect.left() + dockTabPadding, tab.rect.bottom() - 6,
+                             tab.rect.width() - 2 * dockTabPadding, 2, colors.accent);
+        }
     }
 }
 
@@ -111,6 +118,18 @@ void Dock::present()
 {
     show();
     raise();
+}
+
+void Dock::enter()
+{
+    present();
+    QList<QWidget*> controls = widget()->findChildren<QWidget*>();
+    controls.removeIf([this](const QWidget* control) {
+        return !control->isVisibleTo(this) || !control->isEnabled() || (control->focusPolicy() & Qt::TabFocus) == 0;
+    });
+    std::ranges::stable_partition(controls,
+                                  [](const QWidget* control) { return !qobject_cast<const QScrollArea*>(control); });
+    (widget()->focusProxy() || controls.isEmpty() ? widget() : controls.front())->setFocus(Qt::ShortcutFocusReason);
 }
 
 } // namespace backstep::ui

@@ -45,6 +45,8 @@ public:
     void addControl(QWidget* control);
     /// Shows it, in front of those that share its place.
     void present();
+    /// Presents it, and gives the keyboard to its first control.
+    void enter();
 };
 
 } // namespace backstep::ui

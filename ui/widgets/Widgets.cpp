@@ -15,6 +15,7 @@ namespace backstep::ui {
 namespace {
 
 constexpr int detailRole = Qt::UserRole + 1;
+constexpr int cellPadding = 14;
 
 class DetailDelegate : public QStyledItemDelegate {
 public:
@@ -209,6 +210,9 @@ void Table::setCell(int row, int column, const QString& text, const QColor& colo
 {
     QTreeWidgetItem* item = topLevelItem(row);
     item->setText(column, text);
+    // A number that is cut short would be another number.
+    if (header()->sectionResizeMode(column) == QHeaderView::Fixed && !isColumnHidden(column))
+        setColumnWidth(column, std::max(columnWidth(column), fontMetrics().horizontalAdvance(text) + cellPadding));
     item->setData(column, Qt::ForegroundRole, color.isValid() ? QVariant(QBrush(color)) : QVariant());
     item->setData(column, Qt::TextAlignmentRole, headerItem()->data(column, Qt::TextAlignmentRole));
 }

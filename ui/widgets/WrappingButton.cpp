@@ -17,6 +17,7 @@ WrappingButton::WrappingButton(const QString& text) : m_label(text)
 {
     setText(withoutMnemonics(text));
     setAttribute(Qt::WA_Hover);
+    setFocusPolicy(Qt::TabFocus);
     setCursor(Qt::PointingHandCursor);
     QSizePolicy policy(QSizePolicy::Ignored, QSizePolicy::Preferred);
     policy.setHeightForWidth(true);
@@ -39,9 +40,9 @@ void WrappingButton::paintEvent(QPaintEvent* /*event*/)
     const Colors& colors = Theme::colors();
     QPainter painter(this);
     painter.setRenderHint(QPainter::Antialiasing);
-    painter.setPen(Qt::NoPen);
-    painter.setBrush(withAlpha(colors.accent, isDown() ? 0.32 : underMouse() || hasFocus() ? 0.24 : 0.14));
-    painter.drawRoundedRect(rect(), 6, 6);
+    painter.setPen(hasFocus() ? QPen(colors.accent, 2) : QPen(Qt::NoPen));
+    painter.setBrush(mixColors(colors.panel, colors.accent, isDown() ? 0.28 : underMouse() ? 0.18 : 0.1));
+    painter.drawRoundedRect(rect().adjusted(1, 1, -1, -1), 6, 6);
     painter.setPen(colors.accent);
     painter.drawText(rect().marginsRemoved(wrappedTextMargins), wrappedTextFlags, m_label);
 }

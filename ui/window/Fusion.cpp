@@ -48,7 +48,7 @@ void linkFusion(QAction& toggle, GraphView& canvas, Workspace& workspace)
     toggle.setCheckable(true);
     QObject::connect(&toggle, &QAction::toggled, &canvas, refresh);
     QObject::connect(&workspace, &Workspace::preparationChanged, &canvas, refresh);
-    // The run behind it cannot be stopped, so it is not for a model that the user has not seen yet.
+    // The run behind it may be long, so it is not for a model that the user has not seen yet.
     QObject::connect(&workspace, &Workspace::documentChanged, &toggle,
                      [&] { toggle.setChecked(toggle.isChecked() && workspace.document().isEdited); });
 }

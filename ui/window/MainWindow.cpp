@@ -25,6 +25,7 @@
 #include <QCloseEvent>
 #include <QDropEvent>
 #include <QFileInfo>
+#include <QKeyEvent>
 #include <QMenuBar>
 #include <QMessageBox>
 #include <QMimeData>
@@ -73,7 +74,7 @@ void setUpApplication()
     QApplication::setDesktopFileName("backstep");
     QApplication::setStyle("Fusion");
     QApplication::setFont(Theme::font());
-    QApplication::setWindowIcon(themedIcon("trip", &Colors::accent));
+    QApplication::setWindowIcon(QIcon(":/icons/backstep.svg"));
     Theme::instance().setMode(static_cast<Theme::Mode>(std::clamp(QSettings().value("theme").toInt(), 0, 2)));
 }
 
@@ -107,6 +108,7 @@ MainWindow::MainWindow(DeviceFactory devices)
     addHelpMenu();
     for (QAction* action : m_modelActions)
         action->setEnabled(false);
+    m_startPage->setFocus();
 
     connect(notices, &Notices::loadRequested, m_fileMenu, &FileMenu::askForInputs);
     connect(&m_files, &ProjectFiles::exported, notices, &Notices::showExport);
@@ -193,12 +195,21 @@ void MainWindow::addViewMenu()
             [=] { arithmetic->setChecked(canvas->isShapeArithmeticShown()); });
     linkFusion(*menu->addAction(tr("Show Fusion")), *canvas, m_workspace);
     menu->addSeparator();
-    menu->addAction(tr("Go to the Console"), {"Ctrl+L"}, this, [this] {
-        m_workbench->dock("console").present();
-        m_workbench->dock("console").widget()->setFocus();
-    });
-    QMenu* panels = menu->addMenu(tr("Panels"));
+    addPanelMenus(*menu);
+    m_modelActions << menu->actions();
+    menu->addSeparator();
+    addThemeMenu(*menu);
+}
+
+void MainWindow::addPanelMenus(QMenu& view)
+{
+    const QMap<QString, QKeySequence> keys{
+        {"outline", {"Ctrl+2"}}, {"findings", {"Ctrl+3"}}, {"inspector", {"Ctrl+4"}}, {"console", {"Ctrl+L"}}};
+    QMenu* places = view.addMenu(tr("Go To"));
+    places->addAction(tr("Canvas"), {"Ctrl+1"}, this, [this] { m_workbench->canvas().setFocus(); });
+    QMenu* panels = view.addMenu(tr("Panels"));
     for (Dock* dock : m_workbench->docks()) {
+        places->addAction(dock->windowTitle(), keys.value(dock->objectName()), dock, &Dock::enter);
         QAction* toggle = panels->addAction(dock->windowTitle(), dock, [dock] {
             // One that is behind another comes to the front first.
             if (dock->visibleRegion().isEmpty())
@@ -209,10 +220,8 @@ void MainWindow::addViewMenu()
         toggle->setCheckable(true);
         connect(panels, &QMenu::aboutToShow, toggle, [=] { toggle->setChecked(!dock->visibleRegion().isEmpty()); });
     }
-    menu->addAction(tr("Reset the Panels"), m_workbench, &Workbench::resetArrangement);
-    m_modelActions << menu->actions();
-    menu->addSeparator();
-    addThemeMenu(*menu);
+    view.addAction(tr("Reset the Panels"), m_workbench, &Workbench::resetArrangement);
+    m_modelActions << places->actions();
 }
 
 void MainWindow::addRunMenuAndToolBar()
@@ -232,6 +241,7 @@ void MainWindow::addRunMenuAndToolBar()
     auto* row = new QHBoxLayout(space);
     row->setContentsMargins({});
     m_search = new SearchBox(m_workspace, *menuBar(), *this);
+    connect(m_search, &SearchBox::left, this, [this] { m_workbench->canvas().setFocus(); });
     m_search->setMinimumWidth(60);
     m_search->setMaximumWidth(280);
     row->addStretch();
@@ -284,6 +294,7 @@ void MainWindow::saveScreenshot(const QString& path)
 
 void MainWindow::closeEvent(QCloseEvent* event)
 {
+    m_files.finishTyping();
     if (m_editor.isModified() && !std::exchange(m_mayClose, false)) {
         event->ignore();
         m_files.whenWorkIsSafe([this] {
@@ -297,6 +308,18 @@ void MainWindow::closeEvent(QCloseEvent* event)
     QSettings().setValue("geometry", saveGeometry());
     m_workbench->saveArrangement();
     QMainWindow::closeEvent(event);
+}
+
+/// A key comes here if the widget that has the focus has no use for it.
+void MainWindow::keyPressEvent(QKeyEvent* event)
+{
+    auto* button = qobject_cast<QAbstractButton*>(focusWidget());
+    if (button && (event->key() == Qt::Key_Return || event->key() == Qt::Key_Enter))
+        button->click();
+    else if (event->key() == Qt::Key_Escape && m_workbench->isVisible())
+        m_workbench->canvas().setFocus();
+    else
+        QMainWindow::keyPressEvent(event);
 }
 
 void MainWindow::dragEnterEvent(QDragEnterEvent* event)

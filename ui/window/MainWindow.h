@@ -35,6 +35,7 @@ public:
 
 protected:
     void closeEvent(QCloseEvent* event) override;
+    void keyPressEvent(QKeyEvent* event) override;
     void dragEnterEvent(QDragEnterEvent* event) override;
     void dragLeaveEvent(QDragLeaveEvent* event) override;
     void dropEvent(QDropEvent* event) override;
@@ -42,6 +43,7 @@ protected:
 private:
     void addFileAndEditMenus();
     void addViewMenu();
+    void addPanelMenus(QMenu& view);
     void addRunMenuAndToolBar();
     void addHelpMenu();
     /// It deletes itself when it closes.

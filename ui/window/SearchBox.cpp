@@ -131,7 +131,8 @@ void SearchBox::finish()
     clear();
     m_matches.clear();
     m_results->hide();
-    clearFocus();
+    if (hasFocus())
+        emit left();
 }
 
 void SearchBox::keyPressEvent(QKeyEvent* event)

@@ -16,6 +16,10 @@ public:
     /// The commands are the actions in the menus of `menus`. Results are shown over `window`.
     SearchBox(Workspace& workspace, QWidget& menus, QWidget& window);
 
+signals:
+    /// It is done with the keyboard.
+    void left();
+
 protected:
     void keyPressEvent(QKeyEvent* event) override;
     void focusOutEvent(QFocusEvent* event) override;

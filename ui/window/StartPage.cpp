@@ -51,6 +51,7 @@ StartPage::StartPage() : m_dropTarget(new QFrame)
                   QString::fromStdString(example.name),
                   QString::fromStdString(example.description).section(". ", 0, 0));
     }
+    setFocusProxy(examples);
     auto* recent = new Table({QString()}, tr("The models that you open will be listed here."));
     recent->setObjectName("recent");
     for (const QString& path : recentFiles())
@@ -61,7 +62,7 @@ StartPage::StartPage() : m_dropTarget(new QFrame)
     lists->addLayout(makeList(tr("Recent"), recent), 1);
 
     auto* sheet = new QWidget;
-    sheet->setMaximumSize(900, 560);
+    sheet->setMaximumSize(900, 610);
     QVBoxLayout* column = makeColumn(sheet, {24, 16, 24, 16}, 6);
     column->addWidget(makeLabel("Backstep", "hero"));
     column->addWidget(makeLabel(

@@ -32,12 +32,19 @@ Workbench::Workbench(Editor& editor) : m_editor(editor), m_workspace(editor.work
     addPanels();
     resetArrangement();
     connect(&editor, &Editor::begun, this, &Workbench::presentPanelsForDocument, Qt::QueuedConnection);
-    connect(&m_workspace, &Workspace::gradientReportChanged, &dock("findings"), &Dock::present);
+    connect(&m_workspace, &Workspace::gradientReportChanged, this, &Workbench::presentFindings);
     connect(&m_workspace, &Workspace::diagnosisChanged, this, [this] {
         if (m_workspace.diagnosis())
-            dock("findings").present();
+            presentFindings();
     });
     connect(&dock("training"), &Dock::visibilityChanged, this, &Workbench::makeRoomForTraining, Qt::QueuedConnection);
+    for (Dock* list : {&dock("parameters"), &dock("operators")}) {
+        const auto makeRoom = [this, list] {
+            if (!list->visibleRegion().isEmpty())
+                makeRoomInColumn(*list);
+        };
+        connect(list, &Dock::visibilityChanged, this, makeRoom, Qt::QueuedConnection);
+    }
     connect(&m_workspace, &Workspace::profileChanged, this, [this] {
         if (!m_workspace.nodeProfiles().empty())
             dock("profile").present();
@@ -61,7 +68,9 @@ void Workbench::addPanels()
     auto* palette = new Palette;
     connect(palette, &Palette::chosen, m_canvas, &GraphView::addNode);
     add("operators", tr("Operators"), palette);
-    add("findings", tr("Findings"), new Findings(m_editor));
+    auto* findings = new Findings(m_editor);
+    connect(findings, &Findings::remedyChosen, this, &Workbench::applyRemedy);
+    add("findings", tr("Findings"), findings);
     add("inspector", tr("Inspector"), new Inspector(m_editor));
     Dock* timeline = add("timeline", tr("Timeline"), new Timeline(m_workspace));
     timeline->setFeatures(timeline->features() | QDockWidget::DockWidgetVerticalTitleBar);
@@ -120,7 +129,7 @@ void Workbench::resetArrangement()
                 {std::max(256, share(width(), 0.165)), std::max(310, share(width(), 0.215))}, Qt::Horizontal);
     resizeDocks({&dock("gradients"), &dock("console")}, {share(width(), 0.38), share(width(), 0.4)}, Qt::Horizontal);
     resizeDocks({&dock("gradients")}, {share(height(), 0.26)}, Qt::Vertical);
-    resizeDocks({&dock("outline"), &dock("findings")}, {share(height(), 0.35), share(height(), 0.3)}, Qt::Vertical);
+    resizeDocks({&dock("outline"), &dock("findings")}, {share(height(), 0.3), share(height(), 0.32)}, Qt::Vertical);
 }
 
 void Workbench::saveArrangement() const
@@ -157,6 +166,36 @@ void Workbench::presentPanelsForDocument()
         dock("operators").raise();
     if (!graph.sources().empty())
         dock("source").raise();
+}
+
+void Workbench::presentFindings()
+{
+    dock("findings").present();
+    const std::optional<Diagnosis>& diagnosis = m_workspace.diagnosis();
+    if (m_workspace.gradientReport() || (diagnosis && !diagnosis->findings.empty()))
+        makeRoomInColumn(dock("findings"));
+}
+
+/// On a small screen, half of the column beside the canvas holds neither a finding nor a list of any use.
+void Workbench::makeRoomInColumn(Dock& wanting)
+{
+    if (const int wanted = std::min(320, m_canvas->height() * 3 / 4); wanting.height() < wanted)
+        resizeDocks({&wanting}, {wanted}, Qt::Vertical);
+}
+
+void Workbench::applyRemedy(const Edit& remedy)
+{
+    const bool showedAll = std::ranges::all_of(m_workspace.graph()->root()->nodes(), [this](const Node* node) {
+        const QRect rect = m_canvas->nodeRect(node->id());
+        return rect.isEmpty() || m_canvas->viewport()->rect().contains(rect);
+    });
+    // The button is about to go, and would hand the keyboard to whatever comes next.
+    m_canvas->setFocus();
+    if (!m_editor.attempt(remedy))
+        return;
+    if (showedAll)
+        m_canvas->fit();
+    m_workspace.diagnose();
 }
 
 /// It has two plots and their controls, where its neighbours have one plot.

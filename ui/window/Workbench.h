@@ -34,6 +34,9 @@ private:
     void addPanels();
     void restoreArrangement();
     void presentPanelsForDocument();
+    void presentFindings();
+    void makeRoomInColumn(Dock& wanting);
+    void applyRemedy(const Edit& remedy);
     void makeRoomForTraining(bool isVisible);
 
     Editor& m_editor;
