@@ -5,12 +5,13 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 usage() {
     cat <<END
-Usage: packaging/quickstart.sh run|test|build
+Usage: packaging/quickstart.sh run|test|build|install
 
 Each installs the packages of packaging/dependencies.txt that are missing, and builds.
   run     then opens an example
   test    then runs the tests
   build   stops there
+  install then makes the packages backstep and backstep-gui, and installs them
 END
 }
 
@@ -31,6 +32,14 @@ open_example() {
     exec build/release/bin/backstep grad "$example"
 }
 
+install_packages() {
+    local folder=$PWD/build/release/packages as_root=()
+    ((EUID == 0)) || as_root=(sudo)
+    rm -rf "$folder"
+    cpack --config build/release/CPackConfig.cmake
+    "${as_root[@]}" apt-get install -y --reinstall "$folder"/*.deb
+}
+
 case "$*" in
 run)
     build backstep backstep-gui
@@ -42,6 +51,10 @@ test)
     ;;
 build)
     build backstep backstep-gui
+    ;;
+install)
+    build backstep backstep-gui
+    install_packages
     ;;
 -h | --help)
     usage

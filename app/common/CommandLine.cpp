@@ -1,5 +1,6 @@
 #include "app/common/CommandLine.h"
 
+#include "app/common/Usage.h"
 #include "core/base/Error.h"
 
 #include <CLI/CLI.hpp>
@@ -7,6 +8,32 @@
 #include <charconv>
 
 namespace backstep {
+namespace {
+
+Usage usageOf(const CLI::App& app)
+{
+    Usage usage{app.get_name(), app.get_description()};
+    for (const CLI::Option* option : app.get_options()) {
+        Usage::Option described{{}, option->get_type_name(), option->get_description(), option->get_required()};
+        if (option->get_positional()) {
+            described.names = {option->get_name()};
+            usage.positionals.push_back(std::move(described));
+            continue;
+        }
+        for (const std::string& name : option->get_snames())
+            described.names.push_back("-" + name);
+        for (const std::string& name : option->get_lnames())
+            described.names.push_back("--" + name);
+        if (option->get_expected_max() == 0)
+            described.placeholder.clear();
+        usage.options.push_back(std::move(described));
+    }
+    for (const CLI::App* command : app.get_subcommands({}))
+        usage.commands.push_back(usageOf(*command));
+    return usage;
+}
+
+} // namespace
 
 void Options::positional(const std::string& name, std::string& target, const std::string& help, Need need)
 {
@@ -90,6 +117,16 @@ std::string CommandLine::help() const
 
 bool CommandLine::parse(int argc, const char* const* argv)
 {
+    // These two are for the installation and for the shell's completion, so the help leaves them out.
+    const std::string_view first = argc > 1 ? argv[1] : "";
+    if (first == "--man-sections") {
+        fmt::print("{}", manSections(usageOf(*m_app)));
+        return false;
+    }
+    if (first == "--complete" && argc > 2) {
+        fmt::print("{}", shellCompletions(usageOf(*m_app), {argv + 2, argv + argc}));
+        return false;
+    }
     try {
         m_app->parse(argc, argv);
         return true;

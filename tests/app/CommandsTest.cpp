@@ -170,6 +170,32 @@ private slots:
         QCOMPARE(gradient("nan_in_backward", "xs")["nan_count"].toInt(), 14 * 16);
     }
 
+    void theGateCuresTheVanishingGradient()
+    {
+        const QJsonValue findings = runBackstep({"diagnose", "example:gated_rnn", "--json"}).json()["findings"];
+        QCOMPARE(findings.toArray().size(), 1);
+        QCOMPARE(findings[0]["value"].toString(), "plain");
+        const Outcome cured =
+            runBackstep({"grad", "example:gated_rnn", "--loss", "last_gated", "--wrt", "h0", "--json"});
+        QVERIFY(cured.json()["gradients"][0]["norm"].toDouble() > 0.1);
+    }
+
+    void theShellIsToldWhatMayFollow()
+    {
+        const auto offered = [](const QString& line) {
+            QStringList lines = runBackstep(("--complete " + line).split(' ')).out.trimmed().split('\n');
+            for (QString& candidate : lines)
+                candidate = candidate.section('\t', 0, 0);
+            return lines.join(' ');
+        };
+        QCOMPARE(offered("de"), "words debug devices");
+        QCOMPARE(offered("train --l"), "words --loss --lr --log");
+        QCOMPARE(offered("run --json example:ne"), "files example:nested_ode example:newton");
+        QCOMPARE(offered("run --inputs e"), "files");
+        QCOMPARE(offered("run --seed "), "words");
+        QCOMPARE(offered("frobnicate --"), "words");
+    }
+
     void badUsageExitsWithTwo_data()
     {
         QTest::addColumn<QStringList>("arguments");

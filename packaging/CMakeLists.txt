@@ -1,0 +1,53 @@
+# What is installed, as two components: `headless` is backstep and the manual, and `window` is backstep-gui.
+include(GNUInstallDirs)
+
+set(BACKSTEP_MAINTAINER "Backstep maintainers" CACHE STRING "The packages' maintainer, as Name <address>")
+set(BACKSTEP_HOMEPAGE "" CACHE STRING "For the packages and the AppStream data")
+set(BACKSTEP_APP_ID "local.backstep.Backstep" CACHE STRING "AppStream's name for the window, after a domain")
+set(BACKSTEP_METADATA_LICENSE "" CACHE STRING "Of the AppStream data itself, such as CC0-1.0")
+
+set(data ${CMAKE_INSTALL_DATADIR})
+set(manual ${data}/doc/backstep)
+
+function(backstep_install_program name component)
+    set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME ${component})
+    install(TARGETS ${name})
+    install(FILES copyright DESTINATION ${data}/doc/${name})
+    install(FILES completion/backstep.bash DESTINATION ${data}/bash-completion/completions RENAME ${name})
+    install(FILES completion/backstep.fish DESTINATION ${data}/fish/vendor_completions.d RENAME ${name}.fish)
+    install(CODE "include([[${CMAKE_CURRENT_SOURCE_DIR}/man/InstallManPage.cmake]])
+                  backstep_install_man_page([[$<TARGET_FILE:${name}>]] [[${CMAKE_CURRENT_BINARY_DIR}]]
+                                            [[${CMAKE_INSTALL_MANDIR}]] [[${manual}]] ${PROJECT_VERSION})")
+endfunction()
+
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME headless)
+backstep_install_program(backstep headless)
+install(FILES ../README.md ../LICENSE DESTINATION ${manual})
+install(DIRECTORY ../docs DESTINATION ${manual} FILES_MATCHING PATTERN *.md PATTERN *.png PATTERN __pycache__ EXCLUDE)
+foreach(library glslang-dev libcli11-dev nlohmann-json3-dev spirv-tools)
+    install(FILES /usr/share/doc/${library}/copyright DESTINATION ${manual}/third-party RENAME ${library} OPTIONAL)
+endforeach()
+# Debian's zsh reads vendor-completions under /usr, and every zsh reads site-functions under /usr/local.
+install(CODE "set(zsh_folder site-functions)
+              if(CMAKE_INSTALL_PREFIX STREQUAL /usr AND EXISTS /etc/debian_version)
+                  set(zsh_folder vendor-completions)
+              endif()")
+install(FILES completion/backstep.zsh DESTINATION "${data}/zsh/\${zsh_folder}" RENAME _backstep)
+
+if(BACKSTEP_WINDOW)
+    set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME window)
+    backstep_install_program(backstep-gui window)
+    if(BACKSTEP_METADATA_LICENSE)
+        string(APPEND publisher_tags "\n  <metadata_license>${BACKSTEP_METADATA_LICENSE}</metadata_license>")
+    endif()
+    if(BACKSTEP_HOMEPAGE)
+        string(APPEND publisher_tags "\n  <url type=\"homepage\">${BACKSTEP_HOMEPAGE}</url>")
+    endif()
+    configure_file(desktop/metainfo.xml.in ${BACKSTEP_APP_ID}.metainfo.xml @ONLY)
+    install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${BACKSTEP_APP_ID}.metainfo.xml DESTINATION ${data}/metainfo)
+    install(FILES desktop/backstep.desktop DESTINATION ${data}/applications)
+    install(FILES desktop/backstep.xml DESTINATION ${data}/mime/packages)
+    install(FILES ../resources/icons/backstep.svg DESTINATION ${data}/icons/hicolor/scalable/apps)
+endif()
+
+include(Debian.cmake)
