@@ -1,26 +1,49 @@
 #!/bin/sh
-# Makes docs/overview.png and docs/window.png. Usage: docs/screenshot.sh [PATH TO backstep-gui]
+# Makes the manual's pictures. Usage: docs/screenshot.sh [PATH TO backstep-gui]
 set -eu
-root=$(cd "$(dirname "$0")/.." && pwd)
-program=${1:-$root/build/release/bin/backstep-gui}
+docs=$(cd "$(dirname "$0")" && pwd)
+program=$(realpath "${1:-$docs/../build/release/bin/backstep-gui}")
+cases=$docs/../tests/data/cases
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+cd "$docs"
 
-# Runs the script on standard input, on a case of tests/data/cases.
+# Runs the script on standard input in a window with these arguments.
 play() {
-    QT_QPA_PLATFORM=offscreen "$program" "$root/tests/data/cases/$1/model.onnx" \
-        --inputs "$root/tests/data/cases/$1/inputs.npz" --device cpu --theme dark --size 1600x960 -x /dev/stdin
+    QT_QPA_PLATFORM=offscreen "$program" "$@" --device cpu -x /dev/stdin
 }
 
-play programs/elman_rnn <<SCRIPT
+play_case() {
+    play "$cases/$1/model.onnx" --inputs "$cases/$1/inputs.npz" --theme dark --size "$2"
+}
+
+play_case programs/elman_rnn 1600x800 <<SCRIPT
 continue
 goto grad /Add_1_output_0@3
 print norm(grad(w_rec))
-screenshot "$root/docs/overview.png"
+screenshot overview.png
 SCRIPT
 
-play faults/chaotic_rollout_explodes <<SCRIPT
+play_case faults/chaotic_rollout_explodes 1600x960 <<SCRIPT
 diagnose
 break /Neg if norm(grad(state.11)) > 1e9
 continue
 print grad state.11[0:4]
-screenshot "$root/docs/window.png"
+screenshot window.png
+SCRIPT
+
+play example:nan_in_backward --theme light --size 1280x720 <<SCRIPT
+continue
+screenshot tutorial/run.png
+diagnose
+goto grad distance@13
+screenshot tutorial/origin.png
+SCRIPT
+
+sed 's/sqrt(%squared_distance)/sqrt(add(%squared_distance, 1e-12))/' ../resources/examples/nan_in_backward.bir \
+    >"$scratch/tracker.bir"
+play "$scratch/tracker.bir" --theme light --size 1280x720 <<SCRIPT
+continue
+diagnose
+screenshot tutorial/fixed.png
 SCRIPT

@@ -259,6 +259,7 @@ def write_files():
     ]:
         save_archive(script(getattr(models, name)), FILES / f"{name}.pt")
     save_archive(script(models.Guarded()), FILES / "guarded.pt")
+    (FILES / "guarded.ir").write_text(relative(str(script(models.Guarded()).inlined_graph)))
 
     model = models.Guarded()
     model.cell.weight.data = torch.tensor([[1.0, 2.0], [3.0, 4.0]]).t()
