@@ -31,7 +31,9 @@ std::vector<std::uint32_t> memoryTypesFor(const Adapter& adapter, const VkMemory
 
 [[noreturn]] void failOutOfMemory(const Adapter& adapter, VkDeviceSize bytes)
 {
-    throw OutOfMemory(fmt::format("out of memory on {}: {} more bytes are needed; use smaller inputs, a smaller --memory, or another device", adapter.description.name, bytes));
+    throw OutOfMemory(fmt::format(
+        "out of memory on {}: {} more bytes are needed; use smaller inputs, a smaller --memory, or another device",
+        adapter.description.name, bytes));
 }
 
 VkDeviceMemory allocateMemory(const Context& context, const VkMemoryRequirements& needs, MemoryUse use)

@@ -57,7 +57,7 @@ MemoryPool::Block MemoryPool::grow(std::size_t bytes)
     if (blockBytes > adapter.largestAllocation) {
         throw OutOfMemory(fmt::format(
             "out of memory on {}: a tensor needs {} bytes, and its driver gives one at most {}; choose another device",
-             adapter.description.name, blockBytes, adapter.largestAllocation));
+            adapter.description.name, blockBytes, adapter.largestAllocation));
     }
     m_classes.resize(std::max(m_classes.size(), index + 1));
     SizeClass& sizeClass = m_classes[index];

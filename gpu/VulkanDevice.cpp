@@ -66,7 +66,8 @@ public:
         const Reach reach = Reach::of(tensor.sizes(), tensor.strides());
         const std::int64_t first = tensor.offset() + reach.first;
         if (!tensor.buffer()->isLoaded())
-            return {tensor.sharedLayout(), std::make_shared<PendingUpload>(tensor.buffer(), first, reach.count), -reach.first};
+            return {tensor.sharedLayout(), std::make_shared<PendingUpload>(tensor.buffer(), first, reach.count),
+                    -reach.first};
         return {tensor.sharedLayout(), m_launcher.upload(*tensor.buffer(), first, reach.count), -reach.first};
     }
 

@@ -59,7 +59,8 @@ public:
     void declare(Options options) override
     {
         m_model.declare(options);
-        options.flag("--no-weights", m_omitsWeights, "Show large tensors as {...} without reading them, as on a terminal");
+        options.flag("--no-weights", m_omitsWeights,
+                     "Show large tensors as {...} without reading them, as on a terminal");
         options.flag("--plan", m_printsPlan, "The kernels that grad launches instead, and the nodes fused in each");
         options.flag("--forward", m_isForwardOnly, "With --plan: those of run");
     }

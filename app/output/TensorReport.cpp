@@ -82,7 +82,10 @@ StyledText reportTensors(const std::string& heading, const NamedTensors& tensors
         return text;
     for (const NamedTensor& entry : tensors) {
         if (isSmall(entry))
-            text.add("\n").add(withControlsEscaped(entry.name), TextStyle::Name).add("\n").add(gridOfElements(entry.tensor, {formatResult, elementsPerLine}));
+            text.add("\n")
+                .add(withControlsEscaped(entry.name), TextStyle::Name)
+                .add("\n")
+                .add(gridOfElements(entry.tensor, {formatResult, elementsPerLine}));
     }
     return text;
 }

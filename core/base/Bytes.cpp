@@ -56,14 +56,14 @@ private:
 
     bool hasChanged() const
     {
-        struct stat now {};
+        struct stat now{};
         return fstat(m_descriptor, &now) != 0 || now.st_size != m_opened.st_size ||
                now.st_mtim.tv_sec != m_opened.st_mtim.tv_sec || now.st_mtim.tv_nsec != m_opened.st_mtim.tv_nsec;
     }
 
     std::filesystem::path m_path;
     int m_descriptor;
-    struct stat m_opened {};
+    struct stat m_opened{};
 };
 
 } // namespace

@@ -9,6 +9,9 @@
 
 namespace backstep {
 
+/// A tensor of fewer bytes is never left in its file: those are the ones that shapes and labels are made from.
+inline constexpr std::uint64_t fewestBytesOnDemand = std::uint64_t{16} << 10U;
+
 /// Bytes in memory, or in a file from which they are read on demand. Cheap to copy, and for any thread.
 class Bytes {
 public:
@@ -32,7 +35,8 @@ public:
     }
     Bytes(std::shared_ptr<Source> source, std::uint64_t size) : m_source(std::move(source)), m_size(size) {}
     static Bytes owning(std::string text);
-    /// A large file is kept open, so it may be renamed, replaced or deleted. Reading fails once it has been overwritten.
+    /// A large file is kept open, so it may be renamed, replaced or deleted. Reading fails once it has been
+    /// overwritten.
     static Bytes ofFile(const std::filesystem::path& path);
 
     std::uint64_t size() const { return m_size; }

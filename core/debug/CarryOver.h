@@ -17,7 +17,10 @@ struct Keepsakes {
     std::set<ValueId> watches;
     std::vector<WhatIf> whatIfs;
 
-    static Keepsakes of(const Session& session) { return {session.breakpoints(), session.watches(), session.whatIfs()}; }
+    static Keepsakes of(const Session& session)
+    {
+        return {session.breakpoints(), session.watches(), session.whatIfs()};
+    }
     /// `to` has the same inputs too, and stays at the start.
     void restore(Session& to) const;
 };

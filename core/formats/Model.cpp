@@ -19,18 +19,18 @@ bool looksLikeText(std::string_view bytes)
 }
 
 /// Why a file that we recognise cannot be opened, or nothing.
-std::string_view reasonToRefuse(std::string_view bytes, const std::filesystem::path& path)
+std::string_view reasonToRefuse(const Bytes& file, std::string_view head, const std::filesystem::path& path)
 {
-    if (bytes.empty())
+    if (head.empty())
         return "the file is empty";
-    if (bytes.starts_with("version https://git-lfs"))
+    if (head.starts_with("version https://git-lfs"))
         return "this is a Git LFS pointer, not the model; run `git lfs pull`";
-    const bool isZip = bytes.starts_with("PK\x03\x04");
-    if (bytes.starts_with("\x93NUMPY") || (isZip && bytes.substr(0, 256).find(".npy") != std::string_view::npos) ||
+    const bool isZip = head.starts_with("PK\x03\x04");
+    if (head.starts_with("\x93NUMPY") || (isZip && head.substr(0, 256).find(".npy") != std::string_view::npos) ||
         lowerCaseExtension(path) == ".safetensors" || lowerCaseExtension(path) == ".csv" ||
         lowerCaseExtension(path) == ".tsv")
         return "this holds arrays, not a model; pass it with --inputs or --input";
-    if (isZip && !isTorchFile(bytes) && !isTensorFlow(bytes))
+    if (isZip && !isTorchFile(file) && !isTensorFlow(head))
         return "this is a zip archive, but holds no model that Backstep knows, or is cut short";
     return {};
 }
@@ -46,6 +46,25 @@ std::unique_ptr<Graph> loadExample(std::string_view name)
     fail("there is no example '{}'; there are: {}", name, known);
 }
 
+std::unique_ptr<Graph> decodeModel(const Bytes& file, const std::filesystem::path& path)
+{
+    const std::string head = file.part(0, 4096).read();
+    if (const auto reason = reasonToRefuse(file, head, path); !reason.empty())
+        fail("{}", reason);
+    std::unique_ptr<Graph> graph;
+    if (isTensorFlow(head))
+        graph = importTensorFlow(file.read());
+    else if (isTorchFile(file))
+        graph = importTorch(file);
+    else if (!looksLikeText(head))
+        graph = importOnnx(file, path);
+    else
+        return parseGraph(file.read(), path.string());
+    // Exporters call every graph "main_graph" or the like.
+    graph->setName(path.stem().string());
+    return graph;
+}
+
 } // namespace
 
 std::unique_ptr<Graph> loadModel(const std::string& pathOrExample)
@@ -56,21 +75,10 @@ std::unique_ptr<Graph> loadModel(const std::string& pathOrExample)
     const std::filesystem::path path = pathOrExample;
     if (std::error_code ignored; std::filesystem::exists(path / "saved_model.pb", ignored))
         return loadModel(path / "saved_model.pb");
-    const std::string bytes = readFile(path);
-    if (const auto reason = reasonToRefuse(bytes, path); !reason.empty())
-        fail("{}: {}", pathOrExample, reason);
-    const auto importer = isTensorFlow(bytes) ? importTensorFlow : isTorchFile(bytes) ? importTorch : nullptr;
+    const Bytes file = Bytes::ofFile(path);
     std::unique_ptr<Graph> graph;
     try {
-        limits::whileReading(bytes.size(), [&] {
-            if (!importer && looksLikeText(bytes)) {
-                graph = parseGraph(bytes, pathOrExample);
-                return;
-            }
-            graph = importer ? importer(bytes) : importOnnx(bytes, path.parent_path());
-            // Exporters call every graph "main_graph" or the like.
-            graph->setName(path.stem().string());
-        });
+        limits::whileReading(file.size(), [&] { graph = decodeModel(file, path); });
     } catch (const TextError&) {
         throw;
     } catch (const Error& error) {

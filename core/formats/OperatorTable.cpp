@@ -27,7 +27,10 @@ struct Synonyms {
 const Synonyms* synonymsOf(std::string_view ours)
 {
     static const std::map<std::string_view, Synonyms> synonyms{
-        {"adaptive_pool", {"adaptive_avg_pool1d adaptive_avg_pool2d adaptive_avg_pool3d adaptive_max_pool1d adaptive_max_pool2d adaptive_max_pool3d", ""}},
+        {"adaptive_pool",
+         {"adaptive_avg_pool1d adaptive_avg_pool2d adaptive_avg_pool3d adaptive_max_pool1d adaptive_max_pool2d "
+          "adaptive_max_pool3d",
+          ""}},
         {"and", {"logical_and", "LogicalAnd"}},
         {"attention", {"scaled_dot_product_attention", ""}},
         {"average_pool", {"avg_pool1d avg_pool2d avg_pool3d", "AvgPool AvgPool3D"}},
@@ -87,7 +90,8 @@ const Synonyms* synonymsOf(std::string_view ours)
         {"reduce_min", {"amin", "Min"}},
         {"reduce_prod", {"prod", "Prod"}},
         {"reduce_sum", {"sum", "Sum"}},
-        {"resize", {"upsample_nearest2d upsample_bilinear2d upsample_bicubic2d", "ResizeNearestNeighbor ResizeBilinear"}},
+        {"resize",
+         {"upsample_nearest2d upsample_bilinear2d upsample_bicubic2d", "ResizeNearestNeighbor ResizeBilinear"}},
         {"rms_normalization", {"rms_norm", ""}},
         {"scatter_elements", {"scatter scatter_add", ""}},
         {"scatter_nd", {"", "TensorScatterUpdate TensorScatterAdd"}},
@@ -138,7 +142,9 @@ public:
             const std::string listed = fmt::format(" {} ", synonyms->*framework);
             return take([&](const std::string& name) { return listed.find(' ' + name + ' ') != std::string::npos; });
         }
-        return take([&](const std::string& name) { return !name.starts_with('_') && onnx::bareLetters(name) == onnx::bareLetters(ours); });
+        return take([&](const std::string& name) {
+            return !name.starts_with('_') && onnx::bareLetters(name) == onnx::bareLetters(ours);
+        });
     }
 
     std::string rest() const { return inBackticks(m_names); }
@@ -199,10 +205,11 @@ std::string operatorTable()
                                 "| --- | --- | --- | --- | --- | --- |\n",
                                 static_cast<char>(std::toupper(family.front())), family.substr(1));
         }
-        page += fmt::format("| `{}` | {} | {} | {} | {} | {} |\n", definition.name, gradientColumn(definition),
-                            ofOnnx.take([&](const std::string& op) { return onnx::counterpartOf(op) == definition.name; }),
-                            exportColumn(definition), ofTorch.takeNamesFor(definition.name, &Synonyms::torch),
-                            ofTensorFlow.takeNamesFor(definition.name, &Synonyms::tensorflow));
+        page +=
+            fmt::format("| `{}` | {} | {} | {} | {} | {} |\n", definition.name, gradientColumn(definition),
+                        ofOnnx.take([&](const std::string& op) { return onnx::counterpartOf(op) == definition.name; }),
+                        exportColumn(definition), ofTorch.takeNamesFor(definition.name, &Synonyms::torch),
+                        ofTensorFlow.takeNamesFor(definition.name, &Synonyms::tensorflow));
     }
 
     page += "\n## Further operators of each format\n\n| Format | Operators |\n| --- | --- |\n";
@@ -215,7 +222,8 @@ std::string operatorTable()
         page += names.empty() ? "" : fmt::format("| PyTorch, {} | {} |\n", wanted, names);
     }
     page += fmt::format("| TensorFlow | {} |\n", ofTensorFlow.rest());
-    return page + fmt::format("\nOf ONNX's standard operators up to opset {}, these are refused: {}.\n", onnx::newestOpset, ofOnnx.rest());
+    return page + fmt::format("\nOf ONNX's standard operators up to opset {}, these are refused: {}.\n",
+                              onnx::newestOpset, ofOnnx.rest());
 }
 
 } // namespace backstep

@@ -1,7 +1,7 @@
 #include "core/ops/BeyondOnnx.h"
 
-#include "core/ops/Family.h"
 #include "core/ops/CommonDType.h"
+#include "core/ops/Family.h"
 
 #include <limits>
 #include <unordered_map>

@@ -4,7 +4,8 @@
 
 namespace backstep {
 
-/// What PyTorch computes a tensor of each dtype in: of the higher kind, and within a kind the narrowest that holds both.
+/// What PyTorch computes a tensor of each dtype in: of the higher kind, and within a kind the narrowest that holds
+/// both.
 inline DType commonDType(DType left, DType right)
 {
     if (left == right || right == DType::Bool || (isFloat(left) && !isFloat(right)))
@@ -13,7 +14,8 @@ inline DType commonDType(DType left, DType right)
         return right;
     if (isHalf(left) && isHalf(right))
         return DType::Float32;
-    const bool isLeftWider = std::pair(packedSize(left), isUnsigned(left)) > std::pair(packedSize(right), isUnsigned(right));
+    const bool isLeftWider =
+        std::pair(packedSize(left), isUnsigned(left)) > std::pair(packedSize(right), isUnsigned(right));
     const DType wider = isLeftWider ? left : right;
     if (!isUnsigned(wider) || isUnsigned(isLeftWider ? right : left))
         return wider;

@@ -59,15 +59,16 @@ ComplexExpr transformByConvolution(const ComplexExpr& x)
 {
     const std::int64_t length = x.real.size(1);
     const auto padded = static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(2 * length)));
-    const ComplexExpr chirp = rootsOfUnity(x.real, 1, length, 2 * length, [](std::int64_t, std::int64_t k) { return k * k; });
+    const ComplexExpr chirp =
+        rootsOfUnity(x.real, 1, length, 2 * length, [](std::int64_t, std::int64_t k) { return k * k; });
     const ComplexExpr filter = rootsOfUnity(x.real, 1, padded, 2 * length, [=](std::int64_t, std::int64_t k) {
         const std::int64_t distance = std::min(k, padded - k);
         return 2 * length - distance * distance % (2 * length);
     });
-    const ComplexExpr signal = eachPart(complexProduct(x, chirp), [&](Expr part) {
-        return padWith(part, 1, 0, padded - length, scalarLike(part, 0));
-    });
-    const ComplexExpr convolved = inverseFourierTransform(complexProduct(fourierTransform(signal), fourierTransform(filter)));
+    const ComplexExpr signal = eachPart(
+        complexProduct(x, chirp), [&](Expr part) { return padWith(part, 1, 0, padded - length, scalarLike(part, 0)); });
+    const ComplexExpr convolved =
+        inverseFourierTransform(complexProduct(fourierTransform(signal), fourierTransform(filter)));
     return complexProduct(eachPart(convolved, [&](Expr part) { return slice(part, 1, 0, length); }), chirp);
 }
 

@@ -11,7 +11,7 @@ constexpr int TapAxis = 1;
 /// `combine` of each tap of `outer` with each of `inner`.
 Expr everyPair(Primitive combine, Expr outer, Expr inner)
 {
-    const Expr pairs = elementwise(combine, {unsqueeze(outer, TapAxis + 1), unsqueeze(inner, TapAxis)});
+    const Expr pairs = prim::elementwise(combine, {unsqueeze(outer, TapAxis + 1), unsqueeze(inner, TapAxis)});
     const DimsRef sizes = pairs.sizes();
     return reshape(pairs, joined({sizes[0], sizes[1] * sizes[2]}, sizes.slice(3)));
 }

@@ -138,7 +138,8 @@ Expr Window::coordinates(prim::Trace& trace, int axis) const
         return alongAxis(iota(trace, {sizes[along]}), along, countOf(sizes)) * integer(trace, step);
     };
     const Axis& own = m_axes[axis];
-    const Expr read = steps(axis, own.dilation) + steps(countOf(kernel) + axis, own.stride) - integer(trace, own.before);
+    const Expr read =
+        steps(axis, own.dilation) + steps(countOf(kernel) + axis, own.stride) - integer(trace, own.before);
     return reshape(broadcast(read, sizes), {elementCount(kernel), elementCount(m_outputSizes)});
 }
 

@@ -26,7 +26,7 @@ Project openProject(const std::string& pathOrExample)
 {
     if (lowerCaseExtension(pathOrExample) != projectExtension && !isProjectFile(pathOrExample))
         return {loadModel(pathOrExample)};
-    const std::string bytes = readFile(pathOrExample);
+    const Bytes bytes = Bytes::ofFile(pathOrExample);
     try {
         return decodeProject(bytes);
     } catch (const Error& error) {

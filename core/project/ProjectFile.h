@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/base/Bytes.h"
 #include "core/project/Project.h"
 
 #include <filesystem>
@@ -22,6 +23,6 @@ std::vector<std::string> exportProject(const Project& project, const std::filesy
 
 /// The bytes of the file. Equal projects give equal bytes.
 std::string encodeProject(const Project& project);
-Project decodeProject(std::string_view bytes);
+Project decodeProject(const Bytes& bytes);
 
 } // namespace backstep

@@ -23,7 +23,8 @@ double throughDecimal(Number number, Format... format)
 
 double shortestDecimal(double value, DType dtype)
 {
-    if (heldAs(dtype) != DType::Float32 || !std::isfinite(value) || (std::abs(value) < 1e6 && value == std::round(value)))
+    if (heldAs(dtype) != DType::Float32 || !std::isfinite(value) ||
+        (std::abs(value) < 1e6 && value == std::round(value)))
         return value;
     constexpr int mostHalfDigits = 5;
     const auto round = dtype == DType::Float16 ? roundToFloat16 : roundToBFloat16;

@@ -38,9 +38,8 @@ Summary summarizeOnHost(const Tensor& tensor)
     // Scaling by a power of two keeps the squares in range and rounds nothing.
     const double scale = std::scalbn(1.0, std::ilogb(largest));
     double squares = 0;
-    forEachAsDouble(tensor, [&](double element) {
-        squares += std::isfinite(element) ? (element / scale) * (element / scale) : 0;
-    });
+    forEachAsDouble(
+        tensor, [&](double element) { squares += std::isfinite(element) ? (element / scale) * (element / scale) : 0; });
     summary.norm = scale * std::sqrt(squares);
     return summary;
 }

@@ -82,7 +82,8 @@ Optimizer::Optimizer(const TrainingOptions& options, const Tree& parameters, con
         });
         const DType dtype = heldAs(weight.dtype());
         if (isHalf(weight.dtype()))
-            state.master = device.upload(masterOf(device.download(weight), findTensor(optimizerState, keyPath + ".master")));
+            state.master =
+                device.upload(masterOf(device.download(weight), findTensor(optimizerState, keyPath + ".master")));
         // One that was frozen so far starts afresh.
         const Tensor* steps = findTensor(optimizerState, keyPath + ".step");
         state.steps = steps && steps->count() == 1 ? steps->toInts().front() : 0;
@@ -91,8 +92,7 @@ Optimizer::Optimizer(const TrainingOptions& options, const Tree& parameters, con
             if (steps && (!saved || saved->dtype() != dtype || saved->sizes() != weight.sizes()))
                 fail("the checkpoint has no {} for {}, which is {}: its optimiser or its graph was another", name,
                      keyPath, formatType(weight.dtype(), weight.sizes()));
-            state.moments.push_back(
-                device.upload(steps ? *saved : Tensor::full(dtype, weight.sizes().vec(), 0)));
+            state.moments.push_back(device.upload(steps ? *saved : Tensor::full(dtype, weight.sizes().vec(), 0)));
         }
     }
 }

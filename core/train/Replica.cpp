@@ -53,7 +53,9 @@ Replica::Result Replica::run(const NamedTensors& weights, const NamedTensors& ba
 
 Tensor Replica::scaled(int index, const Tensor& gradient, double factor)
 {
-    const auto product = [](prim::Trace&, const std::vector<prim::Expr>& x) { return std::vector{cast(x[0], x[1].dtype()) * x[1]}; };
+    const auto product = [](prim::Trace&, const std::vector<prim::Expr>& x) {
+        return std::vector{cast(x[0], x[1].dtype()) * x[1]};
+    };
     JitFunction& scale = m_scalings.try_emplace(index, m_engine.device(), product).first->second;
     return scale({gradient, Tensor::full(heldAs(gradient.dtype()), {}, factor)}).front();
 }

@@ -1,4 +1,5 @@
-// How long a model takes to open, and the longest that the window's event loop goes without answering, during long runs of each kind.
+// How long a model takes to open, and the longest that the window's event loop goes without answering, during long runs
+// of each kind.
 #include "app/common/Devices.h"
 #include "ui/window/MainWindow.h"
 

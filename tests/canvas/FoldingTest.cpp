@@ -52,8 +52,9 @@ private slots:
 
     void opensATransformerDownToItsLayers()
     {
-        std::string text = "graph g(%x0: f32[4], %mask: i64[4]) {\n%wide = unsqueeze(%mask, 0)\n%y = tanh(%x0) in embed\n"
-                           "%m = cast(%wide, to=\"float32\")\n%x1 = sin(%y) in embed\n";
+        std::string text =
+            "graph g(%x0: f32[4], %mask: i64[4]) {\n%wide = unsqueeze(%mask, 0)\n%y = tanh(%x0) in embed\n"
+            "%m = cast(%wide, to=\"float32\")\n%x1 = sin(%y) in embed\n";
         for (int layer = 1; layer <= 12; ++layer) {
             std::string chain = fmt::format("%x{}", layer);
             for (int node = 0; node < 9; ++node) {

@@ -179,7 +179,8 @@ private slots:
         // One element of each million, so that a single operand spans all of it.
         const Tensor spread = large.sliced(0, 999'999, 40, 1'000'000);
         const Tensor values = randomReals(DType::Float32, {40});
-        launch(*m_device, MapKernel{formulaOver({values}), {{0, accessTo(spread)}}}, {m_device->upload(values), spread});
+        launch(*m_device, MapKernel{formulaOver({values}), {{0, accessTo(spread)}}},
+               {m_device->upload(values), spread});
         QVERIFY(sameBits(m_device->download(spread), values));
         QCOMPARE(m_device->download(large.sliced(0, count - 1, 1)).item(), values.at({39}));
     }

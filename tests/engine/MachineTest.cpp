@@ -86,7 +86,8 @@ private slots:
                     throw OutOfMemory("out of memory");
             };
             const Stop stop = session.move(Motion::Continue);
-            QVERIFY2(stop.reason == StopReason::Failed && stop.message.ends_with("out of memory"), stop.message.c_str());
+            QVERIFY2(stop.reason == StopReason::Failed && stop.message.ends_with("out of memory"),
+                     stop.message.c_str());
             full->onAllocate = {};
             session.snapshot();
             if (stop.node)

@@ -1,8 +1,8 @@
 #include "core/base/Files.h"
+#include "core/debug/Session.h"
 #include "core/formats/Model.h"
 #include "core/formats/arrays/Arrays.h"
 #include "core/formats/zip/Zip.h"
-#include "core/debug/Session.h"
 #include "core/ir/Text.h"
 #include "core/project/ProjectFile.h"
 #include "core/runtime/Executable.h"
@@ -65,10 +65,11 @@ std::string withConstantNode(const std::string& tensor)
 
 std::string withExternalWeight(const std::string& location, std::uint64_t offset = 0)
 {
-    return withFields(lookupModel(), fmt::format("graph {{ initializer {{ name: 'w' data_type: 1 dims: {} data_location: EXTERNAL "
-                                                 "external_data {{ key: 'location' value: '{}' }} "
-                                                 "external_data {{ key: 'offset' value: '{}' }} }} }}",
-                                                 largeCount, location, offset));
+    return withFields(lookupModel(),
+                      fmt::format("graph {{ initializer {{ name: 'w' data_type: 1 dims: {} data_location: EXTERNAL "
+                                  "external_data {{ key: 'location' value: '{}' }} "
+                                  "external_data {{ key: 'offset' value: '{}' }} }} }}",
+                                  largeCount, location, offset));
 }
 
 NamedTensors firstAndLastId()

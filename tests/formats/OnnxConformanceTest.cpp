@@ -129,8 +129,8 @@ std::string deviationOfTest(const QDir& test, const std::shared_ptr<Device>& dev
 
 } // namespace
 
-/// The test models that come with ONNX, from Debian's libonnx-testdata. The environment variable ONNX_TESTS names another
-/// folder of them to run instead, and ONNX_TESTS_MATCHING picks some by a regular expression.
+/// The test models that come with ONNX, from Debian's libonnx-testdata. The environment variable ONNX_TESTS names
+/// another folder of them to run instead, and ONNX_TESTS_MATCHING picks some by a regular expression.
 class OnnxConformanceTest : public QObject {
     Q_OBJECT
 

@@ -149,7 +149,8 @@ private slots:
                 refused.push_back(definition.name);
         }
         std::ranges::sort(refused);
-        QCOMPARE(refused, (std::vector<std::string>{"cholesky", "inverse", "lgamma", "solve"}));
+        QCOMPARE(refused, (std::vector<std::string>{"adagrad", "adam", "cholesky", "inverse", "lgamma", "momentum",
+                                                    "pack", "solve", "tf_idf_vectorizer", "unpack"}));
     }
 };
 

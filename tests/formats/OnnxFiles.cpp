@@ -20,6 +20,12 @@ Proto readMessage(const std::filesystem::path& path)
     return proto;
 }
 
+Tensor decodeAlone(const ::onnx::TensorProto& proto)
+{
+    onnx::TensorSources none{onnx::ExternalData({})};
+    return onnx::decodeTensor(proto, none);
+}
+
 } // namespace
 
 std::string onnxBytes(const std::string& graph, int opset)
@@ -42,7 +48,7 @@ std::string withFields(const std::string& bytes, const std::string& fields)
 
 Tensor readOnnxTensor(const std::filesystem::path& path)
 {
-    return onnx::decodeTensor(readMessage<::onnx::TensorProto>(path), path.parent_path());
+    return decodeAlone(readMessage<::onnx::TensorProto>(path));
 }
 
 std::vector<Tensor> readExpectedOutputs(const std::filesystem::path& model, const std::filesystem::path& data)
@@ -59,7 +65,7 @@ std::vector<Tensor> readExpectedOutputs(const std::filesystem::path& model, cons
         const auto sequence = type.has_sequence_type() ? readMessage<::onnx::SequenceProto>(path)
                                                        : readMessage<::onnx::OptionalProto>(path).sequence_value();
         for (const auto& element : sequence.tensor_values())
-            tensors.push_back(onnx::decodeTensor(element, data));
+            tensors.push_back(decodeAlone(element));
     }
     return tensors;
 }

@@ -55,10 +55,12 @@ void User::launch()
 {
     m_firstWindow = std::make_unique<ui::MainWindow>(ui::DeviceFactory{
         .list = [] { return std::vector<ui::DeviceChoice>{{"cpu", "the host"}, {"vulkan", "the first adapter"}}; },
-        .open = [](const std::string& name) {
-            // The shared one must not be lost.
-            return name == "vulkan:0" ? createVulkanDevice(device("cpu")) : device(name == "vulkan" ? "vulkan" : "cpu");
-        }});
+        .open =
+            [](const std::string& name) {
+                // The shared one must not be lost.
+                return name == "vulkan:0" ? createVulkanDevice(device("cpu"))
+                                          : device(name == "vulkan" ? "vulkan" : "cpu");
+            }});
     m_firstWindow->resize(1400, 900);
     m_firstWindow->show();
     m_firstWindow->offerRecovery();

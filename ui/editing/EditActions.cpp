@@ -89,8 +89,8 @@ void EditActions::addBlockActions()
     m_floatType = m_menu.addMenu(QString());
     m_actions.emplace_back(m_floatType->menuAction(), Need::Model);
     for (const DType dtype : {DType::Float32, DType::Float64, DType::Float16, DType::BFloat16}) {
-        add(*m_floatType, tr("Compute in %1").arg(QLatin1StringView(dtypeName(dtype))), {},
-            Need::Model, [this, dtype] { m_editor.attempt(edits::setFloatType(frameInQuestion(), dtype)); });
+        add(*m_floatType, tr("Compute in %1").arg(QLatin1StringView(dtypeName(dtype))), {}, Need::Model,
+            [this, dtype] { m_editor.attempt(edits::setFloatType(frameInQuestion(), dtype)); });
     }
     m_asText = add(m_menu, {}, {"Ctrl+E"}, Need::Model,
                    [this] { (new TextDialog(m_editor, frameInQuestion(), m_canvas.window()))->open(); });

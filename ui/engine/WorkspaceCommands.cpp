@@ -65,8 +65,7 @@ void Workspace::runTo(NodeId node)
 void Workspace::restart()
 {
     m_engine.cancel({Kind::Move, Kind::Continue, Kind::Command, Kind::Analysis});
-    submitChange(Kind::Move, tr("Restarting"), [this] {
- m_owner.session().restart(); });
+    submitChange(Kind::Move, tr("Restarting"), [this] { m_owner.session().restart(); });
 }
 
 void Workspace::rerun()

@@ -1,8 +1,8 @@
 #include "ui/inspector/SliceModel.h"
 
+#include "core/tensor/Digits.h"
 #include "ui/theme/Format.h"
 #include "ui/theme/Theme.h"
-#include "core/tensor/Digits.h"
 
 #include <cmath>
 

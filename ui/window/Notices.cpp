@@ -133,8 +133,9 @@ void Notices::showPreparation()
     const bool isAsking = m_prompt->refresh();
     m_error->setMessage(isAsking && !preparation.refusesInputs ? QString() : preparation.problem);
     if (!preparation.setback.isEmpty())
-        m_error->setMessage(preparation.setback + '\n' +
-                            (preparation.problem.isEmpty() ? tr("The run is back at its start.") : asSentence(preparation.problem)));
+        m_error->setMessage(
+            preparation.setback + '\n' +
+            (preparation.problem.isEmpty() ? tr("The run is back at its start.") : asSentence(preparation.problem)));
 
     QStringList notes;
     for (const QString& notice : preparation.notices)

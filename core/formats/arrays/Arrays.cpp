@@ -20,16 +20,16 @@ void requireDistinctNames(const NamedTensors& arrays)
     }
 }
 
-NamedTensors decodeArrays(const std::filesystem::path& path, std::string_view bytes)
+NamedTensors decodeArrays(const std::filesystem::path& path, const Bytes& bytes)
 {
     const std::string extension = lowerCaseExtension(path);
-    if (bytes.empty())
+    if (bytes.size() == 0)
         fail("the file is empty");
     if (extension == ".npy")
-        return {{path.stem().string(), decodeNpy(bytes)}};
+        return {{path.stem().string(), decodeNpy(bytes.read())}};
     NamedTensors arrays;
     if (isArrayFile(path))
-        arrays = extension == ".npz" ? decodeNpz(bytes) : decodeSafetensors(bytes);
+        arrays = extension == ".npz" ? decodeNpz(bytes.read()) : decodeSafetensors(bytes);
     else
         arrays = decodeTorchTensors(bytes, path.stem().string());
     requireDistinctNames(arrays);
@@ -77,7 +77,7 @@ NamedTensors readArrays(const std::filesystem::path& path)
 {
     if (!hasTorchExtension(path))
         requireArrayFile(path);
-    const std::string bytes = readFile(path);
+    const Bytes bytes = Bytes::ofFile(path);
     try {
         NamedTensors arrays;
         limits::whileReading(bytes.size(), [&] { arrays = decodeArrays(path, bytes); });

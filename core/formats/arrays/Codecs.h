@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/base/Bytes.h"
 #include "core/tensor/Tensor.h"
 
 namespace backstep {
@@ -12,11 +13,11 @@ std::string encodeNpy(const Tensor& tensor);
 NamedTensors decodeNpz(std::string_view bytes);
 std::string encodeNpz(const NamedTensors& arrays);
 
-NamedTensors decodeSafetensors(std::string_view bytes);
+NamedTensors decodeSafetensors(const Bytes& bytes);
 std::string encodeSafetensors(const NamedTensors& arrays);
 
 /// The tensors, numbers and lists of numbers that torch.save was given, by key path ("model.cell.weight", "state.0").
 /// A lone one is called `loneName`. Tensors that were one share a buffer.
-NamedTensors decodeTorchTensors(std::string_view bytes, const std::string& loneName);
+NamedTensors decodeTorchTensors(const Bytes& bytes, const std::string& loneName);
 
 } // namespace backstep

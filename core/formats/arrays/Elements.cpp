@@ -1,19 +1,23 @@
 #include "core/formats/arrays/Elements.h"
 
 #include "core/base/Error.h"
+#include "core/tensor/OnDemand.h"
 #include "core/tensor/Packing.h"
+
+#include <utility>
 
 namespace backstep {
 
-Tensor decodeElements(DType dtype, const Dims& sizes, std::string_view bytes, bool isBigEndian)
+Tensor decodeElements(DType dtype, const Dims& sizes, const Bytes& bytes, bool isBigEndian)
 {
     const auto width = static_cast<std::int64_t>(packedSize(dtype));
     const std::int64_t needed = elementCount(sizes) * width;
-    if (needed != std::ssize(bytes))
+    if (std::cmp_not_equal(needed, bytes.size()))
         fail("shape {} needs {} bytes of data, but there are {}", formatDims(sizes), needed, bytes.size());
     if (!isBigEndian)
-        return unpackElements(dtype, sizes, bytes);
-    std::string swapped(bytes);
+        return unpackOnDemand(dtype, sizes, bytes);
+    bytes.verify();
+    std::string swapped = bytes.read();
     for (auto element = swapped.begin(); element != swapped.end(); element += width)
         std::reverse(element, element + width);
     return unpackElements(dtype, sizes, swapped);

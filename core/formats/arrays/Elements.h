@@ -1,11 +1,12 @@
 #pragma once
 
+#include "core/base/Bytes.h"
 #include "core/tensor/Tensor.h"
 
 namespace backstep {
 
 /// Fails, before allocating, unless `bytes` has exactly the length that `sizes` asks for.
-Tensor decodeElements(DType dtype, const Dims& sizes, std::string_view bytes, bool isBigEndian = false);
+Tensor decodeElements(DType dtype, const Dims& sizes, const Bytes& bytes, bool isBigEndian = false);
 
 /// An integer of up to eight bytes.
 std::uint64_t decodeUnsigned(std::string_view bytes, bool isBigEndian = false);

@@ -35,7 +35,8 @@ GivenValue fitBinary(const Tensor& array, const Type& type)
     const Converted converted = convertKeepingValues(fitShape(array, type), type.dtype.value_or(array.dtype()));
     if (!converted.wasRounded)
         return {converted.tensor};
-    return {converted.tensor, {fmt::format("rounded from {} {}", dtypeName(array.dtype()), describeRounding(converted))}};
+    return {converted.tensor,
+            {fmt::format("rounded from {} {}", dtypeName(array.dtype()), describeRounding(converted))}};
 }
 
 GivenValue readOneArray(const std::filesystem::path& path, std::string_view name, const Type& type)
@@ -84,8 +85,8 @@ GivenValue parseUnnamed(std::string_view text, std::string_view name, const Type
 
     const std::string_view head = text.substr(0, text.find('('));
     if (const std::optional<Generator> generator = findGenerator(trimmed(head)))
-        return fitGenerated(*generator, generate(*generator, parseGeneratedShape(text.substr(head.size()), type), seed, name),
-                            type);
+        return fitGenerated(
+            *generator, generate(*generator, parseGeneratedShape(text.substr(head.size()), type), seed, name), type);
     if (!parseNumber(text) && text.find_first_of("[(+-0123456789") != 0)
         fail("'{}' is no value. Give a number, a list such as [1,2], a .npy or .csv file, or one of normal, uniform, "
              "zeros and ones with a shape, as in normal(2,8)",

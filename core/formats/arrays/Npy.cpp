@@ -95,9 +95,9 @@ std::string encodeNpy(const Tensor& tensor)
     if (tensor.dtype() == DType::BFloat16)
         return encodeNpy(tensor.relabeled(DType::Float32));
     constexpr std::size_t alignment = 64;
-    std::string header =
-        fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}", packedSize(tensor.dtype()) == 1 ? '|' : '<', npyCodeOf(tensor.dtype()),
-                    fmt::join(tensor.sizes(), ", "), tensor.rank() == 1 ? "," : "");
+    std::string header = fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
+                                     packedSize(tensor.dtype()) == 1 ? '|' : '<', npyCodeOf(tensor.dtype()),
+                                     fmt::join(tensor.sizes(), ", "), tensor.rank() == 1 ? "," : "");
     std::string bytes(npyMagic);
     bytes += {'\1', '\0'};
     header.append(alignment - 1 - (bytes.size() + 2 + header.size()) % alignment, ' ').push_back('\n');

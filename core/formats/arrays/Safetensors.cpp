@@ -20,7 +20,8 @@ constexpr std::string_view metadataKey = "__metadata__";
 std::string safetensorsNameOf(DType dtype)
 {
     std::string name(shortName(dtype));
-    std::ranges::transform(name, name.begin(), [](char letter) { return std::toupper(letter, std::locale::classic()); });
+    std::ranges::transform(name, name.begin(),
+                           [](char letter) { return std::toupper(letter, std::locale::classic()); });
     return name;
 }
 
@@ -32,7 +33,7 @@ Dims integersAt(const Json& entry, const char* key)
     return list->get<Dims>();
 }
 
-Tensor decodeEntry(const Json& entry, std::string_view data)
+Tensor decodeEntry(const Json& entry, const Bytes& data)
 {
     const auto dtype = entry.find("dtype");
     if (dtype == entry.end() || !dtype->is_string())
@@ -42,27 +43,28 @@ Tensor decodeEntry(const Json& entry, std::string_view data)
     if (type == allDTypes().end())
         fail("the element type {} is not supported", typeName);
     const Dims span = integersAt(entry, "data_offsets");
-    if (span.size() != 2 || span[0] < 0 || span[0] > span[1] || span[1] > std::ssize(data))
+    if (span.size() != 2 || span[0] < 0 || span[0] > span[1] || std::cmp_greater(span[1], data.size()))
         fail("its data, at {}, lies outside the {} bytes that the file holds", formatDims(span), data.size());
-    return decodeElements(*type, integersAt(entry, "shape"), data.substr(span[0], span[1] - span[0]));
+    return decodeElements(*type, integersAt(entry, "shape"), data.part(span[0], span[1] - span[0]));
 }
 
 } // namespace
 
-NamedTensors decodeSafetensors(std::string_view bytes)
+NamedTensors decodeSafetensors(const Bytes& bytes)
 {
-    const std::uint64_t headerSize = decodeUnsigned(bytes.substr(0, lengthFieldSize));
+    const std::uint64_t headerSize = decodeUnsigned(bytes.part(0, lengthFieldSize).read());
     if (bytes.size() < lengthFieldSize || headerSize > bytes.size() - lengthFieldSize)
         fail("this is not a safetensors file, or it is cut short");
-    limits::requireShallowJson(bytes.substr(lengthFieldSize, headerSize));
-    const Json header = Json::parse(bytes.substr(lengthFieldSize, headerSize), nullptr, false);
+    const std::string text = bytes.part(lengthFieldSize, headerSize).read();
+    limits::requireShallowJson(text);
+    const Json header = Json::parse(text, nullptr, false);
     if (!header.is_object())
         fail("the header is not a JSON object");
     NamedTensors arrays;
     for (const auto& [name, entry] : header.items()) {
         try {
             if (name != metadataKey)
-                arrays.push_back({name, decodeEntry(entry, bytes.substr(lengthFieldSize + headerSize))});
+                arrays.push_back({name, decodeEntry(entry, bytes.part(lengthFieldSize + headerSize))});
         } catch (const Error& error) {
             fail("array '{}': {}", name, error.what());
         }
@@ -80,8 +82,7 @@ std::string encodeSafetensors(const NamedTensors& arrays)
     }
     // Widest elements first, so that every array is aligned for readers that map the file.
     NamedTensors byWidth = arrays;
-    std::ranges::stable_sort(byWidth, std::greater(),
-                             [](const auto& each) { return packedSize(each.tensor.dtype()); });
+    std::ranges::stable_sort(byWidth, std::greater(), [](const auto& each) { return packedSize(each.tensor.dtype()); });
     std::size_t end = 0;
     for (const auto& [name, tensor] : byWidth) {
         const std::size_t start = std::exchange(end, end + tensor.count() * packedSize(tensor.dtype()));

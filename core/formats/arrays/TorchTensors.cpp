@@ -71,7 +71,7 @@ private:
 
 } // namespace
 
-NamedTensors decodeTorchTensors(std::string_view bytes, const std::string& loneName)
+NamedTensors decodeTorchTensors(const Bytes& bytes, const std::string& loneName)
 {
     if (!isZip(bytes))
         fail("this is not an archive that torch.save wrote; if it is from before PyTorch 1.6, load it and save it "

@@ -1,6 +1,7 @@
 #include "core/formats/onnx/ExternalData.h"
 
 #include "core/base/Error.h"
+#include "core/base/Limits.h"
 
 #include <algorithm>
 
@@ -18,7 +19,7 @@ const Bytes& ExternalData::open(const std::string& location)
 {
     const std::filesystem::path path = resolve(location);
     if (!m_files.contains(path))
-        m_files.emplace(path, Bytes::ofFile(path));
+        limits::countMoreInput(m_files.emplace(path, Bytes::ofFile(path)).first->second.size());
     return m_files.at(path);
 }
 

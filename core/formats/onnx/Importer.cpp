@@ -26,13 +26,18 @@ Lowering loweringOf(std::string_view op, std::int64_t opset)
 {
     if (const Lowering old = oldLayerLowering(op, opset))
         return old;
-    if (op == "LinearAttention")
-        return lowerLinearAttention;
     static const std::map<std::string_view, Lowering> special{
-        {"GRU", lowerRecurrent}, {"If", lowerIf},         {"LSTM", lowerRecurrent},
-        {"Loop", lowerLoop},     {"RNN", lowerRecurrent}, {"Scan", lowerScan},
-        {"Optional", lowerOptional}, {"OptionalGetElement", lowerOptional}, {"OptionalHasElement", lowerOptional},
+        {"GRU", lowerRecurrent},
+        {"If", lowerIf},
+        {"LSTM", lowerRecurrent},
+        {"Loop", lowerLoop},
+        {"RNN", lowerRecurrent},
+        {"Scan", lowerScan},
+        {"Optional", lowerOptional},
+        {"OptionalGetElement", lowerOptional},
+        {"OptionalHasElement", lowerOptional},
         {"SequenceMap", lowerSequenceMap},
+        {"LinearAttention", lowerLinearAttention},
     };
     if (const auto found = special.find(op); found != special.end())
         return found->second;
@@ -116,7 +121,8 @@ struct Scope {
 
     const Scope& homeOf(const GraphDef& subgraph) const
     {
-        return callerAttributes && callerAttributes->homes.contains(&subgraph) ? *callerAttributes->homes.at(&subgraph) : *this;
+        return callerAttributes && callerAttributes->homes.contains(&subgraph) ? *callerAttributes->homes.at(&subgraph)
+                                                                               : *this;
     }
 };
 
@@ -377,9 +383,9 @@ bool isImported(std::string_view op)
 
 namespace backstep {
 
-std::unique_ptr<Graph> importOnnx(std::string_view bytes, const std::filesystem::path& folder)
+std::unique_ptr<Graph> importOnnx(const Bytes& bytes, const std::filesystem::path& path)
 {
-    const onnx::ModelDef model = onnx::readModel(bytes, folder);
+    const onnx::ModelDef model = onnx::readModel(bytes, path);
     onnx::SupportCheck(model).run();
     return onnx::ModelLowering(model).run();
 }

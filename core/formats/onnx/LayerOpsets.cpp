@@ -17,7 +17,9 @@ void setAttribute(Source& source, const char* name, Attribute value)
 std::vector<double> storedElements(const Value* value)
 {
     const Tensor* literal = value->literal();
-    return literal ? literal->toDoubles() : value->stored() ? value->stored()->tensor.toDoubles() : std::vector<double>();
+    return literal           ? literal->toDoubles()
+           : value->stored() ? value->stored()->tensor.toDoubles()
+                             : std::vector<double>();
 }
 
 /// Upsample, and Resize before opset 11.
@@ -98,7 +100,8 @@ Values lowerOldBatchNormalization(Source& source)
     source.outputs = names;
     if (source.wantsOutput(3) || source.wantsOutput(4)) {
         const Attributes onlyTheBatch{{"training_mode", std::int64_t{1}}, {"momentum", 0.0}};
-        const Node* batch = source.builder.part("batch").principal("batch_normalization", source.inputs, onlyTheBatch, 3);
+        const Node* batch =
+            source.builder.part("batch").principal("batch_normalization", source.inputs, onlyTheBatch, 3);
         source.builder.named(batch->output(0), "unused");
         results.insert(results.end(), {batch->output(1), batch->output(2)});
     }

@@ -75,7 +75,8 @@ private:
     {
         if (given == m_heads)
             return x;
-        Value* tiled = m_build.add(role + "_tiled", "tile", {x, m_build.integers("repeats", {1, 1, 1, m_heads / given, 1})});
+        Value* tiled =
+            m_build.add(role + "_tiled", "tile", {x, m_build.integers("repeats", {1, 1, 1, m_heads / given, 1})});
         return m_build.add(role, "reshape", {tiled, m_build.integers("shape", {0, 0, m_heads, 1, 0})});
     }
 

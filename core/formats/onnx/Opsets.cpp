@@ -113,13 +113,7 @@ std::int64_t oldestOpsetOf(std::string_view op)
 {
     // Before these, the same spelling meant something else. Other differences show as unknown attributes.
     static const std::map<std::string_view, std::int64_t> oldest{
-        {"Cast", 6},
-        {"GRU", 7},
-        {"LSTM", 7},
-        {"PRelu", 7},
-        {"RNN", 7},
-        {"Scan", 8},
-        {"Tile", 6},
+        {"Cast", 6}, {"GRU", 7}, {"LSTM", 7}, {"PRelu", 7}, {"RNN", 7}, {"Scan", 8}, {"Tile", 6},
     };
     const auto found = oldest.find(op);
     return found == oldest.end() ? 1 : found->second;

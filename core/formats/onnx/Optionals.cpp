@@ -5,7 +5,8 @@
 namespace backstep::onnx {
 namespace {
 
-/// Whether the list `value` began as an Optional. The operators also take a tensor or a sequence, which is always there.
+/// Whether the list `value` began as an Optional. The operators also take a tensor or a sequence, which is always
+/// there.
 bool beganAsOptional(const Value* value)
 {
     if (!isList(value))
@@ -33,7 +34,8 @@ Values lowerOptional(Source& source)
     }
     const bool isOptional = beganAsOptional(given);
     if (source.op == "OptionalGetElement")
-        return {isOptional ? build.principal(op::ListAt, {given, build.integer("only", 0)})->output() : source.input(0)};
+        return {isOptional ? build.principal(op::ListAt, {given, build.integer("only", 0)})->output()
+                           : source.input(0)};
     if (!isOptional)
         return build.principal(op::Constant, {}, {{"value", Tensor::scalar(!given->isNone())}})->outputs();
     return build.principal("cast", {build.add("count", op::ListLength, {given})}, {{"to", "bool"}})->outputs();

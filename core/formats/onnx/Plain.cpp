@@ -14,10 +14,17 @@ std::map<std::string, const Operator*> operatorsByLetters()
             operators[bareLetters(definition.name)] = &definition;
     }
     const std::map<std::string_view, std::string_view> renamed{
-        {"ConcatFromSequence", op::ListConcat}, {"Scatter", "scatter_elements"},    {"SequenceAt", op::ListAt},
-        {"SequenceConstruct", op::List},        {"SequenceEmpty", op::List},        {"SequenceErase", op::ListErase},
-        {"SequenceInsert", op::ListInsert},     {"SequenceLength", op::ListLength}, {"SplitToSequence", op::ListSplit},
-        {"ai.onnx.preview.training.Adagrad", "adagrad"}, {"ai.onnx.preview.training.Adam", "adam"},
+        {"ConcatFromSequence", op::ListConcat},
+        {"Scatter", "scatter_elements"},
+        {"SequenceAt", op::ListAt},
+        {"SequenceConstruct", op::List},
+        {"SequenceEmpty", op::List},
+        {"SequenceErase", op::ListErase},
+        {"SequenceInsert", op::ListInsert},
+        {"SequenceLength", op::ListLength},
+        {"SplitToSequence", op::ListSplit},
+        {"ai.onnx.preview.training.Adagrad", "adagrad"},
+        {"ai.onnx.preview.training.Adam", "adam"},
         {"ai.onnx.preview.training.Momentum", "momentum"},
     };
     for (const auto& [theirs, ours] : renamed)
@@ -53,7 +60,8 @@ Attribute convertAttribute(const AttributeDef& given, const AttributeSpec& spec)
     const auto* attribute = std::get_if<Attribute>(&given);
     if (attribute && attribute->index() == spec.value.index())
         return *attribute;
-    if (const auto* reals = std::get_if<std::vector<double>>(attribute); reals && std::holds_alternative<Tensor>(spec.value))
+    if (const auto* reals = std::get_if<std::vector<double>>(attribute);
+        reals && std::holds_alternative<Tensor>(spec.value))
         return Tensor::fromDoubles(DType::Float32, {countOf(*reals)}, *reals);
     const auto* code = std::get_if<std::int64_t>(attribute);
     if (!code || !std::holds_alternative<std::string>(spec.value))

@@ -2,6 +2,7 @@
 
 #include "core/base/Error.h"
 #include "core/formats/onnx/Origins.h"
+#include "core/formats/onnx/Skeleton.h"
 #include "core/formats/onnx/Tensors.h"
 
 #include <google/protobuf/io/coded_stream.h>
@@ -96,7 +97,7 @@ ValueDef readValue(const ::onnx::ValueInfoProto& proto)
 
 class ModelReader {
 public:
-    explicit ModelReader(std::filesystem::path folder) : m_folder(std::move(folder)) {}
+    explicit ModelReader(TensorSources sources) : m_sources(std::move(sources)) {}
 
     ModelDef read(const ::onnx::ModelProto& proto)
     {
@@ -130,8 +131,15 @@ private:
             graph.initializers.push_back({tensor.name(), readTensor(tensor, "initializer '" + tensor.name() + "'")});
             noteRole(tensor.name(), tensor);
         }
-        for (const auto& node : proto.node())
+        std::set<int> unplaced;
+        for (const auto& node : proto.node()) {
             graph.nodes.push_back(readNode(node));
+            if (graph.nodes.back().provenance.modulePath.empty() &&
+                newerField(node.unknown_fields(), nodeMetadataField).empty())
+                unplaced.insert(countOf(graph.nodes) - 1);
+        }
+        if (m_hasScopes)
+            inferModules(graph.nodes, unplaced);
         for (const auto& output : proto.output())
             graph.outputs.push_back(readValue(output));
         sortNodes(graph);
@@ -166,6 +174,7 @@ private:
                      .inputs = {proto.input().begin(), proto.input().end()},
                      .outputs = {proto.output().begin(), proto.output().end()},
                      .provenance = provenanceOf(proto)};
+        m_hasScopes = m_hasScopes || !newerField(proto.unknown_fields(), nodeMetadataField).empty();
         for (const auto& attribute : proto.attribute()) {
             node.attributes[attribute.name()] = readAttribute(attribute, describe(node));
             if (attribute.has_t() && !node.outputs.empty())
@@ -192,35 +201,43 @@ private:
         }
     }
 
-    Tensor readTensor(const ::onnx::TensorProto& proto, const std::string& owner) const
+    Tensor readTensor(const ::onnx::TensorProto& proto, const std::string& owner)
     {
         try {
-            return decodeTensor(proto, m_folder);
+            return decodeTensor(proto, m_sources);
         } catch (const Error& error) {
             fail("{}: {}", owner, error.what());
         }
     }
 
-    std::filesystem::path m_folder;
+    TensorSources m_sources;
     std::map<std::string, Role, std::less<>> m_roles;
     int m_depth = 0;
+    /// Whether nodes have the metadata of the dynamo exporter.
+    bool m_hasScopes = false;
 };
 
 } // namespace
 
-ModelDef readModel(std::string_view bytes, const std::filesystem::path& folder)
+ModelDef readModel(const Bytes& bytes, const std::filesystem::path& path)
 {
+    constexpr std::string_view notWhole = "not a whole ONNX model: it is damaged, cut short, or of another format";
     if (bytes.size() > static_cast<std::size_t>(std::numeric_limits<int>::max()))
         fail("an ONNX file cannot be larger than 2 GiB; export it with external data");
-    google::protobuf::io::CodedInputStream stream(reinterpret_cast<const std::uint8_t*>(bytes.data()), countOf(bytes));
+    std::optional<Skeleton> skeleton = skeletonOf(bytes);
+    if (!skeleton)
+        fail("{}", notWhole);
+    const std::string_view message = skeleton->message.view();
+    google::protobuf::io::CodedInputStream stream(reinterpret_cast<const std::uint8_t*>(message.data()),
+                                                  countOf(message));
     // Well past our own limit, so that a file which is only too deep is told so.
     stream.SetRecursionLimit(20 * nestingLimit);
     ::onnx::ModelProto proto;
     if (!proto.ParseFromCodedStream(&stream) || !stream.ConsumedEntireMessage() || !proto.has_graph())
-        fail("not a whole ONNX model: it is damaged, cut short, or of another format");
+        fail("{}", notWhole);
     if (proto.opset_import_size() == 0)
         fail("the model names no opset, so it may be cut short");
-    return ModelReader(folder).read(proto);
+    return ModelReader({ExternalData(path), std::move(skeleton->elements)}).read(proto);
 }
 
 } // namespace backstep::onnx

@@ -1,12 +1,13 @@
 #pragma once
 
+#include "core/base/Bytes.h"
 #include "core/formats/onnx/Definitions.h"
 
 #include <filesystem>
 
 namespace backstep::onnx {
 
-/// `folder` is the model's, and the only place where external data is looked for.
-ModelDef readModel(std::string_view bytes, const std::filesystem::path& folder);
+/// `path` is the model's: external data is looked for beside it, and nowhere else.
+ModelDef readModel(const Bytes& bytes, const std::filesystem::path& path);
 
 } // namespace backstep::onnx

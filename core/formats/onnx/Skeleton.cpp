@@ -71,12 +71,12 @@ bool forEachWireField(const Bytes& message, const std::function<bool(const WireF
     return true;
 }
 
-void appendWireField(std::string& message, std::uint32_t number, std::string_view contents)
+void appendWireHeader(std::string& message, std::uint32_t number, WireField::Type type, std::uint64_t value)
 {
     using Stream = google::protobuf::io::CodedOutputStream;
     std::array<std::uint8_t, 15> header{};
-    std::uint8_t* end = Stream::WriteTagToArray(number << 3U | WireField::Delimited, header.data());
-    message.append(header.data(), Stream::WriteVarint64ToArray(contents.size(), end)).append(contents);
+    std::uint8_t* end = Stream::WriteTagToArray(number << 3U | type, header.data());
+    message.append(header.data(), Stream::WriteVarint64ToArray(value, end));
 }
 
 class SkeletonMaker {
@@ -97,10 +97,13 @@ public:
             if (!innerKind)
                 return true;
             const std::optional<std::string> inner = strip(field.contentsIn(message), *innerKind, depth + 1);
+            if (!inner)
+                return false;
             kept += message.part(done, field.start - done).read();
             done = field.end;
-            appendWireField(kept, field.number, inner.value_or(""));
-            return inner.has_value();
+            appendWireHeader(kept, field.number, WireField::Delimited, inner->size());
+            kept += *inner;
+            return true;
         });
         return isWhole ? std::optional(kept + message.part(done).read()) : std::nullopt;
     }
@@ -129,7 +132,7 @@ private:
         if (pieces != 1 || !isPacked || !data.isLarge())
             return message.read();
         std::string kept = message.part(0, data.start).read() + message.part(data.end).read();
-        appendWireField(kept, Skeleton::elementsField, std::to_string(elements.size()));
+        appendWireHeader(kept, Skeleton::elementsField, WireField::Varint, elements.size());
         elements.push_back(data.contentsIn(message));
         return kept;
     }

@@ -9,7 +9,7 @@ namespace backstep::onnx {
 
 /// A model with the elements of its large tensors left in the file, where protobuf cannot copy them.
 struct Skeleton {
-    /// A field of our own in such a TensorProto. It holds an index into `elements`, in decimal.
+    /// A field of our own in such a TensorProto. It holds an index into `elements`.
     static constexpr int elementsField = 500'000'000;
 
     /// A ModelProto.

@@ -1,14 +1,14 @@
 #include "core/formats/onnx/Tensors.h"
 
 #include "core/base/Error.h"
-#include "core/base/Limits.h"
+#include "core/formats/onnx/Skeleton.h"
+#include "core/tensor/OnDemand.h"
 #include "core/tensor/Packing.h"
 
 #include <onnx/onnx_pb.h>
 
 #include <array>
 #include <charconv>
-#include <fstream>
 
 namespace backstep::onnx {
 namespace {
@@ -43,44 +43,34 @@ ExternalRange externalRangeOf(const ::onnx::TensorProto& proto)
     return range;
 }
 
-/// A model may not read other files of the machine, by a path or through a link.
-std::filesystem::path resolveWithin(const std::filesystem::path& folder, const std::string& location)
-{
-    std::error_code ignored;
-    const auto base = std::filesystem::weakly_canonical(folder.empty() ? "." : folder, ignored);
-    auto file = std::filesystem::weakly_canonical(base / location, ignored);
-    const auto relative = file.lexically_relative(base);
-    if (relative.empty() || *relative.begin() == "..")
-        fail("its external data '{}' lies outside the model's folder", location);
-    if (!std::filesystem::is_regular_file(file, ignored))
-        fail("its external data '{}' is not in the model's folder; keep the two files together", location);
-    return file;
-}
-
 void requireCount(std::uintmax_t held, std::uintmax_t needed, std::string_view unit)
 {
     if (held != needed)
         fail("it holds {} {} where its shape needs {}", held, unit, needed);
 }
 
-Tensor readExternal(const ::onnx::TensorProto& proto, DType dtype, const Dims& sizes,
-                    const std::filesystem::path& folder)
+Bytes externalElements(const ::onnx::TensorProto& proto, std::uintmax_t needed, ExternalData& external)
 {
     const ExternalRange range = externalRangeOf(proto);
-    const auto file = resolveWithin(folder, range.location);
-    const std::uintmax_t needed = elementCount(sizes) * packedSize(dtype);
-    requireCount(range.length.value_or(needed), needed, "bytes");
-    const std::uintmax_t available = std::filesystem::file_size(file);
-    if (range.offset > available || needed > available - range.offset)
+    Bytes elements = external.open(range.location).part(range.offset, range.length.value_or(needed));
+    if (elements.size() < range.length.value_or(needed))
         fail("its external data '{}' is cut short", range.location);
+    return elements;
+}
 
-    limits::countMoreInput(needed);
-    std::string packed(needed, '\0');
-    std::ifstream stream(file, std::ios::binary);
-    stream.seekg(static_cast<std::streamoff>(range.offset));
-    if (!stream.read(packed.data(), static_cast<std::streamsize>(needed)))
-        fail("its external data '{}' cannot be read", range.location);
-    return unpackElements(dtype, sizes, packed);
+/// The elements as they are laid out in a file, unless the message lists them as numbers.
+std::optional<Bytes> packedElements(const ::onnx::TensorProto& proto, std::uintmax_t needed, TensorSources& sources)
+{
+    if (proto.data_location() == ::onnx::TensorProto::EXTERNAL)
+        return externalElements(proto, needed, sources.external);
+    const auto& fields = proto.unknown_fields();
+    for (int index = 0; index < fields.field_count(); ++index) {
+        const auto& field = fields.field(index);
+        if (field.number() == Skeleton::elementsField && field.type() == google::protobuf::UnknownField::TYPE_VARINT &&
+            field.varint() < sources.leftInFile.size())
+            return sources.leftInFile[field.varint()];
+    }
+    return proto.has_raw_data() ? std::optional<Bytes>(proto.raw_data()) : std::nullopt;
 }
 
 /// A field may be wider than the element, which is then its low bytes. For the halves, those are the bits.
@@ -96,14 +86,13 @@ Tensor readField(const Field& field, DType dtype, const Dims& sizes)
     return unpackElements(dtype, sizes, packed);
 }
 
-Tensor readElements(const ::onnx::TensorProto& proto, DType dtype, const std::filesystem::path& folder)
+Tensor readElements(const ::onnx::TensorProto& proto, DType dtype, TensorSources& sources)
 {
     const Dims sizes(proto.dims().begin(), proto.dims().end());
-    if (proto.data_location() == ::onnx::TensorProto::EXTERNAL)
-        return readExternal(proto, dtype, sizes, folder);
-    if (proto.has_raw_data()) {
-        requireCount(proto.raw_data().size(), elementCount(sizes) * packedSize(dtype), "bytes");
-        return unpackElements(dtype, sizes, proto.raw_data());
+    const std::uintmax_t needed = elementCount(sizes) * packedSize(dtype);
+    if (const std::optional<Bytes> packed = packedElements(proto, needed, sources)) {
+        requireCount(packed->size(), needed, "bytes");
+        return unpackOnDemand(dtype, sizes, *packed);
     }
     switch (dtype) {
     case DType::Float32: return readField(proto.float_data(), dtype, sizes);
@@ -140,12 +129,12 @@ std::int64_t codeOfDType(DType dtype)
     return code;
 }
 
-Tensor decodeTensor(const ::onnx::TensorProto& proto, const std::filesystem::path& folder)
+Tensor decodeTensor(const ::onnx::TensorProto& proto, TensorSources& sources)
 {
     const auto dtype = dtypeOfCode(proto.data_type());
     if (!dtype)
         fail("{} is not supported", elementTypeName(proto.data_type()));
-    return readElements(proto, *dtype, folder);
+    return readElements(proto, *dtype, sources);
 }
 
 } // namespace backstep::onnx

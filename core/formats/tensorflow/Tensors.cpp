@@ -117,7 +117,9 @@ Tensor decodeTensor(std::string_view message)
         return decodeContent(content, dtype, *sizes);
     // These are listed by their bits.
     if (isHalf(dtype))
-        return unpackElements(dtype, *sizes, packElements(Tensor::fromInts(DType::UInt16, *sizes, completed(integers, elementCount(*sizes)))));
+        return unpackElements(
+            dtype, *sizes,
+            packElements(Tensor::fromInts(DType::UInt16, *sizes, completed(integers, elementCount(*sizes)))));
     return isFloat(dtype) ? Tensor::fromDoubles(dtype, *sizes, completed(reals, elementCount(*sizes)))
                           : Tensor::fromInts(dtype, *sizes, completed(integers, elementCount(*sizes)));
 }

@@ -19,12 +19,13 @@ std::string_view fromFirstWord(std::string_view text)
     return text.substr(std::min(text.find_first_not_of("\xef\xbb\xbf \t\r\n"), text.size()));
 }
 
-bool isPrintedIr(std::string_view bytes)
+bool isPrintedIr(const Bytes& bytes)
 {
+    if (!fromFirstWord(bytes.part(0, 4096).read()).starts_with("graph("))
+        return false;
     // Graph text may begin alike, but has its body in braces.
-    const std::string_view text = fromFirstWord(bytes);
-    const bool hasBody = text.find("):") != std::string_view::npos;
-    return text.starts_with("graph(") && hasBody && text.find(") {") == std::string_view::npos;
+    const std::string text = bytes.read();
+    return text.find("):") != std::string::npos && text.find(") {") == std::string::npos;
 }
 
 bool isBarePickle(std::string_view bytes)
@@ -54,23 +55,23 @@ bool isBarePickle(std::string_view bytes)
 
 } // namespace
 
-bool isTorchFile(std::string_view bytes)
+bool isTorchFile(const Bytes& bytes)
 {
     if (!isZip(bytes))
-        return isPrintedIr(bytes) || isBarePickle(bytes);
+        return isPrintedIr(bytes) || isBarePickle(bytes.part(0, 3).read());
     try {
         const torch::Archive archive(bytes);
         return archive.contains("data.pkl") || exported::isExportArchive(archive);
     } catch (const Error&) {
         // It is cut short, but its first members may still tell.
-        return bytes.substr(0, 4096).find("/data") != std::string_view::npos;
+        return bytes.part(0, 4096).read().find("/data") != std::string::npos;
     }
 }
 
-std::unique_ptr<Graph> importTorch(std::string_view bytes)
+std::unique_ptr<Graph> importTorch(const Bytes& bytes)
 {
     if (isPrintedIr(bytes))
-        return script::importPrintedIr(fromFirstWord(bytes));
+        return script::importPrintedIr(fromFirstWord(bytes.read()));
     if (!isZip(bytes))
         fail("this is a plain pickle, or from before PyTorch 1.6, and holds no model's code. {}", howToSaveModel);
     const torch::Archive archive(bytes);

@@ -71,8 +71,9 @@ private:
     std::string spellLiteral(const Tensor& tensor, const Type& declared, const std::string& indent) const
     {
         const DType dtype = tensor.dtype();
-        const bool isImplied = declared.dtype ? declared.dtype == dtype
-                                              : dtype == DType::Float32 || dtype == DType::Int64 || dtype == DType::Bool;
+        const bool isImplied = declared.dtype
+                                   ? declared.dtype == dtype
+                                   : dtype == DType::Float32 || dtype == DType::Int64 || dtype == DType::Bool;
         return tensor.rank() == 0 && isImplied ? spellScalar(tensor)
                                                : spellTensor(tensor, m_options.elideAbove, indent + "    ");
     }

@@ -136,15 +136,15 @@ std::string spellTensor(const Tensor& tensor, std::optional<std::int64_t> elideA
         return text + "{...}";
     const bool wraps = !indent.empty() && count > elementsPerLine;
     text += '{';
-        for (std::int64_t index = 0; index < count; ++index) {
-            if (index > 0)
-                text += ',';
-            if (wraps && index % elementsPerLine == 0)
-                text.append("\n").append(indent);
-            else if (index > 0)
-                text += ' ';
-            text += spellElementAt(rowMajor, index);
-        }
+    for (std::int64_t index = 0; index < count; ++index) {
+        if (index > 0)
+            text += ',';
+        if (wraps && index % elementsPerLine == 0)
+            text.append("\n").append(indent);
+        else if (index > 0)
+            text += ' ';
+        text += spellElementAt(rowMajor, index);
+    }
     return text + '}';
 }
 

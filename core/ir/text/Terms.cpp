@@ -184,7 +184,9 @@ Tensor tensorOfTokens(const TextLexer& lexer, const TextToken& start, DType dtyp
         lexer.failAt(start, error.what());
     }
     visitDType(dtype, [&]<typename T>(T) {
-        const auto convert = [&](const TextToken& token) { return isNarrow(dtype) ? narrowElementOf<T>(lexer, token, dtype) : elementOf<T>(lexer, token); };
+        const auto convert = [&](const TextToken& token) {
+            return isNarrow(dtype) ? narrowElementOf<T>(lexer, token, dtype) : elementOf<T>(lexer, token);
+        };
         if (elements.size() == 1)
             std::ranges::fill(tensor.writable<T>(), convert(elements[0]));
         else

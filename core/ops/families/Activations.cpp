@@ -180,8 +180,10 @@ Expr hardmax(const Call& call)
     const int axis = normalizeAxis(call.integer("axis"), x.rank());
     const Expr positions = positionsAlong(x, axis);
     const Expr isLargest = equal(x, reduce(Primitive::ReduceMax, x, {axis})) | isNan(x);
-    const Expr first = reduce(Primitive::ReduceMin, select(isLargest, positions, integer(x.trace(), x.size(axis))), {axis});
-    return withGradientOf(x, cast(equal(positions, first), x.dtype()), [](Expr gradient, Expr) { return zerosLike(gradient); });
+    const Expr first =
+        reduce(Primitive::ReduceMin, select(isLargest, positions, integer(x.trace(), x.size(axis))), {axis});
+    return withGradientOf(x, cast(equal(positions, first), x.dtype()),
+                          [](Expr gradient, Expr) { return zerosLike(gradient); });
 }
 
 Expr shrink(const Call& call)
@@ -224,7 +226,9 @@ void addActivations(Family family)
     family.add("softmax", {"x"}, "exp(x), scaled to sum to 1 along an axis.", softmax).attribute("axis", -1);
     family.add("log_softmax", {"x"}, "The logarithm of softmax, without its underflow.", logOfSoftmax)
         .attribute("axis", -1);
-    family.add("hardmax", {"x"}, "1 at the first largest element along an axis, else 0.", hardmax).attribute("axis", -1).stepwise();
+    family.add("hardmax", {"x"}, "1 at the first largest element along an axis, else 0.", hardmax)
+        .attribute("axis", -1)
+        .stepwise();
     family.add("shrink", {"x"}, "0 within lambd of 0, else x moved towards 0 by bias.", shrink)
         .attribute("lambd", 0.5)
         .attribute("bias", 0.0);

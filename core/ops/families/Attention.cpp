@@ -36,7 +36,7 @@ Expr packedLike(Expr x, Expr original)
 }
 
 /// Each head of `right` serves a group of neighbouring heads of `left`, and is not copied for them.
-Expr groupedProduct(Expr left, Expr right)
+Expr productByHeadGroup(Expr left, Expr right)
 {
     const std::int64_t rows = left.size(1) / right.size(1) * left.size(2);
     return reshape(matmul(reshape(left, {left.size(0), right.size(1), rows, left.size(3)}), right),
@@ -72,7 +72,7 @@ public:
         const std::int64_t shown = m_call.integer("qk_matmul_output_mode");
         if (shown < 0 || shown >= countOf(stages))
             fail("qk_matmul_output_mode must be 0, 1, 2 or 3, but is {}", shown);
-        const Expr y = groupedProduct(stages.back(), storableIn(m_query, m_value));
+        const Expr y = productByHeadGroup(stages.back(), storableIn(m_query, m_value));
         return {packedLike(y, m_call.input(Query)), m_key, m_value, stages[shown]};
     }
 
@@ -88,10 +88,12 @@ private:
     /// Each side takes the root of the scale, so that the product does not overflow before it is scaled.
     Expr scores() const
     {
-        const double scale = m_call.hasAttribute("scale") ? m_call.real("scale")
-                                                          : 1 / std::sqrt(static_cast<double>(m_query.size(FeatureAxis)));
+        const double scale = m_call.hasAttribute("scale")
+                                 ? m_call.real("scale")
+                                 : 1 / std::sqrt(static_cast<double>(m_query.size(FeatureAxis)));
         const double root = std::sqrt(std::abs(scale));
-        return groupedProduct(m_query * std::copysign(root, scale), swapAxes(storableIn(m_query, m_key) * root, 2, 3));
+        return productByHeadGroup(m_query * std::copysign(root, scale),
+                                  swapAxes(storableIn(m_query, m_key) * root, 2, 3));
     }
 
     Expr capped(Expr x) const
@@ -172,7 +174,8 @@ Expr anglesFor(const Call& call, Expr x, int operand, std::string_view what, std
     if (call.hasInput(3)) {
         const Expr positions = asIndices(call.input(3), "positions");
         requireRank(table, 2, what);
-        table = reshape(take(table, 0, fromTheFront(positions, table.size(0))), joined(positions.sizes(), {table.size(1)}));
+        table =
+            reshape(take(table, 0, fromTheFront(positions, table.size(0))), joined(positions.sizes(), {table.size(1)}));
     }
     requireRank(table, 3, what);
     requireBroadcastsTo(table, {x.size(0), x.size(PositionAxis), pairs}, what);
@@ -194,9 +197,9 @@ Expr rotaryEmbedding(const Call& call)
     const Expr real = slice(x, FeatureAxis, 0, pairs, interleaves ? 2 : 1);
     const Expr imaginary = slice(x, FeatureAxis, interleaves ? 1 : pairs, pairs, interleaves ? 2 : 1);
     const int partAxis = interleaves ? FeatureAxis + 1 : FeatureAxis;
-    const Expr parts = prim::concat(
-        {unsqueeze(cosines * real - sines * imaginary, partAxis), unsqueeze(sines * real + cosines * imaginary, partAxis)},
-        partAxis);
+    const Expr parts = prim::concat({unsqueeze(cosines * real - sines * imaginary, partAxis),
+                                     unsqueeze(sines * real + cosines * imaginary, partAxis)},
+                                    partAxis);
     Exprs whole{reshape(parts, withSize(x.sizes(), FeatureAxis, turned))};
     if (turned < features)
         whole.push_back(slice(x, FeatureAxis, turned, features - turned));

@@ -62,8 +62,8 @@ Expr bitsOfFloat(Expr given)
     for (int step = fields.firstStep(); step > 0; step /= 2) {
         const Expr shrinks = significand >= std::ldexp(1.0, step);
         const Expr grows = (significand < std::ldexp(2.0, -step)) & (exponent >= step);
-        significand = significand * select(shrinks, std::ldexp(1.0, -step),
-                                           select(grows, std::ldexp(1.0, step), scalarLike(x, 1)));
+        significand = significand *
+                      select(shrinks, std::ldexp(1.0, -step), select(grows, std::ldexp(1.0, step), scalarLike(x, 1)));
         exponent = select(shrinks, exponent + step, select(grows, exponent - step, exponent));
     }
     // A normal number's leading 1 carries into the exponent.
@@ -150,7 +150,8 @@ Expr numbersOfDigits(Expr digits, std::int64_t radix, std::int64_t count)
 
 Expr digitsOfNumbers(Expr numbers, std::int64_t radix, std::int64_t count)
 {
-    const Expr digits = rem(unsqueeze(numbers, -1) / placeValues(numbers, radix, count), integer(numbers.trace(), radix));
+    const Expr digits =
+        rem(unsqueeze(numbers, -1) / placeValues(numbers, radix, count), integer(numbers.trace(), radix));
     return reshape(digits, withSize(numbers.sizes(), numbers.rank() - 1, numbers.size(-1) * count));
 }
 
@@ -174,13 +175,15 @@ Expr unpackCodes(const Call& call)
 {
     const DigitGroups groups(call);
     const int wordWidth = bitWidth(wordDType(call.input(0).dtype()));
-    const Expr bits = digitsOfNumbers(swapAxes(cast(call.input(0), DType::Int64), call.integer("axis"), -1), 2, wordWidth);
+    const Expr bits =
+        digitsOfNumbers(swapAxes(cast(call.input(0), DType::Int64), call.integer("axis"), -1), 2, wordWidth);
     const std::int64_t count = readInteger(call.input(1), "count");
     const bool isPossible = count >= 0 && count <= bits.size(-1);
     const std::int64_t used = isPossible ? (count + groups.size - 1) / groups.size * groups.width : 0;
     if (!isPossible || used > bits.size(-1) || used <= bits.size(-1) - wordWidth)
         fail("{} does not hold {} codes along axis {}", typeOf(call.input(0)), count, call.integer("axis"));
-    const Expr codes = digitsOfNumbers(numbersOfDigits(slice(bits, -1, 0, used), 2, groups.width), groups.radix, groups.size);
+    const Expr codes =
+        digitsOfNumbers(numbersOfDigits(slice(bits, -1, 0, used), 2, groups.width), groups.radix, groups.size);
     return cast(swapAxes(slice(codes, -1, 0, count), call.integer("axis"), -1), DType::UInt8);
 }
 
@@ -212,7 +215,8 @@ void addBits(Family family)
     const auto describeCodes = [&] {
         family.attribute("axis", -1).optional("bits", 4).optional("radix", 3).optional("group_size", 5).noGradient();
     };
-    family.add("pack", {"x"}, "Packs codes of a few bits each into words.", packCodes).attribute("output_type", "uint8");
+    family.add("pack", {"x"}, "Packs codes of a few bits each into words.", packCodes)
+        .attribute("output_type", "uint8");
     describeCodes();
     family.add("unpack", {"x", "count"}, "The codes that pack put into words.", unpackCodes);
     describeCodes();

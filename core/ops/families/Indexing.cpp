@@ -134,7 +134,8 @@ Expr scatterIntoCache(const Call& call)
         return update(cache, axis, integer(call.trace(), 0), values);
     requireSizes(call.input(2), {cache.size(0)}, "write_indices");
     const Expr size = integer(call.trace(), cache.size(axis));
-    const Expr places = alongAxis(asIndices(call.input(2), "write_indices"), 0, cache.rank()) + positionsAlong(values, axis);
+    const Expr places =
+        alongAxis(asIndices(call.input(2), "write_indices"), 0, cache.rank()) + positionsAlong(values, axis);
     // A negative place must not count from the end.
     const Expr targets = wraps ? floorMod(places, size) : select(places < 0, places - size, places);
     return scatter(cache, axis, broadcast(targets, values.sizes()), values);
@@ -174,13 +175,13 @@ void addIndexing(Family family)
     family.add("gather_nd", {"x", "indices"}, "The slices that tuples of indices address.", gatherNd)
         .attribute("batch_dims", 0);
     family
-        .add("scatter_elements", {"x", "indices", "updates"}, "x with one element per index replaced, or combined by add, mul, max or min.",
-             scatterElements)
+        .add("scatter_elements", {"x", "indices", "updates"},
+             "x with one element per index replaced, or combined by add, mul, max or min.", scatterElements)
         .attribute("axis", 0)
         .attribute("reduction", "none");
     family
-        .add("scatter_nd", {"x", "indices", "updates"}, "x[indices] = updates, or combined with them by add, mul, max or min.",
-             scatterNd)
+        .add("scatter_nd", {"x", "indices", "updates"},
+             "x[indices] = updates, or combined with them by add, mul, max or min.", scatterNd)
         .attribute("reduction", "none");
     family
         .add("tensor_scatter", {"cache", "update", "write_indices?"},
@@ -188,10 +189,12 @@ void addIndexing(Family family)
         .attribute("axis", -2)
         .attribute("mode", "linear");
     family
-        .add("compress", {"x", "condition"}, "The elements, or the slices of an axis, where the condition holds.", compressSlices)
+        .add("compress", {"x", "condition"}, "The elements, or the slices of an axis, where the condition holds.",
+             compressSlices)
         .optional("axis", 0);
     family
-        .add("reverse_sequence", {"x", "lengths"}, "Reverses the first elements of each sequence of a batch.", reverseEachSequence)
+        .add("reverse_sequence", {"x", "lengths"}, "Reverses the first elements of each sequence of a batch.",
+             reverseEachSequence)
         .attribute("batch_axis", 1)
         .attribute("time_axis", 0);
     family.add("non_zero", "The indices of the elements that are not 0, a row per axis.", nonZero).noGradient();

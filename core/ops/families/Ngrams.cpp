@@ -15,7 +15,8 @@ Expr countGrams(Expr tokens, Expr grams, std::int64_t mostSkipped)
             break;
         Expr matches = full(tokens.trace(), DType::Bool, {}, 1);
         for (std::int64_t member = 0; member < length; ++member)
-            matches = matches & equal(unsqueeze(slice(tokens, 1, member * (skipped + 1), starts), 1), slice(grams, 1, member, 1));
+            matches = matches &
+                      equal(unsqueeze(slice(tokens, 1, member * (skipped + 1), starts), 1), slice(grams, 1, member, 1));
         counts = counts + squeeze(sum(cast(matches, DType::Float32), {2}), 2);
     }
     return counts;
@@ -29,10 +30,13 @@ Expr countPool(const Call& call, Expr tokens)
     Exprs columns{full(call.trace(), DType::Float32, {tokens.size(0), 0}, 0)};
     for (int length = 1; length < countOf(bounds); ++length) {
         const std::int64_t first = bounds[length - 1];
-        if (first < 0 || first > bounds[length] || bounds[length] > countOf(pool) || (bounds[length] - first) % length != 0)
-            fail("ngram_counts, {}, does not divide a pool of {} into n-grams", formatDims(call.integers("ngram_counts")), pool.size());
+        if (first < 0 || first > bounds[length] || bounds[length] > countOf(pool) ||
+            (bounds[length] - first) % length != 0)
+            fail("ngram_counts, {}, does not divide a pool of {} into n-grams",
+                 formatDims(call.integers("ngram_counts")), pool.size());
         const std::int64_t count = (bounds[length] - first) / length;
-        const Tensor grams = Tensor::fromInts(DType::Int64, {count, length}, DimsRef(pool).slice(first, count * length));
+        const Tensor grams =
+            Tensor::fromInts(DType::Int64, {count, length}, DimsRef(pool).slice(first, count * length));
         const bool isCounted = length >= call.integer("min_gram_length") && length <= call.integer("max_gram_length");
         columns.push_back(isCounted ? countGrams(tokens, constant(call.trace(), grams), call.integer("max_skip_count"))
                                     : full(call.trace(), DType::Float32, {tokens.size(0), count}, 0));
@@ -48,7 +52,8 @@ Expr vectorizeNgrams(const Call& call)
     const Expr counts = countPool(call, x.rank() == 1 ? unsqueeze(x, 0) : x);
     const Dims& places = call.integers("ngram_indexes");
     constexpr std::int64_t widest = std::int64_t{1} << 32;
-    if (countOf(places) != counts.size(1) || places.empty() || std::ranges::min(places) < 0 || std::ranges::max(places) > widest)
+    if (countOf(places) != counts.size(1) || places.empty() || std::ranges::min(places) < 0 ||
+        std::ranges::max(places) > widest)
         fail("ngram_indexes must give a column for each of the {} n-grams", counts.size(1));
 
     const std::string_view mode = choice(call, "mode", {"TF", "IDF", "TFIDF"});
@@ -68,7 +73,8 @@ Expr vectorizeNgrams(const Call& call)
 
 void addNgrams(Family family)
 {
-    family.add("tf_idf_vectorizer", {"x"}, "Counts the n-grams of a pool in each row of integer tokens.", vectorizeNgrams)
+    family
+        .add("tf_idf_vectorizer", {"x"}, "Counts the n-grams of a pool in each row of integer tokens.", vectorizeNgrams)
         .required("mode", "TF")
         .required("pool_int64s", Dims{0})
         .required("ngram_counts", Dims{0})

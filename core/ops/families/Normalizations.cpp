@@ -194,8 +194,7 @@ void addNormalizations(Family family)
         .add("mean_variance_normalization", {"x"}, "Standardizes over axes, with no scale.", meanVarianceNormalization)
         .attribute("axes", Dims{0, 2, 3})
         .attribute("epsilon", 1e-9);
-    family
-        .add("lrn", {"x"}, "Divides by a power of the squares in neighbouring channels.", localResponseNormalization)
+    family.add("lrn", {"x"}, "Divides by a power of the squares in neighbouring channels.", localResponseNormalization)
         .required("size", 5)
         .attribute("alpha", 1e-4)
         .attribute("beta", 0.75)

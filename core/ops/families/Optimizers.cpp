@@ -20,8 +20,8 @@ Exprs stepEach(const Call& call, int stateCount, Exprs (*update)(const Call&, co
     const int given = countOf(call.inputs()) - 2;
     const int count = given / (2 + stateCount);
     if (given % (2 + stateCount) != 0 || call.outputCount() > count * (1 + stateCount))
-        fail("each parameter needs {} tensors and gives {}, but there are {} and {} in all", 2 + stateCount, 1 + stateCount,
-             given, call.outputCount());
+        fail("each parameter needs {} tensors and gives {}, but there are {} and {} in all", 2 + stateCount,
+             1 + stateCount, given, call.outputCount());
     Exprs results(static_cast<std::size_t>(count) * (1 + stateCount));
     for (int parameter = 0; parameter < count; ++parameter) {
         const Expr x = call.input(2 + parameter);
@@ -42,7 +42,8 @@ Exprs stepEach(const Call& call, int stateCount, Exprs (*update)(const Call&, co
 Exprs momentumStep(const Call& call, const OptimizerStep& step)
 {
     const double alpha = call.real("alpha");
-    const Expr velocity = alpha * step.state[0] + select(step.count > 0, call.real("beta") * step.gradient, step.gradient);
+    const Expr velocity =
+        alpha * step.state[0] + select(step.count > 0, call.real("beta") * step.gradient, step.gradient);
     const bool looksAhead = choice(call, "mode", {"standard", "nesterov"}) == "nesterov";
     return {step.x - step.rate * (looksAhead ? step.gradient + alpha * velocity : velocity), velocity};
 }
@@ -60,7 +61,9 @@ Exprs adamStep(const Call& call, const OptimizerStep& step)
     const double beta = call.real("beta");
     const Expr mean = alpha * step.state[0] + (1 - alpha) * step.gradient;
     const Expr squares = beta * step.state[1] + (1 - beta) * step.gradient * step.gradient;
-    const auto unbiased = [&](double decay) { return select(step.count > 0, 1 - pow(scalarLike(step.x, decay), step.count), 1); };
+    const auto unbiased = [&](double decay) {
+        return select(step.count > 0, 1 - pow(scalarLike(step.x, decay), step.count), 1);
+    };
     const Expr rate = step.rate * (sqrt(unbiased(beta)) / unbiased(alpha));
     const Expr moved = step.x - rate * mean / (sqrt(squares) + call.real("epsilon"));
     return {(1 - call.real("norm_coefficient_post")) * moved, mean, squares};

@@ -128,7 +128,8 @@ Expr globalAveragePool(Expr x)
 
 Expr globalMaxPool(Expr x)
 {
-    return globalPool(x, [](Expr planes) { return largestOfWindows(planes, positionsAlong(planes, WithinWindow)).values; });
+    return globalPool(
+        x, [](Expr planes) { return largestOfWindows(planes, positionsAlong(planes, WithinWindow)).values; });
 }
 
 template <Exprs (*Pool)(const Call&)>

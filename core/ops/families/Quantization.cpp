@@ -37,7 +37,8 @@ Expr quantizeLinear(const Call& call)
     const Expr x = detach(call.input(0));
     const Expr scale = spreadOver(call, x, detach(call.input(1)), "scale");
     const DType dtype = call.hasAttribute("output_dtype") ? call.dtype("output_dtype") : DType::UInt8;
-    const Expr zero = call.hasInput(2) ? spreadOver(call, x, call.input(2), "zero_point") : full(call.trace(), dtype, {}, 0);
+    const Expr zero =
+        call.hasInput(2) ? spreadOver(call, x, call.input(2), "zero_point") : full(call.trace(), dtype, {}, 0);
     if (call.hasAttribute("output_dtype") && zero.dtype() != dtype)
         fail("output_dtype is {}, but 'zero_point' is {}", dtypeName(dtype), typeOf(call.input(2)));
     DType precision = call.hasAttribute("precision") ? call.dtype("precision") : scale.dtype();
@@ -100,7 +101,8 @@ Expr exactProducts(const Call& call, std::string_view name, Expr a, Expr b, std:
     const DType wide = depth <= deepestInFloat32 ? DType::Float32 : DType::Float64;
     Exprs operands{cast(a, wide), cast(b, wide)};
     operands.resize(findOperator(name)->inputs.size());
-    return cast(cast(round(findOperator(name)->compute(call.withInputs(operands)).front()), DType::Int64), DType::Int32);
+    return cast(cast(round(findOperator(name)->compute(call.withInputs(operands)).front()), DType::Int64),
+                DType::Int32);
 }
 
 Expr centredBytes(Expr x, Expr zeroPoint, int axis)
@@ -120,7 +122,8 @@ Expr integerProduct(const Call& call, Expr a, Expr zeroOfA, Expr b, Expr zeroOfB
 Expr integerConvolution(const Call& call, Expr x, Expr zeroOfX, Expr weight, Expr zeroOfWeight)
 {
     requireRankAtLeast(weight, 3, "weight");
-    return exactProducts(call, "conv", centredBytes(x, zeroOfX.defined() ? asScalar(zeroOfX, "x_zero_point") : zeroOfX, 0),
+    return exactProducts(call, "conv",
+                         centredBytes(x, zeroOfX.defined() ? asScalar(zeroOfX, "x_zero_point") : zeroOfX, 0),
                          centredBytes(weight, zeroOfWeight, 0), elementCount(DimsRef(weight.sizes()).slice(1)));
 }
 
@@ -180,13 +183,15 @@ void addQuantization(Family family)
         .outputs({"y", "scale", "zero_point"});
 
     family
-        .add("matmul_integer", {"a", "b", "a_zero_point?", "b_zero_point?"}, "The product of quantized matrices, as int32.",
+        .add("matmul_integer", {"a", "b", "a_zero_point?", "b_zero_point?"},
+             "The product of quantized matrices, as int32.",
              [](const Call& call) {
                  return integerProduct(call, call.input(0), call.input(2), call.input(1), call.input(3));
              })
         .noGradient();
     family
-        .add("qlinear_matmul", {"a", "a_scale", "a_zero_point", "b", "b_scale", "b_zero_point", "y_scale", "y_zero_point"},
+        .add("qlinear_matmul",
+             {"a", "a_scale", "a_zero_point", "b", "b_scale", "b_zero_point", "y_scale", "y_zero_point"},
              "The product of quantized matrices, quantized again.", quantizedProduct)
         .noGradient();
 
@@ -199,8 +204,8 @@ void addQuantization(Family family)
                });
     describeConvolution();
     family.add("qlinear_conv",
-               {"x", "x_scale", "x_zero_point", "weight", "weight_scale", "weight_zero_point", "y_scale", "y_zero_point",
-                "bias?"},
+               {"x", "x_scale", "x_zero_point", "weight", "weight_scale", "weight_zero_point", "y_scale",
+                "y_zero_point", "bias?"},
                "The convolution of quantized tensors, quantized again.", quantizedConvolution);
     describeConvolution();
 }

@@ -211,7 +211,8 @@ void addReductions(Family family)
     family.add("cumprod", {"x", "axis"}, "Running products along an axis.", running<cumulativeProduct, 1>)
         .attribute("exclusive", 0)
         .attribute("reverse", 0);
-    family.add("log_cumsum_exp", {"x"}, "log(cumsum(exp(x))), without its overflow.", runningLogSumExp).attribute("axis", 0);
+    family.add("log_cumsum_exp", {"x"}, "log(cumsum(exp(x))), without its overflow.", runningLogSumExp)
+        .attribute("axis", 0);
 }
 
 } // namespace backstep::ops

@@ -105,7 +105,8 @@ Expr interpolated(Expr x, const ResizedAxis& resized, const ResizeTaps& taps)
         gather(x, axis, broadcast(alongAxis(sources, axis, x.rank()), withSize(x.sizes(), axis, count)));
     if (taps.weights.empty())
         return picked;
-    const Expr weights = cast(constant(x.trace(), Tensor::fromDoubles(heldAs(x.dtype()), {count}, taps.weights)), x.dtype());
+    const Expr weights =
+        cast(constant(x.trace(), Tensor::fromDoubles(heldAs(x.dtype()), {count}, taps.weights)), x.dtype());
     const DimsRef sizes = x.sizes();
     const Dims grouped = joined(sizes.slice(0, axis), {resized.to, count / resized.to}, sizes.slice(axis + 1));
     return squeeze(sum(reshape(picked * alongAxis(weights, axis, x.rank()), grouped), {axis + 1}), axis + 1);

@@ -55,7 +55,8 @@ Expr signalOfHalfSpectrum(Expr half, std::int64_t length)
 {
     // Each frequency stands for its mirror image too, but for 0 and the highest.
     const Expr places = iota(half.trace(), {length, 1});
-    const Expr weights = cast(2 * places < length, half.dtype()) + cast((places > 0) & (2 * places <= length), half.dtype());
+    const Expr weights =
+        cast(2 * places < length, half.dtype()) + cast((places > 0) & (2 * places <= length), half.dtype());
     const Expr kept = withSamples(withSamples(half, length / 2 + 1), length);
     return unsqueeze(inverseFourierTransform(complexParts(kept * weights)).real, -1);
 }
@@ -70,7 +71,8 @@ Expr discreteFourier(const Call& call)
     const Expr x = swapAxes(given, axis, -2);
     const bool givesReals = call.flag("inverse") && call.flag("onesided");
     const std::int64_t natural = givesReals ? 2 * (x.size(-2) - 1) : x.size(-2);
-    const std::int64_t length = lengthWithin(call.hasInput(1) ? readInteger(call.input(1), "length") : natural, 1, "length");
+    const std::int64_t length =
+        lengthWithin(call.hasInput(1) ? readInteger(call.input(1), "length") : natural, 1, "length");
     Expr y;
     if (givesReals) {
         y = signalOfHalfSpectrum(x, length);
@@ -90,7 +92,8 @@ Expr shortTimeFourier(const Call& call)
     requireRank(signal, 3, "signal");
     const std::int64_t step = lengthWithin(readInteger(call.input(1), "frame_step"), 1, "frame_step");
     const std::int64_t natural = call.hasInput(2) ? call.input(2).count() : signal.size(1);
-    const std::int64_t length = lengthWithin(call.hasInput(3) ? readInteger(call.input(3), "frame_length") : natural, 1, "frame_length");
+    const std::int64_t length =
+        lengthWithin(call.hasInput(3) ? readInteger(call.input(3), "frame_length") : natural, 1, "frame_length");
     if (length > signal.size(1))
         fail("a frame of {} samples does not fit {}", length, typeOf(signal));
     const std::int64_t count = (signal.size(1) - length) / step + 1;
@@ -135,7 +138,8 @@ void addSignals(Family family)
             .attribute("output_datatype", "float32")
             .noGradient();
     };
-    addWindow("hann_window", "One turn of 0.5 - 0.5 * cos.", [](const Call& call) { return cosineWindow(call, 0.5, 0.5, 0); });
+    addWindow("hann_window", "One turn of 0.5 - 0.5 * cos.",
+              [](const Call& call) { return cosineWindow(call, 0.5, 0.5, 0); });
     addWindow("hamming_window", "One turn of alpha - beta * cos.",
               [](const Call& call) { return cosineWindow(call, call.real("alpha"), call.real("beta"), 0); })
         .attribute("alpha", 0.54)

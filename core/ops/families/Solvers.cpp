@@ -115,9 +115,11 @@ Expr determinant(Expr a)
     const Expr largest = reduce(Primitive::ReduceMax, abs(detach(a)), last);
     const Expr nudge = select(largest > 0, largest, 1) * (a.dtype() == DType::Float64 ? 0x1p-52 : 0x1p-23);
     const Elimination done = eliminate(a, identityLike(a), nudge);
-    return withoutAxes(withGradientOf(a, done.determinant, [done](Expr gradient, Expr) {
-        return gradient * done.nudgedDeterminant * transposed(done.solution);
-    }), last);
+    return withoutAxes(withGradientOf(a, done.determinant,
+                                      [done](Expr gradient, Expr) {
+                                          return gradient * done.nudgedDeterminant * transposed(done.solution);
+                                      }),
+                       last);
 }
 
 /// Reads the lower triangle. The gradient is symmetric, as PyTorch's is.

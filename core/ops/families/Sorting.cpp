@@ -140,7 +140,8 @@ void addSorting(Family family)
         .attribute("largest", 1)
         .attribute("sorted", 1);
     family
-        .add("unique", {"x"}, "The distinct elements, or slices of an axis. The first of equals gets the gradient.", uniqueSlices)
+        .add("unique", {"x"}, "The distinct elements, or slices of an axis. The first of equals gets the gradient.",
+             uniqueSlices)
         .outputs({"y", "indices?", "inverse_indices?", "counts?"})
         .optional("axis", 0)
         .attribute("sorted", 1);

@@ -86,7 +86,8 @@ Expr affineGrid(const Call& call)
     for (int axis = rank - 1; axis >= 0; --axis) {
         const auto size = static_cast<double>(spatial[axis]);
         const double span = call.flag("align_corners") && size > 1 ? size - 1 : size;
-        homogeneous.push_back(broadcast((2 * countingLike(ones, axis, spatial[axis]) - (size - 1)) / span, ones.sizes()));
+        homogeneous.push_back(
+            broadcast((2 * countingLike(ones, axis, spatial[axis]) - (size - 1)) / span, ones.sizes()));
     }
     homogeneous.push_back(ones);
     const Expr points = reshape(prim::concat(homogeneous, rank), {ones.count(), rank + 1});

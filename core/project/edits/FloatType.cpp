@@ -92,7 +92,8 @@ private:
             return;
         Node& producer = *read.node();
         // There and back again through a wider type changes nothing, so going back takes the earlier cast away.
-        const bool wasWidened = producer.op() == "cast" && producer.inputs().size() == 1 && packedSize(m_dtype) < packedSize(typeOf(read).dtype.value_or(m_dtype)) &&
+        const bool wasWidened = producer.op() == "cast" && producer.inputs().size() == 1 &&
+                                packedSize(m_dtype) < packedSize(typeOf(read).dtype.value_or(m_dtype)) &&
                                 typeOf(*producer.input(0)).dtype == m_dtype;
         Value* converted = wasWidened ? producer.input(0) : convertedCopy(read);
         redirect(read, *converted, [&](const Node& user) { return ancestorIn(*m_frame.block(), user) == &m_frame; });

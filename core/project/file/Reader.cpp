@@ -19,7 +19,7 @@ class ProjectReader {
     using TensorsByName = std::map<std::string, Tensor>;
 
 public:
-    explicit ProjectReader(std::string_view bytes) : m_zip(bytes)
+    explicit ProjectReader(const Bytes& bytes) : m_zip(bytes)
     {
         // Zipping an unpacked project again puts it in a folder.
         for (const std::string& name : m_zip.names()) {
@@ -118,7 +118,7 @@ private:
 
     NamedTensors tensorsIn(std::string_view name) const
     {
-        const std::string bytes = m_zip.read(m_folder + std::string(name));
+        const Bytes bytes = m_zip.open(m_folder + std::string(name));
         try {
             return decodeSafetensors(bytes);
         } catch (const Error& error) {
@@ -290,10 +290,10 @@ private:
 
 } // namespace
 
-Project decodeProject(std::string_view bytes)
+Project decodeProject(const Bytes& bytes)
 {
     if (!isZip(bytes))
-        fail("{}", bytes.empty() ? "the file is empty" : "this is no project, which would be a zip archive");
+        fail("{}", bytes.size() == 0 ? "the file is empty" : "this is no project, which would be a zip archive");
     Project project;
     limits::whileReading(bytes.size(), [&] { project = ProjectReader(bytes).read(); });
     return project;

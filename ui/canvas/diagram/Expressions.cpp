@@ -1,8 +1,8 @@
 #include "ui/canvas/diagram/Expressions.h"
 
+#include "core/tensor/Digits.h"
 #include "ui/canvas/diagram/Operators.h"
 #include "ui/theme/Format.h"
-#include "core/tensor/Digits.h"
 
 #include <algorithm>
 #include <limits>

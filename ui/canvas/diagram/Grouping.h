@@ -31,7 +31,8 @@ public:
     /// Those of a group of the block, or none if it has no such group.
     std::vector<const Node*> nodesOf(const Block& block, const Key& group) const;
     std::set<Key> everything() const;
-    /// What to open at first: loops and lists of layers while there is room, and other groups only while the picture stays small.
+    /// What to open at first: loops and lists of layers while there is room, and other groups only while the picture
+    /// stays small.
     std::set<Key> openAtFirst(const std::vector<Unit>& units) const;
 
 private:

@@ -4,7 +4,7 @@
 
 namespace backstep::torch {
 
-Archive::Archive(std::string_view bytes) : m_zip(bytes)
+Archive::Archive(const Bytes& bytes) : m_zip(bytes)
 {
     if (!m_zip.names().empty())
         m_folder = m_zip.names().front().substr(0, m_zip.names().front().find('/') + 1);
@@ -27,7 +27,7 @@ Pickle Archive::readPickle(const std::string& name) const
     return {readText(name + ".pkl"), [&](const std::string& key, const std::string& type) {
                 Tensor& storage = storages[{key, type}];
                 if (!storage.defined())
-                    storage = decodeStorage(dtypeOfGlobal(type), read(name + '/' + key), isBigEndian);
+                    storage = decodeStorage(dtypeOfGlobal(type), open(name + '/' + key), isBigEndian);
                 return storage;
             }};
 }

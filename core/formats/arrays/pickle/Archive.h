@@ -8,11 +8,10 @@ namespace backstep::torch {
 /// A zip file that PyTorch wrote. All its members lie in one folder, which the names here leave out.
 class Archive {
 public:
-    /// `bytes` must outlive it.
-    explicit Archive(std::string_view bytes);
+    explicit Archive(const Bytes& bytes);
 
     bool contains(std::string_view name) const { return m_zip.contains(m_folder + std::string(name)); }
-    std::string read(std::string_view name) const { return m_zip.read(m_folder + std::string(name)); }
+    Bytes open(std::string_view name) const { return m_zip.open(m_folder + std::string(name)); }
     std::string readText(std::string_view name) const { return m_zip.readText(m_folder + std::string(name)); }
     std::vector<std::string> names() const;
     /// Reads NAME.pkl, with its storages from the folder NAME. What torch.save was given is "data".

@@ -112,7 +112,8 @@ UnknownGlobal::UnknownGlobal(const std::string& global)
 void requireKnownGlobal(const std::string& name)
 {
     // Classes under __torch__ are defined by the archive's own code.
-    const bool isLabel = name.starts_with("__torch__.") || name == "torch.Tensor" || isStorageType(name) || isDTypeName(name);
+    const bool isLabel =
+        name.starts_with("__torch__.") || name == "torch.Tensor" || isStorageType(name) || isDTypeName(name);
     if (!isLabel && !rebuilders().contains(name))
         throw UnknownGlobal(name);
 }

@@ -33,7 +33,7 @@ DType dtypeOfGlobal(std::string_view global)
     return *dtype;
 }
 
-Tensor decodeStorage(DType dtype, std::string_view bytes, bool isBigEndian)
+Tensor decodeStorage(DType dtype, const Bytes& bytes, bool isBigEndian)
 {
     return decodeElements(dtype, {static_cast<std::int64_t>(bytes.size() / packedSize(dtype))}, bytes, isBigEndian);
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/base/Bytes.h"
 #include "core/tensor/Tensor.h"
 
 namespace backstep::torch {
@@ -11,7 +12,7 @@ std::optional<DType> dtypeOfScalarName(std::string_view name);
 /// Of "torch.HalfStorage" or "torch.float16". Fails, naming it, for one that we do not have.
 DType dtypeOfGlobal(std::string_view global);
 /// A vector of all the elements.
-Tensor decodeStorage(DType dtype, std::string_view bytes, bool isBigEndian = false);
+Tensor decodeStorage(DType dtype, const Bytes& bytes, bool isBigEndian = false);
 /// Fails unless every element of the view lies in `storage`.
 Tensor viewOfStorage(const Tensor& storage, std::int64_t offset, Dims sizes, Dims strides);
 

@@ -24,10 +24,27 @@ std::optional<DType> dtypeInAttributes(const Node& node)
     for (const auto& [name, attribute] : node.attributes()) {
         if (const auto* tensor = std::get_if<Tensor>(&attribute))
             return tensor->dtype();
-        if (const auto* text = std::get_if<std::string>(&attribute); text && (name == "to" || name == "dtype"))
+        if (const auto* text = std::get_if<std::string>(&attribute); text && namesDType(name))
             return parseDType(*text);
     }
     return std::nullopt;
+}
+
+std::optional<DType> dtypeOfResult(const Node& node, char letter, std::optional<DType> working)
+{
+    switch (letter) {
+    case 'b': return DType::Bool;
+    case 'i': return DType::Int64;
+    case 'n': return DType::Int32;
+    case 'u': return DType::UInt8;
+    case 'T': return working;
+    default: break;
+    }
+    if (const auto stated = dtypeInAttributes(node))
+        return stated;
+    if (node.op() == "multinomial")
+        return DType::Int32;
+    return letter == 'q' && working == DType::Float32 ? DType::UInt8 : working;
 }
 
 } // namespace
@@ -206,11 +223,7 @@ void Forms::visitTensors(const Node& node)
     const Signature& signature = *signatureOf(node.op());
     for (const Value* output : node.outputs()) {
         const char letter = letterAt(signature.outputs, output->position());
-        std::optional<DType> dtype = workingDType(node);
-        if (letter == 'b' || letter == 'i')
-            dtype = letter == 'b' ? DType::Bool : DType::Int64;
-        else if (letter == 'a' && dtypeInAttributes(node))
-            dtype = dtypeInAttributes(node);
+        const std::optional<DType> dtype = dtypeOfResult(node, letter, workingDType(node));
         assign(output, {dtype, resultRank(node, *this)});
     }
 }

@@ -3,8 +3,8 @@
 #include "core/base/Error.h"
 #include "core/formats/onnx/Tensors.h"
 #include "core/formats/onnx/export/Signatures.h"
-#include "core/ops/BeyondOnnx.h"
 #include "core/formats/onnx/export/Writer.h"
+#include "core/ops/BeyondOnnx.h"
 
 namespace backstep::onnx {
 namespace {
@@ -25,10 +25,15 @@ DType kernelDType(std::string_view kernels, DType dtype)
 /// casts, which is how we compute it.
 bool staysNarrow(const Node& node, const Signature& signature, const Wires& inputs, DType dtype)
 {
-    static const std::set<std::string_view> moves{"cast", "cast_like", "concat", "detach", "dtype_code", "flatten", "gather", "identity", "reshape", "shape", "size", "slice", "squeeze", "transpose", "unsqueeze"};
+    if (signature.kernels.empty())
+        return true;
+    static const std::set<std::string_view> moves{"cast",    "cast_like", "concat",   "detach",    "dtype_code",
+                                                  "flatten", "gather",    "identity", "reshape",   "shape",
+                                                  "size",    "slice",     "squeeze",  "transpose", "unsqueeze"};
     static const std::set<std::string_view> lackFloat16{"celu", "eye_like", "one_hot", "range"};
     for (int position = 0; position < countOf(inputs); ++position) {
-        if (letterAt(signature.inputs, position) == 'T' && inputs[position].isGiven() && inputs[position].dtype() != dtype)
+        if (letterAt(signature.inputs, position) == 'T' && inputs[position].isGiven() &&
+            inputs[position].dtype() != dtype)
             return false;
     }
     const bool isOneOperator = !signature.theirs.empty() && !formulaOf(node.op()) && !findOperator(node.op())->isRandom;
@@ -58,12 +63,13 @@ AttributeDefs spelledAttributes(const Node& node)
     AttributeDefs attributes;
     for (const auto& [name, attribute] : node.attributes()) {
         const auto* text = std::get_if<std::string>(&attribute);
-        const auto dtype = text && (name == "to" || name == "dtype") ? parseDType(*text) : std::nullopt;
+        const auto dtype = text && (namesDType(name) || name == "precision") ? parseDType(*text) : std::nullopt;
         // These are ours alone, or change nothing for the dtypes that we have and are newer than our opset.
         static const std::set<std::string_view> omitted{"optional_batch", promoteAttribute, "round_mode", "stash_type",
                                                         "where_one"};
         if (!omitted.contains(name))
-            attributes[name] = dtype ? Attribute(codeOfDType(name == "to" ? *dtype : heldAs(*dtype))) : Operation::settingOf(node, name);
+            attributes[name] = dtype ? Attribute(codeOfDType(name == "dtype" ? heldAs(*dtype) : *dtype))
+                                     : Operation::settingOf(node, name);
     }
     return attributes;
 }
@@ -118,7 +124,8 @@ Wires writeTensorOperator(const Emitter& emit, const Wires& inputs, const Forms&
     const Signature& signature = *signatureOf(node.op());
     const DType declared = forms.workingDType(node).value_or(DType::Float32);
     const DType wanted = staysNarrow(node, signature, inputs, declared) ? declared : heldAs(declared);
-    const DType available = isNarrow(wanted) ? wanted : kernelDType(signature.kernels, wanted);
+    const DType available =
+        isNarrow(wanted) || signature.kernels.empty() ? wanted : kernelDType(signature.kernels, wanted);
     if (declared == DType::UInt64 && wanted != declared)
         emit.warn("the file computes uint64 as int64, in which numbers from 2^63 on compare and divide as negative");
     const Rewrite formula = available == wanted ? nullptr : wideFormulaOf(node.op());
@@ -139,7 +146,8 @@ Wires writeTensorOperator(const Emitter& emit, const Wires& inputs, const Forms&
         else if (node.attributes().contains("dtype") || node.op() == "constant_of_shape")
             operation.results.back().dtype = heldAs(forms.of(output).dtype.value_or(DType::Float32));
     }
-    for (const Rewrite& rewrite : {formula, rewriteOf(node.op()), formulaOf(node.op()), indexingRewriteOf(node.op()), layerRewriteOf(node.op())}) {
+    for (const Rewrite& rewrite : {formula, rewriteOf(node.op()), formulaOf(node.op()), indexingRewriteOf(node.op()),
+                                   newerRewriteOf(node.op())}) {
         if (rewrite)
             return rewrite(operation);
     }

@@ -41,8 +41,8 @@ Rewrite rewriteOf(std::string_view op);
 Rewrite formulaOf(std::string_view op);
 /// For a function that ONNX Runtime lacks in the wider dtypes.
 Rewrite wideFormulaOf(std::string_view op);
-/// For a layer that is newer than the usual opset, in whole or in part.
-Rewrite layerRewriteOf(std::string_view op);
+/// For one that is newer than the usual opset, in whole or in part.
+Rewrite newerRewriteOf(std::string_view op);
 /// For a way of moving elements that ONNX lacks.
 Rewrite indexingRewriteOf(std::string_view op);
 

@@ -104,8 +104,21 @@ void collectRunTimeValues(const Symbol& symbol, std::vector<Value*>& values)
 /// PyTorch keeps what lies between those in float32, where it does not overflow.
 std::optional<DType> halfOfFusedOperator(const Invocation& invocation)
 {
-    static const std::set<std::string_view> fused{
-        "scaled_dot_product_attention", "var", "std", "var_mean", "std_mean", "addcmul", "addcdiv", "lerp", "hypot", "cdist", "_cdist_forward", "_weight_norm", "softplus", "logit", "logaddexp"};
+    static const std::set<std::string_view> fused{"scaled_dot_product_attention",
+                                                  "var",
+                                                  "std",
+                                                  "var_mean",
+                                                  "std_mean",
+                                                  "addcmul",
+                                                  "addcdiv",
+                                                  "lerp",
+                                                  "hypot",
+                                                  "cdist",
+                                                  "_cdist_forward",
+                                                  "_weight_norm",
+                                                  "softplus",
+                                                  "logit",
+                                                  "logaddexp"};
     if (!fused.contains(bareOperatorName(invocation.name)))
         return std::nullopt;
     Symbols floats = invocation.positional;

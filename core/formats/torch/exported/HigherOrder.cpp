@@ -193,7 +193,8 @@ Variables translateHigherOrder(const Translator& translator, const std::string& 
         return translator.inlineAutocast(arguments[4], translator.variablesOf(FxArguments(arguments).slice(5)));
     // (graph, identifier, operands...)
     if (name == "invoke_subgraph" && arguments.size() >= 2)
-        return translator.inlineGraph(arguments[0], translator.variablesOf(FxArguments(arguments).slice(2)), translator.recordsGradients());
+        return translator.inlineGraph(arguments[0], translator.variablesOf(FxArguments(arguments).slice(2)),
+                                      translator.recordsGradients());
     aten::refuse("the higher-order operator {} is not supported", name);
 }
 

@@ -15,7 +15,8 @@ using FxJson = nlohmann::json;
 /// The schema counts from 1, and leaves out the quantized types. Gives PyTorch's own number.
 std::int64_t scalarTypeOf(const FxJson& code)
 {
-    static const std::map<int, int> moved{{13, 15}, {29, 24}, {30, 23}, {31, 26}, {32, 25}, {33, 44}, {34, 28}, {35, 29}};
+    static const std::map<int, int> moved{{13, 15}, {29, 24}, {30, 23}, {31, 26},
+                                          {32, 25}, {33, 44}, {34, 28}, {35, 29}};
     const auto found = moved.find(code.get<int>());
     return found == moved.end() ? code.get<int>() - std::int64_t{1} : found->second;
 }
@@ -199,7 +200,7 @@ public:
         Tensor& storage = m_storages[member + std::string(dtypeName(*dtype))];
         if (!storage.defined()) {
             const bool isBigEndian = m_archive.contains("byteorder") && m_archive.readText("byteorder") == "big";
-            storage = torch::decodeStorage(*dtype, m_archive.read(member), isBigEndian);
+            storage = torch::decodeStorage(*dtype, m_archive.open(member), isBigEndian);
         }
         const std::optional<Layout> layout = readTensorFacts(meta).layout;
         if (!layout)
@@ -271,7 +272,7 @@ ExportedProgram readProgram(const torch::Archive& archive)
     try {
         ExportedProgram program = readModel(archive, model);
         if (const std::string samples = "data/sample_inputs/" + model + ".pt"; archive.contains(samples))
-            addSamples(program, archive.read(samples));
+            addSamples(program, archive.open(samples));
         return program;
     } catch (const FxJson::exception& error) {
         fail("the exported program is damaged: {}", error.what());

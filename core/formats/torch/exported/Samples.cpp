@@ -39,9 +39,9 @@ Tensor tensorOfSample(const Pickled& sample)
 
 } // namespace
 
-void addSamples(ExportedProgram& program, const std::string& bytes)
+void addSamples(ExportedProgram& program, const Bytes& bytes)
 {
-    if (bytes.empty())
+    if (bytes.size() == 0)
         return;
     std::optional<torch::Pickle> pickle;
     try {

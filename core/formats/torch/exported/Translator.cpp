@@ -162,9 +162,33 @@ bool Translator::mustCopy(const FxNode& node) const
 /// The program leaves autocast's casts out, but records the dtype of each result, from which they follow.
 void Translator::applyAutocast(const FxNode& node, aten::Invocation& invocation) const
 {
-    static const std::set<std::string_view> runInHalf{
-        "addbmm", "addmm", "addmv", "addr", "baddbmm", "bmm", "conv1d", "conv2d", "conv3d", "conv_transpose1d", "conv_transpose2d", "conv_transpose3d", "convolution", "einsum", "gru_cell", "linalg_vecdot", "linear", "lstm_cell", "matmul", "mm", "mv", "prelu", "rnn_relu_cell", "rnn_tanh_cell", "scaled_dot_product_attention"};
-    const std::string bare = invocation.name.substr(0, invocation.name.find('.')).substr(invocation.name.rfind(':') + 1);
+    static const std::set<std::string_view> runInHalf{"addbmm",
+                                                      "addmm",
+                                                      "addmv",
+                                                      "addr",
+                                                      "baddbmm",
+                                                      "bmm",
+                                                      "conv1d",
+                                                      "conv2d",
+                                                      "conv3d",
+                                                      "conv_transpose1d",
+                                                      "conv_transpose2d",
+                                                      "conv_transpose3d",
+                                                      "convolution",
+                                                      "einsum",
+                                                      "gru_cell",
+                                                      "linalg_vecdot",
+                                                      "linear",
+                                                      "lstm_cell",
+                                                      "matmul",
+                                                      "mm",
+                                                      "mv",
+                                                      "prelu",
+                                                      "rnn_relu_cell",
+                                                      "rnn_tanh_cell",
+                                                      "scaled_dot_product_attention"};
+    const std::string bare =
+        invocation.name.substr(0, invocation.name.find('.')).substr(invocation.name.rfind(':') + 1);
     const std::vector<const FxArgument*> results = leavesOf(node.outputs);
     const auto found = results.empty() ? m_graph.tensors.end() : m_graph.tensors.find(results.front()->name);
     const DType dtype = found == m_graph.tensors.end() ? DType::Bool : found->second.type.dtype.value_or(DType::Bool);

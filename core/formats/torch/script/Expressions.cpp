@@ -1,5 +1,5 @@
-#include "core/formats/torch/script/Evaluator.h"
 #include "core/formats/arrays/pickle/Storage.h"
+#include "core/formats/torch/script/Evaluator.h"
 
 namespace backstep::script {
 namespace {
@@ -193,7 +193,8 @@ Symbol Evaluator::printedTensor(const Expression& type, const Expression& conten
     // The tracer wraps the Python numbers of arithmetic in tensors without axes.
     const std::string name = type.typeArguments().empty() ? "" : type.typeArguments()[0].text;
     const DType dtype = torch::dtypeOfScalarName(name).value_or(DType::Float32);
-    const Tensor scalar = (isFloat(dtype) ? Tensor::scalar(content.real) : Tensor::scalar(content.integer)).converted(dtype);
+    const Tensor scalar =
+        (isFloat(dtype) ? Tensor::scalar(content.real) : Tensor::scalar(content.integer)).converted(dtype);
     return m_heap.adopt(Symbol::ofTensor(m_builder.constant(scalar), scalar.dtype(), 0));
 }
 

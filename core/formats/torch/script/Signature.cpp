@@ -1,7 +1,7 @@
 #include "core/formats/torch/script/Signature.h"
 
-#include "core/ops/Operator.h"
 #include "core/formats/arrays/pickle/Storage.h"
+#include "core/ops/Operator.h"
 
 namespace backstep::script {
 namespace {
@@ -21,7 +21,8 @@ std::optional<std::pair<Symbol::Kind, DType>> numberOfType(const Expression& typ
 Type typeOfTensor(const Expression& type)
 {
     Type tensor{.kind = Type::Kind::Tensor};
-    if (const ArrayRef<Expression> facts = type.typeArguments(); facts.size() == 2 && torch::dtypeOfScalarName(facts[0].text)) {
+    if (const ArrayRef<Expression> facts = type.typeArguments();
+        facts.size() == 2 && torch::dtypeOfScalarName(facts[0].text)) {
         tensor.dtype = torch::dtypeOfScalarName(facts[0].text);
         tensor.shape.emplace(std::clamp<std::int64_t>(facts[1].integer, 0, 64));
     }

@@ -43,8 +43,8 @@ Symbol columnsAsImage(const Arguments& a)
     Attributes attributes = windowAttributes(a, 2);
     attributes.erase("optional_batch");
     const Symbol batch = a("reshape", {x, listOf({-1, a("size", {x, -2}), a("size", {x, -1})})});
-    const Symbol images = a.make("col2im", {batch, a.intList("output_size"), a.integers("kernel_size", 2)},
-                                 {x.dtype, 4}, attributes);
+    const Symbol images =
+        a.make("col2im", {batch, a.intList("output_size"), a.integers("kernel_size", 2)}, {x.dtype, 4}, attributes);
     const Symbol leading = a("slice", {a("size", {x}), 0, -2});
     return a("reshape", {images, a("add", {leading, a("slice", {a("size", {images}), 1})})});
 }

@@ -29,7 +29,8 @@ Symbol maxUnpooled(const Arguments& a, int rank)
     const Symbol& x = a.self();
     const Symbol sizes = a("add", {a("slice", {a("size", {x}), 0, -rank}), a.intList("output_size")});
     const auto planesOf = [&](const Symbol& whole) { return a("flatten", {whole, -rank}); };
-    return a("reshape", {a("scatter", {planesOf(a("new_zeros", {x, sizes})), -1, planesOf(a["indices"]), planesOf(x)}), sizes});
+    return a("reshape",
+             {a("scatter", {planesOf(a("new_zeros", {x, sizes})), -1, planesOf(a["indices"]), planesOf(x)}), sizes});
 }
 
 Symbol averagePooled(const Arguments& a, int rank)

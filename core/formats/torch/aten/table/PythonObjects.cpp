@@ -151,7 +151,8 @@ void addTensorQueries(Table& table)
     });
     table.add("dtype", "a:t", dtypeOfTensor);
     table.add("is_floating_point", "self", [](const Arguments& a) {
-        const Dims floats{scalarTypeCode(DType::Float32), scalarTypeCode(DType::Float64), scalarTypeCode(DType::Float16), scalarTypeCode(DType::BFloat16)};
+        const Dims floats{scalarTypeCode(DType::Float32), scalarTypeCode(DType::Float64),
+                          scalarTypeCode(DType::Float16), scalarTypeCode(DType::BFloat16)};
         return a("__contains__", {floats, dtypeOfTensor(a)});
     });
     table.add("requires_grad", "a:t", [](const Arguments& a) {

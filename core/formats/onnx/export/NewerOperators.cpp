@@ -10,7 +10,8 @@ namespace {
 void needsOpsetUnlessDefault(Operation& operation, const std::string& name, std::int64_t opset)
 {
     const Node& node = operation.emit.owner();
-    const Attribute& byDefault = std::ranges::find(findOperator(node.op())->attributes, name, &AttributeSpec::name)->value;
+    const Attribute& byDefault =
+        std::ranges::find(findOperator(node.op())->attributes, name, &AttributeSpec::name)->value;
     if (formatAttribute(Operation::settingOf(node, name)) == formatAttribute(byDefault))
         operation.attributes.erase(name);
     else
@@ -43,9 +44,37 @@ Wires writeAttention(Operation& operation)
     return operation.plain();
 }
 
-Wires writeRotaryEmbedding(Operation& operation)
+template <int Opset>
+Wires writeSince(Operation& operation)
 {
-    operation.emit.requireOpset(23);
+    operation.emit.requireOpset(Opset);
+    return operation.plain();
+}
+
+Wires writeBitShift(Operation& operation)
+{
+    return isUnsigned(operation.dtype) ? operation.plain() : writeSince<28>(operation);
+}
+
+/// Before opset 29 the window had other coefficients, and no attributes for them.
+Wires writeHammingWindow(Operation& operation)
+{
+    const Wire& size = operation.inputs.front();
+    const Emitter& emit = operation.emit;
+    const auto number = [&](double value) { return emit.number(value, DType::Float32); };
+    const auto alpha = operation.setting<double>("alpha");
+    const auto beta = operation.setting<double>("beta");
+    const AttributeDefs periodic{{"periodic", Attribute(operation.setting<std::int64_t>("periodic"))}};
+    const Wire hann = emit.add("HannWindow", {size}, periodic, {{DType::Float32, 1}}).front();
+    return {emit.add("Add", {emit.add("Mul", {hann, number(2 * beta)}), number(alpha - beta)})};
+}
+
+Wires writeQuantization(Operation& operation)
+{
+    const bool isDequantization = operation.emit.owner().op() == "dequantize_linear";
+    const bool mixesFloats = !isDequantization && operation.inputs[0].dtype() != operation.inputs[1].dtype();
+    if (operation.attributes.contains(isDequantization ? "output_dtype" : "precision") || mixesFloats)
+        operation.emit.requireOpset(23);
     return operation.plain();
 }
 
@@ -71,14 +100,22 @@ Wires writeMeanVarianceNormalization(Operation& operation)
 
 } // namespace
 
-Rewrite layerRewriteOf(std::string_view op)
+Rewrite newerRewriteOf(std::string_view op)
 {
     static const std::map<std::string_view, Wires (*)(Operation&)> rewrites{
         {"attention", writeAttention},
+        {"bit_cast", writeSince<26>},
+        {"bit_shift", writeBitShift},
         {"causal_conv_with_state", writeCausalConvolution},
+        {"dequantize_linear", writeQuantization},
+        {"grouped_matmul", writeSince<29>},
+        {"hamming_window", writeHammingWindow},
+        {"log_cumsum_exp", writeSince<29>},
         {"mean_variance_normalization", writeMeanVarianceNormalization},
-        {"rotary_embedding", writeRotaryEmbedding},
+        {"quantize_linear", writeQuantization},
+        {"rotary_embedding", writeSince<23>},
         {"space_to_depth", writeSpaceToDepth},
+        {"tensor_scatter", writeSince<24>},
     };
     const auto found = rewrites.find(op);
     return found == rewrites.end() ? nullptr : found->second;
