@@ -85,8 +85,19 @@ Summary summaryOf(const Tensor& tensor)
 {
     if (tensor.count() == 0)
         return {};
-    return heldAs(tensor.dtype()) == DType::Float32 ? summarizeElements<float>(tensor)
-                                                    : summarizeElements<double>(tensor);
+    // An expanded tensor may have more elements than could ever be visited.
+    Tensor distinct = tensor;
+    for (int axis = 0; axis < tensor.rank(); ++axis) {
+        if (tensor.strides()[axis] == 0 && tensor.sizes()[axis] > 1)
+            distinct = distinct.sliced(axis, 0, 1);
+    }
+    Summary summary = heldAs(tensor.dtype()) == DType::Float32 ? summarizeElements<float>(distinct)
+                                                               : summarizeElements<double>(distinct);
+    const std::int64_t repeats = tensor.count() / distinct.count();
+    summary.norm *= std::sqrt(static_cast<double>(repeats));
+    summary.nanCount *= repeats;
+    summary.infCount *= repeats;
+    return summary;
 }
 
 } // namespace backstep::cpu

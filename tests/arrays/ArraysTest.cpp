@@ -45,24 +45,25 @@ private slots:
         }
     }
 
-    void widensWithoutChangingAValue()
+    void keepsEveryDTypeAndValue()
     {
-        const QStringList expected{"f2 f32[6]{-1.5, 65504.0, 5.9604645e-08, -0.0, inf, nan}",
+        const QStringList expected{"f2 f16[6]{-1.5, 65504.0, 6e-08, -0.0, inf, nan}",
                                    "f4 f32[6]{-1.5, 65504.0, 5.9604645e-08, -0.0, inf, nan}",
                                    "f8 f64[6]{-1.5, 65504.0, 5.960464477539063e-08, -0.0, inf, nan}",
-                                   "i1 i32[3]{-128, 1, 127}",
-                                   "i2 i32[3]{-32768, 1, 32767}",
+                                   "i1 i8[3]{-128, 1, 127}",
+                                   "i2 i16[3]{-32768, 1, 32767}",
                                    "i4 i32[3]{-2147483648, 1, 2147483647}",
                                    "i8 i64[3]{-9223372036854775808, 1, 9223372036854775807}",
-                                   "u1 i32[3]{0, 1, 255}",
-                                   "u2 i32[3]{0, 1, 65535}",
-                                   "u4 i64[3]{0, 1, 4294967295}",
-                                   "u8 i64[3]{0, 1, 9223372036854775807}"};
+                                   "u1 u8[3]{0, 1, 255}",
+                                   "u2 u16[3]{0, 1, 65535}",
+                                   "u4 u32[3]{0, 1, 4294967295}",
+                                   "u8 u64[3]{0, 1, 9223372036854775807}"};
         for (const char* name : {"little.npz", "big.npz", "types.safetensors"}) {
             QStringList found = describe(readArrays(fixture(name)));
             found.sort();
             QCOMPARE(found, expected);
         }
+        QVERIFY(describe(readArrays(fixture("too-large.npy"))).front().contains("9223372036854775808"));
         QCOMPARE(readArrays(fixture("bfloat16.safetensors")).at(0).tensor.toDoubles(), (std::vector{-1.5, 0x1p100}));
     }
 
@@ -122,7 +123,6 @@ private slots:
         VERIFY_ERROR(readArrays(fixture("complex.npy")), "complex.npy: the element type '<c16' is not supported");
         VERIFY_ERROR(readArrays(fixture("pickled.npy")), "pickled Python objects");
         VERIFY_ERROR(readArrays(fixture("structured.npy")), "structured arrays");
-        VERIFY_ERROR(readArrays(fixture("too-large.npy")), "9223372036854775808 does not fit int64");
         VERIFY_ERROR(readArrays(m_scratch.write("zip.npy", readFile(fixture("big.npz")))), "name it .npz");
     }
 

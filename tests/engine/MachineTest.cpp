@@ -79,10 +79,11 @@ private slots:
             Session session(program("lookup"), inputs, full);
             session.watchEverything();
             const std::int64_t failing = full->allocations + 1 + round / 3;
-            full->onAllocate = [&] {
-                if (full->allocations == failing && round % 3 == 0)
+            const std::int64_t& count = full->allocations;
+            full->onAllocate = [&count, failing, round] {
+                if (count == failing && round % 3 == 0)
                     throw std::bad_alloc();
-                if (full->allocations == failing || (full->allocations > failing && round % 3 == 1))
+                if (count == failing || (count > failing && round % 3 == 1))
                     throw OutOfMemory("out of memory");
             };
             const Stop stop = session.move(Motion::Continue);

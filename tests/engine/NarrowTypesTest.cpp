@@ -218,8 +218,9 @@ private slots:
         verifySays(diagnosisInHalves(doublesUntilItOverflows, rowDevice()),
                    {"Inf born in mul, forward, trip 15 of grow", "32768 and 2", "is 65536, which overflows float16",
                     "65504", "bfloat16"});
+        // 8000 / (2 * sqrt(0.001)) is 126491, and the root is rounded to 11 bits.
         verifySays(diagnosisInHalves("graph g(%x = 0.001) { return mul(sqrt(%x), 8000.0) }", rowDevice()),
-                   {"Inf born in sqrt, backward", "the gradient is 1264", "loss scale"});
+                   {"Inf born in sqrt, backward", "the gradient is 1265", "loss scale"});
     }
 
     void aConstantOrAnInputThatIsTooLargeIsBlamed()

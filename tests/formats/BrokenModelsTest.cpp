@@ -92,7 +92,7 @@ private slots:
         row("too few bytes", modelWithWeight("data_type: 1 dims: 2 raw_data: 'abcd'"), "'w': it holds 4 bytes");
         row("huge shape", modelWithWeight("data_type: 1 dims: 1000000000000 float_data: 1"), "holds 1 elements");
         row("negative size", modelWithWeight("data_type: 1 dims: -2"), "initializer 'w'");
-        row("quantised", modelWithWeight("data_type: 3 dims: 1 int32_data: 1"), "int8 is not supported");
+        row("float8", modelWithWeight("data_type: 19 dims: 1 int32_data: 1"), "float8e5m2 is not supported");
         row("absent data", modelWithExternalWeight("absent.bin"), "keep the two files together");
         row("short data", modelWithExternalWeight("inside.bin", "4"), "cut short");
         row("bad offset", modelWithExternalWeight("inside.bin", "-4"), "is not a number");

@@ -15,8 +15,17 @@ namespace {
 /// Why the data of a test contradicts the specification, or empty. docs/importing.md lists them too.
 std::string_view flawInDataOf(const QString& name)
 {
-    static const std::map<QString, std::string_view> flaws{};
-    const auto found = flaws.find(name);
+    static const std::vector<std::pair<QRegularExpression, std::string_view>> flaws{
+        {QRegularExpression("^test_adam_multiple$"), "its data was made with an epsilon that the node does not have"},
+        {QRegularExpression("^test_maxunpool_export_with_output_shape$"),
+         "its data takes the indices in the inferred shape, not in output_shape"},
+        {QRegularExpression("^test_resize_downsample_scales_(cubic|linear)_align_corners$"),
+         "its data divides by a fractional length, so the corners do not align"},
+        {QRegularExpression("^test_qlinearmatmul_.D_int8_"), "its data wraps around where it should saturate"},
+        {QRegularExpression("^test_cast(like)?_(BFLOAT16_to_FLOAT|FLOAT_to_BFLOAT16)(_expanded)?$"),
+         "its data is uint16 where the model says bfloat16"},
+    };
+    const auto found = std::ranges::find_if(flaws, [&](const auto& flaw) { return name.contains(flaw.first); });
     return found == flaws.end() ? "" : found->second;
 }
 
@@ -147,11 +156,11 @@ private slots:
             addRow("other", other, "cpu", 1);
             return;
         }
-        addRow("node", ONNX_TEST_DATA "/node", "cpu", 729);
-        addRow("simple", ONNX_TEST_DATA "/simple", "cpu", 14);
-        addRow("pytorch-converted", ONNX_TEST_DATA "/pytorch-converted", "cpu", 69);
-        addRow("pytorch-operator", ONNX_TEST_DATA "/pytorch-operator", "cpu", 28);
-        addRow("node", ONNX_TEST_DATA "/node", "vulkan", 729);
+        addRow("node", ONNX_TEST_DATA "/node", "cpu", 886);
+        addRow("simple", ONNX_TEST_DATA "/simple", "cpu", 15);
+        addRow("pytorch-converted", ONNX_TEST_DATA "/pytorch-converted", "cpu", 76);
+        addRow("pytorch-operator", ONNX_TEST_DATA "/pytorch-operator", "cpu", 35);
+        addRow("node", ONNX_TEST_DATA "/node", "vulkan", 886);
     }
     void everyModelPassesOrIsRefusedByName()
     {

@@ -166,6 +166,23 @@ void readValue(std::string_view bytes)
         parseValue(text, "x", {});
 }
 
+/// A graph, or after '@' a value.
+void readGraphText(std::string_view text)
+{
+    if (text.starts_with('@'))
+        readValue(text.substr(1));
+    else
+        requireSound(*parseGraph(text));
+}
+
+void readNumpy(std::string_view bytes)
+{
+    if (const std::string file = packed(bytes); isZip(file))
+        decodeNpz(file);
+    else
+        decodeNpy(file);
+}
+
 } // namespace
 
 std::string Reader::refusalOf(std::string_view bytes) const
@@ -180,23 +197,25 @@ std::string Reader::refusalOf(std::string_view bytes) const
 
 std::span<const Reader> readers()
 {
-    using Bytes = std::string_view;
     static const std::vector<Reader> table{
         {"project", readProject},
-        {"graph", [](Bytes bytes) { requireSound(*parseGraph(bytes)); }},
-        {"npy", [](Bytes bytes) { decodeNpy(bytes); }},
-        {"npz", [](Bytes bytes) { decodeNpz(packed(bytes)); }},
-        {"safetensors", [](Bytes bytes) { decodeSafetensors(bytes); }},
-        {"csv", [](Bytes bytes) { parseCsv(bytes); }},
-        {"value", readValue},
-        {"pickle", [](Bytes bytes) { decodeTorchTensors(packed(bytes), "x"); }},
+        {"graph", readGraphText},
+        {"numpy", readNumpy},
+        {"safetensors", [](std::string_view bytes) { decodeSafetensors(bytes); }},
+        {"csv",
+         [](std::string_view bytes) {
+             const CsvTable csv = parseCsv(bytes);
+             csv.numbers(csv.columns);
+         }},
+        {"pickle", [](std::string_view bytes) { decodeTorchTensors(packed(bytes), "x"); }},
         {"torchscript", readTorch},
-        {"printed-ir", readTorch},
         {"torch-export", readTorch},
-        {"onnx", [](Bytes bytes) { requireSound(*importOnnx(bytes, ".")); }, Reader::Syntax::Protobuf},
+        {"onnx", [](std::string_view bytes) { requireSound(*importOnnx(bytes, {})); }, Reader::Syntax::Protobuf},
         {"tensorflow", readTensorFlow, Reader::Syntax::Protobuf},
-        {"expression", readExpression},
-        {"commands", readCommands},
+        {"debugger",
+         [](std::string_view bytes) {
+             bytes.starts_with('=') ? readExpression(bytes.substr(1)) : readCommands(bytes);
+         }},
         {"engine", runGraph},
     };
     return table;

@@ -56,7 +56,6 @@ def fuzz(reader, seconds, options):
     environment = {"UBSAN_OPTIONS": "halt_on_error=1:print_stacktrace=1", **os.environ}
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
     with log.open("w") as output:
-        # External data is looked for in the working folder.
         process = subprocess.Popen(command, stderr=output, env=environment, cwd=options.folder / "findings")
     while process.poll() is None and processor_seconds(process.pid) < seconds:
         time.sleep(0.5)

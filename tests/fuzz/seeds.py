@@ -46,12 +46,10 @@ SOURCES = {
     "project": ["core/project/file"],
     "graph": ["core/ir", "core/tensor"],
     "torchscript": ["core/formats/torch/script", "core/formats/torch/aten"],
-    "printed-ir": ["core/formats/torch/script", "core/formats/torch/aten"],
     "torch-export": ["core/formats/torch/exported", "core/formats/torch/aten"],
     "onnx": ["core/formats/onnx"],
     "tensorflow": ["core/formats/tensorflow"],
-    "expression": ["core/debug/language"],
-    "commands": ["core/debug/language"],
+    "debugger": ["core/debug/language"],
     "engine": ["core/ops", "core/tensor"],
 }
 
@@ -115,20 +113,16 @@ def seeds_of(reader):
     graphs = files("*.bir") + files("*.bir", folder=ROOT / "resources")
     makers = {
         "project": lambda: map(unpacked, files("*.backstep")),
-        "graph": lambda: graphs,
-        "npy": lambda: files("*.npy"),
-        "npz": lambda: files("arrays/*.npz") + [unpacked(each) for each in files("arrays/*.npz")],
+        "graph": lambda: graphs + ["@" + value for value in VALUES],
+        "numpy": lambda: files("*.npy", "arrays/*.npz") + [unpacked(each) for each in files("arrays/*.npz")],
         "safetensors": lambda: files("*.safetensors"),
         "csv": lambda: files("*.csv") + TABLES,
-        "value": lambda: VALUES,
         "pickle": lambda: [unpacked(each) for each in files("torch/*.pt") if each.startswith(b"PK")],
-        "torchscript": lambda: [*map(unpacked, files("model.pt")), *map(aten_script, recorded_cases("aten*.jsonl"))],
-        "printed-ir": lambda: files("*.ir"),
+        "torchscript": lambda: [*map(unpacked, files("model.pt")), *files("*.ir"), *map(aten_script, recorded_cases("aten*.jsonl"))],
         "torch-export": lambda: map(unpacked, files("*.pt2")),
         "onnx": lambda: files("*.onnx") + files("node/*/model.onnx", folder=ONNX_TESTS),
         "tensorflow": lambda: files("*.pb"),
-        "expression": lambda: EXPRESSIONS,
-        "commands": lambda: COMMANDS,
+        "debugger": lambda: COMMANDS + ["=" + expression for expression in EXPRESSIONS],
         "engine": lambda: graphs + [operator_graph(case) for case in recorded_cases("*.jsonl") if "inputs" in case],
     }
     return [seed.encode() if isinstance(seed, str) else seed for seed in makers[reader]()] + findings_of(reader)

@@ -98,7 +98,7 @@ private slots:
         row("graph(%\"é\") { %y = neg(%y) }", "1:24: %y is not defined here");
         row("graph(%x) { call() { body { %in = 1 } } return %in }", "%in is not defined here");
         row("graph(%x, %x) {}", "1:11: %x is defined twice");
-        row("graph(%x: f16[2]) {}", "1:11: expected a type");
+        row("graph(%x: f8[2]) {}", "1:11: expected a type");
         row("graph(%x: f32[-1]) {}", "not negative");
         row("graph(param %w) {}", "the parameter's tensor");
         row("graph(%x = f32[3]{1, 2}) {}", "1:12: shape [3] has 3 elements, but 2 are given");

@@ -95,6 +95,11 @@ Tensor repeatedRow(const Tensor& tensor)
     return hasRows ? tensor.sliced(0, 0, 1).broadcastTo(tensor.sizes()) : tensor;
 }
 
+bool isResizedByScales(const OperatorCase& use)
+{
+    return use.op == "resize" && use.inputs.size() == 3;
+}
+
 Tensor inFloat64(const Tensor& tensor)
 {
     return isFloat(tensor.dtype()) ? tensor.converted(DType::Float64) : tensor;
@@ -184,7 +189,7 @@ void checkLayouts(const OperatorCase& use, const std::shared_ptr<Device>& device
 {
     NodeProgram program(use, device, {});
     // Repeating a row would change the shape of what these give.
-    const bool keepsShape = use.op != "non_zero" && use.op != "unique";
+    const bool keepsShape = use.op != "non_zero" && use.op != "unique" && !isResizedByScales(use);
     for (const Tensors& views :
          {transformed(use.inputs, scrambled), keepsShape ? transformed(use.inputs, repeatedRow) : use.inputs}) {
         const Tensors copies = transformed(views, &Tensor::contiguous);

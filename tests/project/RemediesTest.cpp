@@ -1,5 +1,6 @@
 #include "core/project/Remedies.h"
 #include "core/cpu/CpuDevice.h"
+#include "core/runtime/Inference.h"
 #include "tests/project/Projects.h"
 
 #include <random>
@@ -15,7 +16,7 @@ std::vector<Finding> findingsIn(const Project& project)
 
 std::vector<Edit> remediesIn(const Project& project, const Finding& finding)
 {
-    return remediesFor(*project.graph, finding, inferredTypes(project));
+    return remediesFor(*project.graph, finding, inferTypes(*project.graph, project.inputs, *createCpuDevice()).types);
 }
 
 /// The same inputs, with every float moved into [0.4, 0.6] and nothing masked, where no operator is in trouble.

@@ -66,7 +66,7 @@ private slots:
     {
         User user(windowModel("growth"));
         user.press({"Ctrl+S"});
-        const std::string file = user.answerFileDialog("typed").toStdString();
+        const std::string file = user.answerFileDialog("typed.backstep").toStdString();
         const auto typeName = [&](const QString& name) {
             auto& field = user.find<QLineEdit>("name", "inspector");
             field.setFocus();

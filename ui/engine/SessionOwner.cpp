@@ -115,6 +115,12 @@ void SessionOwner::startOver(const std::string& reason)
     m_preparation.setback = QString::fromStdString(reason);
 }
 
+bool SessionOwner::awaitsDevice()
+{
+    closeDeviceIfLost();
+    return m_keepsakes || (m_session && !m_device);
+}
+
 Session& SessionOwner::session()
 {
     if (!m_graph)

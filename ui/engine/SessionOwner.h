@@ -26,8 +26,8 @@ public:
     /// Starts a new session with the marks and what-ifs of this one, if there is one, and on a new device if that is
     /// lost. `reason` becomes the preparation's setback.
     void startOver(const std::string& reason);
-    /// Whether that has failed, and is worth trying again.
-    bool awaitsDevice() const { return m_keepsakes.has_value(); }
+    /// Whether that has failed, or its device was lost too, so that it is worth trying again.
+    bool awaitsDevice();
     const Preparation& preparation() const { return m_preparation; }
 
     /// Fails where there is none.

@@ -18,11 +18,11 @@ std::string samplesAsCsv(const std::vector<const NormPlot*>& plots)
     const bool isForward = plots.front()->plotData().pass == Pass::Forward;
     std::string csv = fmt::format("loop,trips,value,{}\n", isForward ? "norm" : "gradient_norm");
     for (const NormPlot* plot : plots) {
-        const std::string loop = csvText(plot->plotData().loopLabel.toStdString());
+        const std::string loop = csvText(plot->plotData().loopLabel.toStdString(), true);
         for (const PlotData::Line& line : plot->plotData().lines) {
             for (const Series::Sample& sample : line.samples)
                 csv += fmt::format("{},{},{},{}\n", loop, fmt::join(sample.trips.vec(), " "),
-                                   csvText(line.name.toStdString()), sample.norm);
+                                   csvText(line.name.toStdString(), true), sample.norm);
         }
     }
     return csv;

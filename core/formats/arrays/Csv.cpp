@@ -301,13 +301,14 @@ CsvTable parseCsv(std::string_view text, std::optional<std::int64_t> expectedCou
     return TableReader(splitRows(text)).read(expectedCount);
 }
 
-std::string csvText(const std::string& text)
+std::string csvText(const std::string& text, bool isAlwaysQuoted)
 {
-    const bool isFormula = text.find_first_of("=+-@\t\r") == text.find_first_not_of(' ');
+    const std::size_t sign = text.find_first_of("=+-@\t\r");
+    const bool isFormula = sign != std::string::npos && sign == text.find_first_not_of(' ');
     std::string cell = isFormula ? "'" : "";
     for (const char letter : text)
         cell.append(letter == '"' ? 2 : 1, letter);
-    return cell.find_first_of(",;\"\t\r\n") == std::string::npos ? cell : '"' + cell + '"';
+    return !isAlwaysQuoted && cell.find_first_of(",;\"\t\r\n") == std::string::npos ? cell : '"' + cell + '"';
 }
 
 std::string csvNumber(const std::optional<double>& number)

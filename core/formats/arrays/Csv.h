@@ -40,7 +40,7 @@ struct CsvTable {
 CsvTable parseCsv(std::string_view text, std::optional<std::int64_t> expectedCount = {});
 
 /// A cell to write. A spreadsheet would run a name such as "=cmd()", quoted or not, unless an apostrophe comes first.
-std::string csvText(const std::string& text);
+std::string csvText(const std::string& text, bool isAlwaysQuoted = false);
 std::string csvNumber(const std::optional<double>& number);
 
 } // namespace backstep

@@ -376,7 +376,7 @@ private:
 
 bool isImported(std::string_view op)
 {
-    return loweringOf(op, std::numeric_limits<std::int64_t>::max()) != nullptr;
+    return loweringOf(op, newestOpset) != nullptr;
 }
 
 } // namespace backstep::onnx

@@ -27,10 +27,12 @@ def attention() -> Iterator[Case]:
 
     packed = [floats(1, 2, 4), floats(1, 2, 2), floats(1, 2, 3)]
     past = [floats(1, 1, 1, 2), floats(1, 1, 1, 3)]
-    heads = {"q_num_heads": 2, "kv_num_heads": 1, "is_causal": 1, "softcap": 1.5}
+    heads = {"q_num_heads": 2, "kv_num_heads": 1, "is_causal": 1}
     for stage in range(4):
-        yield Case("attention", [*packed, floats(2, 3), *past], None, {**heads, "qk_matmul_output_mode": stage}, 4, opset=25)
-    yield Case("attention", [q, k, v, floats(2, 2), None, None, i64([2, 1])])
+        # ONNX's reference caps stage 0 too, against the specification. Stage 2 holds the mask's -inf.
+        options = {**heads, "qk_matmul_output_mode": stage} | ({"softcap": 1.5} if stage else {})
+        yield Case("attention", [*packed, floats(2, 3), *past], None, options, 4, smooth=stage != 2, opset=25)
+    yield Case("attention", [q, k, v, floats(2, 2), None, None, i64([2, 1])], opset=24)
     yield Case("attention", [q, k, v, None, None, None, i64([3, 1])], attributes={"is_causal": 1})
     long = [floats(1, 1, 5, 1) for _ in range(3)]
     yield Case("attention", long, attributes={"left_window_size": 2, "right_window_size": 1}, opset=25)
@@ -99,7 +101,8 @@ def normalizations() -> Iterator[Case]:
 def pixels() -> Iterator[Case]:
     deep, wide = floats(1, 8, 1, 2), floats(1, 2, 2, 4)
     rows_first = {"blocksize": 2, "mode": "CRD"}
-    yield from and_empty(Case("depth_to_space", [deep], lambda x: F.pixel_shuffle(x, 2), rows_first))
+    yield Case("depth_to_space", [deep], lambda x: F.pixel_shuffle(x, 2), rows_first)
+    yield Case("depth_to_space", [deep[:0]], attributes=rows_first)
     yield Case("space_to_depth", [wide], lambda x: F.pixel_unshuffle(x, 2), rows_first, opset=28)
     yield Case("depth_to_space", [deep], attributes={"blocksize": 2})
     yield Case("space_to_depth", [wide], attributes={"blocksize": 2})

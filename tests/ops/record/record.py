@@ -29,6 +29,8 @@ RECORDS = {
     "operators_standard": [standard],
 }
 OPSET, IR_VERSION = 24, 11
+# ONNX Runtime has these only in older opsets.
+RUNTIME_OPSETS = {"max_roi_pool": 21, "multinomial": 21}
 TRAINING_DOMAIN = "ai.onnx.preview.training"
 ONNX_NAMES = {schema.name.lower(): schema.name for schema in onnx.defs.get_all_schemas()}
 
@@ -52,10 +54,12 @@ def run_onnx(case: Case) -> list[Array]:
         [onnx.helper.make_tensor_value_info(n, onnx_attribute("to", x.dtype), x.shape) for n, x in feeds.items()],
         [onnx.ValueInfoProto(name=name) for name in results],
     )
-    opsets = [onnx.helper.make_opsetid("", case.opset or OPSET), onnx.helper.make_opsetid(TRAINING_DOMAIN, 1)]
+    opsets = [onnx.helper.make_opsetid("", case.opset or RUNTIME_OPSETS.get(case.op, OPSET)), onnx.helper.make_opsetid(TRAINING_DOMAIN, 1)]
     model = onnx.helper.make_model(graph, opset_imports=opsets, ir_version=IR_VERSION)
     if case.op in ("adagrad", "adam", "momentum"):
         model.graph.node[0].domain = TRAINING_DOMAIN
+        # The reference widens some results by accident.
+        return [y.astype(np.float32) for y in onnx.reference.ReferenceEvaluator(model).run(None, feeds)]
     if case.opset:
         return [np.asarray(y) for y in onnx.reference.ReferenceEvaluator(model).run(None, feeds)]
     options = onnxruntime.SessionOptions()

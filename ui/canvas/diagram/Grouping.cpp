@@ -127,7 +127,7 @@ bool holdsLayers(const Unit& unit)
         each.label.section(u'.', -1).toInt(&isNumber);
         return isNumber;
     };
-    return !isNumbered(unit) &&
+    return !isNumbered(unit) && countOf(unit.nodes()) >= FewestBoxesOfLargeModel &&
            (std::ranges::count_if(unit.members, isNumbered) >= 3 || std::ranges::any_of(unit.members, holdsLayers));
 }
 
