@@ -68,6 +68,20 @@ class TrainTest : public QObject {
     }
 
 private slots:
+    /// The rows lie on y = 2 * age - 0.5 * height, and the loss is that of least squares.
+    void learnsFromASpreadsheet()
+    {
+        writeFileAtomically(file("line.bir").toStdString(),
+                            "graph g(%x: f32[n,2], %y: f32[n], param %w = [0.0, 0.0]) {"
+                            "  return reduce_mean(square(sub(matmul(%x, %w), %y)), keepdims=0) }");
+        writeFileAtomically(file("Größen.csv").toStdString(),
+                            "\uFEFFSurvey\r\n\r\nY;age;height\r\n2;1;0\r\n-0,5;0;1\r\n;;\r\n1,5;1;1\r\n");
+        const Outcome outcome = runBackstep({"train", file("line.bir"), "--data", file("Größen.csv"), "--optimizer",
+                                             "sgd", "--lr", "0.5", "--steps", "100", "--out", file("line.npz")});
+        QVERIFY2(outcome.status == 0, qPrintable(outcome.err));
+        QVERIFY(isWithin(1e-4, readArrays(file("line.npz").toStdString()).at(0).tensor.toDoubles(), {2, -0.5}));
+    }
+
     void adamMatchesPyTorch_data()
     {
         QTest::addColumn<QString>("options");

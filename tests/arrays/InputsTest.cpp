@@ -89,6 +89,39 @@ private slots:
         QVERIFY(resolve(inputs, {{file}, {"x=1"}}).notices.at(0).ends_with("'xx', so that is left unused"));
     }
 
+    void columnsGoToInputsByName_data()
+    {
+        QTest::addColumn<QString>("text");
+        QTest::addColumn<QString>("choice");
+        QTest::addColumn<QString>("outcome");
+        const auto row = [](const char* name, const char* text, const char* choice, const char* outcome) {
+            QTest::newRow(name) << text << choice << outcome;
+        };
+        const char* right = "x=f32[2,2]{1.5, 2.0, 3.0, -4.0} y=i64[2]{7, 8}";
+        row("clean", "x0,x1,y\n1.5,2,7\n3,-4,8\n", "", right);
+        row("in another order and case", "Y\tX_1\tX_0\n7\t2\t1.5\n8\t-4\t3\n", "", right);
+        row("from a German spreadsheet", "\uFEFFMessung;;\r\n;;\r\nx0;x1;y\r\n1,5;2;7\r\n;;\r\n3;-4;8\r\n", "", right);
+        row("from pandas", ",x0,x1,y\n0,1.5,2,7\n1,3.0,-4,8\n", "", right);
+        row("with text that nothing takes", "who,x0,x1,y\nann,1.5,2,7\nbo,3,-4,8\n", "", right);
+        row("the rest to the input that is left", "width,y,height\n1.5,7,2\n3,8,-4\n", "", right);
+        row("chosen", "b,y,c,a\n2,7,0,1.5\n-4,8,0,3\n", ":a,b,y", right);
+        row("misspelt", "x0,x1,yy\n1.5,2,7\n3,-4,8\n", "", "no input for 'yy'. Its inputs are 'x', 'y'");
+        row("twice", "x0,x1,y,y\n1.5,2,7,7\n", "", "columns 3 and 4 are both named 'y'");
+        row("a wrong choice", "a,b\n1,2\n", ":a,c", "it has no column 'c', but 'a', 'b'");
+        row("a fraction for an integer", "x0,x1,y\n1,2,7.5\n", "", "int64 cannot hold the value 7.5");
+    }
+    void columnsGoToInputsByName()
+    {
+        QFETCH(const QString, text);
+        QFETCH(const QString, choice);
+        QFETCH(const QString, outcome);
+        const std::string file = m_scratch.write("a ö:'#%.CSV", text.toStdString()).string() + choice.toStdString();
+        std::string given;
+        const QString error = errorOf([&] { given = describe(resolve("%x: f32[n,2], %y: i64[n]", {{file}})); });
+        const QString actual = given.empty() ? error : QString::fromStdString(given);
+        QVERIFY2(actual.contains(outcome), qPrintable(actual));
+    }
+
     void namesTheFileAndTheInputOfAnArrayThatDoesNotFit()
     {
         const auto file = save("in.npz", {{"x", Tensor::full(DType::Float32, {2}, 0.5)}});
