@@ -52,9 +52,10 @@ expect '\\-\\-theme' zcat "$usr/share/man/man1/backstep-gui.1.gz"
 desktop-file-validate "$usr/share/applications/backstep.desktop"
 XDG_DATA_DIRS=$usr/share update-mime-database "$usr/share/mime"
 expect 'x-backstep-project:\*\.backstep' cat "$usr/share/mime/globs2"
-# These two are the publisher's to give.
-appstreamcli validate --no-net --override url-homepage-missing=info,metadata-license-missing=info \
-    "$usr"/share/metainfo/*.xml
+# The licence of the metadata is the publisher's to give, so a copy gets one.
+sed '/<metadata_license>/d; s|<project_license>|<metadata_license>CC0-1.0</metadata_license>&|' \
+    "$usr"/share/metainfo/*.xml >"$(basename "$usr"/share/metainfo/*.xml)"
+appstreamcli validate --no-net ./*.metainfo.xml
 
 echo "The manual"
 "$source/docs/check_commands.py" "$usr/bin"

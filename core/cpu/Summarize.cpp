@@ -2,6 +2,7 @@
 
 #include "core/cpu/Loops.h"
 #include "core/cpu/Workspace.h"
+#include "core/tensor/Statistics.h"
 
 #include <cmath>
 
@@ -85,19 +86,9 @@ Summary summaryOf(const Tensor& tensor)
 {
     if (tensor.count() == 0)
         return {};
-    // An expanded tensor may have more elements than could ever be visited.
-    Tensor distinct = tensor;
-    for (int axis = 0; axis < tensor.rank(); ++axis) {
-        if (tensor.strides()[axis] == 0 && tensor.sizes()[axis] > 1)
-            distinct = distinct.sliced(axis, 0, 1);
-    }
-    Summary summary = heldAs(tensor.dtype()) == DType::Float32 ? summarizeElements<float>(distinct)
-                                                               : summarizeElements<double>(distinct);
-    const std::int64_t repeats = tensor.count() / distinct.count();
-    summary.norm *= std::sqrt(static_cast<double>(repeats));
-    summary.nanCount *= repeats;
-    summary.infCount *= repeats;
-    return summary;
+    const Repetition repetition = Repetition::of(tensor);
+    return repetition.whole(heldAs(tensor.dtype()) == DType::Float32 ? summarizeElements<float>(repetition.once)
+                                                                     : summarizeElements<double>(repetition.once));
 }
 
 } // namespace backstep::cpu

@@ -237,7 +237,7 @@ const Activation& Run::recall(std::int64_t number)
 /// since the next goal is usually just before this one.
 void Run::offerCheckpoint(const Machine& machine, Spacing& spacing, int depth, std::int64_t distance)
 {
-    const bool isHalfway = depth > 0 && depth == spacing.depth && distance > 0 && 2 * distance <= spacing.distance;
+    const bool isHalfway = depth > 0 && depth == spacing.depth && distance > 0 && distance <= spacing.distance / 2;
     if (isHalfway || depth != spacing.depth)
         spacing = {depth, distance};
     m_workSinceCheckpoint += machine.lastWork();

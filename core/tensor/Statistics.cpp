@@ -19,11 +19,33 @@ void forEachAsDouble(const Tensor& given, Visit visit)
 
 } // namespace
 
+Repetition Repetition::of(const Tensor& tensor)
+{
+    Repetition result{tensor};
+    for (int axis = 0; axis < tensor.rank(); ++axis) {
+        if (tensor.strides()[axis] == 0 && tensor.sizes()[axis] > 1) {
+            result.once = result.once.sliced(axis, 0, 1);
+            result.times *= tensor.sizes()[axis];
+        }
+    }
+    return result;
+}
+
+Summary Repetition::whole(Summary ofOnce) const
+{
+    ofOnce.norm *= std::sqrt(static_cast<double>(times));
+    ofOnce.nanCount *= times;
+    ofOnce.infCount *= times;
+    return ofOnce;
+}
+
 Summary summarizeOnHost(const Tensor& tensor)
 {
     Summary summary;
     if (tensor.count() == 0)
         return summary;
+    if (const auto repetition = Repetition::of(tensor); repetition.times > 1)
+        return repetition.whole(summarizeOnHost(repetition.once));
     forEachAsDouble(tensor, [&](double element) {
         if (!std::isfinite(element)) {
             ++(std::isnan(element) ? summary.nanCount : summary.infCount);
@@ -50,6 +72,7 @@ Statistics Statistics::of(const Tensor& tensor, int binCount)
     result.finiteCount = tensor.count() - result.summary.nanCount - result.summary.infCount;
     if (result.finiteCount == 0)
         return result;
+    const Repetition repetition = Repetition::of(tensor);
 
     // Working on elements of at most 1 keeps squares and differences in range.
     const double largest = std::max(-result.summary.min, result.summary.max);
@@ -57,21 +80,22 @@ Statistics Statistics::of(const Tensor& tensor, int binCount)
     const double lowest = result.summary.min / scale;
     const double width = result.summary.max / scale - lowest;
     const auto forEachScaled = [&](auto visit) {
-        forEachAsDouble(tensor, [&](double element) {
+        forEachAsDouble(repetition.once, [&](double element) {
             if (std::isfinite(element))
                 visit(element / scale);
         });
     };
 
-    forEachAsDouble(tensor, [&](double element) { result.zeroCount += element == 0 ? 1 : 0; });
+    forEachAsDouble(repetition.once, [&](double element) { result.zeroCount += element == 0 ? repetition.times : 0; });
     const int bins = width > 0 ? binCount : 1;
     result.histogram.resize(bins);
     double sum = 0;
     forEachScaled([&](double element) {
         sum += element;
-        ++result.histogram[width > 0 ? std::min(static_cast<int>((element - lowest) / width * bins), bins - 1) : 0];
+        const int bin = width > 0 ? std::min(static_cast<int>((element - lowest) / width * bins), bins - 1) : 0;
+        result.histogram[bin] += repetition.times;
     });
-    const auto count = static_cast<double>(result.finiteCount);
+    const auto count = static_cast<double>(result.finiteCount) / static_cast<double>(repetition.times);
     const double mean = sum / count;
     double spread = 0;
     forEachScaled([&](double element) { spread += (element - mean) * (element - mean); });
@@ -95,6 +119,8 @@ Tensor shrinkMatrix(const Tensor& matrix, std::int64_t rows, std::int64_t column
     Tensor result = Tensor::full(DType::Float64, {rows, columns}, 0);
     if (matrix.count() == 0)
         return result;
+    if (const auto repetition = Repetition::of(matrix); repetition.times > 1)
+        return shrinkMatrix(repetition.once, rows, columns).broadcastTo({rows, columns}).contiguous();
 
     const std::span<double> cells = result.writable<double>();
     std::int64_t position = 0;

@@ -5,6 +5,15 @@
 
 namespace backstep {
 
+/// An expanded tensor may have more elements than could ever be visited. This has each that is stored once.
+struct Repetition {
+    Tensor once;
+    std::int64_t times = 1;
+
+    static Repetition of(const Tensor& tensor);
+    Summary whole(Summary ofOnce) const;
+};
+
 /// Of a host tensor of any dtype, worked out in float64.
 Summary summarizeOnHost(const Tensor& tensor);
 

@@ -73,7 +73,7 @@ private slots:
     {
         writeFileAtomically(file("line.bir").toStdString(),
                             "graph g(%x: f32[n,2], %y: f32[n], param %w = [0.0, 0.0]) {"
-                            "  return reduce_mean(square(sub(matmul(%x, %w), %y)), keepdims=0) }");
+                            "  return reduce_mean(pow(sub(matmul(%x, %w), %y), 2.0), keepdims=0) }");
         writeFileAtomically(file("Größen.csv").toStdString(),
                             "\uFEFFSurvey\r\n\r\nY;age;height\r\n2;1;0\r\n-0,5;0;1\r\n;;\r\n1,5;1;1\r\n");
         const Outcome outcome = runBackstep({"train", file("line.bir"), "--data", file("Größen.csv"), "--optimizer",

@@ -101,6 +101,7 @@ private slots:
         row("clean", "x0,x1,y\n1.5,2,7\n3,-4,8\n", "", right);
         row("in another order and case", "Y\tX_1\tX_0\n7\t2\t1.5\n8\t-4\t3\n", "", right);
         row("from a German spreadsheet", "\uFEFFMessung;;\r\n;;\r\nx0;x1;y\r\n1,5;2;7\r\n;;\r\n3;-4;8\r\n", "", right);
+        row("with units", "x0,x1,y\n[m],[m],-\n1.5,2,7\n3,-4,8\n", "", right);
         row("from pandas", ",x0,x1,y\n0,1.5,2,7\n1,3.0,-4,8\n", "", right);
         row("with text that nothing takes", "who,x0,x1,y\nann,1.5,2,7\nbo,3,-4,8\n", "", right);
         row("the rest to the input that is left", "width,y,height\n1.5,7,2\n3,8,-4\n", "", right);

@@ -75,6 +75,17 @@ private slots:
         }
     }
 
+    void theMinimapCoversNoRevealedNode()
+    {
+        m_view->resize(630, 340);
+        m_view->setZoom(1);
+        const auto* minimap = m_view->findChild<QWidget*>("minimap");
+        for (const char* name : {"frame", "sum", "sqrt", "sub", "frame", "sqrt"}) {
+            m_view->revealNode(id(name));
+            QVERIFY2(minimap->isVisible() && isInView(name) && !minimap->geometry().intersects(rectOf(name)), name);
+        }
+    }
+
     void opensALargeGraphAtItsBeginningWithAMinimap()
     {
         auto* minimap = m_view->findChild<QWidget*>("minimap");

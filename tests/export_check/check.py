@@ -18,8 +18,9 @@ import onnx
 import onnxruntime
 
 DATA = Path(__file__).resolve().parent.parent / "data"
-DTYPES = {"f32": np.float32, "f64": np.float64, "i32": np.int32, "i64": np.int64, "bool": np.bool_}
-FEEDS = {"float": np.float32, "double": np.float64, "int32": np.int32, "int64": np.int64, "bool": np.bool_}
+DTYPES = {"bool": "?"} | {f"{kind}{8 * size}": f"{kind}{size}" for kind in "fiu" for size in (1, 2, 4, 8)}
+# ONNX Runtime's names that NumPy reads otherwise.
+FEEDS = {"float": "float32"}
 
 
 class MismatchError(Exception):
@@ -46,7 +47,8 @@ def exported(backstep, scratch, model, *options):
 
 def results_of(session, inputs):
     ports = [*session.get_inputs(), *session.get_overridable_initializers()]
-    feeds = {port.name: inputs[port.name].astype(FEEDS[port.type[7:-1]]) for port in ports if port.name in inputs}
+    dtypes = {port.name: port.type[7:-1] for port in ports if port.name in inputs}
+    feeds = {name: inputs[name].astype(FEEDS.get(dtype, dtype)) for name, dtype in dtypes.items()}
     return [part for result in session.run(None, feeds) for part in (result if isinstance(result, list) else [result])]
 
 
@@ -111,10 +113,16 @@ def spell_attribute(name, value):
     return f"{name}={json.dumps(value).replace('Infinity', 'inf')}"
 
 
-def is_beyond_the_runtime(op, inputs):
+def is_beyond_the_runtime(op, inputs, attributes):
     """Corners in which ONNX Runtime fails or gives another number, for a file from any exporter."""
     if op in ("reduce_mean", "group_normalization", "negative_log_likelihood_loss", "softmax_cross_entropy_loss"):
         return inputs["x0"].size == 0
+    if op in ("grouped_matmul", "log_cumsum_exp") or "dilation" in attributes:
+        return True
+    if op == "attention":
+        return "x3" in inputs and "x6" in inputs
+    if op == "lrn":
+        return attributes["size"] % 2 == 0
     if op == "pow":
         return inputs["x0"].dtype.kind == "i" and (inputs["x1"] > 33).any()
     return op == "dropout" and inputs.get("x1") == 1
@@ -133,7 +141,7 @@ def check_operator(case, backstep, scratch):
     inputs = {name: parse_tensor(text) for name, text in given.items()}
     np.savez(scratch / "inputs.npz", **inputs)
     options = ["--inputs", scratch / "inputs.npz"] if inputs else []
-    if is_beyond_the_runtime(case["op"], inputs):
+    if is_beyond_the_runtime(case["op"], inputs, case.get("attributes", {})):
         call(backstep, "convert", model, "--out", scratch / "model.onnx", *options)
         return
     got = results_of(exported(backstep, scratch, model, *options), inputs)

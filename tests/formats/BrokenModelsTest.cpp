@@ -92,6 +92,9 @@ private slots:
         row("too few bytes", modelWithWeight("data_type: 1 dims: 2 raw_data: 'abcd'"), "'w': it holds 4 bytes");
         row("huge shape", modelWithWeight("data_type: 1 dims: 1000000000000 float_data: 1"), "holds 1 elements");
         row("negative size", modelWithWeight("data_type: 1 dims: -2"), "initializer 'w'");
+        const std::string weight = "data_type: 7 int64_data: 1";
+        row("twice", withFields(modelWithWeight(weight), "graph { initializer { name: 'w' " + weight + " } }"),
+            "two initializers are named 'w'");
         row("float8", modelWithWeight("data_type: 19 dims: 1 int32_data: 1"), "float8e5m2 is not supported");
         row("absent data", modelWithExternalWeight("absent.bin"), "keep the two files together");
         row("short data", modelWithExternalWeight("inside.bin", "4"), "cut short");

@@ -26,6 +26,20 @@ private slots:
         }
     }
 
+    void anExpandedTensorIsNotWalked()
+    {
+        constexpr std::int64_t rows = 1'000'000'000'000;
+        const Tensor wide = Tensor::fromDoubles(DType::Float32, {3}, {0, NAN, 4}).broadcastTo({rows, 3});
+        const Statistics statistics = Statistics::of(wide, 2);
+        QCOMPARE(statistics.summary.norm, 4e6);
+        QCOMPARE(statistics.summary.nanCount, rows);
+        QCOMPARE(statistics.zeroCount, rows);
+        QCOMPARE(statistics.histogram, (Dims{rows, rows}));
+        QCOMPARE(statistics.mean, 2.0);
+        QCOMPARE(statistics.deviation, 2.0);
+        QCOMPARE(shrinkMatrix(wide, 2, 3).at({1, 2}), 4.0);
+    }
+
     void equalElementsShareOneBinAndNoneHaveNone()
     {
         QCOMPARE(Statistics::of(Tensor::full(DType::Int32, {5}, 0)).histogram, Dims{5});

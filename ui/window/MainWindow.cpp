@@ -120,7 +120,7 @@ MainWindow::MainWindow(DeviceFactory devices)
     connect(&m_workspace, &Workspace::screenshotRequested, this, &MainWindow::saveScreenshot);
     connect(&m_workspace, &Workspace::quitRequested, this, &QWidget::close);
     if (!restoreGeometry(QSettings().value("geometry").toByteArray()))
-        resize(QSize(1600, 960).boundedTo(screen()->availableSize() * 0.94));
+        resize(QSize(1600, 960).boundedTo(screen()->availableSize() - QSize(4, 32)));
 }
 
 MainWindow::~MainWindow()

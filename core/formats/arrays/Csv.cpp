@@ -128,6 +128,12 @@ bool countsFromZero(const Row& row, int first)
     return true;
 }
 
+/// As "[m]", "(s)" or "-" under the names of the columns.
+bool holdsUnits(const Row& row)
+{
+    return std::ranges::any_of(row.cells, [](const std::string& cell) { return cell.find_first_of("[(-") == 0; });
+}
+
 /// "1,234" is a thousand and more in English, and little more than one in German.
 bool mayGroupThousands(std::string_view cell)
 {
@@ -204,8 +210,10 @@ private:
 
     void skipHeading()
     {
-        m_header = m_data.data();
-        m_notices.push_back(fmt::format("line {} is taken for a heading", m_header->line));
+        const Row& row = m_data.front();
+        if (!m_header || m_header->cells.size() < row.cells.size() || !holdsUnits(row))
+            m_header = &row;
+        m_notices.push_back(fmt::format("line {} is taken for a heading", row.line));
         m_data = m_data.subspan(1);
     }
 

@@ -256,8 +256,12 @@ private:
     {
         if (scope.depth >= nestingLimit)
             fail("subgraphs and functions are nested more than {} deep", nestingLimit);
-        for (const NamedTensor& initializer : graph.initializers)
+        std::set<std::string_view> initialized;
+        for (const NamedTensor& initializer : graph.initializers) {
+            if (!initialized.insert(initializer.name).second)
+                fail("two initializers are named '{}'", initializer.name);
             lowerInitializer(initializer, scope);
+        }
         for (const NodeDef& node : graph.nodes) {
             try {
                 lowerNode(node, scope);

@@ -32,6 +32,13 @@ QRectF Camera::visibleRect() const
     return transform().inverted().mapRect(QRectF(m_view.rect()));
 }
 
+QRect Camera::minimapArea() const
+{
+    constexpr QSize size(168, 76);
+    constexpr int margin = 12;
+    return {QPoint(m_view.width() - size.width() - margin, m_view.height() - size.height() - margin), size};
+}
+
 QRectF Camera::usableArea() const
 {
     return QRectF(m_view.rect()).adjusted(0, TopBar, 0, 0);
@@ -118,6 +125,16 @@ void Camera::centreOn(const QPointF& scenePoint)
 }
 
 void Camera::bringIntoView(const QRectF& rect)
+{
+    bringWithinEdges(rect);
+    const QRectF target = transform().mapRect(rect);
+    const QRectF covered = minimapArea().adjusted(-TopBar, -TopBar / 2, 0, 0);
+    const bool hasMinimap = !visibleRect().contains(m_picture);
+    if (hasMinimap && target.intersects(covered) && target.width() < covered.left())
+        panBy({covered.left() - target.right(), 0});
+}
+
+void Camera::bringWithinEdges(const QRectF& rect)
 {
     const QRectF target = transform().mapRect(rect);
     if (usableArea().contains(target))

@@ -22,6 +22,8 @@ public:
     QTransform transform() const { return {m_zoom, 0, 0, m_zoom, m_shift.x(), m_shift.y()}; }
     QPointF toScene(const QPointF& viewPoint) const { return (viewPoint - m_shift) / m_zoom; }
     QRectF visibleRect() const;
+    /// The corner of the view that the minimap covers, while part of the picture is out of sight.
+    QRect minimapArea() const;
 
     /// All of the picture if it is legible so; else its beginning.
     void showOpening();
@@ -48,6 +50,7 @@ private:
     QRectF usableArea() const;
     double fittingZoom() const;
     void setZoom(double wanted);
+    void bringWithinEdges(const QRectF& rect);
 
     const QWidget& m_view;
     std::function<void()> m_onMove;

@@ -18,7 +18,7 @@ constexpr std::size_t FewestBoxesForMinimap = 3;
 Minimap::Minimap(Camera& camera, QWidget* view) : QWidget(view), m_camera(camera)
 {
     setObjectName("minimap");
-    setFixedSize(168, 76);
+    setFixedSize(camera.minimapArea().size());
     setCursor(Qt::PointingHandCursor);
     hide();
 }
@@ -32,8 +32,7 @@ void Minimap::setScene(const DiagramScene* scene)
 
 void Minimap::followCamera()
 {
-    constexpr int margin = 12;
-    move(parentWidget()->width() - width() - margin, parentWidget()->height() - height() - margin);
+    move(m_camera.minimapArea().topLeft());
     // It stays while it is being dragged.
     setVisible(m_scene && m_scene->diagram().boxes.size() > FewestBoxesForMinimap &&
                (underMouse() || !m_camera.visibleRect().contains(m_scene->diagram().rect())));

@@ -95,6 +95,8 @@ Wires writeSpaceToDepth(Operation& operation)
 Wires writeMeanVarianceNormalization(Operation& operation)
 {
     needsOpsetUnlessDefault(operation, "epsilon", 29);
+    // ONNX's checker cannot expand it without them.
+    operation.attributes["axes"] = Attribute(operation.setting<Dims>("axes"));
     return operation.plain();
 }
 

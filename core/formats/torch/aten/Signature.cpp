@@ -66,6 +66,13 @@ bool equalsDefault(const Symbol& given, const Symbol& byDefault)
     return given.kind == byDefault.kind && given.toString() == byDefault.toString();
 }
 
+/// Axes and sizes within this can be added and multiplied by small numbers, and not overflow.
+bool isBeyondAnySize(std::int64_t number)
+{
+    constexpr std::int64_t largest = std::int64_t{1} << 48;
+    return number < -largest || number > largest;
+}
+
 } // namespace
 
 std::vector<std::string_view> piecesOf(std::string_view text, char separator)
@@ -155,7 +162,7 @@ void Arguments::refuseValueOf(std::string_view name) const
 std::int64_t Arguments::integer(std::string_view name) const
 {
     const std::optional<std::int64_t> known = knownInteger((*this)[name]);
-    if (!known)
+    if (!known || (name.find("dim") != std::string_view::npos && isBeyondAnySize(*known)))
         refuseValueOf(name);
     return *known;
 }
@@ -183,6 +190,8 @@ Dims Arguments::integers(std::string_view name, int count) const
         refuseValueOf(name);
     Dims numbers;
     std::ranges::transform(list.items, std::back_inserter(numbers), &Symbol::integer);
+    if (std::ranges::any_of(numbers, isBeyondAnySize))
+        refuseValueOf(name);
     return numbers.size() == 1 ? Dims(count, numbers.front()) : numbers;
 }
 
