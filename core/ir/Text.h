@@ -5,9 +5,6 @@
 
 namespace backstep {
 
-/// Of nodes in blocks, and of nodes written in place.
-inline constexpr int deepestNesting = 128;
-
 /// A mistake in graph text. The message begins with the file, the line and the column.
 class TextError : public Error {
 public:

@@ -1,5 +1,6 @@
 #include "core/project/Edit.h"
 
+#include "core/base/Limits.h"
 #include "core/ir/Cloner.h"
 #include "core/ir/Lint.h"
 #include "core/ir/Ports.h"
@@ -74,8 +75,8 @@ void forgetStaleTypes(const Graph& graph, const Graph& before)
 /// Graph text could not hold more, so the project could be saved but not opened.
 void requireShallow(const Block& block, int depth)
 {
-    if (depth > deepestNesting && !block.nodes().empty())
-        fail("blocks nest only {} deep", deepestNesting);
+    if (depth > limits::blockNesting && !block.nodes().empty())
+        fail("blocks nest only {} deep", limits::blockNesting);
     for (const Node* node : block.nodes()) {
         for (const Block* nested : node->blocks())
             requireShallow(*nested, depth + 1);

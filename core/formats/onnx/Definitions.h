@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/base/Limits.h"
 #include "core/ir/Graph.h"
 
 #include <array>
@@ -75,7 +76,7 @@ struct ModelDef {
 };
 
 /// How deep subgraphs and function calls may nest.
-inline constexpr int nestingLimit = 48;
+inline constexpr int nestingLimit = limits::subgraphNesting;
 
 /// The subgraphs among the attributes of `node`.
 std::vector<const GraphDef*> subgraphsOf(const NodeDef& node);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/base/Limits.h"
 #include "core/ir/Graph.h"
 
 /// A GraphDef in plain structures. Its texts and tensors are views of the file's bytes.
@@ -10,7 +11,7 @@ inline constexpr std::int64_t resourceType = 20;
 inline constexpr std::int64_t variantType = 21;
 
 /// How deep loops, branches and calls may nest.
-inline constexpr int nestingLimit = 48;
+inline constexpr int nestingLimit = limits::subgraphNesting;
 
 /// An attribute. One that is no list has one entry, among those of its kind.
 struct AttributeDef {

@@ -1,5 +1,6 @@
 #include "core/ir/text/Lexer.h"
 
+#include "core/base/Limits.h"
 #include "core/ir/Text.h"
 #include "core/ir/text/Spelling.h"
 
@@ -148,8 +149,8 @@ std::string TextLexer::textOf(const TextToken& token) const
 
 void TextLexer::requireDepth(int depth) const
 {
-    if (depth > deepestNesting)
-        failAt(m_current, fmt::format("this is nested more than {} deep", deepestNesting));
+    if (depth > limits::blockNesting)
+        failAt(m_current, fmt::format("this is nested more than {} deep", limits::blockNesting));
 }
 
 void TextLexer::failAt(const TextToken& token, std::string_view message) const
