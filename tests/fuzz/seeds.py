@@ -118,7 +118,11 @@ def seeds_of(reader):
         "safetensors": lambda: files("*.safetensors"),
         "csv": lambda: files("*.csv") + TABLES,
         "pickle": lambda: [unpacked(each) for each in files("torch/*.pt") if each.startswith(b"PK")],
-        "torchscript": lambda: [*map(unpacked, files("model.pt")), *files("*.ir"), *map(aten_script, recorded_cases("aten*.jsonl"))],
+        "torchscript": lambda: [
+            *map(unpacked, files("model.pt")),
+            *files("*.ir"),
+            *map(aten_script, recorded_cases("aten*.jsonl")),
+        ],
         "torch-export": lambda: map(unpacked, files("*.pt2")),
         "onnx": lambda: files("*.onnx") + files("node/*/model.onnx", folder=ONNX_TESTS),
         "tensorflow": lambda: files("*.pb"),

@@ -83,7 +83,9 @@ def pools() -> Iterator[Case]:
 
 def normalizations() -> Iterator[Case]:
     options = {"size": 3, "alpha": 0.5, "beta": 0.6, "bias": 1.5}
-    yield from and_empty(Case("lrn", [floats(1, 4, 1, 2)], lambda x: F.local_response_norm(x, 3, 0.5, 0.6, 1.5), options))
+    yield from and_empty(
+        Case("lrn", [floats(1, 4, 1, 2)], lambda x: F.local_response_norm(x, 3, 0.5, 0.6, 1.5), options)
+    )
 
     # PyTorch leans an even window the other way.
     def mirrored(x):

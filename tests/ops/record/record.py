@@ -54,7 +54,10 @@ def run_onnx(case: Case) -> list[Array]:
         [onnx.helper.make_tensor_value_info(n, onnx_attribute("to", x.dtype), x.shape) for n, x in feeds.items()],
         [onnx.ValueInfoProto(name=name) for name in results],
     )
-    opsets = [onnx.helper.make_opsetid("", case.opset or RUNTIME_OPSETS.get(case.op, OPSET)), onnx.helper.make_opsetid(TRAINING_DOMAIN, 1)]
+    opsets = [
+        onnx.helper.make_opsetid("", case.opset or RUNTIME_OPSETS.get(case.op, OPSET)),
+        onnx.helper.make_opsetid(TRAINING_DOMAIN, 1),
+    ]
     model = onnx.helper.make_model(graph, opset_imports=opsets, ir_version=IR_VERSION)
     if case.op in ("adagrad", "adam", "momentum"):
         model.graph.node[0].domain = TRAINING_DOMAIN

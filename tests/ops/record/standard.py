@@ -13,7 +13,7 @@ BEYOND_THE_RUNTIME = {"adagrad", "adam", "bit_cast", "grouped_matmul", "log_cums
 
 
 def whole_range(dtype: str, *shape: int) -> Array:
-    """Both ends of the dtype first, then any of its values. Those of uint64 stay within int64, which the reader takes."""
+    """Both ends of the dtype first, then any of its values. Those of uint64 stay within int64."""
     limits = np.iinfo(dtype)
     highest = min(limits.max, 2**63 - 1)
     values = integers(*shape, low=limits.min, high=highest).astype(dtype)

@@ -161,8 +161,16 @@ void Arguments::refuseValueOf(std::string_view name) const
 
 std::int64_t Arguments::integer(std::string_view name) const
 {
+    const std::int64_t number = anyInteger(name);
+    if (isBeyondAnySize(number))
+        refuseValueOf(name);
+    return number;
+}
+
+std::int64_t Arguments::anyInteger(std::string_view name) const
+{
     const std::optional<std::int64_t> known = knownInteger((*this)[name]);
-    if (!known || (name.find("dim") != std::string_view::npos && isBeyondAnySize(*known)))
+    if (!known)
         refuseValueOf(name);
     return *known;
 }

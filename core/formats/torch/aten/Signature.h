@@ -44,6 +44,8 @@ public:
 
     // Of arguments that must be constant.
     std::int64_t integer(std::string_view name) const;
+    /// The same, but not refused where it is too large to compute with.
+    std::int64_t anyInteger(std::string_view name) const;
     bool flag(std::string_view name) const { return integer(name) != 0; }
     double real(std::string_view name) const;
     const std::string& text(std::string_view name) const;

@@ -76,7 +76,7 @@ Symbol classLoss(const Emitter& emit, const Arguments& a, const char* op, const 
 {
     return emit.make(op, {given.scores, given.target, a["weight"]},
                      {given.scores.dtype, a.integer("reduction") == 0 ? given.target.rank : 0},
-                     {{"ignore_index", a.integer("ignore_index")}, {"reduction", reductionName(a)}});
+                     {{"ignore_index", a.anyInteger("ignore_index")}, {"reduction", reductionName(a)}});
 }
 
 Symbol withoutAddedBatch(const Arguments& a, const Symbol& loss)
@@ -125,7 +125,7 @@ Symbol entropyOfProbabilities(const Emitter& emit, const Arguments& a, const Cla
 Symbol crossEntropyOf(const Arguments& a)
 {
     const Classified given(a);
-    a.integer("ignore_index");
+    a.anyInteger("ignore_index");
     return withoutAddedBatch(a, a.branch(
                                     a("is_floating_point", {given.target}),
                                     [&](const Emitter& emit) { return entropyOfProbabilities(emit, a, given); },

@@ -46,7 +46,7 @@ std::int64_t sliceBound(std::int64_t bound, std::int64_t size, std::int64_t low,
 /// The positions that a slice with constant bounds picks of `size` elements.
 Dims slicedPositions(const Arguments& a, std::int64_t size)
 {
-    const std::int64_t step = std::clamp(a.integer("step"), -size - 1, size + 1);
+    const std::int64_t step = std::clamp(a.anyInteger("step"), -size - 1, size + 1);
     if (step == 0)
         a.refuseValueOf("step");
     const std::int64_t low = step > 0 ? 0 : -1;
@@ -71,7 +71,7 @@ Symbol sliceOfList(const Arguments& a)
         return part;
     }
     const Symbol list = a.builder().atRunTime(a.self());
-    const auto sliced = [&](const Symbol& x) { return a("slice", {x, 0, a["start"], a["end"], a.integer("step")}); };
+    const auto sliced = [&](const Symbol& x) { return a("slice", {x, 0, a["start"], a["end"], a.anyInteger("step")}); };
     if (list.kind == Symbol::Kind::NumberList) {
         Symbol part = Symbol::ofNumberList(sliced(Symbol::ofTensor(list.value)).value, *list.dtype);
         if (list.length && hasConstantBounds)

@@ -177,9 +177,10 @@ void addNumberLogic(Table& table)
     table.add("__and__", "a:i b:i", [](const Arguments& a) {
         const std::int64_t mask = a.integer("b");
         const bool keepsLowBits = mask >= 0 && mask < (std::int64_t{1} << 62) && (mask & (mask + 1)) == 0;
-        return keepsLowBits ? a("remainder", {a["a"], mask + 1}) : Symbol::ofInt(a.integer("a") & mask);
+        return keepsLowBits ? a("remainder", {a["a"], mask + 1}) : Symbol::ofInt(a.anyInteger("a") & mask);
     });
-    table.add("__or__", "a:i b:i", [](const Arguments& a) { return Symbol::ofInt(a.integer("a") | a.integer("b")); });
+    table.add("__or__", "a:i b:i",
+              [](const Arguments& a) { return Symbol::ofInt(a.anyInteger("a") | a.anyInteger("b")); });
     table.add("__lshift__", "a:i b:i",
               [](const Arguments& a) { return a("mul", {a["a"], a("Int", {a("pow", {2, a["b"]})})}); });
     table.add("__rshift__", "a:i b:i",
