@@ -175,7 +175,7 @@ void addNumberLogic(Table& table)
     table.add("__or__", "a:b b:b", [](const Arguments& a) { return truthOfBoth(a, "or", 1); });
     table.add("__xor__", "a:b b:b", [](const Arguments& a) { return a("ne", {a["a"], a["b"]}); });
     table.add("__and__", "a:i b:i", [](const Arguments& a) {
-        const std::int64_t mask = a.integer("b");
+        const std::int64_t mask = a.anyInteger("b");
         const bool keepsLowBits = mask >= 0 && mask < (std::int64_t{1} << 62) && (mask & (mask + 1)) == 0;
         return keepsLowBits ? a("remainder", {a["a"], mask + 1}) : Symbol::ofInt(a.anyInteger("a") & mask);
     });
