@@ -68,6 +68,19 @@ class TrainTest : public QObject {
     }
 
 private slots:
+    /// Adam's first step is the rate itself, though the gradient's square, 1e-8, is 0 in float16.
+    void halfPrecisionWeightsAreTrainedInTheirOwnType()
+    {
+        writeFileAtomically(file("half.bir").toStdString(),
+                            "graph g(param %w = f16[1]{1}) { return mul(%w, f16{1e-4}) }");
+        const Outcome outcome = runBackstep({"train", file("half.bir"), "--optimizer", "adam", "--lr", "0.25",
+                                             "--steps", "1", "--out", file("half.npz")});
+        QVERIFY2(outcome.status == 0, qPrintable(outcome.err));
+        const Tensor weight = readArrays(file("half.npz").toStdString()).at(0).tensor;
+        QCOMPARE(weight.dtype(), DType::Float16);
+        QCOMPARE(weight.item(), 0.75);
+    }
+
     /// The rows lie on y = 2 * age - 0.5 * height, and the loss is that of least squares.
     void learnsFromASpreadsheet()
     {

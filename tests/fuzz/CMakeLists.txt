@@ -12,4 +12,6 @@ if(CMAKE_CXX_FLAGS MATCHES "fuzzer-no-link")
     foreach(target fuzz backstep_cpu backstep_gpu)
         target_compile_options(${target} PRIVATE -fno-sanitize=fuzzer-no-link)
     endforeach()
+    # glslang has no type information.
+    target_compile_options(backstep_gpu PRIVATE -fno-sanitize=vptr)
 endif()

@@ -81,17 +81,26 @@ def check_gradients(args, folder, source, inputs):
     return f"gradients {error:.1e} ({len(ours)} of {len(expected)})"
 
 
-def bench(args, folder, session, inputs):
+def runtime_ms(args, session, inputs):
     times = []
     for _ in range(args.repeat + 1):
         start = time.perf_counter()
         session.run(None, inputs)
         times.append(1e3 * (time.perf_counter() - start))
-    theirs = statistics.median(times[1:])
     # Its threads spin for a while after a run.
-    time.sleep(1)
+    time.sleep(0.5)
+    return statistics.median(times[1:])
+
+
+def backstep_ms(args, folder):
     timed = backstep(args, "bench", folder, "--mode", "run", "--repeat", str(args.repeat), "--json")
-    ours = json.loads(timed)["median_ms"]
+    return json.loads(timed)["median_ms"]
+
+
+def bench(args, folder, session, inputs):
+    """The two take turns, since a shared machine's speed drifts."""
+    turns = [(runtime_ms(args, session, inputs), backstep_ms(args, folder)) for _ in range(args.turns)]
+    theirs, ours = map(statistics.median, zip(*turns, strict=True))
     line = f"forward {ours:.1f} ms, ONNX Runtime {theirs:.1f} ms, {ours / theirs:.2f}x"
     if ours > args.at_most * theirs:
         raise Mismatch(line)
@@ -119,7 +128,8 @@ def main():
     parser.add_argument("--device", default="cpu", help="Backstep's device")
     parser.add_argument("--only", nargs="+", metavar="NAME", help="by default every model in the folder")
     parser.add_argument("--bench", action="store_true", help="time the forward pass instead of checking gradients")
-    parser.add_argument("--repeat", type=int, default=15)
+    parser.add_argument("--turns", type=int, default=5)
+    parser.add_argument("--repeat", type=int, default=7, help="executions in each turn")
     parser.add_argument("--at-most", type=float, default=np.inf, help="fail if Backstep takes more times as long")
     args = parser.parse_args()
 

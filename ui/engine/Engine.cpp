@@ -1,6 +1,7 @@
 #include "ui/engine/Engine.h"
 
 #include "core/debug/Session.h"
+#include "ui/canvas/Handover.h"
 
 #include <algorithm>
 #include <mutex>
@@ -72,7 +73,7 @@ int Engine::waitingCount(Kind kind) const
 
 void Engine::post(std::function<void()> deliver)
 {
-    QMetaObject::invokeMethod(this, std::move(deliver), Qt::QueuedConnection);
+    handover::to(this, std::move(deliver));
 }
 
 void Engine::serve()

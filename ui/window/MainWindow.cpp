@@ -284,6 +284,10 @@ void MainWindow::exportPicture()
 
 void MainWindow::saveScreenshot(const QString& path)
 {
+    // A panel that has just changed is laid out one level of widgets at a time.
+    constexpr int deepestWidget = 8;
+    for (int level = 0; level < deepestWidget; ++level)
+        QCoreApplication::sendPostedEvents(nullptr, QEvent::LayoutRequest);
     m_workspace.attempt([&] {
         QBuffer picture;
         if (!grab().save(&picture, QFileInfo(path).suffix().toUtf8().constData()))

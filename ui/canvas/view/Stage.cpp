@@ -1,5 +1,6 @@
 #include "ui/canvas/view/Stage.h"
 
+#include "ui/canvas/Handover.h"
 #include "ui/canvas/scene/BoxPainter.h"
 #include "ui/canvas/view/Breadcrumb.h"
 #include "ui/canvas/view/Minimap.h"
@@ -50,6 +51,7 @@ Stage::~Stage()
 {
     m_worker.clear();
     m_worker.waitForDone();
+    handover::arrive();
     m_minimap->setScene(nullptr);
 }
 
@@ -102,14 +104,12 @@ void Stage::refresh(const Key& anchor)
         install(composition, scene);
         return;
     }
-    m_worker.start([this, ticket, layOut] {
-        QMetaObject::invokeMethod(
-            &view,
-            [this, ticket, result = layOut()] {
-                if (ticket == m_ticket)
-                    install(result.first, result.second);
-            },
-            Qt::QueuedConnection);
+    const auto onWorker = [this](auto task) { m_worker.start(std::move(task)); };
+    handover::through(onWorker, [this, ticket, layOut] {
+        handover::to(&view, [this, ticket, result = layOut()] {
+            if (ticket == m_ticket)
+                install(result.first, result.second);
+        });
     });
 }
 
