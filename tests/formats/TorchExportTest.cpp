@@ -95,6 +95,8 @@ private slots:
         VERIFY_ERROR(importTorch(withReplacedText("\"major\": 8", "\"major\": 9")),
                      "version 9 of torch.export's schema");
         VERIFY_ERROR(importTorch(withReplacedText("\"arg0_1\"", "\"other\"")), "arg0_1 is not defined");
+        VERIFY_ERROR(importTorch(withReplacedText(R"("sizes": [{"as_int": )", R"("sizes": [{"as_int": -)")),
+                     "has the size -");
         VERIFY_ERROR(importTorch(withReplacedText("{", std::string(100'000, '['))), "nested too deeply");
     }
 

@@ -129,7 +129,9 @@ void Camera::bringIntoView(const QRectF& rect)
     bringWithinEdges(rect);
     const QRectF target = transform().mapRect(rect);
     const QRectF covered = minimapArea().adjusted(-TopBar, -TopBar / 2, 0, 0);
-    const bool hasMinimap = !visibleRect().contains(m_picture);
+    // A fitted picture is placed to the nearest pixel.
+    const double pixel = 1 / zoom();
+    const bool hasMinimap = !visibleRect().adjusted(-pixel, -pixel, pixel, pixel).contains(m_picture);
     if (hasMinimap && target.intersects(covered) && target.width() < covered.left())
         panBy({covered.left() - target.right(), 0});
 }

@@ -54,16 +54,24 @@ std::optional<Dims> sampledIntegers(const FxJson& numbers)
     return known;
 }
 
+Dim fixedDim(const FxJson& size)
+{
+    const std::optional<std::int64_t> known = sampledInteger(size);
+    if (known && *known < 0)
+        fail("the exported program is damaged: a tensor has the size {}", *known);
+    return {known};
+}
+
 /// SymPy spells a size "Integer(3)", "Symbol('s0', positive=True, integer=True)" or as a formula.
 Dim dimOfSize(const FxJson& size)
 {
     if (!size.contains("as_expr"))
-        return {sampledInteger(size)};
+        return fixedDim(size);
     const auto formula = size.at("as_expr").at("expr_str").get<std::string>();
     constexpr std::string_view symbolStart = "Symbol('";
     if (formula.starts_with(symbolStart))
         return {{}, formula.substr(symbolStart.size(), formula.find('\'', symbolStart.size()) - symbolStart.size())};
-    return formula.starts_with("Integer(") ? Dim{sampledInteger(size)} : Dim();
+    return formula.starts_with("Integer(") ? fixedDim(size) : Dim();
 }
 
 FxTensor readTensorFacts(const FxJson& meta)
