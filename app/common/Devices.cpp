@@ -1,10 +1,10 @@
 #include "app/common/Devices.h"
 
+#include "core/base/Ascii.h"
 #include "core/base/Error.h"
 #include "core/cpu/CpuDevice.h"
 #include "gpu/VulkanDevice.h"
 
-#include <cctype>
 #include <charconv>
 #include <filesystem>
 
@@ -53,8 +53,7 @@ std::vector<DeviceInfo> listDevices()
 
 std::shared_ptr<Device> openDevice(std::string_view name)
 {
-    std::string spelling(name);
-    std::ranges::transform(spelling, spelling.begin(), [](unsigned char letter) { return std::tolower(letter); });
+    const std::string spelling = lowerCased(name);
     const auto index =
         spelling == "auto" && mayHaveGpu() ? defaultAdapter(listVulkanAdapters()) : adapterNamed(spelling);
     if (index || spelling == "vulkan")

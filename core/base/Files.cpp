@@ -1,5 +1,6 @@
 #include "core/base/Files.h"
 
+#include "core/base/Ascii.h"
 #include "core/base/Error.h"
 
 #include <fcntl.h>
@@ -88,9 +89,7 @@ void writeFileAtomically(const std::filesystem::path& path, std::string_view con
 
 std::string lowerCaseExtension(const std::filesystem::path& path)
 {
-    std::string extension = path.extension().string();
-    std::ranges::transform(extension, extension.begin(), [](unsigned char letter) { return std::tolower(letter); });
-    return extension;
+    return lowerCased(path.extension().string());
 }
 
 } // namespace backstep

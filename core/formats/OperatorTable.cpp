@@ -1,5 +1,6 @@
 #include "core/formats/OperatorTable.h"
 
+#include "core/base/Ascii.h"
 #include "core/formats/onnx/Standard.h"
 #include "core/formats/onnx/export/Signatures.h"
 #include "core/formats/tensorflow/Source.h"
@@ -9,7 +10,6 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <cctype>
 #include <set>
 
 namespace backstep {
@@ -203,7 +203,7 @@ std::string operatorTable()
         if (std::exchange(family, definition.family) != definition.family) {
             page += fmt::format("\n## {}{}\n\n| Operator | Gradient | ONNX | Export | PyTorch | TensorFlow |\n"
                                 "| --- | --- | --- | --- | --- | --- |\n",
-                                static_cast<char>(std::toupper(family.front())), family.substr(1));
+                                upperLetter(family.front()), family.substr(1));
         }
         page +=
             fmt::format("| `{}` | {} | {} | {} | {} | {} |\n", definition.name, gradientColumn(definition),

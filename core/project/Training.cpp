@@ -1,5 +1,6 @@
 #include "core/project/Training.h"
 
+#include "core/base/Ascii.h"
 #include "core/base/Error.h"
 
 #include <fmt/format.h>
@@ -11,9 +12,7 @@ namespace {
 
 std::size_t choiceNamed(std::string_view name, std::span<const std::string_view> choices)
 {
-    const auto isSameLetter = [](unsigned char given, char known) {
-        return (given == '_' ? '-' : std::tolower(given)) == known;
-    };
+    const auto isSameLetter = [](char given, char known) { return (given == '_' ? '-' : lowerLetter(given)) == known; };
     const auto found = std::ranges::find_if(
         choices, [&](std::string_view choice) { return std::ranges::equal(name, choice, isSameLetter); });
     if (found == choices.end())

@@ -15,11 +15,15 @@ class ProgramTest : public QObject {
         QString output;
     };
 
-    Outcome launch(const QStringList& arguments, const std::string& script = {})
+    Outcome launch(const QStringList& arguments, const std::string& script = {}, const QString& locale = {})
     {
         QProcessEnvironment environment = QProcessEnvironment::systemEnvironment();
         for (const char* name : {"DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"})
             environment.remove(name);
+        if (!locale.isEmpty()) {
+            environment.insert("LOCPATH", m_folder.path());
+            environment.insert("LC_ALL", locale);
+        }
         writeFileAtomically(m_folder.filePath("script").toStdString(), script);
         QProcess process;
         process.setProcessEnvironment(environment);
@@ -62,6 +66,18 @@ private slots:
         QVERIFY(contents("plot.svg").contains("while inner"));
         // Two triplings are left from trip 2 of the last inner loop on.
         QVERIFY(QString(contents("plot.csv")).contains(QRegularExpression("\"while inner\",3 2,\"[^\"]+\",9\n")));
+    }
+
+    // Turkish has a decimal comma, and its 'I' is not the capital of 'i'.
+    void theLocaleChangesNoResult()
+    {
+        QCOMPARE(QProcess::execute("localedef", {"-i", "tr_TR", "-f", "UTF-8", m_folder.filePath("tr_TR.UTF-8")}), 0);
+        const QString folder = BACKSTEP_TEST_DATA "/cases/programs/elman_rnn/";
+        const QStringList arguments{folder + "model.onnx", "--inputs", folder + "inputs.npz", "-x", "script"};
+        const std::string script = "break op LIST_INSERT\ncontinue\nprint 1.5 * 2.25\n";
+        const Outcome turkish = launch(arguments, script, "tr_TR.UTF-8");
+        QVERIFY2(turkish.status == 0 && turkish.output.contains("3.375"), qPrintable(turkish.output));
+        QCOMPARE(turkish.output, launch(arguments, script, "C.UTF-8").output);
     }
 
     void saysWhatIsWrong_data()

@@ -1,3 +1,4 @@
+#include "core/base/Ascii.h"
 #include "core/debug/SourceLines.h"
 #include "core/debug/language/Commands.h"
 #include "core/debug/language/Expression.h"
@@ -48,16 +49,15 @@ namespace {
 /// Ours for an operator of the graph, in any letter case or as its source file spells it.
 std::string operatorNamed(const Graph& graph, std::string_view word)
 {
-    const auto lower = [](unsigned char character) { return std::tolower(character); };
     std::set<std::string> ours;
     std::string imported;
     forEachNode(*graph.root(), [&](const Node& node) {
         ours.insert(node.op());
-        if (std::ranges::equal(node.provenance().sourceOp, word, {}, lower, lower))
+        if (equalsIgnoringCase(node.provenance().sourceOp, word))
             imported = node.op();
     });
     for (const std::string& name : ours) {
-        if (std::ranges::equal(name, word, {}, lower, lower))
+        if (equalsIgnoringCase(name, word))
             return name;
     }
     if (imported.empty())

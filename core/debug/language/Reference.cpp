@@ -1,5 +1,6 @@
 #include "core/debug/language/Reference.h"
 
+#include "core/base/Ascii.h"
 #include "core/debug/SessionInternals.h"
 #include "core/debug/language/Interpreter.h"
 
@@ -19,8 +20,7 @@ std::string joinNames(const Items& items)
 
 bool containsIgnoringCase(std::string_view text, std::string_view part)
 {
-    const auto lower = [](unsigned char character) { return std::tolower(character); };
-    return !std::ranges::search(text, part, {}, lower, lower).empty();
+    return !std::ranges::search(text, part, {}, lowerLetter, lowerLetter).empty();
 }
 
 [[noreturn]] void failUnknownName(const Graph& graph, std::string_view name)

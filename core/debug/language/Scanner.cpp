@@ -1,5 +1,7 @@
 #include "core/debug/language/Scanner.h"
 
+#include "core/base/Ascii.h"
+
 #include <algorithm>
 #include <charconv>
 
@@ -18,9 +20,7 @@ std::string_view Scanner::trimmed(std::string_view text)
 
 bool Scanner::isWordCharacter(char character)
 {
-    const auto code = static_cast<unsigned char>(character);
-    const bool isBeyondAscii = code >= 0x80;
-    return std::isalnum(code) != 0 || character == '_' || character == '.' || isBeyondAscii;
+    return isIdentifierCharacter(character) || character == '.' || isBeyondAscii(character);
 }
 
 std::string_view Scanner::take(std::size_t length)

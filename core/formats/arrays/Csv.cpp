@@ -1,5 +1,6 @@
 #include "core/formats/arrays/Csv.h"
 
+#include "core/base/Ascii.h"
 #include "core/base/Error.h"
 #include "core/formats/arrays/Literal.h"
 
@@ -114,7 +115,7 @@ bool looksLikeData(const std::string& cell)
     const std::initializer_list<std::string_view> gaps = {"NA", "N/A", "n/a", "#N/A", "null", "NULL", "None"};
     const std::size_t start = cell.find_first_not_of("+-.($");
     const bool startsWithDigit = start != std::string::npos && cell[start] >= '0' && cell[start] <= '9';
-    const auto letters = std::ranges::count_if(cell, [](unsigned char each) { return std::isalpha(each) != 0; });
+    const auto letters = std::ranges::count_if(cell, isAsciiLetter);
     return parseCell(cell) || (startsWithDigit && letters < 3) || std::ranges::find(gaps, cell) != gaps.end();
 }
 

@@ -1,6 +1,7 @@
 #include "core/formats/arrays/Generators.h"
 
-#include "core/formats/arrays/Literal.h"
+#include "core/base/Ascii.h"
+#include "core/base/Error.h"
 
 #include <cmath>
 #include <map>

@@ -1,9 +1,9 @@
 #include "core/formats/arrays/Literal.h"
 
+#include "core/base/Ascii.h"
 #include "core/base/Error.h"
 
 #include <charconv>
-#include <locale>
 
 namespace backstep {
 namespace {
@@ -87,12 +87,6 @@ std::string_view trimmed(std::string_view text)
 {
     text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
     return text.substr(0, text.find_last_not_of(blanks) + 1);
-}
-
-bool equalsIgnoringCase(std::string_view left, std::string_view right)
-{
-    const auto lower = [](char letter) { return std::tolower(letter, std::locale::classic()); };
-    return std::ranges::equal(left, right, {}, lower, lower);
 }
 
 std::optional<TypedNumber> parseNumber(std::string_view text)

@@ -9,8 +9,6 @@ namespace backstep {
 using TypedNumber = std::variant<bool, std::int64_t, std::uint64_t, double>;
 
 std::string_view trimmed(std::string_view text);
-/// For ASCII letters.
-bool equalsIgnoringCase(std::string_view left, std::string_view right);
 /// "3", "+1.5e-3", "True", "NaN", "-inf", in any letter case. Empty for anything else.
 std::optional<TypedNumber> parseNumber(std::string_view text);
 /// Of type bool, int64, uint64 or float64: the first that holds them all.

@@ -1,3 +1,4 @@
+#include "core/base/Ascii.h"
 #include "core/base/Error.h"
 #include "core/base/Limits.h"
 #include "core/formats/arrays/Codecs.h"
@@ -5,8 +6,6 @@
 #include "core/tensor/Packing.h"
 
 #include <nlohmann/json.hpp>
-
-#include <locale>
 
 namespace backstep {
 namespace {
@@ -20,8 +19,7 @@ constexpr std::string_view metadataKey = "__metadata__";
 std::string safetensorsNameOf(DType dtype)
 {
     std::string name(shortName(dtype));
-    std::ranges::transform(name, name.begin(),
-                           [](char letter) { return std::toupper(letter, std::locale::classic()); });
+    std::ranges::transform(name, name.begin(), upperLetter);
     return name;
 }
 

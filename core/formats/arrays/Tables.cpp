@@ -1,5 +1,6 @@
 #include "core/formats/arrays/Tables.h"
 
+#include "core/base/Ascii.h"
 #include "core/base/Error.h"
 #include "core/base/Files.h"
 #include "core/formats/arrays/Csv.h"

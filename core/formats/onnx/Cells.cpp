@@ -1,6 +1,7 @@
 #include "core/formats/onnx/Cells.h"
 
-#include <cctype>
+#include "core/base/Ascii.h"
+
 #include <deque>
 
 namespace backstep::onnx {
@@ -114,7 +115,7 @@ std::vector<Activation> takeActivations(Source& source, const std::vector<std::s
     auto betas = takeQueue("activation_beta");
     std::vector<Activation> activations;
     for (std::string& name : names) {
-        std::ranges::transform(name, name.begin(), [](unsigned char letter) { return std::tolower(letter); });
+        name = lowerCased(name);
         const int parameterCount = activationKind(name).parameterCount;
         activations.push_back({name, parameterCount >= 1 ? next(alphas) : std::nullopt,
                                parameterCount >= 2 ? next(betas) : std::nullopt});

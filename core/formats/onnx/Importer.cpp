@@ -1,12 +1,12 @@
 #include "core/formats/onnx/Importer.h"
 
+#include "core/base/Ascii.h"
 #include "core/formats/importing/Parameters.h"
 #include "core/formats/onnx/Reader.h"
 #include "core/formats/onnx/Source.h"
 #include "core/formats/onnx/Standard.h"
 #include "core/formats/onnx/WholeSlices.h"
 
-#include <cctype>
 #include <set>
 
 namespace backstep::onnx {
@@ -158,10 +158,7 @@ AttributeDefs resolveAttributes(const NodeDef& node, const Scope& scope)
 
 std::string nameOrOperator(const NodeDef& node)
 {
-    std::string name = node.name.empty() ? node.provenance.sourceOp : node.name;
-    if (node.name.empty())
-        std::ranges::transform(name, name.begin(), [](unsigned char letter) { return std::tolower(letter); });
-    return name;
+    return node.name.empty() ? lowerCased(node.provenance.sourceOp) : node.name;
 }
 
 class ModelLowering {

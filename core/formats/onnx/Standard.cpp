@@ -1,6 +1,7 @@
 #include "core/formats/onnx/Standard.h"
 
-#include <cctype>
+#include "core/base/Ascii.h"
+
 #include <iterator>
 #include <sstream>
 
@@ -11,7 +12,7 @@ std::string bareLetters(std::string_view name)
     std::string letters;
     for (const char letter : name) {
         if (letter != '_')
-            letters += static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+            letters += lowerLetter(letter);
     }
     return letters;
 }

@@ -1,13 +1,12 @@
 #include "core/formats/onnx/export/Blocks.h"
 
+#include "core/base/Ascii.h"
 #include "core/base/Error.h"
 #include "core/formats/onnx/export/Decisions.h"
 #include "core/formats/onnx/export/Operators.h"
 #include "core/formats/onnx/export/Signatures.h"
 #include "core/ops/BeyondOnnx.h"
 #include "core/runtime/Counters.h"
-
-#include <cctype>
 
 namespace backstep::onnx {
 namespace {
@@ -25,7 +24,7 @@ Wire soleWire(const Emitter& emit, const Wire& wire, DType dtype)
 
 std::string identifierFrom(std::string name)
 {
-    std::ranges::replace_if(name, [](unsigned char letter) { return std::isalnum(letter) == 0; }, '_');
+    std::ranges::replace_if(name, [](char letter) { return !isIdentifierCharacter(letter); }, '_');
     return name;
 }
 

@@ -1,5 +1,6 @@
 #include "core/formats/torch/script/Scanner.h"
 
+#include "core/base/Ascii.h"
 #include "core/base/Error.h"
 #include "core/base/Limits.h"
 
@@ -39,9 +40,8 @@ void Scanner::expect(std::string_view symbol)
 std::size_t Scanner::wordLength(std::string_view others)
 {
     const std::string_view rest = m_text.substr(offset());
-    const auto end = std::ranges::find_if_not(rest, [&](unsigned char letter) {
-        return std::isalnum(letter) != 0 || letter == '_' || letter >= 0x80 ||
-               others.find(static_cast<char>(letter)) != std::string_view::npos;
+    const auto end = std::ranges::find_if_not(rest, [&](char letter) {
+        return isIdentifierCharacter(letter) || isBeyondAscii(letter) || others.find(letter) != std::string_view::npos;
     });
     return end - rest.begin();
 }

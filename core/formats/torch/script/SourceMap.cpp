@@ -1,5 +1,7 @@
 #include "core/formats/torch/script/SourceMap.h"
 
+#include "core/base/Ascii.h"
+
 #include <charconv>
 
 namespace backstep::script {
@@ -38,8 +40,7 @@ Place parseTracedFrame(std::string_view frame)
 bool mentionsWord(std::string_view text, std::string_view word)
 {
     const auto isPartOfName = [&](std::size_t position) {
-        const unsigned char letter = position < text.size() ? text[position] : ' ';
-        return std::isalnum(letter) != 0 || letter == '_';
+        return position < text.size() && isIdentifierCharacter(text[position]);
     };
     for (std::size_t at = text.find(word); at != std::string_view::npos; at = text.find(word, at + 1)) {
         if (!isPartOfName(at - 1) && !isPartOfName(at + word.size()))
