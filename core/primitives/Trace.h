@@ -93,7 +93,6 @@ public:
     void setOrigin(int origin) { m_origin = origin; }
     /// Forgets all since `beginNode`.
     void abandonNode();
-    int nodeStart() const { return m_nodeStart; }
 
     /// `x`, computed by the host. Throws NeedsEarlierResult where that would repeat an earlier node.
     Expr toHost(Expr x);

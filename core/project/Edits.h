@@ -62,7 +62,6 @@ Edit setTensor(ValueId value, Tensor tensor);
 Edit renameNode(NodeId node, std::string name);
 /// Inputs, the loss and the conditions of breakpoints follow.
 Edit renameValue(ValueId value, std::string name);
-Edit renameModel(std::string name);
 /// Of an input of the model. A tensor for it that no longer fits is dropped, but a parameter's is a refusal.
 Edit setInputType(ValueId input, Type type);
 Edit setFrozen(ValueId parameter, bool isFrozen);

@@ -102,8 +102,6 @@ public:
             expect(outcome.result, m_use.fields["result"]);
         if (m_use.fields.contains("changed"))
             expect(outcome.changed.value(), m_use.fields["changed"]);
-        if (outcome.changed && !aten::mayChangeFirstArgument(invocation.name))
-            fail("it changes its first argument unannounced");
     }
 
     void checkValues(const std::shared_ptr<Device>& device) const

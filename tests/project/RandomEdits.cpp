@@ -85,7 +85,6 @@ Edit RandomEdits::any()
         edits::setTensor(someValue, tensor),
         edits::renameNode(node, name),
         edits::renameValue(someValue, name),
-        edits::renameModel(name),
         edits::setInputType(someValue, parseType("f64[...]")),
         edits::setFrozen(someValue, true),
         edits::wrapInWhile(nodes),

@@ -140,7 +140,6 @@ signals:
     void runToRequested(backstep::NodeId node);
     /// Also when a new graph has been laid out.
     void hiddenNodesChanged();
-    void zoomChanged(double zoom);
 
 protected:
     bool viewportEvent(QEvent* event) override;

@@ -198,14 +198,6 @@ Edit renameValue(ValueId value, std::string name)
             }};
 }
 
-Edit renameModel(std::string name)
-{
-    return {"Rename the model", [name = std::move(name)](Draft& draft) {
-                draft.graph().setName(name);
-                return Created();
-            }};
-}
-
 Edit setInputType(ValueId input, Type type)
 {
     return {"Set a type", [input, type = std::move(type)](Draft& draft) {

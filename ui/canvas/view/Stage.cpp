@@ -189,8 +189,6 @@ void Stage::followCamera()
 {
     view.viewport()->update();
     m_minimap->followCamera();
-    if (std::exchange(m_zoom, camera.zoom()) != camera.zoom())
-        emit view.zoomChanged(m_zoom);
 }
 
 void Stage::showFromStart(std::optional<NodeId> entered)

@@ -69,7 +69,6 @@ private:
     std::shared_ptr<const Composition> m_composition;
     std::shared_ptr<DiagramScene> m_scene;
     Backdrop m_backdrop;
-    double m_zoom = 1;
 
     Key m_anchor;
     std::function<void()> m_afterLayout;

@@ -174,12 +174,6 @@ Outcome call(const Builder& builder, const Invocation& invocation)
     }
 }
 
-bool mayChangeFirstArgument(std::string_view name)
-{
-    const Variant variant = findVariant(name);
-    return variant.isInPlace || std::ranges::any_of(variant.overloads, &Overload::changesFirstArgument);
-}
-
 bool mayGiveView(std::string_view name)
 {
     const Variant variant = findVariant(name);

@@ -64,8 +64,7 @@ struct Outcome {
 /// `RaiseException` appends a `raise` node, which has no outputs and must not be dropped as dead.
 Outcome call(const Builder& builder, const Invocation& invocation);
 
-/// Whether a call of this name may give `Outcome::changed`, or `Outcome::isView`.
-bool mayChangeFirstArgument(std::string_view name);
+/// Whether a call of this name may give `Outcome::isView`.
 bool mayGiveView(std::string_view name);
 
 /// What the first argument of `view`, a call that gave a view, holds once that view holds `written`.

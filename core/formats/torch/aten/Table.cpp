@@ -60,11 +60,6 @@ void Table::addView(std::string_view names, std::string_view signature, Lowering
     insert(names, {Signature(signature), std::move(lowering), m_family, true, inverse});
 }
 
-void Table::addMutation(std::string_view names, std::string_view signature, Lowering lowering)
-{
-    insert(names, {Signature(signature), std::move(lowering), m_family, false, nullptr, true});
-}
-
 std::vector<TableEntry> listTable()
 {
     std::vector<TableEntry> entries;

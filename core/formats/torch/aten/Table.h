@@ -15,7 +15,6 @@ struct Overload {
     bool mayGiveView = false;
     /// Without one, `writeThrough` follows each element's position through the view.
     ViewInverse inverse = nullptr;
-    bool changesFirstArgument = false;
 };
 
 /// The operators by name. A call is of the first overload that takes its arguments.
@@ -29,8 +28,6 @@ public:
     void add(std::string_view names, std::string_view signature, Lowering lowering);
     /// The lowering may clear `Arguments::isView`.
     void addView(std::string_view names, std::string_view signature, Lowering lowering, ViewInverse inverse = nullptr);
-    /// The lowering sets `Arguments::changed`.
-    void addMutation(std::string_view names, std::string_view signature, Lowering lowering);
 
 private:
     Table();

@@ -226,7 +226,7 @@ Symbol repeatedList(const Arguments& a)
 void addListMutations(Table& table)
 {
     const auto addChange = [&](const char* name, const char* signature, Symbol (*changed)(const Arguments&)) {
-        table.addMutation(name, signature, [changed](const Arguments& a) { return *(a.changed = changed(a)); });
+        table.add(name, signature, [changed](const Arguments& a) { return *(a.changed = changed(a)); });
     };
     addChange("append", "self:l el", [](const Arguments& a) { return joinedLists(a, a.self(), listOf({a["el"]})); });
     addChange("extend", "self:l other:l", [](const Arguments& a) { return joinedLists(a, a.self(), a["other"]); });
@@ -237,7 +237,7 @@ void addListMutations(Table& table)
     addChange("Delete", "self:l idx:i", [](const Arguments& a) { return withoutElement(a, a.self(), a["idx"]); });
     addChange("reverse", "self:l", [](const Arguments& a) { return a("slice", {a.self(), none, none, -1}); });
     addChange("clear", "self:l", [](const Arguments&) { return Symbol::ofList({}); });
-    table.addMutation("pop", "self:l idx:i=-1", [](const Arguments& a) {
+    table.add("pop", "self:l idx:i=-1", [](const Arguments& a) {
         const Symbol element = elementOfList(a, a.self(), a["idx"]);
         a.changed = withoutElement(a, a.self(), a["idx"]);
         return element;

@@ -80,8 +80,8 @@ void addRandom(Table& table)
         return a("detach", {a("add", {a("mul", {noise, a["std"]}), a["mean"]})});
     });
     table.add("normal_functional", "self mean=0 std=1 generator=None", normalLike);
-    table.addMutation("normal_", "self mean=0 std=1 generator=None",
-                      [](const Arguments& a) { return *(a.changed = normalLike(a)); });
+    table.add("normal_", "self mean=0 std=1 generator=None",
+              [](const Arguments& a) { return *(a.changed = normalLike(a)); });
     table.add("exponential", "self lambd:n=1 generator=None", [](const Arguments& a) {
         return a("div", {a("log1p", {a("neg", {a("rand_like", {a.self()})})}), a("neg", {a["lambd"]})});
     });
