@@ -62,18 +62,53 @@ std::vector<Finding> describeRunaway(Debuggee& debuggee, const std::optional<std
     return findings;
 }
 
-std::vector<Finding> findNonFinite(Debuggee& debuggee)
+bool isFrozen(const Value& input)
+{
+    return input.stored() && input.stored()->isFrozen;
+}
+
+/// A scalar starts frozen even if it learns, and a model that is frozen whole was only saved for inference. But an
+/// exponent hardly ever learns, and its gradient is NaN at every negative base.
+bool isMeantToStayFixed(const Value& input, bool isAllFrozen)
+{
+    const auto isExponent = [](const Use& use) { return use.user->op() == "pow" && use.position == 1; };
+    return isFrozen(input) &&
+           ((input.stored()->tensor.rank() > 0 && !isAllFrozen) || std::ranges::any_of(input.uses(), isExponent));
+}
+
+Finding noteOnUnusedGradient(const Debuggee& debuggee, const Value& parameter)
+{
+    return {.position = debuggee.position(),
+            .value = parameter.id(),
+            .title = fmt::format("The gradient of the frozen parameter {} is not finite", parameter.name()),
+            .cause = "Training does not use it.",
+            .remedy = "If it is meant to learn, unfreeze it, or ask the debugger for the origin of its gradient."};
+}
+
+Diagnosis findNonFinite(Debuggee& debuggee)
 {
     const Program& program = debuggee.program();
+    Diagnosis diagnosis;
     Origins origins(debuggee);
     std::vector<Slot> results = program.block(0).outputs;
     if (program.loss() != noSlot && std::ranges::count(results, program.loss()) == 0)
         results.push_back(program.loss());
     for (const Slot slot : results)
         origins.ask(slot, Pass::Forward, program.slot(slot).value->name());
-    for (const Slot slot : program.withRespectTo())
-        origins.ask(slot, Pass::Backward, "grad " + program.slot(slot).value->name());
-    return origins.search();
+    const bool isAllFrozen =
+        std::ranges::all_of(program.withRespectTo(), [&](Slot slot) { return isFrozen(*program.slot(slot).value); });
+    for (const Slot slot : program.withRespectTo()) {
+        const Value& input = *program.slot(slot).value;
+        if (!isMeantToStayFixed(input, isAllFrozen))
+            origins.ask(slot, Pass::Backward, "grad " + input.name());
+        else if (!debuggee.summarize({debuggee.gradient(slot)}).front().value_or(Summary()).isFinite())
+            diagnosis.notes.push_back(noteOnUnusedGradient(debuggee, input));
+    }
+    diagnosis.findings = origins.search();
+    // A true fault spoils these gradients too, and a note on each would bury it.
+    if (!diagnosis.findings.empty())
+        diagnosis.notes.clear();
+    return diagnosis;
 }
 
 Diagnosis diagnoseRun(Debuggee& debuggee)
@@ -88,7 +123,7 @@ Diagnosis diagnoseRun(Debuggee& debuggee)
     if (failure && failure->node)
         throw Error(failure->message);
 
-    Diagnosis diagnosis{findNonFinite(debuggee)};
+    Diagnosis diagnosis = findNonFinite(debuggee);
     if (!failure) {
         findTrends(debuggee, diagnosis);
         debuggee.seek(Position::end());

@@ -161,9 +161,9 @@ std::optional<Edit> maskingOperand(const Node& node)
 
 std::vector<Edit> remediesForPower(const Node& node, Pass pass, const Margins& margins)
 {
-    const Tensor* literal = node.input(1)->literal();
-    const std::optional<double> exponent =
-        literal && literal->count() == 1 ? std::optional(literal->item()) : std::nullopt;
+    const std::optional<Stored>& stored = node.input(1)->stored();
+    const Tensor* known = stored ? &stored->tensor : node.input(1)->literal();
+    const std::optional<double> exponent = known && known->count() == 1 ? std::optional(known->item()) : std::nullopt;
     // A whole exponent is at home with negative bases, which a clamp would spoil.
     if (exponent && *exponent == std::round(*exponent))
         return *exponent < 0 ? std::vector{keepingFromZero(node, 0, margins.tinyDivisor)} : std::vector<Edit>();

@@ -189,6 +189,41 @@ private slots:
         QCOMPARE(noted, (QStringList{"fixed", "unused", "aside", "untaken", "untaken_cut", "sized"}));
     }
 
+    void theCutThatEveryWayPassesIsBlamed()
+    {
+        const auto graph = program("several_cuts");
+        const std::vector<Finding> findings = diagnosisOf(graph, {}).findings;
+        QCOMPARE(headlines(*graph, findings),
+                 (QStringList{"disconnected duration bottleneck", "disconnected sided first"}));
+        QVERIFY(findings[0].cause.find("other nodes") == std::string::npos);
+        QVERIFY(findings[1].cause.find("other nodes") != std::string::npos);
+    }
+
+    void aGradientThatTrainingNeverUsesIsNoFault()
+    {
+        const auto graph = program("untrained");
+        const std::vector<Finding> findings = diagnosisOf(graph, {}).findings;
+        QCOMPARE(headlines(*graph, findings), (QStringList{"nonfinite raised", "nonfinite tempered"}));
+        QVERIFY(findings[0].remedy.find("freeze the exponent") != std::string::npos);
+
+        const auto healthy = std::shared_ptr<const Graph>(parseGraph(R"(
+            graph g(%x = [-1.0, 2.0], frozen param %two = 2.0, frozen param %mask = [1.0, 0.0]) {
+                return mul(pow(%x, %two), softmax(add(%x, log(%mask))))
+            })"));
+        const Diagnosis diagnosis = diagnosisOf(healthy, {});
+        QVERIFY(diagnosis.findings.empty());
+        QCOMPARE(headlines(*healthy, diagnosis.notes), (QStringList{"nonfinite two", "nonfinite mask"}));
+        QCOMPARE(findingsOf(parseGraph("graph g(frozen param %w = [0.0]) { return sqrt(%w) @root }")),
+                 QStringList{"nonfinite root"});
+    }
+
+    void aPowerThatOverflowsIsNotBlamedOnItsSign()
+    {
+        const std::vector<Finding> findings =
+            diagnosisOf(parseGraph("graph g(%x = [-1e30]) { return pow(%x, 2.0) }"), {}).findings;
+        QVERIFY(findings.at(0).remedy.find("outgrown") != std::string::npos);
+    }
+
     void aLoopThatCannotEndIsARunaway()
     {
         const auto graph = program("stalling");

@@ -120,6 +120,14 @@ private slots:
                  "");
     }
 
+    void aStoredWholeExponentKeepsItsNegativeBases()
+    {
+        const Project faulty{parseGraph("graph(%x = [0.0, -4], frozen param %p = -1.0) { return pow(%x, %p) }")};
+        const Project cured = applyEdit(faulty, remediesIn(faulty, findingsIn(faulty).at(0)).at(0)).project;
+        QVERIFY(findingsIn(cured).empty());
+        QCOMPARE(resultsOf(cured).at(0).tensor.toDoubles().at(1), -0.25);
+    }
+
     void aTrendTakesAHuman()
     {
         const Project faulty = caseProject("faults/chaotic_rollout_explodes/model.onnx");

@@ -17,34 +17,72 @@ bool passesGradient(const Edge& edge)
     return edge.isSmooth && !edge.readsOnlyType;
 }
 
-/// The first node that ran, and that stops a gradient on its way from the loss to `parameter`.
-const Program::NodeInfo* findCut(Debuggee& debuggee, const Dependence& dependence, Slot parameter,
-                                 const std::vector<bool>& affectsLoss)
-{
-    const std::vector<bool> smoothlyAffected = dependence.downstreamOf(parameter, passesGradient);
-    for (Slot slot = 0; slot < countOf(smoothlyAffected); ++slot) {
-        if (!smoothlyAffected[slot])
-            continue;
-        for (const Edge& edge : dependence.edgesFrom(slot)) {
-            if (!edge.isSmooth && readsElements(edge) && affectsLoss[edge.to] &&
-                debuggee.recorder().firstEntry(edge.block))
-                return edge.node;
-        }
-    }
-    return nullptr;
-}
+/// A node that ran, and that stops a gradient on its way from the loss to a parameter.
+struct Cut {
+    const Program::NodeInfo* node = nullptr;
+    /// Whether all of the parameter's influence passes through it.
+    bool isOnlyWay = false;
+};
 
-void describeCut(Debuggee& debuggee, const Program::NodeInfo& cut, Finding& finding)
+class CutFinder {
+public:
+    CutFinder(Debuggee& debuggee, const Dependence& dependence) : m_debuggee(debuggee), m_dependence(dependence) {}
+
+    bool affectsLoss(Slot slot) { return affectsLossAvoiding(nullptr)[slot]; }
+
+    /// The one that is the only way, or else the first.
+    std::optional<Cut> find(Slot parameter)
+    {
+        std::optional<Cut> first;
+        const std::vector<bool> smoothlyAffected = m_dependence.downstreamOf(parameter, passesGradient);
+        for (Slot slot = 0; slot < countOf(smoothlyAffected); ++slot) {
+            if (!smoothlyAffected[slot])
+                continue;
+            for (const Edge& edge : m_dependence.edgesFrom(slot)) {
+                if (!isCut(edge))
+                    continue;
+                if (!affectsLossAvoiding(edge.node)[parameter])
+                    return Cut{edge.node, true};
+                first = first.value_or(Cut{edge.node});
+            }
+        }
+        return first;
+    }
+
+private:
+    bool isCut(const Edge& edge)
+    {
+        return !edge.isSmooth && readsElements(edge) && affectsLoss(edge.to) &&
+               m_debuggee.recorder().firstEntry(edge.block);
+    }
+
+    /// By slot. Many parameters share a cut, so the answers are kept.
+    const std::vector<bool>& affectsLossAvoiding(const Program::NodeInfo* avoided)
+    {
+        const auto [entry, isNew] = m_upstream.try_emplace(avoided);
+        if (isNew)
+            entry->second = m_dependence.upstreamOf(m_debuggee.program().loss(), [&](const Edge& edge) {
+                return readsElements(edge) && (!avoided || edge.node != avoided);
+            });
+        return entry->second;
+    }
+
+    Debuggee& m_debuggee;
+    const Dependence& m_dependence;
+    std::map<const Program::NodeInfo*, std::vector<bool>> m_upstream;
+};
+
+void describeCut(Debuggee& debuggee, const Cut& cut, Finding& finding)
 {
-    const Program::SlotInfo& result = debuggee.program().slot(cut.outputs.front());
+    const Node& node = *cut.node->node;
+    const Program::SlotInfo& result = debuggee.program().slot(cut.node->outputs.front());
     finding.position = debuggee.recorder().firstEntry(result.block).value_or(Position());
     finding.position.levels.back().index = result.definedAt;
-    finding.node = cut.node->id();
-    finding.title += " is cut off by " + cut.node->op();
-    finding.cause = fmt::format("It affects the loss only through {}, which passes no gradient, so training will "
-                                "never change it.",
-                                describeNode(*cut.node));
-    finding.remedy = cut.node->op() == "detach"
+    finding.node = node.id();
+    finding.title += " is cut off by " + node.op();
+    finding.cause = fmt::format("It affects the loss only through {}{} no gradient, so training will never change it.",
+                                describeNode(node), cut.isOnlyWay ? ", which passes" : " and other nodes that pass");
+    finding.remedy = node.op() == "detach"
                          ? "Remove the detach, or freeze the parameter if it is not meant to learn."
                          : "Use a smooth stand-in or a straight-through estimator, x + detach(f(x) - x), or freeze the "
                            "parameter if it is not meant to learn.";
@@ -56,7 +94,7 @@ void findDisconnections(Debuggee& debuggee, Diagnosis& diagnosis)
 {
     const Program& program = debuggee.program();
     const Dependence dependence(program);
-    const std::vector<bool> affectsLoss = dependence.upstreamOf(program.loss(), readsElements);
+    CutFinder cuts(debuggee, dependence);
     const std::vector<bool> getsGradient = dependence.upstreamOf(program.loss(), passesGradient);
     for (const Slot slot : program.withRespectTo()) {
         const Value& parameter = *program.slot(slot).value;
@@ -67,12 +105,12 @@ void findDisconnections(Debuggee& debuggee, Diagnosis& diagnosis)
         Finding finding{.kind = Finding::Kind::Disconnected,
                         .value = parameter.id(),
                         .title = (isFrozen ? "The frozen parameter " : "The parameter ") + parameter.name()};
-        const Program::NodeInfo* cut = getsGradient[slot] ? nullptr : findCut(debuggee, dependence, slot, affectsLoss);
+        const std::optional<Cut> cut = getsGradient[slot] ? std::nullopt : cuts.find(slot);
         if (cut) {
             describeCut(debuggee, *cut, finding);
         } else {
             finding.title += " gets no gradient";
-            if (affectsLoss[slot])
+            if (cuts.affectsLoss(slot))
                 finding.cause = "It feeds only branches and trips that these inputs do not take.";
             else
                 finding.cause = parameter.uses().empty() ? "Nothing uses it." : "The loss does not depend on it.";

@@ -152,8 +152,13 @@ std::string remedy(const Replay& replay, const Autopsy::Event& event, Pass pass)
     if (const prim::Instruction& instruction = replay.trace[event.instruction]; roundsToHalf(instruction.primitive))
         return adviceForHalfOverflow(instruction.dtype, pass);
     const auto* const known = std::ranges::find(advice, replay.node.node->op(), &Advice::op);
-    std::string text(adviceForPrimitive(replay.trace[event.instruction].primitive, event));
-    if (known != advice.end())
+    const Primitive primitive = replay.trace[event.instruction].primitive;
+    const bool isPower = replay.node.node->op() == "pow";
+    if (isPower && primitive == Primitive::Log)
+        return "An exponent has a gradient only at a positive base. Clamp the base, or freeze the exponent.";
+    const bool isOverflow = std::isinf(event.result) && std::ranges::count(event.operands, 0.0) == 0;
+    std::string text(adviceForPrimitive(primitive, event));
+    if (known != advice.end() && !(isPower && isOverflow))
         text = pass == Pass::Forward ? known->forward : known->backward;
     const bool isMaskedLater = replay.incoming.defined() && std::isnan(event.result) &&
                                isElementForElement(replay, replay.trace[event.instruction].sizes) &&
