@@ -239,7 +239,7 @@ const Value* castBackToFloat(const Node& cast)
     return name && isFloat(parseDType(*name).value_or(DType::Bool)) ? uses[0].user->output() : nullptr;
 }
 
-std::vector<Edit> remediesForCut(const Node& cut, std::optional<ValueId> parameter)
+std::vector<Edit> remediesForCut(const Node& cut, const Value* parameter)
 {
     std::vector<Edit> remedies;
     if (cut.op() == "detach")
@@ -248,8 +248,8 @@ std::vector<Edit> remediesForCut(const Node& cut, std::optional<ValueId> paramet
         remedies.push_back(passingStraightThrough(*cut.input(0), *cut.output()));
     else if (const Value* result = castBackToFloat(cut))
         remedies.push_back(passingStraightThrough(*cut.input(0), *result));
-    if (parameter)
-        remedies.push_back(edits::sequence("Freeze the parameter", {edits::setFrozen(*parameter, true)}));
+    if (parameter && !parameter->stored().value_or(Stored()).isFrozen)
+        remedies.push_back(edits::sequence("Freeze the parameter", {edits::setFrozen(parameter->id(), true)}));
     return remedies;
 }
 
@@ -270,7 +270,7 @@ std::vector<Edit> remediesFor(const Graph& graph, const Finding& finding, ArrayR
     if (finding.kind == Finding::Kind::NonFinite)
         return remediesForNonFinite(*node, finding.position.pass, Margins::of(resultTypeOf(*node, types)));
     if (finding.kind == Finding::Kind::Disconnected)
-        return remediesForCut(*node, finding.value);
+        return remediesForCut(*node, finding.value ? graph.value(*finding.value) : nullptr);
     if (finding.kind == Finding::Kind::Runaway && node->op() == op::While)
         return {boundingTrips(*node, std::clamp<std::int64_t>(finding.position.levels.back().trip - 1, 1, mostTrips))};
     return {};

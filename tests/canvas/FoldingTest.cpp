@@ -20,6 +20,17 @@ QStringList labelsOf(const std::shared_ptr<const Graph>& graph, canvas::Box::Kin
     return labels;
 }
 
+/// The label and the number of nodes of each unit of the root block.
+QString unitsOf(const std::string& text)
+{
+    const std::shared_ptr<const Graph> graph = parseGraph(text);
+    const canvas::Grouping grouping(*graph, canvas::Folding(*graph, false, {}));
+    QStringList units;
+    for (const canvas::Unit& unit : grouping.unitsOf(*graph->root()))
+        units += QString("%1 %2").arg(unit.label).arg(unit.nodes().size());
+    return units.join(", ");
+}
+
 } // namespace
 
 class FoldingTest : public QObject {
@@ -67,6 +78,29 @@ private slots:
         QCOMPARE(labels.size(), 14);
         // The nodes of the first two take turns in the text.
         QCOMPARE(labels.mid(0, 3).join(", "), "from mask 2 nodes, embed 2 nodes, layer.1 10 nodes");
+    }
+
+    void joinsTheModulesOfAFileThatIsSortedBreadthFirst()
+    {
+        // The decoder's nodes that read only the style come first, and a loop lies between the encoder's.
+        std::string text = "graph g(%x0: f32[4], %style: f32[4]) {\n";
+        for (int step = 0; step < 100; ++step)
+            text += fmt::format("%gain{0} = exp(%style) in decoder\n%x{1} = tanh(%x{0}) in encoder\n", step, step + 1);
+        text += "%n, %y0 = while(0, %x0) in encoder { cond(%i, %h) { return less(%i, 3) }\n"
+                "body(%i, %h) { return add(%i, 1), add(%h, %x100) } }\n";
+        for (int step = 0; step < 100; ++step)
+            text += fmt::format("%y{1} = mul(%y{0}, %gain{0}) in decoder\n", step, step + 1);
+        QCOMPARE(unitsOf(text + "return %y100 }"), "encoder 101, decoder 200");
+    }
+
+    void keepsApartTheCallsOfAModuleThatFeedEachOther()
+    {
+        QCOMPARE(unitsOf(R"(graph g(%x: f32[4]) {
+                                %a = exp(%x) in cell      %b = tanh(%a) in cell
+                                %c = sin(%b)
+                                %d = exp(%x) in cell      %e = mul(%c, %d) in cell
+                                return %e })"),
+                 "cell 2,  1, cell 2");
     }
 
     void showsArithmeticOnRequest()

@@ -194,6 +194,20 @@ private slots:
         QCOMPARE(nodes[1].provenance.modulePath, std::string("h.0.attn"));
     }
 
+    void aNodeWithNoScopeJoinsTheModuleAroundIt()
+    {
+        const std::string bytes = withFields(onnxBytes("g (float[2] x) => (float[2] y) { y = Neg(x) }"), R"(graph {
+            node { name: "/flow/pre/Exp" op_type: "Exp" input: "x" output: "a" }
+            node { name: "Tanh_7" op_type: "Tanh" input: "a" output: "b" }
+            node { name: "/flow/post/Sin" op_type: "Sin" input: "b" output: "c" }
+            node { name: "/Abs" op_type: "Abs" input: "c" output: "d" }
+            node { name: "/flow/post/Cos" op_type: "Cos" input: "d" output: "e" }
+            output { name: "e" } })");
+        const auto graph = importOnnx(bytes, {});
+        QCOMPARE(graph->findNode("Tanh_7")->provenance().modulePath, std::string("flow"));
+        QCOMPARE(graph->findNode("/Abs")->provenance().modulePath, std::string());
+    }
+
     void theUsersInnermostFrameLocatesANode()
     {
         Provenance python;

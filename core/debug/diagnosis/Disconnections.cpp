@@ -115,6 +115,8 @@ void findDisconnections(Debuggee& debuggee, Diagnosis& diagnosis)
             else
                 finding.cause = parameter.uses().empty() ? "Nothing uses it." : "The loss does not depend on it.";
         }
+        if (isFrozen)
+            finding.remedy.clear();
         (cut && !isFrozen ? diagnosis.findings : diagnosis.notes).push_back(std::move(finding));
     }
 }

@@ -134,7 +134,10 @@ private:
         std::set<int> unplaced;
         for (const auto& node : proto.node()) {
             graph.nodes.push_back(readNode(node));
-            if (graph.nodes.back().provenance.modulePath.empty() &&
+            // The older exporter has the scope in the name, and "/Add" is placed in the model itself.
+            const bool isNamedByScope = node.name().starts_with('/');
+            m_hasScopes |= isNamedByScope;
+            if (!isNamedByScope && graph.nodes.back().provenance.modulePath.empty() &&
                 newerField(node.unknown_fields(), nodeMetadataField).empty())
                 unplaced.insert(countOf(graph.nodes) - 1);
         }
@@ -213,7 +216,7 @@ private:
     TensorSources m_sources;
     std::map<std::string, Role, std::less<>> m_roles;
     int m_depth = 0;
-    /// Whether nodes have the metadata of the dynamo exporter.
+    /// Whether nodes say which module they are in, by name or in metadata.
     bool m_hasScopes = false;
 };
 

@@ -1,6 +1,7 @@
 #include "ui/canvas/diagram/Grouping.h"
 
 #include "ui/canvas/DisplayNames.h"
+#include "ui/canvas/diagram/Gathering.h"
 
 #include <algorithm>
 #include <span>
@@ -18,7 +19,7 @@ constexpr int FewestBoxesOfLargeModel = 100;
 struct Member {
     const Node* node = nullptr;
     QStringList path;
-    /// The nodes that its wires come from, if it has no blocks.
+    /// The nodes that its wires come from.
     std::vector<const Node*> feeders;
 };
 
@@ -42,27 +43,35 @@ int sharedDepth(std::span<const Member> members)
     return static_cast<int>(depth);
 }
 
-/// Quantisers and optimisers interleave the nodes of modules that do not depend on each other. This moves those of the
-/// first member's module up behind it, as far as the wires allow, and counts them.
-std::size_t gatherRun(std::span<Member> members, int depth)
+/// Puts together those that share the module below `depth`.
+void gatherMembers(std::span<Member> members, int depth)
 {
-    constexpr std::size_t mostPassed = 64;
+    std::map<QString, int> firstInModule;
+    std::map<const Node*, int> indices;
+    std::vector<int> modules;
+    std::vector<std::vector<int>> feeders(members.size());
+    for (int index = 0; index < countOf(members); ++index) {
+        const Member& member = members[index];
+        const bool isInModule = member.path.size() > depth;
+        modules.push_back(isInModule ? firstInModule.try_emplace(member.path[depth], index).first->second : index);
+        for (const Node* feeder : member.feeders) {
+            if (const auto found = indices.find(feeder); found != indices.end())
+                feeders[index].push_back(found->second);
+        }
+        indices[member.node] = index;
+    }
+    std::vector<Member> gathered;
+    for (const int index : gatherModules(modules, feeders))
+        gathered.push_back(std::move(members[index]));
+    std::ranges::move(gathered, members.begin());
+}
+
+std::size_t runLength(std::span<const Member> members, int depth)
+{
     if (members[0].path.size() <= depth)
         return 1;
-    std::set<const Node*> passed;
-    std::size_t length = 1;
-    for (auto at = members.begin() + 1; at != members.end() && passed.size() <= mostPassed; ++at) {
-        if (!passed.empty() && !at->node->blocks().empty())
-            break;
-        if (at->path.value(depth) != members[0].path[depth]) {
-            passed.insert(at->node);
-            continue;
-        }
-        if (std::ranges::any_of(at->feeders, [&](const Node* feeder) { return passed.contains(feeder); }))
-            break;
-        std::rotate(members.begin() + static_cast<std::ptrdiff_t>(length++), at, at + 1);
-    }
-    return length;
+    const auto isOther = [&](const Member& member) { return member.path.value(depth) != members[0].path[depth]; };
+    return std::ranges::find_if(members, isOther) - members.begin();
 }
 
 /// A transformer begins with a dozen nodes that only reshape its attention mask. They get a group, as a module would.
@@ -93,9 +102,10 @@ void groupPreparedInputs(std::vector<Member>& members, const Folding& folding)
 std::vector<Unit> groupMembers(std::span<Member> members)
 {
     const int depth = sharedDepth(members);
+    gatherMembers(members, depth);
     std::vector<Unit> units;
     while (!members.empty()) {
-        const std::size_t length = gatherRun(members, depth);
+        const std::size_t length = runLength(members, depth);
         const std::span<Member> run = members.first(length);
         const Member& first = run[0];
         if (length == 1) {
@@ -183,7 +193,9 @@ void Grouping::addBlock(const Block& block, const Folding& folding)
         if (folding.isHidden(*node))
             continue;
         Member& member = members.emplace_back(Member{node, pathOf(*node)});
-        for (const Value* input : node->inputs())
+        std::vector<Value*> read = capturesOf(*node);
+        std::ranges::copy(node->inputs(), std::back_inserter(read));
+        for (const Value* input : read)
             std::ranges::transform(folding.sources(*input), std::back_inserter(member.feeders), &Value::node);
         for (const Block* inner : node->blocks())
             addBlock(*inner, folding);
