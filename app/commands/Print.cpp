@@ -16,7 +16,7 @@ Json inputToJson(const Value& input)
             {"type", input.type().toString()},
             {"stored", input.stored().has_value()},
             {"parameter", input.isParameter()},
-            {"frozen", input.stored().value_or(Stored{}).isFrozen}};
+            {"frozen", input.isFrozen()}};
 }
 
 Json planToJson(const Graph& graph, const std::vector<PlanSection>& sections)

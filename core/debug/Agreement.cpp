@@ -43,6 +43,27 @@ std::string rangeNote(const Tensor& wide, const Tensor& narrow, DimsRef index)
     return underflows(wide, narrow) ? ": all of it underflows in float16, below 6e-08" : "";
 }
 
+/// Zeroes the elements that are at the same end of the range of each type. They are a mask, or a sum with one, and
+/// would also set the scale for the rest of the tensor.
+void clearMasks(Tensor& first, Tensor& second)
+{
+    if (first.dtype() == second.dtype() || !isFloat(first.dtype()) || !isFloat(second.dtype()))
+        return;
+    const auto endOf = [](double element, double largest) {
+        return std::isfinite(element) && std::abs(element) > 0.95 * largest ? std::copysign(1, element) : 0;
+    };
+    const double firstLargest = largestOf(first.dtype());
+    const double secondLargest = largestOf(second.dtype());
+    std::vector<double> a = first.toDoubles();
+    std::vector<double> b = second.toDoubles();
+    for (std::size_t at = 0; at < a.size(); ++at) {
+        if (endOf(a[at], firstLargest) * endOf(b[at], secondLargest) > 0)
+            a[at] = b[at] = 0;
+    }
+    first = Tensor::fromDoubles(first.dtype(), first.sizes().vec(), a);
+    second = Tensor::fromDoubles(second.dtype(), second.sizes().vec(), b);
+}
+
 std::vector<double> excessesOf(const Tensor& first, const Tensor& second, Tolerance tolerance)
 {
     std::vector<double> excesses(first.count());
@@ -79,6 +100,8 @@ std::optional<Difference> compareTensors(const std::string& label, Tensor first,
         return shapeDifference(label, formatType(first.dtype(), first.sizes()),
                                formatType(second.dtype(), second.sizes()));
 
+    if (isHalf(first.dtype()) || isHalf(second.dtype()))
+        clearMasks(first, second);
     const std::vector<double> excesses = excessesOf(first, second, tolerance);
     const auto count = std::ranges::count_if(excesses, [](double excess) { return excess > 1; });
     if (count == 0)

@@ -173,6 +173,9 @@ private:
             // are made, and the whole list after the loop.
             if (!twin || (!trips.empty() && isList(*value)))
                 continue;
+            // Nobody uses it, and a mask's is a sum that cancels, of which halves leave only noise.
+            if (pass == Pass::Backward && m_tolerance.isOfWholeTensor && value->isFrozen())
+                continue;
             if (!secondReaches(*twin, trips, pass) && (pass == Pass::Forward || isStuck(m_second.lastStop())))
                 return secondIsElsewhere(*value, *twin);
             Found found = compare(*value, *twin, pass);
@@ -258,6 +261,13 @@ std::string_view differenceName(Difference::Kind kind)
     return "failure";
 }
 
+std::string whereIs(const Graph& graph, const Difference& difference)
+{
+    // The gradients of the model's inputs are compared once they are complete, so the last node is not to blame.
+    const bool isOfInput = difference.value && !difference.node && difference.position.pass == Pass::Backward;
+    return isOfInput ? "the end of the backward pass" : placeOf(graph, difference.position).toString();
+}
+
 Json differenceToJson(const Graph& graph, const Difference& difference)
 {
     Json json;
@@ -288,11 +298,11 @@ StyledText toText(const Graph& graph, const Comparison& comparison)
     if (!comparison.difference)
         return text.add(fmt::format("The runs agree: {} were compared.\n", counts));
     text.add("The runs part at ", TextStyle::Problem);
-    text.add(placeOf(graph, comparison.difference->position).toString(), TextStyle::Heading);
+    text.add(whereIs(graph, *comparison.difference), TextStyle::Heading);
     text.add(fmt::format("\n  {}\n", comparison.difference->message));
     if (const std::optional<Difference>& drift = comparison.drift) {
         text.add("They drift apart earlier, at ");
-        text.add(placeOf(graph, drift->position).toString(), TextStyle::Heading);
+        text.add(whereIs(graph, *drift), TextStyle::Heading);
         text.add(fmt::format("\n  {}\n", drift->message));
     }
     return text.add(fmt::format("  {} agree before that.\n", counts), TextStyle::Muted);

@@ -62,17 +62,12 @@ std::vector<Finding> describeRunaway(Debuggee& debuggee, const std::optional<std
     return findings;
 }
 
-bool isFrozen(const Value& input)
-{
-    return input.stored() && input.stored()->isFrozen;
-}
-
 /// A scalar starts frozen even if it learns, and a model that is frozen whole was only saved for inference. But an
 /// exponent hardly ever learns, and its gradient is NaN at every negative base.
 bool isMeantToStayFixed(const Value& input, bool isAllFrozen)
 {
     const auto isExponent = [](const Use& use) { return use.user->op() == "pow" && use.position == 1; };
-    return isFrozen(input) &&
+    return input.isFrozen() &&
            ((input.stored()->tensor.rank() > 0 && !isAllFrozen) || std::ranges::any_of(input.uses(), isExponent));
 }
 
@@ -96,7 +91,7 @@ Diagnosis findNonFinite(Debuggee& debuggee)
     for (const Slot slot : results)
         origins.ask(slot, Pass::Forward, program.slot(slot).value->name());
     const bool isAllFrozen =
-        std::ranges::all_of(program.withRespectTo(), [&](Slot slot) { return isFrozen(*program.slot(slot).value); });
+        std::ranges::all_of(program.withRespectTo(), [&](Slot slot) { return program.slot(slot).value->isFrozen(); });
     for (const Slot slot : program.withRespectTo()) {
         const Value& input = *program.slot(slot).value;
         if (!isMeantToStayFixed(input, isAllFrozen))

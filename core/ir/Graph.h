@@ -93,6 +93,7 @@ public:
     const std::optional<Stored>& stored() const { return m_stored; }
     void setStored(std::optional<Stored> stored) { m_stored = std::move(stored); }
     bool isParameter() const { return m_stored && m_stored->isParameter; }
+    bool isFrozen() const { return m_stored && m_stored->isFrozen; }
 
 private:
     friend class Block;

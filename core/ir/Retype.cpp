@@ -2,7 +2,7 @@
 
 #include "core/ir/Cloner.h"
 
-#include <cmath>
+#include <algorithm>
 
 namespace backstep {
 namespace {
@@ -11,10 +11,13 @@ Tensor retypedTensor(const Tensor& tensor, DType dtype)
 {
     if (!isFloat(tensor.dtype()) || tensor.dtype() == dtype)
         return tensor;
+    if (!isHalf(dtype))
+        return tensor.converted(dtype);
     // A mask of finfo(x.dtype).min means the lowest number of whichever type it is.
-    if (isHalf(dtype) && tensor.count() == 1 && std::abs(tensor.item()) == largestOf(tensor.dtype()))
-        return Tensor::full(dtype, tensor.sizes().vec(), std::copysign(largestOf(dtype), tensor.item()));
-    return tensor.converted(dtype);
+    std::vector<double> elements = tensor.toDoubles();
+    std::ranges::replace(elements, largestOf(tensor.dtype()), largestOf(dtype));
+    std::ranges::replace(elements, -largestOf(tensor.dtype()), -largestOf(dtype));
+    return Tensor::fromDoubles(dtype, tensor.sizes().vec(), elements);
 }
 
 void retypeValue(Value& value, DType dtype)

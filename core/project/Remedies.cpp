@@ -248,7 +248,7 @@ std::vector<Edit> remediesForCut(const Node& cut, const Value* parameter)
         remedies.push_back(passingStraightThrough(*cut.input(0), *cut.output()));
     else if (const Value* result = castBackToFloat(cut))
         remedies.push_back(passingStraightThrough(*cut.input(0), *result));
-    if (parameter && !parameter->stored().value_or(Stored()).isFrozen)
+    if (parameter && !parameter->isFrozen())
         remedies.push_back(edits::sequence("Freeze the parameter", {edits::setFrozen(parameter->id(), true)}));
     return remedies;
 }

@@ -34,7 +34,7 @@ Tree parameterTreeOf(const Project& project, const TrainingOptions& options)
     }
     Tree tree = Tree::fromKeyPaths(parameters);
     for (const auto& [name, tensor] : parameters) {
-        if (!isFloat(tensor.dtype()) || project.graph->findValue(name)->stored()->isFrozen)
+        if (!isFloat(tensor.dtype()) || project.graph->findValue(name)->isFrozen())
             tree.setReadOnly(name, true);
     }
     setFrozen(tree, options.unfrozen, false);
@@ -47,7 +47,7 @@ Project withWeights(Project project, const NamedTensors& weights)
     const std::shared_ptr<Graph> graph = project.graph->clone();
     for (const auto& [name, tensor] : weights) {
         Value& parameter = *graph->findValue(name);
-        parameter.setStored(Stored{tensor, true, parameter.stored()->isFrozen});
+        parameter.setStored(Stored{tensor, true, parameter.isFrozen()});
     }
     std::erase_if(project.inputs, [&](const NamedTensor& input) { return findTensor(weights, input.name) != nullptr; });
     project.graph = graph;

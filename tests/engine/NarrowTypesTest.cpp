@@ -245,6 +245,28 @@ private slots:
             {"y is 10000", "They drift apart earlier", "underflows"});
     }
 
+    void aMaskOfTheLowestNumberIsNoDifference()
+    {
+        const auto attending = [](std::string_view scores) {
+            return comparisonWithHalves(fmt::format(R"(
+                graph g(%x = [1.0, 2.0, 3.0], frozen param %mask = [0.0, 0.0, -3.4028235e38]) {{
+                    %masked = add({}, %mask)
+                    return mul(softmax(%masked), %x) }})",
+                                                    scores));
+        };
+        verifySays(attending("%x"), {"The runs agree"});
+        // Halves lie 32 apart there, so the sum overflows.
+        verifySays(attending("mul(%x, -10.0)"), {"masked[2]", "-inf in the second"});
+    }
+
+    void anInputsGradientIsNotBlamedOnANode()
+    {
+        verifySays(comparisonWithHalves("graph g(param %w = [0.001]) { return mul([40000.0, 40000.0], %w) }"),
+                   {"at the end of the backward pass", "grad w[0] is 80000"});
+        verifySays(comparisonWithHalves("graph g(frozen param %w = [0.001]) { return mul([40000.0, 40000.0], %w) }"),
+                   {"The runs agree"});
+    }
+
     void aDeferredBufferIsFilledOnceAndOnlyWhenRead()
     {
         int fills = 0;

@@ -129,7 +129,7 @@ void Parameters::followSelection()
     m_table->setCurrentItem(chosen() ? m_table->topLevelItem(chosen()->position()) : nullptr);
     m_replacer->setVisible(chosen() != nullptr);
     m_frozen->setVisible(chosen() && chosen()->isParameter());
-    m_frozen->setChecked(chosen() && chosen()->isParameter() && chosen()->stored()->isFrozen);
+    m_frozen->setChecked(chosen() && chosen()->isFrozen());
 }
 
 void Parameters::replaceChosen(const QString& value)

@@ -101,7 +101,7 @@ void findDisconnections(Debuggee& debuggee, Diagnosis& diagnosis)
         const bool hasGradient = !std::holds_alternative<std::monostate>(debuggee.machine().gradient(slot));
         if (!parameter.isParameter() || (getsGradient[slot] && hasGradient))
             continue;
-        const bool isFrozen = parameter.stored().value_or(Stored()).isFrozen;
+        const bool isFrozen = parameter.isFrozen();
         Finding finding{.kind = Finding::Kind::Disconnected,
                         .value = parameter.id(),
                         .title = (isFrozen ? "The frozen parameter " : "The parameter ") + parameter.name()};

@@ -157,7 +157,7 @@ void addTensorQueries(Table& table)
     });
     table.add("requires_grad", "a:t", [](const Arguments& a) {
         const Value& value = *a.self().value;
-        return Symbol::ofBool(value.stored() ? value.isParameter() && !value.stored()->isFrozen
+        return Symbol::ofBool(value.stored() ? value.isParameter() && !value.isFrozen()
                                              : isFloat(a.self().dtype.value_or(DType::Float32)));
     });
     table.add("is_contiguous", "self memory_format=0",
