@@ -8,6 +8,7 @@
 #include "ui/panels/Outline.h"
 #include "ui/plots/NormPlot.h"
 #include "ui/widgets/Dock.h"
+#include "ui/widgets/Wording.h"
 #include "ui/window/Workbench.h"
 
 #include <QLabel>
@@ -197,6 +198,17 @@ private slots:
         const auto rows = user.find<QTreeWidget>({}, "profile").findItems("grow", Qt::MatchExactly);
         QCOMPARE(rows.size(), 1);
         QCOMPARE(rows[0]->text(1), "10");
+    }
+
+    void aMessageKeepsTheCaseOfAName()
+    {
+        User user(windowModel("growth"));
+        user.clickOnCanvas("grow");
+        user.clickRow(user.find<QTreeWidget>({}, "inspector"), 0);
+        QCOMPARE(user.find<QLabel>("absence").text(), "h exists only inside steps");
+        QCOMPARE(ui::asSentence("a is not computed yet"), "a is not computed yet");
+        QCOMPARE(ui::asSentence("sqrt does not take i64"), "sqrt does not take i64");
+        QCOMPARE(ui::asSentence("the file is empty"), "The file is empty");
     }
 
     void namesStayText()

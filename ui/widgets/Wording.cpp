@@ -54,9 +54,9 @@ QString describeType(const Inference* inference, const Snapshot* snapshot, const
 
 QString asSentence(QString message)
 {
-    // A first word that is not plain may be a name, whose case matters.
-    const QString word = message.section(' ', 0, 0);
-    if (!word.isEmpty() && std::ranges::all_of(word, [](QChar letter) { return letter.isLower(); }))
+    // Any other first word may be the name of a value, an operator or a file, whose case matters. So may "a" and "it".
+    static const QStringList openers{"an", "cannot", "its", "no", "nothing", "only", "that", "the", "there", "this"};
+    if (openers.contains(message.section(' ', 0, 0)))
         message[0] = message[0].toUpper();
     return message;
 }

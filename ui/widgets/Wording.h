@@ -21,7 +21,7 @@ QString passLabel(Pass pass);
 QString describePosition(const Graph& graph, const DisplayNames& names, const Position& position);
 /// The best that is known: from the run, else inferred, else declared. Either source may be null.
 QString describeType(const Inference* inference, const Snapshot* snapshot, const Value& value);
-/// Starts with a capital, as core's messages do not.
+/// Starts with a capital, as core's messages do not, unless it may start with a name.
 QString asSentence(QString message);
 
 /// A norm as a table shows it.
