@@ -126,19 +126,25 @@ private:
         if (!isMadeInPlace(id))
             return m_views[id] = newStorage(phaseOf(at(id)), at(id).dtype, at(id).sizes);
         const int whole = m_liveness.soleUser(id);
-        const ArrayRef<int> parts = at(whole).operands;
         m_isRead[newResult(whole).storage] = true;
-        return m_views[id] = partOf(whole, static_cast<int>(std::ranges::find(parts, id) - parts.begin()));
+        forEachPart(whole, [this](int part, const View& place) {
+            if (isMadeInPlace(part))
+                m_views[part] = place;
+        });
+        return m_views[id];
     }
 
-    View partOf(int concat, int position) const
+    /// Gives each operand of a Concat, with its place in the whole.
+    template <typename Visitor>
+    void forEachPart(int concat, Visitor visit)
     {
         const int axis = at(concat).axis();
-        View part = m_views[concat];
-        for (const int earlier : ArrayRef<int>(at(concat).operands).slice(0, position))
-            part.offset += at(earlier).sizes[axis] * part.layout.strides[axis];
-        part.layout.sizes = at(at(concat).operands[position]).sizes;
-        return part;
+        View place = m_views[concat];
+        for (const int part : at(concat).operands) {
+            place.layout.sizes = at(part).sizes;
+            visit(part, place);
+            place.offset += at(part).sizes[axis] * place.layout.strides[axis];
+        }
     }
 
     const View& inMemory(int id)
@@ -411,10 +417,10 @@ private:
                   instruction.combine);
             break;
         default:
-            for (int position = 0; position < countOf(instruction.operands); ++position) {
-                if (const int part = instruction.operands[position]; !isMadeInPlace(part))
-                    write(phase, m_views[part], partOf(id, position), Combine::Replace);
-            }
+            forEachPart(id, [&](int part, const View& place) {
+                if (!isMadeInPlace(part))
+                    write(phase, m_views[part], place, Combine::Replace);
+            });
         }
     }
 

@@ -56,9 +56,15 @@ void foldScalar(prim::Trace& trace, int id)
 }
 
 /// The gradient of a tensor that was cut into parts is a chain of such additions, each a pass of its own.
-void joinAddedSlices(prim::Trace& trace, int id)
+/// `lengthsWritten` adds up each chain as it grows, so that a long one is walked once, when it could be whole.
+void joinAddedSlices(prim::Trace& trace, int id, Dims& lengthsWritten)
 {
     const int axis = trace[id].axis();
+    const std::int64_t before = lengthsWritten[trace[id].operands[0]];
+    const std::int64_t length = trace[trace[id].operands[2]].sizes[axis];
+    lengthsWritten[id] = std::min(before, trace[id].sizes[axis]) + length;
+    if (lengthsWritten[id] != trace[id].sizes[axis])
+        return;
     std::multimap<std::int64_t, int> parts;
     int base = id;
     for (; trace[base].primitive == Primitive::Update; base = trace[base].operands[0]) {
@@ -96,6 +102,7 @@ std::vector<int> simplify(prim::Trace& trace, ArrayRef<int> results)
     std::vector<int> replacement(trace.size());
     std::iota(replacement.begin(), replacement.end(), 0);
     std::map<Dims, int> known;
+    Dims lengthsWritten(trace.size());
     for (int id = 0; id < countOf(replacement); ++id) {
         if (!isLive[id])
             continue;
@@ -108,7 +115,7 @@ std::vector<int> simplify(prim::Trace& trace, ArrayRef<int> results)
         }
         foldScalar(trace, id);
         if (instruction.primitive == Primitive::Update)
-            joinAddedSlices(trace, id);
+            joinAddedSlices(trace, id, lengthsWritten);
         replacement[id] = known.try_emplace(fingerprintOf(instruction), id).first->second;
     }
     std::vector<int> simplified;

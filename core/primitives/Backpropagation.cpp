@@ -50,6 +50,10 @@ void Backpropagation::propagate(int id, Expr gradient)
     const Instruction& instruction = m_trace[id];
     const Expr result(m_trace, id);
     m_trace.setOrigin(instruction.origin);
+    if (instruction.primitive == Primitive::Concat) {
+        propagateToParts(instruction, gradient);
+        return;
+    }
     if (instruction.primitive == Primitive::RoundFloat16 || instruction.primitive == Primitive::RoundBFloat16)
         m_rounded[instruction.operands.front()] = result;
     const Expr rounded = m_rounded.contains(id) ? m_rounded.at(id) : result;
@@ -64,6 +68,18 @@ void Backpropagation::propagate(int id, Expr gradient)
             accumulate(operand, operandGradient(result, position, gradient, rounded));
         else if (const Expr custom = given.at(position - 1); custom.defined())
             accumulate(operand, sumTo(custom, m_trace[operand].sizes));
+    }
+}
+
+void Backpropagation::propagateToParts(const Instruction& concat, Expr gradient)
+{
+    std::int64_t start = concat.sizes[concat.axis()];
+    for (int position = countOf(concat.operands) - 1; position >= 0; --position) {
+        const int part = concat.operands[position];
+        const std::int64_t length = m_trace[part].sizes[concat.axis()];
+        start -= length;
+        if (isActive(part))
+            accumulate(part, slice(gradient, concat.axis(), start, length));
     }
 }
 

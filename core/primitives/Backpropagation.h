@@ -24,6 +24,7 @@ private:
     bool isActive(int id) const { return m_gradients.contains(id); }
     void markActive();
     void propagate(int id, Expr gradient);
+    void propagateToParts(const Instruction& concat, Expr gradient);
     void accumulate(int id, Expr contribution);
     bool addsToZeros(Expr contribution) const;
     Expr addedInPlace(Expr contribution, Expr pending) const;

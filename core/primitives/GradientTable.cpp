@@ -38,15 +38,6 @@ Expr productGradient(Expr g, Expr x, Expr y, DimsRef axes)
     return g * select(isZero, atZero, y / x);
 }
 
-Expr concatGradient(Expr g, const Instruction& concat, int position)
-{
-    const auto lengthOf = [&](int part) { return g.trace()[concat.operands[part]].sizes[concat.axis()]; };
-    std::int64_t start = 0;
-    for (int part = 0; part < position; ++part)
-        start += lengthOf(part);
-    return slice(g, concat.axis(), start, lengthOf(position));
-}
-
 /// As for the reduction of each place's old element and those that are sent there.
 Expr combiningGradient(Expr g, Expr y, bool ofBase)
 {
@@ -148,7 +139,6 @@ Expr operandGradient(Expr result, int position, Expr gradient, Expr rounded)
     case Primitive::Slice: return update(zerosLike(a), instruction.axis(), b, g, Combine::Add, instruction.step);
     case Primitive::Scatter:
     case Primitive::Update: return writeGradient(g, y, ofA);
-    case Primitive::Concat: return concatGradient(g, instruction, position);
     case Primitive::Reshape: return reshape(g, a.sizes());
     case Primitive::Permute: return permute(g, inverseOrder(instruction.axes));
     case Primitive::Broadcast: return sumTo(g, a.sizes());

@@ -5,6 +5,7 @@
 #include "tests/support/devices/VulkanFault.h"
 
 #include <cmath>
+#include <numeric>
 
 namespace backstep::test {
 namespace {
@@ -143,6 +144,22 @@ private slots:
             QCOMPARE(result.gradients[0].tensor.item(), std::pow(1.25, 6));
             QCOMPARE(result.gradients[1].tensor.item(), 1.5 * 6 * std::pow(1.25, 5));
         }
+    }
+
+    /// Each place in the window is a part of one join, and the gradient is a chain of as many additions.
+    void eachPartOfALongJoinKeepsItsPlace()
+    {
+        constexpr std::int64_t length = 1024;
+        std::vector<double> ramp(length);
+        std::iota(ramp.begin(), ramp.end(), 0.0);
+        const Tensor tensor = Tensor::fromDoubles(DType::Float64, {1, 1, length}, ramp);
+        Executable executable(parseGraph("graph g(%x: f64[1,1,1024], %w: f64[1,1,1024]) { return conv(%x, %w) }"),
+                              device("cpu"));
+        const auto result = executable.differentiate({{"x", tensor}, {"w", tensor}});
+        const std::int64_t sumOfSquares = (length - 1) * length * (2 * length - 1) / 6;
+        QCOMPARE(result.loss.tensor.item(), static_cast<double>(sumOfSquares));
+        QCOMPARE(result.gradients[0].tensor.toDoubles(), ramp);
+        QCOMPARE(result.gradients[1].tensor.toDoubles(), ramp);
     }
 
     void anAbsentGradientInventsNoNan()
