@@ -79,14 +79,25 @@ const std::shared_ptr<Device>& oneThread()
     return device;
 }
 
-/// A program may ask for any amount of work, so only those with small values are run.
+/// An empty tensor may be a window too, and a window costs by its length.
+void requireSmall(DimsRef sizes)
+{
+    constexpr std::int64_t most = 4096;
+    if (std::ranges::any_of(sizes, [](std::int64_t size) { return size > most; }) || elementCount(sizes) > most)
+        fail("it is too large to run");
+}
+
+/// A program may ask for any amount of work, so only those with small values and windows are run.
 void runGraph(std::string_view text)
 {
     const std::shared_ptr<const Graph> graph = parseGraph(text);
-    for (const Type& type : inferTypes(*graph, {}, *oneThread()).types) {
-        if (const std::optional<Dims> sizes = type.sizes(); sizes && elementCount(*sizes) > 4096)
-            fail("it is too large to run");
-    }
+    for (const Type& type : inferTypes(*graph, {}, *oneThread()).types)
+        requireSmall(type.sizes().value_or(Dims()));
+    forEachNode(*graph->root(), [](const Node& node) {
+        const auto window = node.attributes().find("kernel_shape");
+        if (window != node.attributes().end() && std::holds_alternative<Dims>(window->second))
+            requireSmall(std::get<Dims>(window->second));
+    });
     const NamedTensors inputs = resolveInputs(*graph, {}).tensors;
     Executable executable(graph, oneThread(), {.maxTrips = 12});
     executable.run(inputs);
