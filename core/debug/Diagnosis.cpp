@@ -132,7 +132,7 @@ Diagnosis diagnoseRun(Debuggee& debuggee)
 std::string_view kindName(Finding::Kind kind)
 {
     constexpr auto names =
-        std::to_array<std::string_view>({"nonfinite", "runaway", "exploding", "vanishing", "disconnected"});
+        std::to_array<std::string_view>({"nonfinite", "failure", "runaway", "exploding", "vanishing", "disconnected"});
     return names.at(static_cast<std::size_t>(kind));
 }
 

@@ -6,7 +6,7 @@ namespace backstep {
 
 struct Finding {
     /// Most fundamental first.
-    enum class Kind : std::uint8_t { NonFinite, Runaway, Exploding, Vanishing, Disconnected };
+    enum class Kind : std::uint8_t { NonFinite, Failure, Runaway, Exploding, Vanishing, Disconnected };
 
     Kind kind = Kind::NonFinite;
     /// Where to look: it gives the pass and the trips.
@@ -36,7 +36,7 @@ struct Diagnosis {
 };
 
 /// Runs the session to its end and says what is wrong. The session is left where it was.
-/// A run that fails is an Error.
+/// A run that stops at a Fault gives a finding, and one that fails in any other way is an Error.
 Diagnosis diagnose(Session& session);
 
 /// Where the non-finite elements of a value at the current position, or of its gradient, were born;

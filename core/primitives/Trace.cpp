@@ -72,6 +72,7 @@ void Trace::abandonNode()
         m_instructions.pop_back();
     }
     std::erase_if(m_expectations, [&](const Expectation& expected) { return expected.position > m_nodeStart; });
+    m_checks.resize(m_firstCheckOfNode);
 }
 
 Expr Trace::toHost(Expr x)

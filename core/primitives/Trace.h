@@ -70,6 +70,16 @@ public:
         int position = 0;
     };
 
+    /// A condition that the operands of a node must meet. See Checks.h.
+    struct Check {
+        /// The instruction that faults if they do not, or -1 where the node's own work faults anyway.
+        int guard = -1;
+        /// The instructions whose elements `explain` needs.
+        std::vector<int> evidence;
+        /// Throws the Fault that these host tensors show, if they show one.
+        std::function<void(ArrayRef<Tensor>)> explain;
+    };
+
     /// Computes a host instruction from the samples.
     using Evaluator = std::function<Tensor(const Trace&, int)>;
 
@@ -83,10 +93,13 @@ public:
     /// From now on, `computed` is not computed but taken from `argument`.
     void substitute(Expr computed, Expr argument);
 
+    void addCheck(Check check) { m_checks.push_back(std::move(check)); }
+
     /// What follows belongs to a new node.
     void beginNode(int origin = -1)
     {
         m_nodeStart = size();
+        m_firstCheckOfNode = countOf(m_checks);
         m_origin = origin;
     }
     /// What follows derives from a node that was traced earlier.
@@ -104,6 +117,7 @@ public:
     Instruction& rewrite(int id) { return m_instructions[id]; }
     const std::vector<Argument>& arguments() const { return m_arguments; }
     const std::vector<Expectation>& expectations() const { return m_expectations; }
+    const std::vector<Check>& checks() const { return m_checks; }
 
 private:
     Expr append(Instruction instruction);
@@ -112,7 +126,9 @@ private:
     std::deque<Instruction> m_instructions;
     std::vector<Argument> m_arguments;
     std::vector<Expectation> m_expectations;
+    std::vector<Check> m_checks;
     int m_nodeStart = 0;
+    int m_firstCheckOfNode = 0;
     int m_origin = -1;
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/base/Fault.h"
 #include "core/runtime/History.h"
 #include "core/runtime/Interrupted.h"
 
@@ -36,6 +37,8 @@ public:
         /// Names the node and the trips.
         std::string message;
         bool isRunaway = false;
+        /// The reason alone, if the node's operands are to blame.
+        std::optional<Fault> fault;
     };
 
     /// A value replaced on reaching a position of the forward pass.
