@@ -93,6 +93,18 @@ Family& Family::stepwise()
     return *this;
 }
 
+Family& Family::autocastsToHalf()
+{
+    m_registry.back().autocast = AutocastPolicy::Half;
+    return *this;
+}
+
+Family& Family::autocastsToFloat32()
+{
+    m_registry.back().autocast = AutocastPolicy::Float32;
+    return *this;
+}
+
 Family& Family::random()
 {
     m_registry.back().isRandom = true;

@@ -32,6 +32,8 @@ public:
     Family& noGradient();
     Family& stepwise();
     Family& random();
+    Family& autocastsToHalf();
+    Family& autocastsToFloat32();
 
 private:
     std::vector<Operator>& m_registry;

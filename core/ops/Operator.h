@@ -21,6 +21,16 @@ struct AttributeSpec {
     enum class Presence : std::uint8_t { Defaulted, Required, Optional } presence = Presence::Defaulted;
 };
 
+/// The float type in which `torch.autocast` runs an operator on a GPU.
+enum class AutocastPolicy : std::uint8_t {
+    /// The widest among its operands.
+    Widest,
+    /// Half precision, as for products and convolutions.
+    Half,
+    /// Float32, as for sums, exponentials and losses.
+    Float32,
+};
+
 /// Everything about an operator. Shapes, gradients and every device follow from `compute`.
 struct Operator {
     std::string name;
@@ -40,6 +50,7 @@ struct Operator {
     bool isStepwise = false;
     /// Whether `compute` may use `Call::randomKey`.
     bool isRandom = false;
+    AutocastPolicy autocast = AutocastPolicy::Widest;
 };
 
 /// One use of an operator, as its `compute` sees it.

@@ -4,6 +4,8 @@
 #include "core/debug/language/Interpreter.h"
 #include "core/project/Surgery.h"
 
+#include <cmath>
+
 namespace backstep {
 
 void requireValidOptions(const RunOptions& options, const Graph& graph)
@@ -19,6 +21,8 @@ void requireValidOptions(const RunOptions& options, const Graph& graph)
     }
     if (options.maxTrips < 1 || options.memoryBudget == 0U)
         fail("the limits on trips and memory must be at least 1");
+    if (!std::isfinite(options.lossScale) || options.lossScale <= 0)
+        fail("the loss scale must be a positive number, but is {}", options.lossScale);
 }
 
 Marks marksOf(const Session& session)

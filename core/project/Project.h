@@ -24,7 +24,7 @@ struct Project {
     /// seed.
     NamedTensors inputs;
     RunOptions options;
-    /// As `--device` spells it.
+    /// As `--device` spells it, with the float type if one was chosen: see `RunTarget`.
     std::string device = "auto";
     Marks marks;
     Arrangement arrangement;

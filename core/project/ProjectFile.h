@@ -9,7 +9,7 @@ namespace backstep {
 
 inline constexpr std::string_view projectExtension = ".backstep";
 /// The newest version of the format (docs/projects.md), which is the one written.
-inline constexpr int projectVersion = 1;
+inline constexpr int projectVersion = 2;
 
 /// A project file, or any model that `loadModel` takes as a project with nothing else. Errors name the file.
 Project openProject(const std::string& pathOrExample);

@@ -14,6 +14,8 @@ struct RunOptions {
     /// A loop execution that goes further is a runaway.
     std::int64_t maxTrips = 10'000'000;
     std::uint64_t seed = 0;
+    /// Multiplies the seed of the backward pass, so that small gradients survive half precision.
+    double lossScale = 1;
 };
 
 } // namespace backstep

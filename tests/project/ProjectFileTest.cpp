@@ -156,7 +156,7 @@ private slots:
         row("cut short", readFile(versionOneFile).substr(0, 900));
         row("it has no project.json", rezipped("project.json", "", ""));
         row("parameters.safetensors", rezipped("parameters.safetensors", "", ""));
-        row("this is a version 2 project", rezipped("project.json", "\"version\": 1", "\"version\": 2"));
+        row("this is a version 3 project", rezipped("project.json", "\"version\": 1", "\"version\": 3"));
         row("project.json: parse error at line 3", rezipped("project.json", "\"version\"", "version"));
         row("in run: seed must be a whole number", rezipped("project.json", "\"seed\": 7", "\"seed\": -7"));
         row("in run: there is no value named sum", rezipped("project.json", "\"total\"", "\"sum\""));

@@ -201,7 +201,7 @@ void addActivations(Family family)
 {
     family.add("relu", "max(x, 0)", relu);
     family.add("leaky_relu", {"x"}, "x where it is positive, else alpha * x.", leakyRelu).attribute("alpha", 0.01);
-    family.add("prelu", {"x", "slope"}, "x where it is positive, else slope * x.", prelu);
+    family.add("prelu", {"x", "slope"}, "x where it is positive, else slope * x.", prelu).autocastsToHalf();
     family.add("thresholded_relu", {"x"}, "x where it is above alpha, else 0.", thresholdedRelu)
         .attribute("alpha", 1.0);
     family.add("elu", {"x"}, "x where it is positive, else alpha * (exp(x) - 1).", elu).attribute("alpha", 1.0);
@@ -218,13 +218,16 @@ void addActivations(Family family)
         .attribute("beta", 0.5);
     family.add("hard_swish", "x * clip(x / 6 + 0.5, 0, 1)", hardSwish);
     family.add("swish", {"x"}, "x * sigmoid(alpha * x), also known as SiLU.", swish).attribute("alpha", 1.0);
-    family.add("softplus", "log(1 + exp(x))", softplus);
+    family.add("softplus", "log(1 + exp(x))", softplus).autocastsToFloat32();
     family.add("softsign", "x / (1 + |x|)", softsign);
     family.add("mish", "x * tanh(softplus(x))", mish);
     family.add("gelu", {"x"}, "x times the standard normal distribution function of x.", gelu)
         .attribute("approximate", "none");
-    family.add("softmax", {"x"}, "exp(x), scaled to sum to 1 along an axis.", softmax).attribute("axis", -1);
+    family.add("softmax", {"x"}, "exp(x), scaled to sum to 1 along an axis.", softmax)
+        .autocastsToFloat32()
+        .attribute("axis", -1);
     family.add("log_softmax", {"x"}, "The logarithm of softmax, without its underflow.", logOfSoftmax)
+        .autocastsToFloat32()
         .attribute("axis", -1);
     family.add("hardmax", {"x"}, "1 at the first largest element along an axis, else 0.", hardmax)
         .attribute("axis", -1)

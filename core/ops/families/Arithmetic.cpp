@@ -115,12 +115,13 @@ void addArithmetic(Family family)
     family.add("mul", "a * b", [](Expr a, Expr b) { return a * b; });
     family.add("div", "a / b. Integers round towards zero.", [](Expr a, Expr b) { return a / b; });
     family.add("floor_div", "a / b, rounded down.", floorDivision).stepwise();
-    family.add("pow", {"base", "exponent"}, "The base to the power of the exponent, in the base's dtype.", power);
+    family.add("pow", {"base", "exponent"}, "The base to the power of the exponent, in the base's dtype.", power)
+        .autocastsToFloat32();
     family.add("mod", {"a", "b"}, "The remainder of a / b, with the sign of b, or of a if fmod is set.", modulo)
         .attribute("fmod", 0);
     family.add("neg", "-x", [](Expr x) { return -x; });
     family.add("abs", "The absolute value.", prim::abs);
-    family.add("reciprocal", "1 / x", reciprocal);
+    family.add("reciprocal", "1 / x", reciprocal).autocastsToFloat32();
     family.add("sign", "-1, 0 or 1.", signum).stepwise();
     family.add("floor", "Rounds down.", rounded<Primitive::Floor>).stepwise();
     family.add("ceil", "Rounds up.", rounded<Primitive::Ceil>).stepwise();

@@ -214,6 +214,7 @@ void addAttention(Family family)
         .add("attention", {"query", "key", "value", "mask?", "past_key?", "past_value?", "lengths?"},
              "softmax(query @ transposed key * scale + mask) @ value, for each head.",
              [](const Call& call) { return AttentionLayer(call).results(); })
+        .autocastsToHalf()
         .outputs({"y", "present_key?", "present_value?", "scores?"})
         .attribute("is_causal", 0)
         .optional("q_num_heads", 1)

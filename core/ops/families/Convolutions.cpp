@@ -142,12 +142,16 @@ Exprs causalConvolution(const Call& call)
 
 void addConvolutions(Family family)
 {
-    family.add("conv", {"x", "weight", "bias?"}, "Convolves [batch, channels, spatial...] with filters.",
-               [](const Call& call) { return withBatch(call, call.input(1).rank() - 2, convolution); });
+    family
+        .add("conv", {"x", "weight", "bias?"}, "Convolves [batch, channels, spatial...] with filters.",
+             [](const Call& call) { return withBatch(call, call.input(1).rank() - 2, convolution); })
+        .autocastsToHalf();
     withWindowAttributes(family).optional("kernel_shape", Dims{3, 3}).attribute("group", 1);
 
-    family.add("conv_transpose", {"x", "weight", "bias?"}, "Spreads each element over a window: the transpose of conv.",
-               [](const Call& call) { return withBatch(call, call.input(1).rank() - 2, transposedConvolution); });
+    family
+        .add("conv_transpose", {"x", "weight", "bias?"}, "Spreads each element over a window: the transpose of conv.",
+             [](const Call& call) { return withBatch(call, call.input(1).rank() - 2, transposedConvolution); })
+        .autocastsToHalf();
     withWindowAttributes(family)
         .optional("kernel_shape", Dims{3, 3})
         .attribute("group", 1)
@@ -167,6 +171,7 @@ void addConvolutions(Family family)
     family
         .add("causal_conv_with_state", {"x", "weight", "bias?", "past_state?"},
              "Convolves each channel with its own past, of which the state holds the end.", causalConvolution)
+        .autocastsToHalf()
         .outputs({"y", "present_state?"})
         .attribute("dilation", 1)
         .attribute("activation", "none");

@@ -129,24 +129,24 @@ Expr logGamma(Expr given)
 void addFunctions(Family family)
 {
     family.add("sqrt", "The square root.", applied<Primitive::Sqrt>);
-    family.add("exp", "e to the power of x.", applied<Primitive::Exp>);
-    family.add("log", "The natural logarithm.", applied<Primitive::Log>);
+    family.add("exp", "e to the power of x.", applied<Primitive::Exp>).autocastsToFloat32();
+    family.add("log", "The natural logarithm.", applied<Primitive::Log>).autocastsToFloat32();
     family.add("erf", "The error function.", applied<Primitive::Erf>);
     family.add("sin", "The sine.", applied<Primitive::Sin>);
     family.add("cos", "The cosine.", applied<Primitive::Cos>);
-    family.add("tan", "The tangent.", applied<Primitive::Tan>);
-    family.add("asin", "The inverse sine.", applied<Primitive::Asin>);
-    family.add("acos", "The inverse cosine.", applied<Primitive::Acos>);
+    family.add("tan", "The tangent.", applied<Primitive::Tan>).autocastsToFloat32();
+    family.add("asin", "The inverse sine.", applied<Primitive::Asin>).autocastsToFloat32();
+    family.add("acos", "The inverse cosine.", applied<Primitive::Acos>).autocastsToFloat32();
     family.add("atan", "The inverse tangent.", applied<Primitive::Atan>);
-    family.add("sinh", "The hyperbolic sine.", hyperbolicSine);
-    family.add("cosh", "The hyperbolic cosine.", hyperbolicCosine);
+    family.add("sinh", "The hyperbolic sine.", hyperbolicSine).autocastsToFloat32();
+    family.add("cosh", "The hyperbolic cosine.", hyperbolicCosine).autocastsToFloat32();
     family.add("asinh", "The inverse hyperbolic sine.", areaSine);
     family.add("acosh", "The inverse hyperbolic cosine.", areaCosine);
     family.add("atanh", "The inverse hyperbolic tangent.", areaTangent);
     family.add("atan2", "The angle of the point (b, a).", angleOf);
-    family.add("rsqrt", "1 / sqrt(x)", inverseRoot);
-    family.add("expm1", "exp(x) - 1, exact near 0.", applied<Primitive::Expm1>);
-    family.add("log1p", "log(1 + x), exact near 0.", applied<Primitive::Log1p>);
+    family.add("rsqrt", "1 / sqrt(x)", inverseRoot).autocastsToFloat32();
+    family.add("expm1", "exp(x) - 1, exact near 0.", applied<Primitive::Expm1>).autocastsToFloat32();
+    family.add("log1p", "log(1 + x), exact near 0.", applied<Primitive::Log1p>).autocastsToFloat32();
     family.add("xlogy", "a * log(b), and 0 where a is.", timesLog);
     family.add("lgamma", "The logarithm of the absolute value of the gamma function.", logGamma);
 }

@@ -66,9 +66,12 @@ Expr groupedProduct(const Call& call)
 
 void addLinearAlgebra(Family family)
 {
-    family.add("matmul", "The matrix product. Leading axes broadcast, and a vector counts as a row or column.",
-               matrixProduct);
+    family
+        .add("matmul", "The matrix product. Leading axes broadcast, and a vector counts as a row or column.",
+             matrixProduct)
+        .autocastsToHalf();
     family.add("gemm", {"a", "b", "c?"}, "alpha * a @ b + beta * c, where a and b may be transposed.", gemm)
+        .autocastsToHalf()
         .attribute("alpha", 1.0)
         .attribute("beta", 1.0)
         .attribute("transA", 0)
@@ -76,8 +79,10 @@ void addLinearAlgebra(Family family)
     family
         .add("grouped_matmul", {"x", "weights", "groups", "bias?"},
              "Multiplies each row by the matrices of the groups that it names.", groupedProduct)
+        .autocastsToHalf()
         .attribute("transB", 0);
     family.add("einsum", {"operands..."}, "Sums of products, in Einstein's notation.", einsteinSum)
+        .autocastsToHalf()
         .required("equation", "ij,jk->ik");
 }
 

@@ -66,16 +66,19 @@ void addLosses(Family family)
     family
         .add("negative_log_likelihood_loss", {"x", "target", "weight?"},
              "Minus the log-probability in x of each target class.", negativeLogLikelihood)
+        .autocastsToFloat32()
         .outputs({"loss"})
         .optional("ignore_index", -100)
         .attribute("reduction", "mean");
     family
         .add("softmax_cross_entropy_loss", {"x", "target", "weight?"},
              "The negative log-likelihood of the softmax of the scores x.", softmaxCrossEntropy)
+        .autocastsToFloat32()
         .outputs({"loss", "log_probabilities?"})
         .optional("ignore_index", -100)
         .attribute("reduction", "mean");
-    family.add("binary_cross_entropy", "The loss of each probability a for its target b.", binaryCrossEntropy);
+    family.add("binary_cross_entropy", "The loss of each probability a for its target b.", binaryCrossEntropy)
+        .autocastsToFloat32();
 }
 
 } // namespace backstep::ops

@@ -158,6 +158,7 @@ void addNormalizations(Family family)
     family
         .add("layer_normalization", {"x", "scale", "bias?"}, "Standardizes over the axes from `axis` on, then scales.",
              layerNormalization)
+        .autocastsToFloat32()
         .outputs({"y", "mean?", "inverse_deviation?"})
         .attribute("axis", -1)
         .attribute("epsilon", DefaultEpsilon)
@@ -165,6 +166,7 @@ void addNormalizations(Family family)
     family
         .add("rms_normalization", {"x", "scale"}, "Divides by the root mean square of the axes from `axis` on.",
              rmsNormalization)
+        .autocastsToFloat32()
         .attribute("axis", -1)
         .attribute("epsilon", DefaultEpsilon)
         .attribute("stash_type", 1);
@@ -182,12 +184,14 @@ void addNormalizations(Family family)
     family
         .add("group_normalization", {"x", "scale", "bias"}, "Standardizes each group of channels of each sample.",
              groupNormalization)
+        .autocastsToFloat32()
         .required("num_groups", 1)
         .attribute("epsilon", DefaultEpsilon)
         .attribute("stash_type", 1);
     family
         .add("lp_normalization", {"x"}, "Divides by the L1 or L2 norm along an axis. Zeros stay zeros.",
              lpNormalization)
+        .autocastsToFloat32()
         .attribute("axis", -1)
         .attribute("p", 2);
     family

@@ -176,22 +176,27 @@ Expr running(const Call& call)
 
 void addReductions(Family family)
 {
-    const auto addReduction = [&](std::string_view name, const char* help, Expr (*compute)(const Call&)) {
-        family.add(name, {"x", "axes?"}, help, compute).attribute("keepdims", 1).attribute("noop_with_empty_axes", 0);
+    const auto addReduction = [&](std::string_view name, const char* help, Expr (*compute)(const Call&)) -> Family& {
+        family.add(name, {"x", "axes?"}, help, compute);
+        return family.attribute("keepdims", 1).attribute("noop_with_empty_axes", 0);
     };
-    addReduction("reduce_sum", "The sum over axes, by default all.", reduction<prim::sum>);
+    addReduction("reduce_sum", "The sum over axes, by default all.", reduction<prim::sum>).autocastsToFloat32();
     addReduction("reduce_mean", "The mean over axes, by default all.", reduction<mean>);
     addReduction("reduce_prod", "The product over axes, by default all.",
-                 reduction<reducedBy<Primitive::ReduceProduct>>);
+                 reduction<reducedBy<Primitive::ReduceProduct>>)
+        .autocastsToFloat32();
     addReduction("reduce_max", "The largest element. Ties share the gradient.", extreme<Primitive::ReduceMax>);
     addReduction("reduce_min", "The smallest element. Ties share the gradient.", extreme<Primitive::ReduceMin>);
-    addReduction("reduce_l1", "The sum of absolute values.", reduction<sumOfMagnitudes>);
-    addReduction("reduce_l2", "The Euclidean norm. Its gradient at 0 is 0.", realReduction<euclideanNorm>);
+    addReduction("reduce_l1", "The sum of absolute values.", reduction<sumOfMagnitudes>).autocastsToFloat32();
+    addReduction("reduce_l2", "The Euclidean norm. Its gradient at 0 is 0.", realReduction<euclideanNorm>)
+        .autocastsToFloat32();
     addReduction("reduce_sum_square", "The sum of squares.", reduction<sumOfSquares>);
-    addReduction("reduce_log_sum", "The logarithm of the sum.", realReduction<logOfSum>);
-    addReduction("reduce_log_sum_exp", "log(sum(exp(x))), without its overflow.", realReduction<logSumExp>);
-    addReduction("vector_norm", "The p-norm. Its gradient at 0 is 0.", vectorNorm);
-    family.attribute("p", 2.0);
+    addReduction("reduce_log_sum", "The logarithm of the sum.", realReduction<logOfSum>).autocastsToFloat32();
+    addReduction("reduce_log_sum_exp", "log(sum(exp(x))), without its overflow.", realReduction<logSumExp>)
+        .autocastsToFloat32();
+    addReduction("vector_norm", "The p-norm. Its gradient at 0 is 0.", vectorNorm)
+        .autocastsToFloat32()
+        .attribute("p", 2.0);
 
     const auto addPosition = [&](std::string_view name, const char* help, Expr (*compute)(const Call&)) {
         family.add(name, {"x"}, help, compute)
@@ -206,9 +211,11 @@ void addReductions(Family family)
                 positionOfExtreme<Primitive::ReduceMin>);
 
     family.add("cumsum", {"x", "axis"}, "Running sums along an axis.", running<prim::cumulativeSum, 0>)
+        .autocastsToFloat32()
         .attribute("exclusive", 0)
         .attribute("reverse", 0);
     family.add("cumprod", {"x", "axis"}, "Running products along an axis.", running<cumulativeProduct, 1>)
+        .autocastsToFloat32()
         .attribute("exclusive", 0)
         .attribute("reverse", 0);
     family.add("log_cumsum_exp", {"x"}, "log(cumsum(exp(x))), without its overflow.", runningLogSumExp)

@@ -217,6 +217,7 @@ Expr resize(const Call& call)
 void addResampling(Family family)
 {
     family.add("resize", {"x", "roi?", "scales?", "sizes?"}, "Interpolates to other sizes.", resize)
+        .autocastsToFloat32()
         .attribute("mode", "nearest")
         .attribute("coordinate_transformation_mode", "half_pixel")
         .attribute("nearest_mode", "round_prefer_floor")

@@ -193,6 +193,7 @@ private:
         options.memoryBudget = optionalAt<std::size_t>(run, "memory");
         options.maxTrips = optionalAt<std::int64_t>(run, "max_trips").value_or(options.maxTrips);
         options.seed = optionalAt<std::uint64_t>(run, "seed").value_or(options.seed);
+        options.lossScale = optionalAt<double>(run, "loss_scale").value_or(options.lossScale);
         requireValidOptions(options, *m_graph);
     }
 

@@ -101,7 +101,8 @@ private:
                 {"wrt", options.withRespectTo ? Json(*options.withRespectTo) : Json()},
                 {"memory", options.memoryBudget ? Json(*options.memoryBudget) : Json()},
                 {"max_trips", options.maxTrips},
-                {"seed", options.seed}};
+                {"seed", options.seed},
+                {"loss_scale", options.lossScale}};
     }
 
     Json addTraining(const TrainingState& state)
