@@ -27,10 +27,18 @@ void recordBarrier(VkCommandBuffer commands, VkPipelineStageFlags before, VkAcce
 
 } // namespace
 
-CommandQueue::CommandQueue(const Context& context, DeviceCounters& counters)
-    : m_context(context), m_counters(counters), m_readback(context, readbackBytes, MemoryUse::Readback)
+CommandQueue::CommandQueue(const Context& context, const PipelineLayout& layout, DeviceCounters& counters)
+    : m_context(context),
+      m_counters(counters),
+      m_layout(layout),
+      m_readback(context, readbackBytes, MemoryUse::Readback)
 {
-    createLayouts();
+    const VkDescriptorPoolSize size{PipelineLayout::parametersType, batchCount};
+    const VkDescriptorPoolCreateInfo pool{.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO,
+                                          .maxSets = batchCount,
+                                          .poolSizeCount = 1,
+                                          .pPoolSizes = &size};
+    m_descriptorPool = {context.device(), vkCreateDescriptorPool, pool, "create a descriptor pool"};
     while (m_batches.size() < batchCount)
         m_batches.push_back(createBatch());
 }
@@ -39,32 +47,6 @@ CommandQueue::~CommandQueue()
 {
     // A lost device has nothing in flight either.
     vkQueueWaitIdle(m_context.queue());
-}
-
-void CommandQueue::createLayouts()
-{
-    VkDevice device = m_context.device();
-    const VkDescriptorSetLayoutBinding binding{.descriptorType = VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER_DYNAMIC,
-                                               .descriptorCount = 1,
-                                               .stageFlags = VK_SHADER_STAGE_COMPUTE_BIT};
-    const VkDescriptorSetLayoutCreateInfo set{
-        .sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO, .bindingCount = 1, .pBindings = &binding};
-    m_setLayout = {device, vkCreateDescriptorSetLayout, set, "create a descriptor layout"};
-
-    const VkPushConstantRange constants{VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof(DispatchConstants)};
-    const VkPipelineLayoutCreateInfo layout{.sType = VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
-                                            .setLayoutCount = 1,
-                                            .pSetLayouts = m_setLayout.list(),
-                                            .pushConstantRangeCount = 1,
-                                            .pPushConstantRanges = &constants};
-    m_pipelineLayout = {device, vkCreatePipelineLayout, layout, "create a pipeline layout"};
-
-    const VkDescriptorPoolSize size{binding.descriptorType, batchCount};
-    const VkDescriptorPoolCreateInfo pool{.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO,
-                                          .maxSets = batchCount,
-                                          .poolSizeCount = 1,
-                                          .pPoolSizes = &size};
-    m_descriptorPool = {device, vkCreateDescriptorPool, pool, "create a descriptor pool"};
 }
 
 CommandQueue::Batch CommandQueue::createBatch()
@@ -87,13 +69,13 @@ CommandQueue::Batch CommandQueue::createBatch()
     const VkDescriptorSetAllocateInfo set{.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_ALLOCATE_INFO,
                                           .descriptorPool = m_descriptorPool.get(),
                                           .descriptorSetCount = 1,
-                                          .pSetLayouts = m_setLayout.list()};
+                                          .pSetLayouts = m_layout.setLayout()};
     check(vkAllocateDescriptorSets(device, &set, &batch.parameters), "allocate a descriptor set");
     const VkDescriptorBufferInfo range{batch.staging.start().buffer, 0, maxParameterBytes};
     const VkWriteDescriptorSet update{.sType = VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET,
                                       .dstSet = batch.parameters,
                                       .descriptorCount = 1,
-                                      .descriptorType = VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER_DYNAMIC,
+                                      .descriptorType = PipelineLayout::parametersType,
                                       .pBufferInfo = &range};
     vkUpdateDescriptorSets(device, 1, &update, 0, nullptr);
     return batch;
@@ -117,9 +99,9 @@ void CommandQueue::dispatch(const Dispatch& command)
     VkCommandBuffer commands = nextCommand(command.touches);
     const auto offset = static_cast<std::uint32_t>(command.staged.location.offset);
     vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, command.pipeline);
-    vkCmdBindDescriptorSets(commands, VK_PIPELINE_BIND_POINT_COMPUTE, pipelineLayout(), 0, 1,
+    vkCmdBindDescriptorSets(commands, VK_PIPELINE_BIND_POINT_COMPUTE, m_layout.get(), 0, 1,
                             &m_batches[m_current].parameters, 1, &offset);
-    vkCmdPushConstants(commands, pipelineLayout(), VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof command.constants,
+    vkCmdPushConstants(commands, m_layout.get(), VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof command.constants,
                        &command.constants);
     vkCmdDispatch(commands, command.groups, 1, 1);
     ++m_counters.dispatches;

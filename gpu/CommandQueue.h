@@ -2,19 +2,9 @@
 
 #include "gpu/Allocation.h"
 #include "gpu/Hazards.h"
+#include "gpu/PipelineLayout.h"
 
 namespace backstep::gpu {
-
-/// The push constants of parameters.glsl.
-struct DispatchConstants {
-    VkDeviceAddress faultRecord = 0;
-    /// Of a guarded pass: the condition of the trip before its first, and that of its first.
-    VkDeviceAddress previousCondition = 0;
-    VkDeviceAddress condition = 0;
-    std::int64_t conditionStride = 0;
-    std::uint32_t firstGroup = 0;
-    std::uint32_t trips = 1;
-};
 
 /// Records commands into batches, and keeps a few batches in flight. They take effect in order, though
 /// those that share no memory may overlap. A batch brings along the host data that its commands read.
@@ -36,13 +26,10 @@ public:
         std::span<const Touch> touches;
     };
 
-    CommandQueue(const Context& context, DeviceCounters& counters);
+    CommandQueue(const Context& context, const PipelineLayout& layout, DeviceCounters& counters);
     CommandQueue(const CommandQueue&) = delete;
     CommandQueue& operator=(const CommandQueue&) = delete;
     ~CommandQueue();
-
-    /// Of every kernel: one uniform block, and DispatchConstants.
-    VkPipelineLayout pipelineLayout() const { return m_pipelineLayout.get(); }
 
     /// Room for host data that the next command alone reads. Once for each command, and at most 2 MB.
     Staged stage(std::size_t bytes);
@@ -70,7 +57,6 @@ private:
         std::int64_t work = 0;
     };
 
-    void createLayouts();
     Batch createBatch();
     /// Begins the batch if need be, and records a barrier if the command must wait for earlier ones.
     VkCommandBuffer nextCommand(std::span<const Touch> touches);
@@ -83,8 +69,7 @@ private:
 
     const Context& m_context;
     DeviceCounters& m_counters;
-    Handle<VkDescriptorSetLayout, vkDestroyDescriptorSetLayout> m_setLayout;
-    Handle<VkPipelineLayout, vkDestroyPipelineLayout> m_pipelineLayout;
+    const PipelineLayout& m_layout;
     Handle<VkDescriptorPool, vkDestroyDescriptorPool> m_descriptorPool;
     Allocation m_readback;
     std::vector<Batch> m_batches;

@@ -37,8 +37,9 @@ std::span<const std::byte> hostBytesOf(const Buffer& buffer, std::int64_t offset
 Launcher::Launcher(const VulkanOptions& options, DeviceCounters& counters)
     : m_context(std::make_shared<Context>(options)),
       m_pool(std::make_shared<MemoryPool>(m_context)),
-      m_queue(*m_context, counters),
-      m_pipelines(*m_context, m_queue.pipelineLayout()),
+      m_onShader(options.onShader),
+      m_pipelines(*m_context),
+      m_queue(*m_context, m_pipelines.layout(), counters),
       m_faultRecord(allocate(DType::Int64, sizeof(FaultRecord) / sizeof(std::int64_t))),
       m_true(upload(*Tensor::scalar(true).buffer(), 0, 1))
 {
@@ -105,8 +106,11 @@ std::optional<LoadedProgram> Launcher::load(std::optional<Program> program)
     if (!program || (program->usesFloat64 && !adapter().hasFloat64))
         return std::nullopt;
     LoadedProgram loaded{std::move(*program)};
-    for (EncodedPass& pass : loaded.program.passes)
+    for (EncodedPass& pass : loaded.program.passes) {
+        if (m_onShader)
+            m_onShader(pass.source);
         loaded.pipelines.push_back(m_pipelines.get(std::exchange(pass.source, {})));
+    }
     return loaded;
 }
 

@@ -66,8 +66,10 @@ private:
 
     std::shared_ptr<Context> m_context;
     std::shared_ptr<MemoryPool> m_pool;
-    CommandQueue m_queue;
+    std::function<void(const std::string&)> m_onShader;
     Pipelines m_pipelines;
+    /// It goes before the pipelines, and waits for the commands that use them.
+    CommandQueue m_queue;
     std::shared_ptr<Buffer> m_faultRecord;
     /// Stands for the condition before a loop's first trip. A null address would not do: drivers load ahead of a test.
     std::shared_ptr<Buffer> m_true;

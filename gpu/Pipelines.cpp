@@ -24,8 +24,8 @@ std::string preambleFor(const Adapter& adapter)
 
 } // namespace
 
-Pipelines::Pipelines(const Context& context, VkPipelineLayout layout)
-    : m_context(context), m_layout(layout), m_preamble(preambleFor(context.adapter()))
+Pipelines::Pipelines(const Context& context)
+    : m_context(context), m_layout(context), m_preamble(preambleFor(context.adapter()))
 {
     const std::string data = m_disk.load(driverKey()).value_or("");
     m_loadedDriverBytes = data.size() <= largestDriverCache ? data.size() : 0;
@@ -37,7 +37,6 @@ Pipelines::Pipelines(const Context& context, VkPipelineLayout layout)
 
 Pipelines::~Pipelines()
 {
-    vkQueueWaitIdle(m_context.queue());
     std::size_t bytes = 0;
     vkGetPipelineCacheData(m_context.device(), m_driverCache.get(), &bytes, nullptr);
     if (bytes == m_loadedDriverBytes)
@@ -82,7 +81,7 @@ Pipelines::Pipeline Pipelines::create(const std::string& source) const
                                                      .stage = VK_SHADER_STAGE_COMPUTE_BIT,
                                                      .module = shader.get(),
                                                      .pName = "main"},
-                                           .layout = m_layout};
+                                           .layout = m_layout.get()};
     VkPipeline pipeline = VK_NULL_HANDLE;
     check(vkCreateComputePipelines(device, m_driverCache.get(), 1, &info, nullptr, &pipeline), "compile a shader");
     return {device, pipeline};

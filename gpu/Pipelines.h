@@ -1,7 +1,7 @@
 #pragma once
 
-#include "gpu/Context.h"
 #include "gpu/DiskCache.h"
+#include "gpu/PipelineLayout.h"
 
 #include <unordered_map>
 
@@ -10,11 +10,12 @@ namespace backstep::gpu {
 /// Turns a pass's GLSL into a pipeline, once. SPIR-V and the driver's own cache are kept on disk.
 class Pipelines {
 public:
-    Pipelines(const Context& context, VkPipelineLayout layout);
+    explicit Pipelines(const Context& context);
     Pipelines(const Pipelines&) = delete;
     Pipelines& operator=(const Pipelines&) = delete;
     ~Pipelines();
 
+    const PipelineLayout& layout() const { return m_layout; }
     /// Lives as long as this object.
     VkPipeline get(const std::string& source);
 
@@ -26,7 +27,7 @@ private:
     std::string driverKey() const;
 
     const Context& m_context;
-    VkPipelineLayout m_layout;
+    PipelineLayout m_layout;
     DiskCache m_disk;
     std::string m_preamble;
     Handle<VkPipelineCache, vkDestroyPipelineCache> m_driverCache;

@@ -1,5 +1,6 @@
 #include "gpu/VulkanDevice.h"
 
+#include "gpu/DriverCheck.h"
 #include "gpu/SummaryQueue.h"
 
 #include <fmt/core.h>
@@ -50,8 +51,10 @@ public:
     {
     }
 
-    std::string name() const override { return fmt::format("vulkan:{}", m_launcher.adapter().description.index); }
-    std::size_t memoryBytes() const override { return m_launcher.adapter().description.memoryBytes; }
+    const VulkanAdapter& description() const { return m_launcher.adapter().description; }
+
+    std::string name() const override { return fmt::format("vulkan:{}", description().index); }
+    std::size_t memoryBytes() const override { return description().memoryBytes; }
     Device& host() override { return *m_host; }
 
     std::shared_ptr<Buffer> allocate(DType dtype, std::int64_t count) override
@@ -162,6 +165,13 @@ std::vector<VulkanAdapter> listVulkanAdapters()
 std::shared_ptr<Device> createVulkanDevice(std::shared_ptr<Device> host, const VulkanOptions& options)
 {
     return std::make_shared<gpu::VulkanDevice>(std::move(host), options);
+}
+
+std::shared_ptr<Device> createCheckedVulkanDevice(std::shared_ptr<Device> host, const VulkanOptions& options)
+{
+    auto device = std::make_shared<gpu::VulkanDevice>(std::move(host), options);
+    gpu::requireSoundDriver(*device, device->description().name + ", " + device->description().driver);
+    return device;
 }
 
 } // namespace backstep

@@ -16,6 +16,7 @@ function(backstep_suite folder)
     foreach(source IN LISTS sources)
         get_filename_component(class ${source} NAME_WE)
         add_test(NAME ${folder}.${class} COMMAND test_${folder} ${class})
+        set_tests_properties(${folder}.${class} PROPERTIES ENVIRONMENT BACKSTEP_TEST_RADV=navi21)
     endforeach()
 endfunction()
 

@@ -52,8 +52,9 @@ float logarithm(float x)
 
 float log1p(float x)
 {
+    const float wholeFrom = 8388608.0; // 2^23
     float sum = 1.0 + x;
-    float lostToRounding = sum > 0.5 && sum < significandUnit ? (x - (sum - 1.0)) / sum : 0.0;
+    float lostToRounding = sum > 0.5 && sum < wholeFrom ? (x - (sum - 1.0)) / sum : 0.0;
     return sum == 1.0 ? x : logarithm(sum) + lostToRounding;
 }
 

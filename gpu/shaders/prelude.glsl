@@ -29,12 +29,13 @@ spirv_execution_mode(capabilities = [4467], 4462, 32);
 
 #define REAL float
 #define BITS uint
+#define INTEGER int
 #define TO_BITS floatBitsToUint
 #define FROM_BITS uintBitsToFloat
 #define FRACTION_BITS 23
 #define BIAS 127
 #include "real.glsl"
-#include "rounded.glsl"
+#include "halves.glsl"
 #include "exponential.glsl"
 #include "power.glsl"
 #include "trigonometric.glsl"
@@ -42,20 +43,12 @@ spirv_execution_mode(capabilities = [4467], 4462, 32);
 #if FLOAT64
 #define REAL double
 #define BITS uint64_t
+#define INTEGER int64_t
 #define TO_BITS doubleBitsToUint64
 #define FROM_BITS uint64BitsToDouble
 #define FRACTION_BITS 52
 #define BIAS 1023
 #include "real.glsl"
-
-double divide(double x, double y) { return x / y; }
-
-double squareRoot(double x)
-{
-    if (x < 0.0)
-        return nanLike(x);
-    return isZero(x) || !isFinite(x) ? x : sqrt(x);
-}
 #endif
 
 #include "parameters.glsl"

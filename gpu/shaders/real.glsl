@@ -84,11 +84,14 @@ REAL remainder(REAL x, REAL y)
     return withSignOf(scale(REAL(BITS(rest)), yExponent - FRACTION_BITS), x);
 }
 
+#include "rounded.glsl"
+
 #undef MAGNITUDE_MASK
 #undef HIDDEN_BIT
 #undef INFINITY_BITS
 #undef REAL
 #undef BITS
+#undef INTEGER
 #undef TO_BITS
 #undef FROM_BITS
 #undef FRACTION_BITS

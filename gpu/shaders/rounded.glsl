@@ -1,59 +1,66 @@
-// Correctly rounded division and square root. A GPU's own may be off by a few units, so that
-// floor(6 / 3) is 1, and may fail for divisors above 2^126. Its estimate is mended with the exact
-// residual, which is small and so survives 32-bit wrap-around.
+// Correctly rounded division and square root, included once for each width. A GPU's own may be off by a few
+// units, so that floor(6 / 3) is 1, and may fail for large divisors or lose a NaN. So an estimate for the
+// significands is mended with the exact residual, which is small and so survives wrap-around.
 
-const float significandUnit = 8388608.0; // 2^23
+#define SIGNIFICAND_UNIT REAL(INTEGER(1) << FRACTION_BITS)
 
-float divide(float x, float y)
+// Vulkan promises a double no more accuracy than a float. Each of Newton's steps doubles the correct bits.
+REAL roughReciprocal(REAL x)
+{
+    REAL reciprocal = REAL(1.0 / float(x));
+#if FRACTION_BITS > 23
+    reciprocal += reciprocal * (1.0 - x * reciprocal);
+    reciprocal += reciprocal * (1.0 - x * reciprocal);
+#endif
+    return reciprocal;
+}
+
+REAL roughRoot(REAL x)
+{
+    REAL root = REAL(sqrt(float(x)));
+#if FRACTION_BITS > 23
+    REAL slope = REAL(0.5 / float(root));
+    root += slope * (x - root * root);
+    root += slope * (x - root * root);
+#endif
+    return root;
+}
+
+REAL divide(REAL x, REAL y)
 {
     int xExponent, yExponent;
-    int dividend = int(significand(x, xExponent));
-    int divisor = int(significand(y, yExponent));
+    INTEGER dividend = INTEGER(significand(x, xExponent));
+    INTEGER divisor = INTEGER(significand(y, yExponent));
     int shift = dividend < divisor ? 1 : 0;
     dividend <<= shift;
 
-    float reciprocal = 1.0 / float(divisor);
-    int quotient = int(float(dividend) * reciprocal * significandUnit);
-    quotient += int(float((dividend << 23) - quotient * divisor) * reciprocal);
-    int twiceResidual = 2 * ((dividend << 23) - quotient * divisor);
+    REAL reciprocal = roughReciprocal(REAL(divisor));
+    INTEGER quotient = INTEGER(REAL(dividend) * reciprocal * SIGNIFICAND_UNIT);
+    quotient += INTEGER(REAL((dividend << FRACTION_BITS) - quotient * divisor) * reciprocal);
+    INTEGER twiceResidual = 2 * ((dividend << FRACTION_BITS) - quotient * divisor);
     quotient += int(twiceResidual > divisor) - int(twiceResidual < -divisor);
 
-    float result = scale(float(quotient), xExponent - yExponent - shift - 23);
+    REAL result = scale(REAL(quotient), xExponent - yExponent - shift - FRACTION_BITS);
     bool infinite = isInf(x) || isZero(y);
     bool zero = isZero(x) || isInf(y);
-    result = infinite ? infinityLike(x) : zero ? 0.0 : result;
+    result = infinite ? infinityLike(x) : zero ? REAL(0) : result;
     result = isNan(x) || isNan(y) || (infinite && zero) ? nanLike(x) : result;
     return hasSignBit(x) != hasSignBit(y) ? negate(result) : result;
 }
 
-float squareRoot(float x)
+REAL squareRoot(REAL x)
 {
     int exponent;
-    int square = int(significand(x, exponent));
+    INTEGER square = INTEGER(significand(x, exponent));
     square <<= exponent & 1;
 
-    int root = int(sqrt(float(square) * significandUnit));
-    root += int(float((square << 23) - root * root) / float(2 * root));
-    int residual = (square << 23) - root * root;
+    INTEGER root = INTEGER(roughRoot(REAL(square) * SIGNIFICAND_UNIT));
+    root += INTEGER(float((square << FRACTION_BITS) - root * root) / float(2 * root));
+    INTEGER residual = (square << FRACTION_BITS) - root * root;
     root += int(residual > root) - int(residual <= -root);
 
-    float result = isFinite(x) ? scale(float(root), (exponent >> 1) - 23) : x;
+    REAL result = isFinite(x) ? scale(REAL(root), (exponent >> 1) - FRACTION_BITS) : x;
     return isZero(x) ? x : hasSignBit(x) ? nanLike(x) : result;
 }
 
-// Half precision, as in Halves.h. How packHalf2x16 rounds is up to the driver.
-float roundToFloat16(float x)
-{
-    float size = magnitude(x);
-    uint bits = floatBitsToUint(size);
-    float normal = uintBitsToFloat((bits + 0xFFFu + ((bits >> 13) & 1u)) & ~0x1FFFu);
-    float subnormal = roundToEven(size * 16777216.0) * (1.0 / 16777216.0);
-    float rounded = size >= 65520.0 ? infinityLike(x) : size >= 1.0 / 16384.0 ? normal : subnormal;
-    return isFinite(x) ? withSignOf(rounded, x) : x;
-}
-
-float roundToBFloat16(float x)
-{
-    uint bits = floatBitsToUint(x);
-    return isNan(x) ? x : uintBitsToFloat((bits + 0x7FFFu + ((bits >> 16) & 1u)) & ~0xFFFFu);
-}
+#undef SIGNIFICAND_UNIT

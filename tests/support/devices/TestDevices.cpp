@@ -2,6 +2,7 @@
 
 #include "core/cpu/CpuDevice.h"
 #include "gpu/VulkanDevice.h"
+#include "tests/support/devices/RadvCompiler.h"
 
 #include <QCoreApplication>
 #include <QTest>
@@ -31,7 +32,8 @@ std::shared_ptr<Device> openValidatedVulkan()
     qputenv("XDG_CACHE_HOME", BACKSTEP_TEST_CACHE);
     // Devices must close before the layers' own static objects go.
     qAddPostRoutine([] { openDevices().clear(); });
-    return createVulkanDevice(createCpuDevice(), {.onValidationMessage = failOnValidationMessage});
+    return createVulkanDevice(createCpuDevice(),
+                              {.onValidationMessage = failOnValidationMessage, .onShader = compileForRadv});
 }
 
 } // namespace
