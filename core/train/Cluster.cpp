@@ -7,6 +7,8 @@
 
 #include <dlfcn.h>
 
+#include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <vector>
 
@@ -31,18 +33,34 @@ public:
     int rank() const override { return m_rank; }
     int size() const override { return m_size; }
 
-    void sum(std::span<double> numbers) override
+    void sum(Buffer& numbers) override
     {
-        if (!std::in_range<int>(numbers.size()))
-            fail("{} numbers are too many for one all-reduce", numbers.size());
-        m_own.assign(numbers.begin(), numbers.end());
-        call<const void*, void*>("MPI_Allreduce", m_own.data(), numbers.data(), static_cast<int>(numbers.size()),
-                                 symbol("ompi_mpi_double"), symbol("ompi_mpi_op_sum"), m_world);
+        const bool isWide = elementSize(numbers.dtype()) == sizeof(double);
+        const char* ofFloats = isWide ? "ompi_mpi_double" : "ompi_mpi_float";
+        const char* ofIntegers = isWide ? "ompi_mpi_uint64_t" : "ompi_mpi_uint32_t";
+        allReduce({numbers.hostData(), numbers.bytes()}, elementSize(numbers.dtype()),
+                  isFloat(numbers.dtype()) ? ofFloats : ofIntegers, "ompi_mpi_op_sum");
     }
+
+    void merge(std::span<std::byte> bytes) override { allReduce(bytes, 1, "ompi_mpi_byte", "ompi_mpi_op_bor"); }
 
     void abort(int status) override { call("MPI_Abort", m_world, status); }
 
 private:
+    /// In pieces, since MPI counts elements in an int.
+    void allReduce(std::span<std::byte> bytes, std::size_t elementBytes, const char* type, const char* operation)
+    {
+        constexpr std::size_t largestPiece = std::size_t{1} << 26;
+        while (!bytes.empty()) {
+            const std::span<std::byte> piece = bytes.first(std::min(bytes.size(), largestPiece));
+            m_own.assign(piece.begin(), piece.end());
+            call<const void*, void*>("MPI_Allreduce", m_own.data(), piece.data(),
+                                     static_cast<int>(piece.size() / elementBytes), symbol(type), symbol(operation),
+                                     m_world);
+            bytes = bytes.subspan(piece.size());
+        }
+    }
+
     void* symbol(const char* name) const
     {
         void* address = dlsym(m_library, name);
@@ -62,14 +80,45 @@ private:
     void* m_world = nullptr;
     int m_rank = 0;
     int m_size = 1;
-    std::vector<double> m_own;
+    std::vector<std::byte> m_own;
 };
+
+struct Launcher {
+    /// The environment variable in which it tells a process how many it has started.
+    const char* countVariable;
+    const char* name;
+};
+
+/// Those that also set another's variable come first. SLURM_NTASKS is not here: a batch script has it without `srun`.
+constexpr auto otherLaunchers = std::to_array<Launcher>({
+    {"MV2_COMM_WORLD_SIZE", "MVAPICH's launcher"},
+    {"FLUX_JOB_SIZE", "Flux"},
+    {"JSM_NAMESPACE_SIZE", "jsrun"},
+    {"PALS_LOCAL_SIZE", "Cray's mpiexec"},
+    {"MPI_LOCALNRANKS", "the mpiexec of MPICH or Intel MPI (Hydra)"},
+    {"SLURM_STEP_NUM_TASKS", "Slurm's srun"},
+    {"PMI_SIZE", "the mpiexec of MPICH or Intel MPI, or another PMI launcher,"},
+    {"LOCAL_WORLD_SIZE", "torchrun"},
+});
+
+void refuseOtherLaunchers()
+{
+    for (const auto& [variable, name] : otherLaunchers) {
+        if (const char* count = std::getenv(variable); count && std::strtol(count, nullptr, 10) > 1)
+            fail("{} started this process as one of several ({}={}), and each would train alone into the same files. "
+                 "Only Open MPI's mpirun can share the work; for separate runs, unset {}",
+                 name, variable, count, variable);
+    }
+}
 
 } // namespace
 
 std::unique_ptr<Cluster> joinMpiJob()
 {
-    return std::getenv("OMPI_COMM_WORLD_SIZE") ? std::make_unique<MpiJob>() : nullptr;
+    if (std::getenv("OMPI_COMM_WORLD_SIZE"))
+        return std::make_unique<MpiJob>();
+    refuseOtherLaunchers();
+    return nullptr;
 }
 
 } // namespace backstep

@@ -6,6 +6,29 @@
 #include <numeric>
 
 namespace backstep {
+namespace {
+
+class NodeByNode : public Observer {
+public:
+    explicit NodeByNode(std::function<bool()> isDone) : m_isDone(std::move(isDone)) {}
+
+    /// The one that ran last. Between the trips of a loop, that is the loop.
+    const Node* node() const { return m_node; }
+
+    void adjust(const Machine& machine, Machine::Pace& pace) override
+    {
+        const Program::NodeInfo* next = machine.nextNode();
+        m_node = next ? next->node : machine.block().block->owner();
+        stopAfterOneNode(machine, pace);
+    }
+    bool arrived(const Machine& /*machine*/) override { return !m_isDone(); }
+
+private:
+    std::function<bool()> m_isDone;
+    const Node* m_node = nullptr;
+};
+
+} // namespace
 
 bool Replica::Result::isFinite() const
 {
@@ -20,13 +43,18 @@ Replica::Replica(const std::shared_ptr<const Program>& program, const RunOptions
         m_constants.push_back({name, m_engine.place(tensor)});
 }
 
-Replica::Result Replica::run(const NamedTensors& weights, const NamedTensors& batch, std::uint64_t seed)
+NamedTensors Replica::inputsOf(const NamedTensors& weights, const NamedTensors& batch) const
 {
     NamedTensors inputs = weights;
     inputs.insert(inputs.end(), batch.begin(), batch.end());
     inputs.insert(inputs.end(), m_constants.begin(), m_constants.end());
+    return inputs;
+}
+
+Replica::Result Replica::run(const NamedTensors& weights, const NamedTensors& batch, std::uint64_t seed)
+{
     m_engine.setSeed(seed);
-    const Machine machine = runThrough(m_engine, inputs);
+    const Machine machine = runThrough(m_engine, inputsOf(weights, batch));
 
     const Program& program = m_engine.program();
     Device& device = m_engine.device();
@@ -51,13 +79,15 @@ Replica::Result Replica::run(const NamedTensors& weights, const NamedTensors& ba
     return result;
 }
 
-Tensor Replica::scaled(int index, const Tensor& gradient, double factor)
+const Node* Replica::runUntil(const NamedTensors& weights, const NamedTensors& batch, std::uint64_t seed,
+                              const std::function<bool()>& isDone)
 {
-    const auto product = [](prim::Trace&, const std::vector<prim::Expr>& x) {
-        return std::vector{cast(x[0], x[1].dtype()) * x[1]};
-    };
-    JitFunction& scale = m_scalings.try_emplace(index, m_engine.device(), product).first->second;
-    return scale({gradient, Tensor::full(heldAs(gradient.dtype()), {}, factor)}).front();
+    m_engine.setSeed(seed);
+    Run run(m_engine, m_engine.bindInputs(inputsOf(weights, batch)));
+    Machine machine = run.start();
+    NodeByNode observer(isDone);
+    run.drive(machine, Position::end(), &observer);
+    return isDone() ? observer.node() : nullptr;
 }
 
 } // namespace backstep

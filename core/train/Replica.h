@@ -23,14 +23,16 @@ public:
             const std::shared_ptr<Device>& device, const NamedTensors& constants);
 
     Result run(const NamedTensors& weights, const NamedTensors& batch, std::uint64_t seed);
-    /// The gradient of the `index`th parameter times a number.
-    Tensor scaled(int index, const Tensor& gradient, double factor);
+    /// Runs one node at a time, and gives the first after which `isDone`, or null.
+    const Node* runUntil(const NamedTensors& weights, const NamedTensors& batch, std::uint64_t seed,
+                         const std::function<bool()>& isDone);
 
 private:
+    NamedTensors inputsOf(const NamedTensors& weights, const NamedTensors& batch) const;
+
     Engine m_engine;
     /// On the device.
     NamedTensors m_constants;
-    std::map<int, JitFunction> m_scalings;
 };
 
 } // namespace backstep

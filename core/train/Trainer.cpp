@@ -5,45 +5,18 @@
 #include "core/train/Data.h"
 #include "core/train/Optimizer.h"
 #include "core/train/Parameters.h"
-#include "core/train/Replica.h"
-#include "core/train/Replicas.h"
+#include "core/train/ReplicaGroup.h"
 
 #include <cmath>
 
 namespace backstep {
 namespace {
 
-/// What the replicas tell each other beside their gradients. It is summed over the ranks.
-struct Tidings {
-    Tidings(int parameterCount, int replicaCount)
-        : parameters(parameterCount), numbers(2 + parameterCount + 2 * replicaCount)
-    {
-    }
-
-    double& loss() { return numbers[0]; }
-    double& stops() { return numbers[1]; }
-    double& hasGradient(int parameter) { return numbers[2 + parameter]; }
-    double& isBad(int replica) { return numbers[2 + parameters + 2 * replica]; }
-    double& hasFailed(int replica) { return numbers[3 + parameters + 2 * replica]; }
-
-    int parameters;
-    std::vector<double> numbers;
-};
-
-/// The first parts are one longer where the rows do not divide evenly.
-DimsRef rowsOfPart(DimsRef rows, int part, int parts)
-{
-    const std::size_t each = rows.size() / parts;
-    const std::size_t rest = rows.size() % parts;
-    const auto index = static_cast<std::size_t>(part);
-    return rows.slice(index * each + std::min(index, rest), each + (index < rest ? 1 : 0));
-}
-
 Project withBatch(Project project, const NamedTensors& batch)
 {
     const std::shared_ptr<Graph> graph = project.graph->clone();
     for (const auto& [name, rows] : batch) {
-        // A share of a batch need not have the declared number of rows.
+        // A short batch need not have the declared number of rows.
         Type type = graph->findValue(name)->type();
         if (type.shape && type.shape->front().size.value_or(rows.sizes().front()) != rows.sizes().front())
             type.shape->front() = {};
@@ -73,7 +46,7 @@ public:
           project(withCriterion(original, options)),
           batches(setup.dataFile.empty() ? setup.data : readTrainingData(setup.dataFile, project, notices),
                   *project.graph, {options.batchSize, options.shuffles, seed}, notices),
-          replicas(std::move(setup.devices), setup.cluster),
+          replicas(std::make_shared<Replicas>(std::move(setup.devices), setup.cluster)),
           parameters(parameterTreeOf(project, options)),
           weights(parameters.selected({.onlyWritable = true}).copiedTo(home(), home())),
           trained(weights.keyPaths(Tree::Depth::Recursive, {Tree::Kind::Tensor})),
@@ -83,31 +56,31 @@ public:
             fail("there is nothing to train: the model has no parameter that is not frozen");
         if (!options.target.empty() && !batches.has(options.target) && !findTensor(project.inputs, options.target))
             fail("the data has no array {} to be the target", options.target);
-        if (replicas.totalCount() > 1 && !batches.hasData())
+        if (replicas->totalCount() > 1 && !batches.hasData())
             fail("replicas share out the rows of a batch, so they need --data");
         project.options.withRespectTo = trained;
         const NamedTensors constants = resolveConstants();
         const auto program = std::make_shared<const Program>(project.graph, project.options);
-        for (int local = 0; local < replicas.localCount(); ++local)
-            m_workers.push_back(std::make_unique<Replica>(program, project.options, replicas.device(local), constants));
+        m_group.emplace(replicas, program, project.options, constants);
         m_differences.reserve(trained.size());
         for (std::size_t index = 0; index < trained.size(); ++index)
             m_differences.emplace_back(
                 home(), [](prim::Trace&, const std::vector<prim::Expr>& x) { return std::vector{x[0] - x[1]}; });
-        if (replicas.totalCount() > 1)
-            m_isMean = lossIsMean();
+        if (const auto notice =
+                m_group->describeUnsplitWork(weights.named(), batches.take(batches.rowsOf(steps)), seedOfStep()))
+            notices.push_back(*notice);
     }
 
-    Device& home() const { return *replicas.device(); }
-    std::uint64_t seedOf(int replica) const { return derivedSeed(seed, 1 + replica, steps); }
+    Device& home() const { return replicas->device(); }
+    std::uint64_t seedOfStep() const { return derivedSeed(seed, 1, steps); }
 
     TrainingState savedState() const { return {options, steps, seed, optimizer.savedState()}; }
 
     StepReport step(Wishes wishes)
     {
-        StepReport report{.step = steps, .isLast = wishes.isLast};
-        const Dims rows = batches.rowsOf(steps);
-        Replica::Result result = replicas.totalCount() == 1 ? runAlone(rows, report) : runTogether(rows, report);
+        StepReport report{.step = steps, .isLast = replicas->anyRank(wishes.isLast)};
+        const NamedTensors batch = batches.take(batches.rowsOf(steps));
+        Replica::Result result = differentiate(batch);
         report.loss = result.loss;
         auto summary = result.summaries.begin();
         for (const Tensor& gradient : result.gradients) {
@@ -117,10 +90,10 @@ public:
             report.gradientNorm =
                 std::isnan(norm.value_or(0)) ? *norm : std::hypot(report.gradientNorm, norm.value_or(0));
         }
-        if (!report.badReplica && !result.isFinite())
-            report.badReplica = -1;
-        if (report.badReplica)
+        if (replicas->anyRank(!result.isFinite())) {
+            report.badReplica = m_group->findBadReplica(weights.named(), batch, seedOfStep());
             return report;
+        }
 
         constexpr double clippingEpsilon = 1e-6;
         const double scale =
@@ -141,7 +114,7 @@ public:
     /// With the criterion, and every input that is not in the data.
     Project project;
     Batches batches;
-    Replicas replicas;
+    std::shared_ptr<Replicas> replicas;
     Tree parameters;
     /// The trained ones, on the first replica's device.
     Tree weights;
@@ -165,94 +138,13 @@ private:
         return std::move(resolved.tensors);
     }
 
-    /// A mean over the rows stays as it is when each row comes twice, and a sum doubles.
-    bool lossIsMean()
-    {
-        const Dims rows = batches.rowsOf(0);
-        Dims share = rowsOfPart(rows, 0, replicas.totalCount()).vec();
-        const auto lossOf = [&] { return m_workers.front()->run(weights.named(), batches.take(share), 0).loss; };
-        try {
-            const double once = lossOf();
-            share.insert(share.end(), rows.begin(), rows.begin() + std::ssize(share));
-            const bool isSum = lossOf() / once > std::sqrt(2.0);
-            notices.push_back(isSum ? "the loss is a sum over the rows, so the replicas' gradients are added up"
-                                    : "the loss is a mean over the rows, so each replica counts by its share of them");
-            return !isSum;
-        } catch (const Error& error) {
-            fail("replicas need a model that takes any number of rows, but with {} it fails: {}", share.size(),
-                 error.what());
-        }
-    }
-
-    Replica::Result runAlone(DimsRef rows, StepReport& report)
+    Replica::Result differentiate(const NamedTensors& batch)
     {
         try {
-            Replica::Result result = m_workers.front()->run(weights.named(), batches.take(rows), seedOf(0));
-            report.badReplica = result.isFinite() ? std::nullopt : std::optional(0);
-            return result;
+            return m_group->run(weights.named(), batch, seedOfStep());
         } catch (const Error& error) {
-            fail("step {}: {}", steps, error.what());
+            throw SharedFailure(fmt::format("step {}: {}", steps, error.what()));
         }
-    }
-
-    /// Gives its gradients, weighted and at least in float32, with zeros for those that are absent.
-    Tree runShare(int local, DimsRef rows, Tidings& tidings, std::string& failure)
-    {
-        const int replica = replicas.first() + local;
-        const DimsRef share = rowsOfPart(rows, replica, replicas.totalCount());
-        const double weight = m_isMean ? static_cast<double>(share.size()) / static_cast<double>(rows.size()) : 1;
-        Device& device = *replicas.device(local);
-        Replica::Result result{.gradients = std::vector<Tensor>(trained.size())};
-        try {
-            if (!share.empty())
-                result = m_workers[local]->run(weights.copiedTo(device, home()).named(), batches.take(share),
-                                               seedOf(replica));
-        } catch (const Error& error) {
-            tidings.hasFailed(replica) = 1;
-            failure = failure.empty() ? fmt::format("step {}, {}: {}", steps, replicas.nameOf(replica), error.what())
-                                      : failure;
-        }
-        tidings.loss() += weight * result.loss;
-        tidings.isBad(replica) = result.isFinite() ? 0 : 1;
-        std::vector<Tensor> tensors = weights.tensors();
-        for (int index = 0; index < countOf(tensors); ++index) {
-            const Tensor& gradient = result.gradients[index];
-            const DType dtype = heldAs(tensors[index].dtype());
-            tidings.hasGradient(index) += gradient.defined() ? 1 : 0;
-            tensors[index] = gradient.defined() ? m_workers[local]->scaled(index, gradient, weight)
-                                                : Tensor::full(dtype, {}, 0).broadcastTo(tensors[index].sizes());
-        }
-        return weights.rebuilt(tensors);
-    }
-
-    Replica::Result runTogether(DimsRef rows, StepReport& report)
-    {
-        Tidings tidings(countOf(trained), replicas.totalCount());
-        tidings.stops() = report.isLast ? 1 : 0;
-        std::string failure;
-        std::vector<Tree> gradients;
-        gradients.reserve(replicas.localCount());
-        for (int local = 0; local < replicas.localCount(); ++local)
-            gradients.push_back(runShare(local, rows, tidings, failure));
-        replicas.crossReplicaSum(gradients, 1, tidings.numbers);
-
-        report.isLast = tidings.stops() > 0;
-        for (int replica = 0; replica < replicas.totalCount(); ++replica) {
-            if (tidings.hasFailed(replica) > 0)
-                throw SharedFailure(
-                    failure.empty() ? fmt::format("step {}: {} has failed", steps, replicas.nameOf(replica)) : failure);
-            if (tidings.isBad(replica) > 0 && !report.badReplica)
-                report.badReplica = replica;
-        }
-        Replica::Result total{tidings.loss(), gradients.front().tensors()};
-        for (int index = 0; index < countOf(trained); ++index) {
-            if (tidings.hasGradient(index) > 0)
-                home().summarize(total.gradients[index]);
-            else
-                total.gradients[index] = {};
-        }
-        total.summaries = home().takeSummaries();
-        return total;
     }
 
     void measureUpdates(const std::vector<Tensor>& before, StepReport& report)
@@ -269,9 +161,8 @@ private:
         }
     }
 
-    std::vector<std::unique_ptr<Replica>> m_workers;
+    std::optional<ReplicaGroup> m_group;
     std::vector<JitFunction> m_differences;
-    bool m_isMean = true;
 };
 
 Trainer::Trainer(Setup setup) : m_state(std::make_unique<State>(std::move(setup))) {}
@@ -316,7 +207,7 @@ const std::vector<std::string>& Trainer::notices() const
 
 std::string Trainer::nameOfReplica(int replica) const
 {
-    return replica < 0 ? "the sum over the replicas" : m_state->replicas.nameOf(replica);
+    return replica < 0 ? "" : m_state->replicas->nameOf(replica);
 }
 
 NamedTensors Trainer::weights() const
@@ -337,12 +228,11 @@ Project Trainer::checkpoint() const
     return project;
 }
 
-Project Trainer::nextStep(int replica) const
+Project Trainer::nextStep(int /*replica*/) const
 {
     const Dims rows = m_state->batches.rowsOf(m_state->steps);
-    const DimsRef share = replica < 0 ? DimsRef(rows) : rowsOfPart(rows, replica, m_state->replicas.totalCount());
-    Project project = withBatch(withWeights(m_state->project, weights()), m_state->batches.take(share));
-    project.options.seed = m_state->seedOf(std::max(replica, 0));
+    Project project = withBatch(withWeights(m_state->project, weights()), m_state->batches.take(rows));
+    project.options.seed = m_state->seedOfStep();
     // The criterion is part of this graph.
     TrainingState state = m_state->savedState();
     state.options.criterion = TrainingOptions::Criterion::None;

@@ -23,8 +23,8 @@ struct StepReport {
     double gradientNorm = 0;
     /// In the order of `Trainer::trained`.
     std::vector<Parameter> parameters;
-    /// Set if the loss or a gradient is not finite: the first replica with such a one, or -1 if only their sum is.
-    /// The step has then changed nothing.
+    /// Set if the loss or a gradient is not finite: the replica in whose rows that begins, or -1 if it begins in what
+    /// several share. The step has then changed nothing.
     std::optional<int> badReplica;
     /// Whether any rank asked to stop after this step.
     bool isLast = false;
@@ -79,8 +79,7 @@ public:
     NamedTensors weights() const;
     /// The project with these weights and the `TrainingState`.
     Project checkpoint() const;
-    /// A project whose run is that replica's part of the next step, or for -1 the whole batch's. Training can go
-    /// on from it too.
+    /// A project whose run is the next step. Training can go on from it too.
     Project nextStep(int replica = -1) const;
 
 private:

@@ -1,5 +1,4 @@
 #include "core/train/LiveTraining.h"
-#include "core/train/Replicas.h"
 #include "tests/engine/Programs.h"
 
 namespace backstep::test {
@@ -80,18 +79,6 @@ private slots:
         tree.setReadOnly("extras", true);
         QVERIFY_THROWS_EXCEPTION(Error, tree.moveTo(vulkan->host(), *vulkan));
         QCOMPARE(tree.copiedTo(vulkan->host(), *vulkan).at("extras.z?").tensor().item(), 2.0);
-    }
-
-    void everyReplicaGetsTheScaledSum()
-    {
-        Replicas replicas({device("cpu"), device("vulkan")}, nullptr);
-        std::vector trees{Tree::fromKeyPaths({{"g", floats({1, 2})}}), Tree::fromKeyPaths({{"g", floats({3, 6})}})};
-        replicas.crossReplicaSum(trees, 0.5);
-        for (const int replica : {0, 1})
-            QCOMPARE(replicas.device(replica)->download(trees[replica].at("g").tensor()).toDoubles(),
-                     (std::vector{2.0, 4.0}));
-        trees[1].setReadOnly("g", true);
-        QVERIFY_THROWS_EXCEPTION(Error, replicas.crossReplicaSum(trees, 1));
     }
 
     void curvesStayBoundedAndKeepASpike()
