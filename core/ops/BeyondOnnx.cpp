@@ -89,9 +89,9 @@ const Promotion* promotionOf(std::string_view op)
                                      "less_or_equal", "greater", "greater_or_equal"});
         add({Rule::Common, 1, all}, {"where"});
         add({Rule::Float, 0, all},
-            {"div",   "atan2", "xlogy", "reciprocal", "sqrt",  "rsqrt",  "exp",    "expm1", "log",
-             "log1p", "erf",   "sin",   "cos",        "tan",   "asin",   "acos",   "atan",  "sinh",
-             "cosh",  "tanh",  "asinh", "acosh",      "atanh", "lgamma", "sigmoid"});
+            {"div",   "atan2", "xlogy", "reciprocal", "sqrt",  "rsqrt",  "exp",     "expm1", "log",
+             "log1p", "erf",   "sin",   "cos",        "tan",   "asin",   "acos",    "atan",  "sinh",
+             "cosh",  "tanh",  "asinh", "acosh",      "atanh", "lgamma", "sigmoid", "erfc"});
         add({Rule::Float, 0, 1}, {"reduce_log_sum_exp"});
         add({Rule::Accumulation, 0, 1}, {"reduce_sum", "reduce_prod", "cumsum", "cumprod"});
         return table;

@@ -70,6 +70,11 @@ Expr floorMod(Expr a, Expr b)
     });
 }
 
+Expr productUnlessZero(Expr a, Expr b)
+{
+    return select(equal(b, 0), 0, a * b);
+}
+
 Expr mean(Expr x, DimsRef axes)
 {
     double count = 1;

@@ -22,6 +22,8 @@ Expr padWith(Expr x, int axis, std::int64_t before, std::int64_t after, Expr val
 Expr clamp(Expr x, double low, double high);
 /// The remainder with the sign of the divisor.
 Expr floorMod(Expr a, Expr b);
+/// a * b, and 0 where b is, even if a is NaN or Inf.
+Expr productUnlessZero(Expr a, Expr b);
 Expr mean(Expr x, DimsRef axes);
 /// 1 / sqrt(x)
 Expr inverseRoot(Expr x);

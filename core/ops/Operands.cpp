@@ -96,6 +96,11 @@ Expr asScalar(Expr x, std::string_view what)
     return reshape(x, {});
 }
 
+Expr withBytesAsMask(Expr x)
+{
+    return x.dtype() == DType::UInt8 ? cast(x, DType::Bool) : x;
+}
+
 Expr asIndices(Expr x, std::string_view what)
 {
     if (!isInteger(x.dtype()))

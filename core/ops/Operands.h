@@ -27,6 +27,8 @@ void requireBroadcastsTo(Expr x, DimsRef sizes, std::string_view what);
 
 /// The only element, with rank 0.
 Expr asScalar(Expr x, std::string_view what);
+/// uint8 as bool, which is how PyTorch reads an index or a condition of that dtype. Anything else stays as it is.
+Expr withBytesAsMask(Expr x);
 /// Integers of either width, as int64.
 Expr asIndices(Expr x, std::string_view what);
 /// A list of integers, or a single one, as int64 of rank 1.

@@ -3,6 +3,7 @@
 #include "core/base/Error.h"
 #include "core/formats/tensorflow/Folder.h"
 #include "core/formats/tensorflow/Tensors.h"
+#include "core/ops/Convention.h"
 
 namespace backstep::tensorflow {
 
@@ -67,6 +68,14 @@ DType Source::dtype(std::string_view name, DType otherwise) const
 Value* Source::operator()(std::string_view ours, ArrayRef<Value*> operands, Attributes attributes) const
 {
     return builder.add(ours, ours, operands, std::move(attributes));
+}
+
+Value* Source::inItsConvention(std::string_view ours, ArrayRef<Value*> operands, Attributes attributes) const
+{
+    // The conventions agree on integers, and a counter is easier to read without one.
+    if (hasConventions(*findOperator(ours)) && isFloat(dtype()))
+        attributes[conventionAttribute] = tensorFlowConvention;
+    return (*this)(ours, operands, std::move(attributes));
 }
 
 Values Source::several(std::string_view ours, ArrayRef<Value*> operands, Attributes attributes, int count) const
@@ -160,7 +169,9 @@ void Table::add(Names theirs, Values (*lowering)(const Source&))
 void Table::rename(Names theirs, std::string_view ours, const Attributes& attributes)
 {
     for (const std::string_view name : theirs)
-        m_lowerings[name] = [=](const Source& source) { return Values{source(ours, source.inputs, attributes)}; };
+        m_lowerings[name] = [=](const Source& source) {
+            return Values{source.inItsConvention(ours, source.inputs, attributes)};
+        };
 }
 
 const Table& Table::instance()

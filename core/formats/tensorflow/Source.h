@@ -37,6 +37,8 @@ struct Source {
 
     /// Appends a node of ours, and gives its result.
     Value* operator()(std::string_view ours, ArrayRef<Value*> operands, Attributes attributes = {}) const;
+    /// The same with TensorFlow's convention at kinks and singular points, if the operator has several.
+    Value* inItsConvention(std::string_view ours, ArrayRef<Value*> operands, Attributes attributes = {}) const;
     Values several(std::string_view ours, ArrayRef<Value*> operands, Attributes attributes, int count) const;
     /// A scalar of the dtype `T`.
     Value* number(double value) const { return number(value, dtype()); }
@@ -68,7 +70,7 @@ public:
 
     void add(Names theirs, Value* (*lowering)(const Source&));
     void add(Names theirs, Values (*lowering)(const Source&));
-    /// For one that takes the same inputs as one of ours.
+    /// For one that takes the same inputs as one of ours. It gets TensorFlow's convention.
     void rename(Names theirs, std::string_view ours, const Attributes& attributes = {});
     /// Null for an operator that we do not have.
     static const Lowering* find(std::string_view op);

@@ -1,4 +1,5 @@
 #include "core/ops/Composites.h"
+#include "core/ops/Convention.h"
 #include "core/ops/Operands.h"
 
 #include <numbers>
@@ -13,10 +14,14 @@ Expr floatInput(const Call& call)
     return call.input(0);
 }
 
-Expr relu(Expr x)
+/// TensorFlow multiplies by a mask, so an infinite gradient becomes NaN where the unit is off.
+Expr relu(const Call& call)
 {
-    return withGradientOf(x, maximum(x, scalarLike(x, 0)),
-                          [](Expr gradient, Expr y) { return select(y <= 0, 0, gradient); });
+    const Expr x = call.input(0);
+    const bool multiplies = followsTensorFlow(call);
+    return withGradientOf(x, maximum(x, scalarLike(x, 0)), [multiplies](Expr gradient, Expr y) {
+        return multiplies ? gradient * cast(y > 0, y.dtype()) : select(y <= 0, 0, gradient);
+    });
 }
 
 Expr leakyRelu(const Call& call)
@@ -59,7 +64,15 @@ Expr elu(const Call& call)
 
 Expr selu(const Call& call)
 {
-    return exponentialUnit(floatInput(call), call.real("alpha"), call.real("gamma"), 1);
+    const Expr x = floatInput(call);
+    const double alpha = call.real("alpha");
+    const double gamma = call.real("gamma");
+    const Expr y = exponentialUnit(x, alpha, gamma, 1);
+    if (!followsTensorFlow(call))
+        return y;
+    // At 0 it has the slope of the positive side.
+    return withGradientOf(
+        x, y, [=](Expr gradient, Expr) { return gradient * select(x >= 0, gamma, alpha * gamma * exp(x)); });
 }
 
 Expr celu(const Call& call)
@@ -119,10 +132,13 @@ Expr softplus(Expr x)
     });
 }
 
-Expr softsign(Expr x)
+Expr softsign(const Call& call)
 {
-    requireFloat(x, "x");
-    return x / (1 + abs(x));
+    const Expr x = floatInput(call);
+    const Expr divisor = 1 + abs(x);
+    if (!followsTensorFlow(call))
+        return x / divisor;
+    return withGradientOf(x, x / divisor, [divisor](Expr gradient, Expr) { return gradient / (divisor * divisor); });
 }
 
 Expr mish(Expr x)
@@ -199,13 +215,13 @@ Expr shrink(const Call& call)
 
 void addActivations(Family family)
 {
-    family.add("relu", "max(x, 0)", relu);
+    withConventions(family.add("relu", {"x"}, "max(x, 0)", relu));
     family.add("leaky_relu", {"x"}, "x where it is positive, else alpha * x.", leakyRelu).attribute("alpha", 0.01);
     family.add("prelu", {"x", "slope"}, "x where it is positive, else slope * x.", prelu).autocastsToHalf();
     family.add("thresholded_relu", {"x"}, "x where it is above alpha, else 0.", thresholdedRelu)
         .attribute("alpha", 1.0);
     family.add("elu", {"x"}, "x where it is positive, else alpha * (exp(x) - 1).", elu).attribute("alpha", 1.0);
-    family.add("selu", {"x"}, "gamma * elu(x), which keeps mean 0 and variance 1.", selu)
+    withConventions(family.add("selu", {"x"}, "gamma * elu(x), which keeps mean 0 and variance 1.", selu))
         .attribute("alpha", 1.6732632423543772)
         .attribute("gamma", 1.0507009873554805);
     family.add("celu", {"x"}, "x where it is positive, else alpha * (exp(x / alpha) - 1).", celu)
@@ -219,7 +235,7 @@ void addActivations(Family family)
     family.add("hard_swish", "x * clip(x / 6 + 0.5, 0, 1)", hardSwish);
     family.add("swish", {"x"}, "x * sigmoid(alpha * x), also known as SiLU.", swish).attribute("alpha", 1.0);
     family.add("softplus", "log(1 + exp(x))", softplus).autocastsToFloat32();
-    family.add("softsign", "x / (1 + |x|)", softsign);
+    withConventions(family.add("softsign", {"x"}, "x / (1 + |x|)", softsign));
     family.add("mish", "x * tanh(softplus(x))", mish);
     family.add("gelu", {"x"}, "x times the standard normal distribution function of x.", gelu)
         .attribute("approximate", "none");

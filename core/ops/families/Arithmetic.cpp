@@ -1,4 +1,5 @@
 #include "core/ops/Composites.h"
+#include "core/ops/Convention.h"
 #include "core/ops/Operands.h"
 
 namespace backstep::ops {
@@ -22,6 +23,14 @@ Expr integerPower(Expr base, Expr exponent)
     return select((exponent < 0) & !equal(abs(base), 1), 0, result);
 }
 
+/// 0 to the power of 0 has no slope in TensorFlow, and the exponent of a base that is not positive has the slope 0.
+Expr tensorFlowPower(Expr base, Expr exponent)
+{
+    return withGradient(pow(base, exponent), {base, exponent}, [=](Expr gradient, Expr y) {
+        return Exprs{gradient * exponent * pow(base, exponent - 1), gradient * y * log(select(base > 0, base, 1))};
+    });
+}
+
 Expr power(const Call& call)
 {
     const Expr base = call.input(0);
@@ -29,7 +38,7 @@ Expr power(const Call& call)
     if (base.dtype() == DType::Bool || exponent.dtype() == DType::Bool)
         fail("pow takes numbers, but got {} and {}", typeOf(base), typeOf(exponent));
     if (isFloat(base.dtype()))
-        return pow(base, cast(exponent, base.dtype()));
+        return (followsTensorFlow(call) ? tensorFlowPower : prim::pow)(base, cast(exponent, base.dtype()));
     if (isFloat(exponent.dtype()))
         return cast(pow(cast(base, DType::Float64), cast(exponent, DType::Float64)), base.dtype());
     return integerPower(base, exponent);
@@ -38,11 +47,23 @@ Expr power(const Call& call)
 Expr modulo(const Call& call)
 {
     const Exprs in = promoted(call.inputs());
-    return call.flag("fmod") ? rem(in[0], in[1]) : floorMod(in[0], in[1]);
+    if (call.flag("fmod"))
+        return rem(in[0], in[1]);
+    const Expr remainder = floorMod(in[0], in[1]);
+    if (!followsTensorFlow(call))
+        return remainder;
+    return withGradient(remainder, in,
+                        [in](Expr gradient, Expr) { return Exprs{gradient, gradient * -floor(in[0] / in[1])}; });
 }
 
-Expr floorDivision(Expr a, Expr b)
+/// TensorFlow rounds the quotient and then floors it, so that 1 // 0.1 is 10, and it passes no gradient.
+Expr floorDivision(const Call& call)
 {
+    const Exprs in = promoted(call.inputs());
+    const Expr a = in[0];
+    const Expr b = in[1];
+    if (followsTensorFlow(call) && isFloat(a.dtype()))
+        return detach(floor(a / b));
     const Expr remainder = rem(a, b);
     const Expr wraps = ((remainder < 0) & (b > 0)) | ((remainder > 0) & (b < 0));
     if (!isFloat(a.dtype()))
@@ -60,50 +81,145 @@ Expr foldInputs(const Call& call, Primitive primitive)
     return result;
 }
 
+/// At a tie TensorFlow gives all of the gradient to the first operand, and at a NaN to the second.
+template <Primitive Extreme>
+Expr extremeOfInputs(const Call& call)
+{
+    if (!followsTensorFlow(call))
+        return foldInputs(call, Extreme);
+    const Exprs operands = promoted(call.inputs());
+    Expr result = operands.front();
+    for (const Expr operand : ArrayRef<Expr>(operands).slice(1)) {
+        const Expr stays = Extreme == Primitive::Max ? result >= operand : result <= operand;
+        result = withGradient(
+            prim::elementwise(Extreme, {result, operand}), {result, operand},
+            [stays](Expr gradient, Expr) { return Exprs{select(stays, gradient, 0), select(stays, 0, gradient)}; });
+    }
+    return result;
+}
+
+/// The operands of `clip`, of which either bound may be undefined.
+struct Clipping {
+    Expr x;
+    Expr low;
+    Expr high;
+
+    Expr value() const
+    {
+        const Expr raised = low.defined() ? maximum(x, low) : x;
+        return high.defined() ? minimum(raised, high) : raised;
+    }
+
+    /// x has the gradient at a bound too.
+    Exprs inclusiveGradients(Expr gradient) const
+    {
+        if (!high.defined())
+            return {select(x >= low, gradient, 0), select(x < low, gradient, 0)};
+        if (!low.defined())
+            return {select(x <= high, gradient, 0), select(x > high, gradient, 0)};
+        return {select((x >= low) & (x <= high), gradient, 0), select((x < low) & (low < high), gradient, 0),
+                select((x > high) | (high < low), gradient, 0)};
+    }
+
+    /// x has the gradient only strictly between the bounds. TensorFlow `multiplies` by a mask, as for `relu`.
+    Exprs exclusiveGradients(Expr gradient, bool multiplies) const
+    {
+        Exprs gradients(1);
+        Expr isInside = full(x.trace(), DType::Bool, {}, 1);
+        if (low.defined()) {
+            isInside = x > low;
+            gradients.push_back(select(high.defined() ? (x <= low) & (low < high) : x <= low, gradient, 0));
+        }
+        if (high.defined()) {
+            isInside = isInside & (x < high);
+            gradients.push_back(select(low.defined() ? (x >= high) | (high <= low) : x >= high, gradient, 0));
+        }
+        gradients.front() = multiplies ? gradient * cast(isInside, x.dtype()) : select(isInside, gradient, 0);
+        return gradients;
+    }
+
+    /// x and a bound share the gradient at a tie, as where PyTorch has tensors for both bounds.
+    Exprs sharedGradients(Expr gradient) const
+    {
+        const Expr share = select((equal(x, low) | equal(x, high)) & (low < high), gradient / 2, gradient);
+        const Expr isLowChosen = ((x < low) & (low <= high)) | (equal(x, low) & (low < high));
+        const Expr isHighChosen = ((x > high) & (low <= high)) | (equal(x, high) & (low < high)) | (high < low);
+        return {select((x < low) | (x > high), 0, share), select(isLowChosen, share, 0),
+                select(isHighChosen, share, 0)};
+    }
+};
+
 Expr clip(const Call& call)
 {
-    const Exprs in = promoted(call.inputs());
-    const Expr x = in[0];
-    const Expr low = in[1];
-    const Expr high = in[2];
-    if (!low.defined() && !high.defined())
-        return x;
-    if (call.flag("exclusive")) {
-        const Expr raised = low.defined() ? select(x <= low, low, x) : x;
-        return high.defined() ? select(raised >= high, high, raised) : raised;
-    }
-    // Unlike `maximum`, a tie gives all of the gradient to x, and a NaN gives none.
-    if (!high.defined()) {
-        return withGradient(maximum(x, low), {x, low}, [=](Expr gradient, Expr) {
-            return Exprs{select(x >= low, gradient, 0), select(x < low, gradient, 0)};
-        });
-    }
-    if (!low.defined()) {
-        return withGradient(minimum(x, high), {x, high}, [=](Expr gradient, Expr) {
-            return Exprs{select(x <= high, gradient, 0), select(x > high, gradient, 0)};
-        });
-    }
-    return withGradient(minimum(maximum(x, low), high), in, [=](Expr gradient, Expr) {
-        return Exprs{select((x >= low) & (x <= high), gradient, 0), select((x < low) & (low < high), gradient, 0),
-                     select((x > high) | (high < low), gradient, 0)};
+    Exprs in = promoted(call.inputs());
+    const Clipping clipping{in[0], in[1], in[2]};
+    std::erase_if(in, [](Expr operand) { return !operand.defined(); });
+    const Convention convention = conventionOf(call);
+    const bool isExclusive = call.flag("exclusive");
+    const bool shares = !isExclusive && convention == Convention::PyTorch;
+    // With one bound, `maximum` and `minimum` share a tie themselves.
+    if (in.size() == 1 || (shares && in.size() == 2))
+        return clipping.value();
+    return withGradient(clipping.value(), in, [=](Expr gradient, Expr) {
+        if (isExclusive)
+            return clipping.exclusiveGradients(gradient, convention == Convention::TensorFlow);
+        return shares ? clipping.sharedGradients(gradient) : clipping.inclusiveGradients(gradient);
     });
 }
 
-Expr reciprocal(Expr x)
+Expr productWithoutNan(Expr a, Expr b)
 {
+    return withGradient(productUnlessZero(a, b), {a, b}, [=](Expr gradient, Expr) {
+        return Exprs{productUnlessZero(gradient, b), productUnlessZero(a, gradient)};
+    });
+}
+
+/// In TensorFlow a gradient of 0 stays 0 at the pole.
+Expr reciprocal(const Call& call)
+{
+    const Expr x = call.input(0);
     requireFloat(x, "x");
-    return withGradientOf(x, 1 / x, [](Expr gradient, Expr y) { return -gradient * (y * y); });
+    const bool keepsZero = followsTensorFlow(call);
+    return withGradientOf(x, 1 / x, [keepsZero](Expr gradient, Expr y) {
+        return keepsZero ? productUnlessZero(-(y * y), gradient) : -gradient * (y * y);
+    });
 }
 
-Expr signum(Expr x)
+Expr signOrNan(Expr x)
 {
-    return withGradientOf(x, sign(x), [](Expr gradient, Expr) { return zerosLike(gradient); });
+    return select(isNan(x), x, sign(x));
 }
 
+Expr absoluteValue(const Call& call)
+{
+    const Expr x = call.input(0);
+    if (!followsTensorFlow(call))
+        return abs(x);
+    return withGradientOf(x, abs(x), [x](Expr gradient, Expr) { return gradient * signOrNan(x); });
+}
+
+Expr signum(const Call& call)
+{
+    const Expr x = call.input(0);
+    return withGradientOf(x, followsTensorFlow(call) ? signOrNan(x) : sign(x),
+                          [](Expr gradient, Expr) { return zerosLike(gradient); });
+}
+
+/// PyTorch passes a gradient of zeros, which an infinite slope further back turns into NaN. TensorFlow passes none.
 template <Primitive Rounding>
-Expr rounded(Expr x)
+Expr rounded(const Call& call)
 {
-    return isInteger(x.dtype()) ? x : prim::elementwise(Rounding, {x});
+    const Expr x = call.input(0);
+    const Expr y = isInteger(x.dtype()) ? x : prim::elementwise(Rounding, {x});
+    return followsTensorFlow(call) ? detach(y) : y;
+}
+
+Expr straightThrough(const Call& call)
+{
+    const Expr value = call.input(0);
+    const Expr x = call.input(1);
+    requireSizes(x, value.sizes(), "x");
+    return withGradientOf(x, detach(value), [dtype = x.dtype()](Expr gradient, Expr) { return cast(gradient, dtype); });
 }
 
 } // namespace
@@ -114,27 +230,30 @@ void addArithmetic(Family family)
     family.add("sub", "a - b", [](Expr a, Expr b) { return a - b; });
     family.add("mul", "a * b", [](Expr a, Expr b) { return a * b; });
     family.add("div", "a / b. Integers round towards zero.", [](Expr a, Expr b) { return a / b; });
-    family.add("floor_div", "a / b, rounded down.", floorDivision).stepwise();
-    family.add("pow", {"base", "exponent"}, "The base to the power of the exponent, in the base's dtype.", power)
-        .autocastsToFloat32();
-    family.add("mod", {"a", "b"}, "The remainder of a / b, with the sign of b, or of a if fmod is set.", modulo)
-        .attribute("fmod", 0);
+    family.add("mul_no_nan", "a * b, and 0 where b is, even if a is NaN or Inf.", productWithoutNan);
+    withConventions(family.add("floor_div", {"a", "b"}, "a / b, rounded down.", floorDivision)).stepwise();
+    family.add("pow", {"base", "exponent"}, "The base to the power of the exponent, in the base's dtype.", power);
+    withConventions(family).autocastsToFloat32();
+    family.add("mod", {"a", "b"}, "The remainder of a / b, with the sign of b, or of a if fmod is set.", modulo);
+    withConventions(family).attribute("fmod", 0);
     family.add("neg", "-x", [](Expr x) { return -x; });
-    family.add("abs", "The absolute value.", prim::abs);
-    family.add("reciprocal", "1 / x", reciprocal).autocastsToFloat32();
-    family.add("sign", "-1, 0 or 1.", signum).stepwise();
-    family.add("floor", "Rounds down.", rounded<Primitive::Floor>).stepwise();
-    family.add("ceil", "Rounds up.", rounded<Primitive::Ceil>).stepwise();
-    family.add("round", "Rounds to the nearest integer, and halves to the even one.", rounded<Primitive::Round>)
-        .stepwise();
-    family
-        .add("clip", {"x", "min?", "max?"},
-             "Limits x to a range. At a bound, x gets the gradient unless exclusive is set.", clip)
-        .attribute("exclusive", 0);
-    family.add("max", {"inputs..."}, "The largest of its inputs, element by element.",
-               [](const Call& call) { return foldInputs(call, Primitive::Max); });
-    family.add("min", {"inputs..."}, "The smallest of its inputs, element by element.",
-               [](const Call& call) { return foldInputs(call, Primitive::Min); });
+    withConventions(family.add("abs", {"x"}, "The absolute value.", absoluteValue));
+    withConventions(family.add("reciprocal", {"x"}, "1 / x", reciprocal)).autocastsToFloat32();
+    withConventions(family.add("sign", {"x"}, "-1, 0 or 1.", signum)).stepwise();
+    withConventions(family.add("floor", {"x"}, "Rounds down.", rounded<Primitive::Floor>)).stepwise();
+    withConventions(family.add("ceil", {"x"}, "Rounds up.", rounded<Primitive::Ceil>)).stepwise();
+    family.add("round", {"x"}, "Rounds to the nearest integer, and halves to the even one.", rounded<Primitive::Round>);
+    withConventions(family).stepwise();
+    family.add("clip", {"x", "min?", "max?"},
+               "Limits x to a range. At a bound x gets the gradient: none if exclusive, half by PyTorch's convention.",
+               clip);
+    withConventions(family).attribute("exclusive", 0);
+    withConventions(family.add("max", {"inputs..."}, "The largest of its inputs, element by element.",
+                               extremeOfInputs<Primitive::Max>));
+    withConventions(family.add("min", {"inputs..."}, "The smallest of its inputs, element by element.",
+                               extremeOfInputs<Primitive::Min>));
+    family.add("straight_through", {"value", "x"}, "The elements of value, whose gradient goes to x unchanged.",
+               straightThrough);
     family.add("sum", {"inputs..."}, "The sum of its inputs, element by element.",
                [](const Call& call) { return foldInputs(call, Primitive::Add); });
     family.add("mean", {"inputs..."}, "The mean of its inputs, element by element.",

@@ -1,4 +1,6 @@
 #include "core/ops/Composites.h"
+#include "core/ops/Convention.h"
+#include "core/ops/ErfcTail.h"
 #include "core/ops/Operands.h"
 
 #include <array>
@@ -16,6 +18,70 @@ template <Primitive Function>
 Expr applied(Expr x)
 {
     return prim::elementwise(Function, {x});
+}
+
+/// In TensorFlow a gradient of 0 stays 0 here and in `rsqrt`, so masking the result guards either.
+Expr squareRoot(const Call& call)
+{
+    const Expr x = call.input(0);
+    if (!followsTensorFlow(call))
+        return sqrt(x);
+    return withGradientOf(x, sqrt(x),
+                          [](Expr gradient, Expr y) { return select(equal(gradient, 0), 0, 0.5 * gradient / y); });
+}
+
+Expr inverseSquareRoot(const Call& call)
+{
+    const Expr x = call.input(0);
+    if (!followsTensorFlow(call))
+        return inverseRoot(x);
+    return withGradientOf(x, 1 / sqrt(x), [](Expr gradient, Expr y) {
+        return select(equal(gradient, 0), 0, -0.5 * (y * y) * (y * gradient));
+    });
+}
+
+/// PyTorch takes the slope from the result, which loses it where that rounds to -1.
+Expr exponentialMinusOne(const Call& call)
+{
+    const Expr x = call.input(0);
+    if (!followsTensorFlow(call))
+        return expm1(x);
+    return withGradientOf(x, expm1(x), [x](Expr gradient, Expr) { return gradient * exp(x); });
+}
+
+/// The nearest power of the base is divided out first, so that a power itself gives a whole number.
+Expr logarithm(const Call& call)
+{
+    const Expr x = call.input(0);
+    if (!call.hasAttribute("base"))
+        return log(x);
+    const double base = call.real("base");
+    if (base <= 1 || !std::isfinite(base))
+        fail("attribute 'base' must be above 1, but is {}", base);
+    const double unit = std::log(base);
+    const double smallest =
+        x.dtype() == DType::Float64 ? std::numeric_limits<double>::min() : std::numeric_limits<float>::min();
+    const Expr whole = clamp(round(log(x) / unit), std::ceil(std::log(smallest) / unit),
+                             std::floor(std::log(largestOf(heldAs(x.dtype())) / 1.5) / unit));
+    return withGradientOf(x, whole + log(x / pow(scalarLike(x, base), whole)) / unit,
+                          [=](Expr gradient, Expr) { return gradient / (x * unit); });
+}
+
+/// Where 1 - erf(x) would cancel, by the even part of Laplace's continued fraction.
+Expr complementaryError(Expr x)
+{
+    const ErfcTail tail = erfcTailFor(x.dtype());
+    const Expr far = clamp(x, tail.start, ErfcTail::End);
+    const Expr doubledSquare = 2 * far * far;
+    Expr fraction = doubledSquare + (4 * tail.terms + 1);
+    for (int term = tail.terms; term > 0; --term)
+        fraction = doubledSquare + (4 * term - 3) - (2 * term - 1) * 2 * term / fraction;
+    // The square of a short number is exact, which matters in so large an exponent.
+    const Expr near = round(far * 64) / 64;
+    const Expr small = exp(-(near * near)) * (exp((near - far) * (near + far)) * far / fraction);
+    constexpr double scale = 2 * std::numbers::inv_sqrtpi;
+    return withGradientOf(x, select(x > tail.start, scale * small, 1 - erf(x)),
+                          [=](Expr gradient, Expr) { return -scale * exp(-(x * x)) * gradient; });
 }
 
 /// exp(x) / 2, which is finite for a little longer than exp(x) is.
@@ -57,10 +123,15 @@ Expr areaSine(Expr x)
                           [x](Expr gradient, Expr) { return gradient / sqrt(x * x + 1); });
 }
 
-Expr areaCosine(Expr x)
+/// Below -1, TensorFlow's gradient is NaN as the result is, and PyTorch's is finite.
+Expr areaCosine(const Call& call)
 {
+    const Expr x = call.input(0);
     const Expr y = select(x > HugeArgument, log(x) + std::numbers::ln2, log1p(x - 1 + sqrt(x - 1) * sqrt(x + 1)));
-    return withGradientOf(x, y, [x](Expr gradient, Expr) { return gradient / sqrt(x * x - 1); });
+    const bool readsResult = followsTensorFlow(call);
+    return withGradientOf(x, y, [=](Expr gradient, Expr result) {
+        return gradient / (readsResult ? sinhValue(result) : sqrt(x * x - 1));
+    });
 }
 
 Expr areaTangent(Expr x)
@@ -73,21 +144,34 @@ Expr isSignedNegative(Expr x)
     return (x < 0) | (1 / x < 0);
 }
 
-Expr angleOf(Expr y, Expr x)
+/// The gradient at the origin is 0 in PyTorch, and NaN in TensorFlow.
+Expr angleOf(const Call& call)
 {
+    const Exprs in = promoted(call.inputs());
+    const Expr y = in[0];
+    const Expr x = in[1];
+    const bool guardsOrigin = !followsTensorFlow(call);
     // Two zeros or two infinities have an angle, though they have no ratio.
     const Expr ratio = select(equal(y, 0) & !isNan(x), 0, select(isInf(x) & isInf(y), 1, abs(y / x)));
     const Expr acute = applied<Primitive::Atan>(ratio);
     const Expr magnitude = select(isSignedNegative(x), std::numbers::pi - acute, acute);
     return withGradient(select(isSignedNegative(y), -magnitude, magnitude), {y, x}, [=](Expr gradient, Expr) {
         const Expr squared = x * x + y * y;
-        const Expr scale = select(equal(squared, 0), 0, 1 / squared);
+        const Expr scale = guardsOrigin ? select(equal(squared, 0), 0, 1 / squared) : 1 / squared;
         return Exprs{gradient * x * scale, gradient * -y * scale};
     });
 }
 
-Expr timesLog(Expr a, Expr b)
+Expr timesLog(const Call& call)
 {
+    const Exprs in = promoted(call.inputs());
+    const Expr a = in[0];
+    const Expr b = in[1];
+    if (followsTensorFlow(call)) {
+        return withGradient(productUnlessZero(log(b), a), in, [=](Expr gradient, Expr) {
+            return Exprs{gradient * log(b), gradient * select(equal(a, 0), 0, a / b)};
+        });
+    }
     const auto product = [b](Expr factor) { return select(equal(factor, 0) & !isNan(b), 0, factor * log(b)); };
     return withGradient(product(a), {a, b}, [=](Expr gradient, Expr) {
         return Exprs{select(equal(a, 0) & (b <= 0), 0, product(gradient)), gradient * a / b};
@@ -128,10 +212,13 @@ Expr logGamma(Expr given)
 
 void addFunctions(Family family)
 {
-    family.add("sqrt", "The square root.", applied<Primitive::Sqrt>);
+    withConventions(family.add("sqrt", {"x"}, "The square root.", squareRoot));
     family.add("exp", "e to the power of x.", applied<Primitive::Exp>).autocastsToFloat32();
-    family.add("log", "The natural logarithm.", applied<Primitive::Log>).autocastsToFloat32();
+    family.add("log", {"x"}, "The natural logarithm, or that to a base.", logarithm)
+        .optional("base", 2.0)
+        .autocastsToFloat32();
     family.add("erf", "The error function.", applied<Primitive::Erf>);
+    family.add("erfc", "1 - erf(x), exact in the tail.", complementaryError);
     family.add("sin", "The sine.", applied<Primitive::Sin>);
     family.add("cos", "The cosine.", applied<Primitive::Cos>);
     family.add("tan", "The tangent.", applied<Primitive::Tan>).autocastsToFloat32();
@@ -141,13 +228,13 @@ void addFunctions(Family family)
     family.add("sinh", "The hyperbolic sine.", hyperbolicSine).autocastsToFloat32();
     family.add("cosh", "The hyperbolic cosine.", hyperbolicCosine).autocastsToFloat32();
     family.add("asinh", "The inverse hyperbolic sine.", areaSine);
-    family.add("acosh", "The inverse hyperbolic cosine.", areaCosine);
+    withConventions(family.add("acosh", {"x"}, "The inverse hyperbolic cosine.", areaCosine));
     family.add("atanh", "The inverse hyperbolic tangent.", areaTangent);
-    family.add("atan2", "The angle of the point (b, a).", angleOf);
-    family.add("rsqrt", "1 / sqrt(x)", inverseRoot).autocastsToFloat32();
-    family.add("expm1", "exp(x) - 1, exact near 0.", applied<Primitive::Expm1>).autocastsToFloat32();
+    withConventions(family.add("atan2", {"a", "b"}, "The angle of the point (b, a).", angleOf));
+    withConventions(family.add("rsqrt", {"x"}, "1 / sqrt(x)", inverseSquareRoot)).autocastsToFloat32();
+    withConventions(family.add("expm1", {"x"}, "exp(x) - 1, exact near 0.", exponentialMinusOne)).autocastsToFloat32();
     family.add("log1p", "log(1 + x), exact near 0.", applied<Primitive::Log1p>).autocastsToFloat32();
-    family.add("xlogy", "a * log(b), and 0 where a is.", timesLog);
+    withConventions(family.add("xlogy", {"a", "b"}, "a * log(b), and 0 where a is.", timesLog));
     family.add("lgamma", "The logarithm of the absolute value of the gamma function.", logGamma);
 }
 

@@ -18,9 +18,10 @@ Expr isInfinite(const Call& call)
 
 Expr where(const Call& call)
 {
-    requireBool(call.input(0), "condition");
+    const Expr condition = withBytesAsMask(call.input(0));
+    requireBool(condition, "condition");
     const Exprs values = promoted({call.input(1), call.input(2)});
-    return select(call.input(0), values[0], values[1]);
+    return select(condition, values[0], values[1]);
 }
 
 } // namespace

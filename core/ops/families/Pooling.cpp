@@ -1,4 +1,5 @@
 #include "core/ops/Composites.h"
+#include "core/ops/Convention.h"
 #include "core/ops/Indices.h"
 #include "core/ops/Operands.h"
 #include "core/ops/Sampling.h"
@@ -42,9 +43,17 @@ Expr toColumnMajor(Expr positions, DimsRef sizes)
     return result;
 }
 
+/// TensorFlow starts each window at the lowest finite number, which neither NaN nor -Inf replaces.
+Expr withoutNanOrMinusInf(Expr x)
+{
+    const double lowest = -largestOf(x.dtype());
+    return withGradientOf(x, select(x > lowest, x, lowest), [](Expr gradient, Expr) { return gradient; });
+}
+
 Exprs maxPool(const Call& call)
 {
-    const Expr x = call.input(0);
+    const bool skipsNan = followsTensorFlow(call) && isFloat(call.input(0).dtype());
+    const Expr x = skipsNan ? withoutNanOrMinusInf(call.input(0)) : call.input(0);
     if (x.dtype() == DType::Int8 || x.dtype() == DType::UInt8) {
         Exprs results = maxPool(call.withInputs({cast(x, DType::Float32)}));
         results.front() = cast(results.front(), x.dtype());
@@ -192,6 +201,7 @@ void addPooling(Family family)
     family.add("max_pool", {"x"}, "The largest element of each window.", pool<maxPool>)
         .required("kernel_shape", Dims{2, 2});
     withWindowAttributes(family).attribute("ceil_mode", 0).attribute("storage_order", 0).outputs({"y", "indices?"});
+    withConventions(family);
 
     family.add("lp_pool", {"x"}, "The p-norm of each window.", pool<lpPool>).required("kernel_shape", Dims{2, 2});
     withWindowAttributes(family).attribute("ceil_mode", 0).attribute("p", 2);

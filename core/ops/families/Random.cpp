@@ -23,9 +23,28 @@ DType floatDType(DType dtype)
     return dtype;
 }
 
+/// Uniform in [0, 1), with as many random bits as `dtype` holds there: more would round up to 1.
+Expr fractionIn(const Call& call, DType dtype, DimsRef sizes)
+{
+    if (dtype == DType::Float64) {
+        const Expr parts = cast(draw(call, joined({3}, sizes)), dtype);
+        const auto part = [&](int position) { return squeeze(slice(parts, 0, position, 1), 0); };
+        return part(0) + part(1) * 0x1p-24 + floor(part(2) * 0x1p5) * 0x1p-53;
+    }
+    if (!isHalf(dtype))
+        return draw(call, sizes);
+    const double steps = dtype == DType::Float16 ? 0x1p11 : 0x1p8;
+    return cast(floor(draw(call, sizes) * steps) / steps, dtype);
+}
+
 Expr uniformBetween(const Call& call, DType dtype, DimsRef sizes)
 {
-    return cast(draw(call, sizes), floatDType(dtype)) * (call.real("high") - call.real("low")) + call.real("low");
+    const double low = call.real("low");
+    const double high = call.real("high");
+    const Expr drawn = narrowed(fractionIn(call, floatDType(dtype), sizes) * (high - low) + low);
+    // The last step may still round up to the bound, which is not in the range.
+    const Expr bound = narrowed(scalarLike(drawn, high));
+    return low < high ? select(drawn >= bound, low, drawn) : drawn;
 }
 
 /// By the Box-Muller transform.

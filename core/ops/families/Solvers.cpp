@@ -1,4 +1,5 @@
 #include "core/ops/Composites.h"
+#include "core/ops/Convention.h"
 #include "core/ops/Operands.h"
 
 // For the small systems of filters and Newton steps: each column is a few primitives of the trace.
@@ -72,11 +73,12 @@ Elimination eliminate(Expr a, Expr b, Expr nudge = {})
     return {slice(system, -1, size, b.size(-1)), signs, logs, product, nudgedProduct};
 }
 
+/// `b` holds vectors if it has one axis, or the shape of `a` without its last, unless `matrices` says otherwise.
 Expr solve(const Call& call)
 {
     const Exprs in = promoted(call.inputs());
     const DimsRef leading = DimsRef(squareMatrices(in[0]).sizes()).slice(0, in[0].rank() - 1);
-    const bool isVector = in[1].rank() == 1 || leading.equals(in[1].sizes());
+    const bool isVector = !call.flag("matrices") && (in[1].rank() == 1 || leading.equals(in[1].sizes()));
     Expr b = isVector ? unsqueeze(in[1], -1) : in[1];
     if (b.rank() < 2 || b.size(-2) != leading.back())
         fail("cannot solve {} for {}: the numbers of rows differ", typeOf(in[0]), typeOf(in[1]));
@@ -109,17 +111,18 @@ Exprs signAndLogDeterminant(const Call& call)
 }
 
 /// The gradient is the matrix of cofactors. For a singular matrix it is that of a regular one next to it.
-Expr determinant(Expr a)
+/// PyTorch scales the inverse by the determinant itself, so that of a singular matrix of several rows is 0.
+Expr determinant(const Call& call)
 {
+    const Expr a = call.input(0);
     const Dims last{squareMatrices(a).rank() - 2, a.rank() - 1};
     const Expr largest = reduce(Primitive::ReduceMax, abs(detach(a)), last);
     const Expr nudge = select(largest > 0, largest, 1) * (a.dtype() == DType::Float64 ? 0x1p-52 : 0x1p-23);
     const Elimination done = eliminate(a, identityLike(a), nudge);
-    return withoutAxes(withGradientOf(a, done.determinant,
-                                      [done](Expr gradient, Expr) {
-                                          return gradient * done.nudgedDeterminant * transposed(done.solution);
-                                      }),
-                       last);
+    const bool vanishes = conventionOf(call) == Convention::PyTorch && a.size(-1) > 1;
+    const Expr scale = vanishes ? done.determinant : done.nudgedDeterminant;
+    const auto rule = [scale, done](Expr gradient, Expr) { return gradient * scale * transposed(done.solution); };
+    return withoutAxes(withGradientOf(a, done.determinant, rule), last);
 }
 
 /// Reads the lower triangle. The gradient is symmetric, as PyTorch's is.
@@ -146,13 +149,15 @@ Expr cholesky(Expr a)
 
 void addSolvers(Family family)
 {
-    family.add("solve", {"a", "b"}, "The x for which a @ x = b. A singular a gives Inf or NaN.", solve);
+    family.add("solve", {"a", "b"}, "The x for which a @ x = b. A singular a gives Inf or NaN.", solve)
+        .attribute("matrices", 0);
     family.add("inverse", "The inverse of each matrix. A singular one gives Inf or NaN.", inverse);
     family
         .add("log_determinant", {"a"}, "The sign of each determinant, and the logarithm of its absolute value.",
              signAndLogDeterminant)
         .outputs({"sign", "logarithm"});
-    family.add("det", "The determinant of each matrix.", determinant);
+    withConventions(
+        family.add("det", {"x"}, "The determinant of each matrix. Its gradient is the cofactors.", determinant));
     family.add("cholesky", "The lower triangular L for which L @ L.T = x, or NaN where there is none.", cholesky);
 }
 

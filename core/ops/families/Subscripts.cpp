@@ -25,7 +25,7 @@ std::vector<Subscript> subscriptsOf(const Call& call, int firstInput)
     std::vector<Subscript> subscripts;
     int shift = 0;
     for (int i = 0; i < countOf(places); ++i) {
-        const Subscript subscript{call.input(firstInput + i), static_cast<int>(places[i]) + shift};
+        const Subscript subscript{withBytesAsMask(call.input(firstInput + i)), static_cast<int>(places[i]) + shift};
         const int covered = subscript.isMask() ? subscript.index.rank() : 1;
         if (covered == 0)
             fail("a mask without axes is not supported");

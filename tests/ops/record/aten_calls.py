@@ -139,6 +139,7 @@ def arithmetic() -> None:
     aten.nan_to_num(t([nan, inf, -inf, 1], F64), 2.0, 3.0)
     each("sqrt rsqrt reciprocal log log2 log10 log1p special_log1p logit special_logit", t([0, 0.25, 0.9, 1, -1]))
     each("exp exp2 expm1 special_expm1 erf special_erf sin cos tan atan arctan sinh cosh tanh asinh arcsinh", f(3))
+    each("erfc special_erfc", t([-0.5, 1.5, 4]))
     each("sigmoid special_expit deg2rad rad2deg sinc special_sinc", t([0, 0.3, -100]))
     each("asin arcsin acos arccos atanh arctanh", t([0.3, -1]))
     each("acosh arccosh lgamma special_gammaln", t([1, 2.5]))

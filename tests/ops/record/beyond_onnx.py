@@ -16,6 +16,7 @@ from case import (
     all_pairs,
     at_edges,
     f32,
+    f64,
     flags,
     floats,
     i32,
@@ -50,6 +51,14 @@ def elementwise() -> Iterator[Case]:
     yield at_edges(case, *all_pairs([0, 0.5, 1]))
     bounded = [f32([-2, -1, 0, 1, 2]), f32(-1), f32(1)]
     yield own("clip", bounded, lambda x, *_: F.hardtanh(x), {"exclusive": 1}, smooth=False, fixed=[1, 2])
+    yield (case := own("erfc", [f32([-1.5, 0.25, 1.2, 1.3, 1.8, 3])], torch.erfc))
+    yield at_edges(case, f32(EDGES))
+    yield at_edges(case, f64([*EDGES, 1.75, 1.76, 26]))
+    yield own("log", [f32([0.3, 1.1, 8, 1000])], torch.log10, {"base": 10.0})
+    yield own("log", [f64([0, 5e-324, 2.0**-1022, 2.0**29, 1.7e308, -1])], torch.log2, {"base": 2.0}, smooth=False)
+    yield own("mul_no_nan", [f32([0.5, -2]), f32([3, 0.25])], torch.mul)
+    passed = [f32([1, np.inf]), f32([0.5, 2])]
+    yield own("straight_through", passed, lambda value, x: value.detach() + (x - x.detach()), smooth=False)
     yield own("add", [i32([1, 2]), f32(0.5)], torch.add, {"promote": [1]}, smooth=False)
     yield own("raise", [np.asarray(False)], lambda x: x, {"message": "never"})
     yield own("dtype_code", [floats(2)], lambda _: torch.tensor(6), smooth=False)

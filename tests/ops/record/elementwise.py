@@ -119,16 +119,22 @@ def arithmetic() -> Iterator[Case]:
 
 
 def clipping() -> Iterator[Case]:
-    both = Case("clip", [floats(2, 4), f32(-1), f32(1)], torch.clamp)
+    pytorch = {"convention": "pytorch"}
+    both = Case("clip", [floats(2, 4), f32(-1), f32(1)], torch.clamp, pytorch)
     yield from and_empty(both)
-    above = Case("clip", [floats(8), f32(0)], torch.clamp_min)
-    below = Case("clip", [floats(8), None, f32(1)], torch.clamp_max)
+    above = Case("clip", [floats(8), f32(0)], torch.clamp_min, pytorch)
+    below = Case("clip", [floats(8), None, f32(1)], torch.clamp_max, pytorch)
     yield from (above, below)
     for case in (both, above, below):
         yield at_edges(case, f32(EDGES), *case.inputs[1:])
         yield exploded(at_edges(case, f32([-2, -1, 0, 1]), *case.inputs[1:]))
     for low, high in [(1, 1), (2, -1), (nan, 1), (-inf, inf)]:
         yield at_edges(both, f32(FEW_EDGES), f32(low), f32(high))
+    # Without a convention, x has the gradient at a bound.
+    inclusive = Case(
+        "clip", both.inputs, lambda x, low, high: torch.where(x < low, low, torch.where(x > high, high, x))
+    )
+    yield at_edges(inclusive, f32([-2, -1, 0, 1, 2]), f32(-1), f32(1))
     yield Case("clip", [floats(3)])
     yield Case("clip", [integers(LONG), i64(-2), i64(3)], torch.clamp)
 

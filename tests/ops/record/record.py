@@ -47,7 +47,7 @@ def run_onnx(case: Case) -> list[Array]:
     names = ["" if x is None else f"x{i}" for i, x in enumerate(case.inputs)]
     feeds = {name: x for name, x in zip(names, case.inputs, strict=True) if x is not None}
     results = [f"y{i}" for i in range(case.outputs)]
-    attributes = {name: onnx_attribute(name, value) for name, value in case.attributes.items()}
+    attributes = {name: onnx_attribute(name, value) for name, value in case.attributes.items() if name != "convention"}
     graph = onnx.helper.make_graph(
         [onnx.helper.make_node(ONNX_NAMES[case.op.replace("_", "")], names, results, **attributes)],
         case.op,

@@ -66,6 +66,14 @@ Wire Emitter::test(std::string_view op, const Wires& inputs) const
     return add(op, inputs, {}, {{DType::Bool}}).front();
 }
 
+Wire Emitter::declareInput(const Form& form) const
+{
+    Wire input{m_draft.valueNames.invent(m_owner.name() + "_carried"), form};
+    m_graph.inputs.push_back(form.rank == 0 ? ValueDef{input.name, Type::tensor(input.dtype(), {})}
+                                            : declarationOf(input));
+    return input;
+}
+
 Wire Emitter::constant(const Tensor& tensor) const
 {
     Wire wire = add("Constant", {}, {{"value", Attribute(tensor)}}, {{tensor.dtype(), tensor.rank()}}).front();

@@ -64,6 +64,8 @@ public:
     /// With one result, of bools.
     Wire test(std::string_view op, const Wires& inputs) const;
 
+    /// Adds an input to the graph, which is the body of a Loop.
+    Wire declareInput(const Form& form) const;
     Wire constant(const Tensor& tensor) const;
     Wire number(double value, DType dtype) const { return constant(Tensor::full(dtype, {}, value)); }
     Wire integers(const Dims& values) const;

@@ -1,5 +1,7 @@
 #include "core/formats/onnx/export/Formula.h"
 #include "core/ops/BeyondOnnx.h"
+#include "core/ops/Convention.h"
+#include "core/ops/ErfcTail.h"
 
 #include <cmath>
 #include <numbers>
@@ -42,6 +44,8 @@ Wire angleOfPoint(const Formula& f)
 
 Wire flooredQuotient(const Formula& f)
 {
+    if (isFloat(f.operation().dtype) && f.operation().setting<std::string>(conventionAttribute) == tensorFlowConvention)
+        return f("Floor", {f("Div", {f.x(), f.y()})});
     Wire quotient = f("Div", {f("Sub", {f.x(), flooredRemainder(f.operation())}), f.y()});
     if (!isFloat(quotient.dtype()))
         return quotient;
@@ -99,11 +103,21 @@ Wire runningProduct(const Formula& f)
     return isFloat(operation.dtype) ? product : f("Round", {product});
 }
 
-Wires signAndLogOfDeterminant(Operation& operation)
+/// As the operator computes it.
+Wire complementOfError(const Formula& f)
 {
-    const Formula f(operation);
-    const Wire determinant = f("Det", {f.x()});
-    return {f("Sign", {determinant}), f("Log", {f("Abs", {determinant})})};
+    const ErfcTail tail = erfcTailFor(f.operation().dtype);
+    const Wire far = f("Clip", {f.x(), f.number(tail.start), f.number(ErfcTail::End)});
+    const Wire square = f("Mul", {far, far});
+    const Wire doubled = f("Add", {square, square});
+    Wire fraction = f("Add", {doubled, f.number(4 * tail.terms + 1)});
+    for (int term = tail.terms; term > 0; --term) {
+        const Wire rest = f("Div", {f.number((2 * term - 1) * 2 * term), fraction});
+        fraction = f("Sub", {f("Add", {doubled, f.number(4 * term - 3)}), rest});
+    }
+    const Wire factor = f("Div", {f("Mul", {far, f.number(2 * std::numbers::inv_sqrtpi)}), fraction});
+    const Wire small = f("Mul", {f("Exp", {f("Neg", {square})}), factor});
+    return f.where(f.test("Greater", f.x(), tail.start), small, f("Sub", {f.number(1), f("Erf", {f.x()})}));
 }
 
 } // namespace
@@ -125,10 +139,13 @@ Rewrite formulaOf(std::string_view op)
         {"binary_cross_entropy", crossEntropyOfTwo},
         {"cumprod", runningProduct},
         {"dtype_code", [](const Formula& f) { return f.operation().emit.index(dtypeCode(f.x().dtype())); }},
+        {"erfc", complementOfError},
         {"expm1", expMinusOne},
         {"floor_div", flooredQuotient},
         {"log1p", [](const Formula& f) { return logOfOnePlus(f, f.x()); }},
         {"log_sigmoid", logOfSigmoid},
+        {"mul_no_nan",
+         [](const Formula& f) { return f.where(f.test("Equal", f.y(), 0), f.number(0), f("Mul", {f.x(), f.y()})); }},
         {"rms_normalization", normalizedByRootMeanSquare},
         {"rsqrt", [](const Formula& f) { return f("Reciprocal", {f("Sqrt", {f.x()})}); }},
         {"swish", swishOf},

@@ -78,7 +78,7 @@ struct Subscripts {
         for (int position = 0; position < countOf(places); ++position) {
             const Wire& given = operation.inputs[firstInput + position];
             const std::int64_t axis = places[position] + countOf(axes) - position;
-            if (given.dtype() != DType::Bool) {
+            if (given.dtype() != DType::Bool && given.dtype() != DType::UInt8) {
                 indices.push_back(emit.cast(given, DType::Int64));
                 axes.push_back(axis);
                 continue;

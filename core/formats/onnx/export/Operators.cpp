@@ -5,6 +5,7 @@
 #include "core/formats/onnx/export/Signatures.h"
 #include "core/formats/onnx/export/Writer.h"
 #include "core/ops/BeyondOnnx.h"
+#include "core/ops/Convention.h"
 
 namespace backstep::onnx {
 namespace {
@@ -65,8 +66,8 @@ AttributeDefs spelledAttributes(const Node& node)
         const auto* text = std::get_if<std::string>(&attribute);
         const auto dtype = text && (namesDType(name) || name == "precision") ? parseDType(*text) : std::nullopt;
         // These are ours alone, or change nothing for the dtypes that we have and are newer than our opset.
-        static const std::set<std::string_view> omitted{"optional_batch", promoteAttribute, "round_mode", "stash_type",
-                                                        "where_one"};
+        static const std::set<std::string_view> omitted{conventionAttribute, "optional_batch", promoteAttribute,
+                                                        "round_mode",        "stash_type",     "where_one"};
         if (!omitted.contains(name))
             attributes[name] = dtype ? Attribute(codeOfDType(name == "dtype" ? heldAs(*dtype) : *dtype))
                                      : Operation::settingOf(node, name);
@@ -146,6 +147,8 @@ Wires writeTensorOperator(const Emitter& emit, const Wires& inputs, const Forms&
         else if (node.attributes().contains("dtype") || node.op() == "constant_of_shape")
             operation.results.back().dtype = heldAs(forms.of(output).dtype.value_or(DType::Float32));
     }
+    if (!node.outputs().empty())
+        operation.declaredResult = forms.of(node.output(0)).dtype.value_or(DType::Float32);
     for (const Rewrite& rewrite : {formula, rewriteOf(node.op()), formulaOf(node.op()), indexingRewriteOf(node.op()),
                                    newerRewriteOf(node.op())}) {
         if (rewrite)

@@ -14,6 +14,8 @@ struct Operation {
     std::vector<Form> results;
     /// That of `T` in the signature.
     DType dtype;
+    /// The dtype that the first result is cast to afterwards.
+    DType declaredResult = DType::Float32;
 
     bool hasInput(int position) const { return position < countOf(inputs) && inputs[position].isGiven(); }
     /// The node's attribute, or else the operator's default.
@@ -46,6 +48,8 @@ Rewrite newerRewriteOf(std::string_view op);
 /// For a way of moving elements that ONNX lacks.
 Rewrite indexingRewriteOf(std::string_view op);
 
+/// For `log_determinant`.
+Wires signAndLogOfDeterminant(Operation& operation);
 /// The remainder with the sign of the divisor.
 Wire flooredRemainder(const Operation& operation);
 

@@ -2,6 +2,7 @@
 #include "core/formats/onnx/Tensors.h"
 #include "core/formats/onnx/export/Operators.h"
 
+#include <cmath>
 #include <sstream>
 
 namespace backstep::onnx {
@@ -29,6 +30,47 @@ Wires writeDetach(Operation& operation)
 {
     operation.emit.warn("ONNX has no detach: the results are the same, but gradients of the file flow through it");
     return operation.plain();
+}
+
+Wires writeStraightThrough(Operation& operation)
+{
+    operation.emit.warn("ONNX has no straight_through: the results are the same, but gradients of the file differ");
+    return writeFirstInput(operation);
+}
+
+/// To a base, it is computed in float64, and a power of the base gives a whole number.
+Wires writeLogarithm(Operation& operation)
+{
+    if (operation.attributes.erase("base") == 0)
+        return operation.plain();
+    const Emitter& emit = operation.emit;
+    const auto base = operation.setting<double>("base");
+    const Wire& x = operation.inputs.front();
+    const Wire quotient =
+        emit.add("Div", {emit.add("Log", {emit.cast(x, DType::Float64)}), emit.number(std::log(base), DType::Float64)});
+    const Wire whole = emit.add("Round", {quotient});
+    const Wire power = emit.add("Pow", {emit.number(base, DType::Float64), whole});
+    const Wire rest = emit.add("Log", {emit.add("Div", {emit.cast(x, DType::Float64), power})});
+    const Wire exact = emit.add("Add", {whole, emit.add("Div", {rest, emit.number(std::log(base), DType::Float64)})});
+    return {emit.add("Where", {emit.test("IsNaN", {exact}), quotient, exact})};
+}
+
+Wires writeWhere(Operation& operation)
+{
+    operation.inputs.front() = operation.emit.cast(operation.inputs.front(), DType::Bool);
+    return operation.plain();
+}
+
+/// A half is drawn in float32, and may then round up to the bound, which is not in the range.
+Wires writeUniform(Operation& operation)
+{
+    const Emitter& emit = operation.emit;
+    const Wire drawn = operation.plain().front();
+    if (!isHalf(operation.declaredResult))
+        return {drawn};
+    const Wire rounded = emit.cast(emit.cast(drawn, operation.declaredResult), drawn.dtype());
+    const Wire isInside = emit.test("Less", {rounded, emit.number(operation.setting<double>("high"), drawn.dtype())});
+    return {emit.add("Where", {isInside, rounded, emit.number(operation.setting<double>("low"), drawn.dtype())})};
 }
 
 Wires writeRounding(Operation& operation)
@@ -265,6 +307,7 @@ Rewrite rewriteOf(std::string_view op)
         {"floor", writeRounding},
         {"gemm", writeGemm},
         {"layer_normalization", writeLayerNormalization},
+        {"log", writeLogarithm},
         {"lp_pool", writeWindowed},
         {"max_pool", writeWindowed},
         {"mean", writeSum},
@@ -272,12 +315,16 @@ Rewrite rewriteOf(std::string_view op)
         {"non_zero", writeNonZero},
         {"pow", writePow},
         {"raise", writeRaise},
+        {"random_uniform", writeUniform},
+        {"random_uniform_like", writeUniform},
         {"resize", writeResize},
         {"round", writeRounding},
         {"split", writeSplit},
         {"squeeze", writeSqueeze},
+        {"straight_through", writeStraightThrough},
         {"sum", writeSum},
         {"transpose", writeTranspose},
+        {"where", writeWhere},
     };
     const auto found = rewrites.find(op);
     return found == rewrites.end() ? nullptr : found->second;

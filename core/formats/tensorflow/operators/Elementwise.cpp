@@ -25,17 +25,28 @@ Value* divideUnless(const Source& tf, Value* isSkipped)
     return tf("where", {isSkipped, tf.number(0), tf("div", {tf.input(0), divisor})});
 }
 
-Value* multiplyNoNan(const Source& tf)
+/// The gradient is that of x * log(1 + y), which would lose the digits of a small y as a value.
+Value* multiplyByLogOfOnePlus(const Source& tf)
 {
-    Value* isSkipped = tf("and", {isZero(tf, tf.input(1)), tf("not", {isFinite(tf, tf.input(0))})});
-    return tf("mul", {tf("where", {isSkipped, tf.number(0), tf.input(0)}), tf.input(1)});
+    Value* plain = tf.inItsConvention("xlogy", {tf.input(0), tf("add", {tf.input(1), tf.number(1)})});
+    Value* safe = tf("where", {isZero(tf, tf.input(0)), tf.number(0), tf.input(1)});
+    return tf("straight_through", {tf("mul", {tf.input(0), tf("log1p", {safe})}), plain});
 }
 
-Value* multiplyByLog(const Source& tf)
+/// Unlike `clip`, it gives a NaN its gradient.
+Value* clipByValue(const Source& tf)
 {
-    const bool addsOne = tf.op() == "Xlog1py";
-    Value* safe = tf("where", {isZero(tf, tf.input(0)), tf.number(addsOne ? 0 : 1), tf.input(1)});
-    return tf("mul", {tf.input(0), tf(addsOne ? "log1p" : "log", {safe})});
+    Value* capped = tf("where", {tf("greater", {tf.input(0), tf.input(2)}), tf.input(2), tf.input(0)});
+    return tf("where", {tf("less", {capped, tf.input(1)}), tf.input(1), capped});
+}
+
+Value* truncateQuotient(const Source& tf)
+{
+    Value* quotient = tf("div", tf.inputs);
+    if (!isFloat(tf.dtype()))
+        return quotient;
+    return tf("where", {tf("less", {quotient, tf.number(0)}), tf.inItsConvention("ceil", {quotient}),
+                        tf.inItsConvention("floor", {quotient})});
 }
 
 /// The older Select lines a vector of conditions up with the first axis.
@@ -76,13 +87,13 @@ void addRenamed(Table& table)
         {"Atan2", "atan2"},
         {"Atanh", "atanh"},
         {"Ceil", "ceil"},
-        {"ClipByValue", "clip"},
         {"Cos", "cos"},
         {"Cosh", "cosh"},
         {"Div", "div"},
         {"Elu", "elu"},
         {"Equal", "equal"},
         {"Erf", "erf"},
+        {"Erfc", "erfc"},
         {"Exp", "exp"},
         {"Expm1", "expm1"},
         {"Floor", "floor"},
@@ -103,6 +114,7 @@ void addRenamed(Table& table)
         {"LogicalNot", "not"},
         {"LogicalOr", "or"},
         {"Mul", "mul"},
+        {"MulNoNan", "mul_no_nan"},
         {"Neg", "neg"},
         {"Pow", "pow"},
         {"PreventGradient", "detach"},
@@ -126,6 +138,7 @@ void addRenamed(Table& table)
         {"Sub", "sub"},
         {"Tan", "tan"},
         {"Tanh", "tanh"},
+        {"Xlogy", "xlogy"},
     };
     for (const auto& [theirs, ours] : renamed)
         table.rename({theirs}, ours);
@@ -141,10 +154,11 @@ void addDerivatives(Table& table)
     table.add({"SigmoidGrad"}, [](const Source& tf) {
         return tf("mul", {tf.input(1), tf("sub", {tf.input(0), square(tf, tf.input(0))})});
     });
-    table.add({"SqrtGrad"},
-              [](const Source& tf) { return tf("div", {tf.input(1), tf("add", {tf.input(0), tf.input(0)})}); });
+    table.add({"SqrtGrad"}, [](const Source& tf) {
+        return tf("mul_no_nan", {tf("div", {tf.number(0.5), tf.input(0)}), tf.input(1)});
+    });
     table.add({"ReluGrad"}, [](const Source& tf) {
-        return tf("where", {tf("greater", {tf.input(1), tf.number(0)}), tf.input(0), tf.number(0)});
+        return tf("mul", {tf.input(0), tf.cast(tf("greater", {tf.input(1), tf.number(0)}), tf.dtype())});
     });
     table.add({"SoftplusGrad"},
               [](const Source& tf) { return tf("mul", {tf.input(0), tf("sigmoid", {tf.input(1)})}); });
@@ -165,28 +179,22 @@ void addElementwise(Table& table)
                                                                         : tf.cast(tf.input(0), tf.dtype("DstT"));
     });
 
-    // At a tie TensorFlow gives all of the gradient to the first input, as `clip` does and `max` does not.
-    table.add({"Maximum"}, [](const Source& tf) { return tf("clip", {tf.input(0), tf.input(1)}); });
-    table.add({"Minimum"}, [](const Source& tf) { return tf("clip", {tf.input(0), tf.none(), tf.input(1)}); });
+    table.add({"Maximum"}, [](const Source& tf) { return tf.inItsConvention("max", tf.inputsBetween(0, 2)); });
+    table.add({"Minimum"}, [](const Source& tf) { return tf.inItsConvention("min", tf.inputsBetween(0, 2)); });
+    table.add({"ClipByValue"}, clipByValue);
     table.add({"Relu6"}, [](const Source& tf) {
-        return tf("clip", {tf.input(0), tf.number(0), tf.number(6)}, {{"exclusive", whole(1)}});
+        return tf.inItsConvention("clip", {tf.input(0), tf.number(0), tf.number(6)}, {{"exclusive", whole(1)}});
     });
     table.add({"LeakyRelu"},
               [](const Source& tf) { return tf("leaky_relu", tf.inputs, {{"alpha", tf.real("alpha", 0.2)}}); });
     table.add({"Square"}, [](const Source& tf) { return square(tf, tf.input(0)); });
     table.add({"SquaredDifference"}, [](const Source& tf) { return square(tf, tf("sub", tf.inputs)); });
-    table.add({"Erfc"}, [](const Source& tf) { return tf("sub", {tf.number(1), tf("erf", tf.inputs)}); });
-    table.add({"TruncateDiv"}, [](const Source& tf) {
-        Value* quotient = tf("div", tf.inputs);
-        return isFloat(tf.dtype()) ? tf("mul", {tf("sign", {quotient}), tf("floor", {tf("abs", {quotient})})})
-                                   : quotient;
-    });
+    table.add({"TruncateDiv"}, truncateQuotient);
     table.add({"NotEqual"}, [](const Source& tf) { return tf("not", {tf("equal", tf.inputs)}); });
     table.add({"IsFinite"}, [](const Source& tf) { return isFinite(tf, tf.input(0)); });
     table.add({"DivNoNan"}, [](const Source& tf) { return divideUnless(tf, isZero(tf, tf.input(1))); });
     table.add({"Xdivy"}, [](const Source& tf) { return divideUnless(tf, isZero(tf, tf.input(0))); });
-    table.add({"MulNoNan"}, multiplyNoNan);
-    table.add({"Xlogy", "Xlog1py"}, multiplyByLog);
+    table.add({"Xlog1py"}, multiplyByLogOfOnePlus);
     table.add({"Select"}, selectRows);
     table.add({"BiasAdd", "BiasAddV1"}, addBias);
     table.add({"RandomStandardNormal", "RandomUniform", "StatelessRandomNormal", "StatelessRandomNormalV2",

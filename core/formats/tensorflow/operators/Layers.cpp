@@ -126,8 +126,8 @@ Value* poolWindows(const Source& tf)
     const Format format(tf);
     Attributes attributes = format.window();
     attributes["kernel_shape"] = format.spatial("ksize");
-    return format.toTheirs(
-        tf(tf.op().starts_with("Max") ? "max_pool" : "average_pool", {format.toOurs(tf.input(0))}, attributes));
+    return format.toTheirs(tf.inItsConvention(tf.op().starts_with("Max") ? "max_pool" : "average_pool",
+                                              {format.toOurs(tf.input(0))}, attributes));
 }
 
 Values normalizeBatch(const Source& tf)
@@ -154,12 +154,16 @@ Values normalizeBatch(const Source& tf)
     return {format.toTheirs(batch[0]), running(3, batch[1]), running(4, tf("mul", {batch[2], correction}))};
 }
 
-/// The second result is the slope of the first.
+/// The second result is the slope of the first, as TensorFlow takes it: softmax - labels. That is the derivative only
+/// where the labels sum to 1, so a term whose value is 0 supplies the rest.
 Values crossEntropy(const Source& tf)
 {
     Value* logs = tf("log_softmax", {tf.input(0)});
     Value* loss = tf("neg", {tf.total(tf("mul", {tf.input(1), logs}), {-1})});
-    return {loss, tf("sub", {tf("exp", {logs}), tf.input(1)})};
+    Value* shortfall = tf("detach", {tf("sub", {tf.number(1), tf.total(tf.input(1), {-1})})});
+    Value* normalizer = tf("reduce_log_sum_exp", {tf.input(0), tf.indices({-1})}, {{"keepdims", whole(0)}});
+    Value* slope = tf("straight_through", {tf.filled(tf.shapeOf(normalizer), 0, tf.dtype()), normalizer});
+    return {tf("add", {loss, tf("mul", {shortfall, slope})}), tf("sub", {tf("exp", {logs}), tf.input(1)})};
 }
 
 Values sparseCrossEntropy(const Source& tf)

@@ -9,7 +9,7 @@ Value* reduceAxes(const Source& tf, std::string_view ours, Value* x)
     Attributes attributes{{"keepdims", tf.integer("keep_dims")}};
     if (const Tensor axes = tf.folder.valueOf(tf.input(1)); !axes.defined() || axes.count() == 0)
         attributes["noop_with_empty_axes"] = whole(1);
-    return tf(ours, {x, tf.input(1)}, attributes);
+    return tf.inItsConvention(ours, {x, tf.input(1)}, attributes);
 }
 
 Value* anyAlongAxes(const Source& tf, Value* flags)
@@ -19,8 +19,8 @@ Value* anyAlongAxes(const Source& tf, Value* flags)
 
 Value* findExtreme(const Source& tf)
 {
-    Value* found = tf(tf.op() == "ArgMax" ? "argmax" : "argmin", {tf.input(0)},
-                      {{"axis", tf.knownInteger(1, "an axis")}, {"keepdims", whole(0)}});
+    Value* found = tf.inItsConvention(tf.op() == "ArgMax" ? "argmax" : "argmin", {tf.input(0)},
+                                      {{"axis", tf.knownInteger(1, "an axis")}, {"keepdims", whole(0)}});
     return tf.dtype("output_type", DType::Int64) == DType::Int64 ? found : tf.cast(found, DType::Int32);
 }
 
@@ -76,9 +76,7 @@ void addReductions(Table& table)
     table.add({"Prod"}, [](const Source& tf) { return reduceAxes(tf, "reduce_prod", tf.input(0)); });
     table.add({"Max"}, [](const Source& tf) { return reduceAxes(tf, "reduce_max", tf.input(0)); });
     table.add({"Min"}, [](const Source& tf) { return reduceAxes(tf, "reduce_min", tf.input(0)); });
-    // Not `reduce_l2`, whose gradient at 0 is 0, where TensorFlow's is NaN.
-    table.add({"EuclideanNorm"},
-              [](const Source& tf) { return tf("sqrt", {reduceAxes(tf, "reduce_sum_square", tf.input(0))}); });
+    table.add({"EuclideanNorm"}, [](const Source& tf) { return reduceAxes(tf, "reduce_l2", tf.input(0)); });
     table.add({"Any"}, [](const Source& tf) { return anyAlongAxes(tf, tf.input(0)); });
     table.add({"All"}, [](const Source& tf) { return tf("not", {anyAlongAxes(tf, tf("not", {tf.input(0)}))}); });
     table.add({"L2Loss"}, [](const Source& tf) {

@@ -1,4 +1,5 @@
 #include "core/formats/torch/aten/Table.h"
+#include "core/ops/Convention.h"
 
 #include <cmath>
 
@@ -29,9 +30,28 @@ Symbol quotientOf(const Arguments& a)
     return a.branch(a("is_floating_point", {floored}), ofFloats, ofIntegers);
 }
 
+/// From the nearer end, so that a weight of 1 gives `end` exactly.
 Symbol interpolated(const Arguments& a)
 {
-    return a("add", {a.self(), a("mul", {a("sub", {a["end"], a.self()}), a["weight"]})});
+    const Symbol& weight = a["weight"];
+    const Symbol span = a("sub", {a["end"], a.self()});
+    const Symbol isNearStart = a("lt", {a("abs", {weight}), 0.5});
+    if (weight.isTensor()) {
+        const Symbol step = a("mul", {span, a("where", {isNearStart, weight, a("sub", {weight, 1})})});
+        return a("add", {a("where", {isNearStart, a.self(), a["end"]}), step});
+    }
+    return a.branch(
+        isNearStart, [&](const Emitter& emit) { return emit("add", {a.self(), emit("mul", {span, weight})}); },
+        [&](const Emitter& emit) { return emit("add", {a["end"], emit("mul", {span, emit("sub", {weight, 1})})}); });
+}
+
+/// At a bound that is a number, the gradient is 0. One that is a tensor shares it.
+Symbol clamped(const Arguments& a)
+{
+    const bool hasTensorBound = a["min"].isTensor() || a["max"].isTensor();
+    return a.promoting("clip", {a.self(), a["min"], a["max"]},
+                       hasTensorBound ? Attributes{{conventionAttribute, pyTorchConvention}}
+                                      : Attributes{{"exclusive", 1}});
 }
 
 Symbol withoutNonFinite(const Arguments& a)
@@ -76,18 +96,18 @@ void addRoundings(Table& table)
 
 void addLimits(Table& table)
 {
-    table.add("clamp clip", "self min:tn=None max:tn=None",
-              [](const Arguments& a) { return a.promoting("clip", {a.self(), a["min"], a["max"]}); });
+    table.add("clamp clip", "self min:tn=None max:tn=None", clamped);
     table.add("clamp_min", "self min:tn", [](const Arguments& a) { return a("clamp", {a.self(), a["min"]}); });
     table.add("clamp_max", "self max:tn", [](const Arguments& a) { return a("clamp", {a.self(), none, a["max"]}); });
     table.add("maximum max", "self other:t",
               [](const Arguments& a) { return a.promoting("max", {a.self(), a["other"]}); });
     table.add("minimum min", "self other:t",
               [](const Arguments& a) { return a.promoting("min", {a.self(), a["other"]}); });
-    for (const auto& [name, wins] : {std::pair("fmax", "ge"), {"fmin", "le"}}) {
-        table.add(name, "self other:t", [wins](const Arguments& a) {
+    for (const auto& [name, plain] : {std::pair("fmax", "maximum"), {"fmin", "minimum"}}) {
+        table.add(name, "self other:t", [plain](const Arguments& a) {
             const Symbol& other = a["other"];
-            return a("where", {a("logical_or", {a(wins, {a.self(), other}), a("isnan", {other})}), a.self(), other});
+            const Symbol ofNumber = a("where", {a("isnan", {a.self()}), other, a(plain, {a.self(), other})});
+            return a("where", {a("isnan", {other}), a.self(), ofNumber});
         });
     }
     table.add("nan_to_num", "self nan:n=None posinf:n=None neginf:n=None", withoutNonFinite);

@@ -33,7 +33,7 @@ Symbol toDTypeOfOther(const Arguments& a)
 /// A write through `detach` changes the elements, and leaves their gradient where it was.
 Symbol writtenPastGradient(const Arguments& a, const Symbol& written)
 {
-    return a("add", {a("detach", {written}), a("sub", {a.self(), a("detach", {a.self()})})});
+    return a.same("straight_through", {a("detach", {written}), a.self()});
 }
 
 Symbol overwritten(const Emitter& emit, const Symbol& target, const Operand& source)

@@ -42,6 +42,15 @@ Symbol writtenAlong(const Arguments& a, const Symbol& values, bool accumulates)
     return Symbol::ofTensor(restored.value, a.self().dtype, a.self().rank);
 }
 
+/// A tensor is written through a mask, so that it gets the gradient of a repeated index only once.
+Symbol filledAlong(const Arguments& a)
+{
+    if (a["value"].isNumber())
+        return writtenAlong(a, Symbol::ofTensor(a.castLike(a["value"], a.self()).value, a.self().dtype, 0), false);
+    const Symbol nowhere = a("zeros_like", {a.self(), scalarTypeCode(DType::Bool)});
+    return a("masked_fill", {a.self(), a("index_fill", {nowhere, a["dim"], a["index"], true}), a["value"]});
+}
+
 Symbol scatteredInto(const Arguments& a, const Symbol& base, const Symbol& source, bool adds)
 {
     const Symbol& index = a["index"];
@@ -156,9 +165,7 @@ void addIndexing(Table& table)
     });
     table.add("index_copy", "self dim index:t source:t",
               [](const Arguments& a) { return writtenAlong(a, a["source"], false); });
-    table.add("index_fill", "self dim index:t value:tn", [](const Arguments& a) {
-        return writtenAlong(a, Symbol::ofTensor(a.castLike(a["value"], a.self()).value, a.self().dtype, 0), false);
-    });
+    table.add("index_fill", "self dim index:t value:tn", filledAlong);
     table.add("gather", "self dim index:t (sparse_grad=False)", [](const Arguments& a) {
         return a.same("gather_elements", {a.self(), a["index"]}, {{"axis", a.integer("dim")}});
     });

@@ -1,4 +1,5 @@
 #include "core/formats/torch/aten/Table.h"
+#include "core/ops/Convention.h"
 
 namespace backstep::aten {
 namespace {
@@ -114,20 +115,36 @@ Symbol signAndLogDeterminant(const Arguments& a)
     return tupleOf({result(0), result(1)});
 }
 
-Symbol solvedSystem(const Arguments& a, const Symbol& matrix, const Symbol& sides)
+/// `sides` holds matrices, even where its shape would do for a batch of vectors.
+Symbol solvedForMatrices(const Arguments& a, const Symbol& matrix, const Symbol& sides)
 {
+    const auto solved = [&](const Symbol& left, const Symbol& right) {
+        return a.make("solve", {left, right}, {anyDType({left, right})}, {{"matrices", 1}});
+    };
     if (a.has("left") && !a.flag("left"))
-        return a("mT", {a("linalg_solve", {a("mT", {matrix}), a("mT", {sides})})});
-    return a.make("solve", {matrix, sides}, {anyDType({matrix, sides})});
+        return a("mT", {solved(a("mT", {matrix}), a("mT", {sides}))});
+    return solved(matrix, sides);
+}
+
+Symbol solvedSystem(const Arguments& a)
+{
+    return a.flag("left") ? a.make("solve", {a["A"], a["B"]}, {anyDType({a["A"], a["B"]})})
+                          : solvedForMatrices(a, a["A"], a["B"]);
 }
 
 Symbol solvedTriangle(const Arguments& a)
 {
     const bool isUpper = a.flag("upper");
     if (!a.flag("unitriangular"))
-        return solvedSystem(a, a(isUpper ? "triu" : "tril", {a.self()}), a["B"]);
+        return solvedForMatrices(a, a(isUpper ? "triu" : "tril", {a.self()}), a["B"]);
     const Symbol strict = a(isUpper ? "triu" : "tril", {a.self(), isUpper ? 1 : -1});
-    return solvedSystem(a, a("add", {strict, a("eye", {a("size", {a.self(), -1})})}), a["B"]);
+    return solvedForMatrices(a, a("add", {strict, a("eye", {a("size", {a.self(), -1})})}), a["B"]);
+}
+
+Symbol solvedByFactor(const Arguments& a)
+{
+    const Symbol lower = a("tril", {a.flag("upper") ? a("mT", {a["input2"]}) : a["input2"]});
+    return solvedForMatrices(a, a("mT", {lower}), solvedForMatrices(a, lower, a.self()));
 }
 
 /// The `_ex` operators add a code for each matrix, which is 0 where all went well.
@@ -144,15 +161,12 @@ Symbol choleskyFactor(const Arguments& a)
 
 void addSolvers(Table& table)
 {
-    table.add("linalg_solve", "A:t B:t left=True", [](const Arguments& a) { return solvedSystem(a, a["A"], a["B"]); });
+    table.add("linalg_solve", "A:t B:t left=True", solvedSystem);
     table.add("linalg_solve_triangular", "self B:t upper left=True unitriangular=False", solvedTriangle);
     table.add("linalg_cholesky", "self upper=False", choleskyFactor);
     table.add("linalg_cholesky_ex", "self upper=False (check_errors=False)",
               [](const Arguments& a) { return withFailureCodes(a, choleskyFactor(a)); });
-    table.add("cholesky_solve", "self input2:t upper=False", [](const Arguments& a) {
-        const Symbol lower = a("tril", {a.flag("upper") ? a("mT", {a["input2"]}) : a["input2"]});
-        return a("linalg_solve", {a("mT", {lower}), a("linalg_solve", {lower, a.self()})});
-    });
+    table.add("cholesky_solve", "self input2:t upper=False", solvedByFactor);
     table.add("linalg_inv_ex", "A:t (check_errors=False)",
               [](const Arguments& a) { return withFailureCodes(a, a("inverse", {a.self()})); });
     for (const auto& [prefix, signature] : {std::pair("", "self"), {"linalg_", "A:t"}}) {
@@ -161,8 +175,8 @@ void addSolvers(Table& table)
                   [](const Arguments& a) { return a.same("inverse", {a.self()}); });
         table.add(start + "slogdet", signature, signAndLogDeterminant);
         table.add(start + "det", signature, [](const Arguments& a) {
-            const Symbols parts = signAndLogDeterminant(a).items;
-            return a("mul", {parts[0], a("exp", {parts[1]})});
+            return a.make("det", {a.self()}, {a.self().dtype, rankPlus(a.self(), -2)},
+                          {{conventionAttribute, pyTorchConvention}});
         });
         table.add(start + "matrix_power", "self n", matrixPower);
     }

@@ -36,9 +36,10 @@ Symbol smoothedError(const Arguments& a, const Symbol& bound)
     Symbol size = a("abs", {error});
     if (bound.isConstant() && bound.asReal() == 0)
         return size;
-    const Symbol isNear = a("lt", {size, bound});
-    const Symbol quadratic = a("div", {a("square", {a("where", {isNear, error, 0})}), a("mul", {bound, 2.0})});
-    return a("where", {isNear, quadratic, a("sub", {size, a("mul", {bound, 0.5})})});
+    // A NaN takes the quadratic side, which passes it on to the gradient.
+    const Symbol isFar = a("ge", {size, bound});
+    const Symbol quadratic = a("div", {a("square", {a("where", {isFar, 0, error})}), a("mul", {bound, 2.0})});
+    return a("where", {isFar, a("sub", {size, a("mul", {bound, 0.5})}), quadratic});
 }
 
 Symbol crossEntropyOfLogits(const Arguments& a)

@@ -35,12 +35,20 @@ Symbol normalLike(const Arguments& a)
     return a.same("random_normal_like", {a.self()}, {{"mean", a.real("mean")}, {"scale", a.real("std")}});
 }
 
+/// The remainder of 63 random bits. A float holds too few, so they come from three draws.
 Symbol randomIntegers(const Arguments& a)
 {
+    constexpr std::int64_t perDraw = 1 << 21;
+    const auto draw = [&] {
+        return a.cast(a("mul", {a("rand", {a["size"], scalarTypeCode(DType::Float32)}), perDraw}), DType::Int64);
+    };
+    Symbol bits = draw();
+    for (int more = 0; more < 2; ++more) {
+        const Symbol shifted = a("mul", {bits, perDraw});
+        bits = a("add", {shifted, draw()});
+    }
     const Symbol low = a.has("low") ? a["low"] : Symbol::ofInt(0);
-    const Symbol drawn = a("mul", {a("rand", {a["size"]}), a("sub", {a["high"], low})});
-    const Symbol integers = a("clamp_max", {a("add", {a.cast(drawn, DType::Int64), low}), a("sub", {a["high"], 1})});
-    return a.castToCode(integers, a["dtype"]);
+    return a.castToCode(a("add", {a("remainder", {bits, a("sub", {a["high"], low})}), low}), a["dtype"]);
 }
 
 /// Whoever has the largest weight over an exponential time comes first, as in PyTorch.
