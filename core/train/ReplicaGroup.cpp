@@ -17,10 +17,22 @@ NamedTensors ReplicaGroup::splitByRows(NamedTensors batch) const
     return batch;
 }
 
+/// Each rank reads its own files. Weights are compared only at first, as different devices round their updates
+/// differently.
+void ReplicaGroup::requireSameOnAllRanks(const NamedTensors& weights, const NamedTensors& batch)
+{
+    m_beganAlike = m_beganAlike || m_replicas->areSameOnAllRanks(weights);
+    if (!m_beganAlike)
+        fail("the ranks begin with different weights: each needs the same model, and to resume the same checkpoint");
+    if (!m_replicas->areSameOnAllRanks(batch))
+        fail("the ranks have different batches: each needs all of the same data, and the same --seed");
+}
+
 Replica::Result ReplicaGroup::run(const NamedTensors& weights, const NamedTensors& batch, std::uint64_t seed)
 {
     if (!m_device)
         return m_model.run(weights, batch, seed);
+    requireSameOnAllRanks(weights, batch);
     try {
         Replica::Result result = m_model.run(weights, splitByRows(batch), seed);
         for (Tensor& gradient : result.gradients)

@@ -23,11 +23,13 @@ public:
 
 private:
     NamedTensors splitByRows(NamedTensors batch) const;
+    void requireSameOnAllRanks(const NamedTensors& weights, const NamedTensors& batch);
 
     std::shared_ptr<Replicas> m_replicas;
     /// Null where there is only one replica.
     std::shared_ptr<DistributedDevice> m_device;
     Replica m_model;
+    bool m_beganAlike = false;
 };
 
 } // namespace backstep

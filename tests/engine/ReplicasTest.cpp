@@ -359,6 +359,23 @@ private slots:
             QVERIFY2(errors.front().find(part) != std::string::npos, errors.front().c_str());
     }
 
+    void ranksWithOtherWeightsOrDataAreRefused()
+    {
+        const auto errorsWith = [](double weightOfRank1, double rowOfRank1) {
+            return runRanksOnThreads(2, [&](Cluster& cluster) {
+                const bool isOdd = cluster.rank() == 1;
+                const std::string text = fmt::format(
+                    "graph g(%x: f32[n], param %w = [{:.1f}]) {{ return mul(%x, %w) }}", isOdd ? weightOfRank1 : 1);
+                Trainer(setupOf(text, {1, isOdd ? rowOfRank1 : 1}, {createCpuDevice(1)}, &cluster)).step({});
+            });
+        };
+        QCOMPARE(errorsWith(1, 1), std::vector<std::string>(2));
+        for (const std::string& error : errorsWith(2, 1))
+            QVERIFY2(error.find("different weights") != std::string::npos, error.c_str());
+        for (const std::string& error : errorsWith(1, 2))
+            QVERIFY2(error.find("different batches") != std::string::npos, error.c_str());
+    }
+
     void ranksThatComeApartAllStop()
     {
         const std::vector<std::string> errors = runRanksOnThreads(2, [&](Cluster& cluster) {

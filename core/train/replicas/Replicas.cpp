@@ -127,6 +127,10 @@ std::shared_ptr<Buffer> Replicas::added(int local, DType dtype, const std::vecto
     std::shared_ptr<Buffer> sum = device(local).allocate(dtype, rows * length);
     if (sum->count() == 0)
         return sum;
+    // Shapes that depend on the data may never repeat.
+    constexpr std::size_t mostKernels = 4096;
+    if (m_sums.size() == mostKernels)
+        m_sums.clear();
     Compiled& compiled =
         m_sums[{leaderOf(local), static_cast<std::int64_t>(dtype), std::ssize(terms), rows, length, stride}];
     if (!compiled.kernel)
@@ -175,6 +179,21 @@ void Replicas::checkFaults()
 bool Replicas::anyRank(bool says)
 {
     return meet(Exchange::Vote, 0, says);
+}
+
+bool Replicas::areSameOnAllRanks(const NamedTensors& tensors)
+{
+    if (!m_cluster)
+        return true;
+    std::size_t hash = 0;
+    for (const NamedTensor& named : tensors) {
+        const Tensor tensor = device().download(named.tensor).contiguous();
+        const std::span<const std::byte> bytes = tensor.bytes();
+        hash = 31 * hash + std::hash<std::string_view>()({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+    }
+    std::array<std::size_t, 2> words{hash, ~hash};
+    merge(std::as_writable_bytes(std::span(words)));
+    return (words[0] & words[1]) == 0;
 }
 
 void Replicas::merge(std::span<std::byte> bytes)

@@ -71,6 +71,8 @@ public:
     void checkFaults();
     /// Whether any rank says so.
     bool anyRank(bool says);
+    /// Whether all ranks hold the same elements in these tensors, of the host or of their first device.
+    bool areSameOnAllRanks(const NamedTensors& tensors);
     /// As `Cluster` does.
     void merge(std::span<std::byte> bytes);
     /// The sum over the ranks of a buffer of the first local replica, on its device.
