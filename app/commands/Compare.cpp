@@ -43,16 +43,9 @@ public:
 
     int run(const Console& console) override
     {
-        const RunTarget firstTarget = RunTarget::parse(m_model.device);
-        const Workload given = load(m_model.model, firstTarget, m_model.hasDevice);
-        const RunTarget usual =
-            m_other.empty() ? RunTarget{"cpu", DType::Float64} : RunTarget{given.device->name(), firstTarget.floatType};
-        const RunTarget secondTarget = m_against.empty() ? usual : RunTarget::parse(m_against);
-        const Workload first = given.in(firstTarget.floatType);
-        const Workload second =
-            (m_other.empty() ? Workload{given.graph, given.inputs, openDevice(secondTarget.device), given.options}
-                             : load(m_other, secondTarget, true))
-                .in(secondTarget.floatType);
+        const Workload given = Workload::loadUnconverted(m_model);
+        const Workload first = given.in(given.floats);
+        const Workload second = m_other.empty() ? sameModelAgain(given) : otherModel(first);
 
         Session firstRun(first.graph, first.inputs, first.device, first.options);
         Session secondRun(second.graph, second.inputs, second.device, second.options);
@@ -70,7 +63,7 @@ public:
             const std::string runs = fmt::format("first:  {} on {}\nsecond: {} on {}\n", m_model.model,
                                                  first.targetName(), other, second.targetName());
             Console::print(StyledText().add(runs, TextStyle::Muted).add(toText(*first.graph, comparison)));
-            if (comparison.difference && comparison.difference->isOverflow && second.floatType)
+            if (comparison.difference && comparison.difference->isOverflow && second.floats)
                 Console::print(StyledText().add(
                     fmt::format("  diagnose --device {} follows it to what it spoils.\n", second.targetName()),
                     TextStyle::Muted));
@@ -79,12 +72,23 @@ public:
     }
 
 private:
-    Workload load(const std::string& model, const RunTarget& target, bool overrulesProject) const
+    /// A float type that a project keeps holds for both runs, and one on the command line for the first alone.
+    Workload sameModelAgain(Workload given) const
+    {
+        const RunTarget saved{.floats = RunTarget::parse(m_model.device).floats ? std::nullopt : given.floats};
+        const RunTarget target = RunTarget::parse(m_against.empty() ? "cpu:float64" : m_against).over(saved);
+        given.device = openDevice(target.device);
+        return given.in(target.floats);
+    }
+
+    Workload otherModel(const Workload& first) const
     {
         ModelOptions options = m_model;
-        options.model = model;
-        options.device = target.device;
-        options.hasDevice = overrulesProject;
+        options.model = m_other;
+        options.device = m_against.empty()
+                             ? RunTarget{first.device->name(), RunTarget::parse(m_model.device).floats}.name()
+                             : m_against;
+        options.hasDevice = true;
         return Workload::load(options);
     }
 

@@ -2,7 +2,6 @@
 
 #include "app/common/Devices.h"
 #include "app/output/Console.h"
-#include "core/ir/Rehearsal.h"
 
 namespace backstep {
 namespace {
@@ -20,43 +19,39 @@ std::shared_ptr<Device> openSavedDevice(const std::string& name)
 
 } // namespace
 
-RunTarget RunTarget::parse(std::string_view text)
-{
-    const std::size_t colon = text.rfind(':');
-    const std::optional<DType> dtype =
-        colon == std::string_view::npos ? std::nullopt : parseDType(text.substr(colon + 1));
-    if (!dtype)
-        return {std::string(text)};
-    if (!isFloat(*dtype))
-        fail("a model cannot run in {}; use float16, bfloat16, float32 or float64", dtypeName(*dtype));
-    return {std::string(text.substr(0, colon)), dtype};
-}
-
 Workload Workload::load(const ModelOptions& given)
 {
-    const RunTarget target = RunTarget::parse(given.device);
+    const Workload workload = loadUnconverted(given);
+    return workload.in(workload.floats);
+}
+
+Workload Workload::loadUnconverted(const ModelOptions& given)
+{
     const Project project = given.open();
-    auto device = given.hasDevice ? openDevice(target.device) : openSavedDevice(project.device);
+    const RunTarget target = RunTarget::parseSaved(project.device);
+    auto device = given.hasDevice ? openDevice(target.device) : openSavedDevice(target.device);
     ResolvedInputs resolved = resolveInputs(project, given.inputsFor(project));
     for (const std::string& notice : resolved.notices)
         Console::notice(notice);
-    return Workload{project.graph, std::move(resolved.tensors), std::move(device), project.options, project.marks}.in(
-        target.floatType);
+    return {project.graph, std::move(resolved.tensors), std::move(device), project.options, project.marks,
+            target.floats};
 }
 
-Workload Workload::in(std::optional<DType> dtype) const
+Workload Workload::in(std::optional<FloatMode> mode) const
 {
-    if (!dtype)
-        return *this;
-    Rehearsal rehearsal = Rehearsal::in(*dtype, *graph, inputs);
-    for (const std::string& notice : rehearsal.notices)
+    ConvertedModel converted = convertFloats(graph, inputs, mode);
+    for (const std::string& notice : converted.notices)
         Console::notice(notice);
-    return {std::move(rehearsal.graph), std::move(rehearsal.inputs), device, options, marks, dtype};
+    Workload result = *this;
+    result.graph = std::move(converted.graph);
+    result.inputs = std::move(converted.inputs);
+    result.floats = mode;
+    return result;
 }
 
 std::string Workload::targetName() const
 {
-    return floatType ? fmt::format("{}:{}", device->name(), dtypeName(*floatType)) : device->name();
+    return RunTarget{device->name(), floats}.name();
 }
 
 void Workload::noticeFallbacks() const

@@ -1,17 +1,10 @@
 #pragma once
 
 #include "app/common/ModelOptions.h"
+#include "core/project/FloatMode.h"
 #include "core/project/Project.h"
 
 namespace backstep {
-
-/// "cpu", or "cpu:float16" for running the model in that float type.
-struct RunTarget {
-    std::string device;
-    std::optional<DType> floatType;
-
-    static RunTarget parse(std::string_view text);
-};
 
 /// All that it takes to run a model.
 struct Workload {
@@ -23,12 +16,14 @@ struct Workload {
     /// A project's breakpoints and watches.
     Marks marks;
     /// If it is not the model's own.
-    std::optional<DType> floatType;
+    std::optional<FloatMode> floats;
 
     /// Prints the notices about the inputs.
     static Workload load(const ModelOptions& given);
+    /// The same with the model in its own types. `floats` is the mode that was asked for.
+    static Workload loadUnconverted(const ModelOptions& given);
     /// Prints what the conversion loses.
-    Workload in(std::optional<DType> dtype) const;
+    Workload in(std::optional<FloatMode> mode) const;
     /// "cpu:float16"
     std::string targetName() const;
     /// Says so if the device has left work to the CPU.

@@ -2,7 +2,11 @@
 
 #include "core/base/Error.h"
 #include "core/base/Glob.h"
+#include "core/project/FloatMode.h"
 #include "core/project/ProjectFile.h"
+
+#include <charconv>
+#include <cmath>
 
 namespace backstep {
 namespace {
@@ -27,6 +31,15 @@ std::string firstFew(const std::vector<std::string>& names)
     return names.size() > shown ? fmt::format("{} and {} more", list, names.size() - shown) : list;
 }
 
+double parseLossScale(std::string_view text)
+{
+    double scale = 0;
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), scale);
+    if (error != std::errc() || end != text.data() + text.size() || !std::isfinite(scale) || scale <= 0)
+        fail("'{}' is not a loss scale: give a positive number, such as 65536", text);
+    return scale;
+}
+
 } // namespace
 
 void ModelOptions::declare(Options options, Options::Need modelNeed)
@@ -44,12 +57,17 @@ void ModelOptions::declare(Options options, Options::Need modelNeed)
                      hasSeed = true;
                  });
     options.each("--device", "NAME",
-                 "auto (a hardware GPU, else cpu), cpu, vulkan or vulkan:N; cpu:float16 converts the floats",
+                 "auto (a hardware GPU, else cpu), cpu, vulkan or vulkan:N; add :float16 or :autocast-float16",
                  [this](const std::string& name) {
                      device = name;
                      hasDevice = true;
                  });
     options.text("--loss", "NAME", run.loss, "The value whose sum is differentiated (default: the first output)");
+    options.each("--loss-scale", "X", "Multiplies the seed of the backward pass, as a GradScaler does (default 1)",
+                 [this](const std::string& number) {
+                     run.lossScale = parseLossScale(number);
+                     hasLossScale = true;
+                 });
     options.each("--wrt", "GLOB", "Gradients for these inputs and parameters only",
                  [this](const std::string& pattern) { gradientPatterns.push_back(pattern); });
     options.each("--memory", "SIZE", "Budget for history, such as 256M (default: a quarter of the device's)",
@@ -81,6 +99,8 @@ std::vector<std::string> ModelOptions::toArguments() const
         add("--device", device);
     if (!run.loss.empty())
         add("--loss", run.loss);
+    if (hasLossScale)
+        add("--loss-scale", run.lossScale);
     for (const std::string& pattern : gradientPatterns)
         add("--wrt", pattern);
     if (run.memoryBudget)
@@ -112,7 +132,9 @@ void ModelOptions::applyTo(Project& project) const
 {
     RunOptions& options = project.options;
     if (hasDevice)
-        project.device = device;
+        project.device = RunTarget::parse(device).over(RunTarget::parseSaved(project.device)).name();
+    if (hasLossScale)
+        options.lossScale = run.lossScale;
     if (hasSeed)
         options.seed = run.seed;
     if (hasMaxTrips)

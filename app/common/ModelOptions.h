@@ -21,10 +21,11 @@ struct ModelOptions {
     std::vector<std::string> gradientPatterns;
     /// Whether these were given, and so overrule a project's even at their default values.
     bool hasDevice = false;
+    bool hasLossScale = false;
     bool hasSeed = false;
     bool hasMaxTrips = false;
 
-    /// MODEL, --inputs, --input, --seed, --device, --loss, --wrt, --memory and --max-trips.
+    /// MODEL, --inputs, --input, --seed, --device, --loss, --loss-scale, --wrt, --memory and --max-trips.
     void declare(Options options, Options::Need modelNeed = Options::Need::Required);
     /// A command line that `declare` reads back as this.
     std::vector<std::string> toArguments() const;

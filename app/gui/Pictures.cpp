@@ -2,6 +2,7 @@
 
 #include "app/common/Devices.h"
 #include "core/debug/Session.h"
+#include "core/project/FloatMode.h"
 #include "core/project/Project.h"
 #include "ui/canvas/Render.h"
 #include "ui/plots/PlotFile.h"
@@ -11,10 +12,11 @@ namespace backstep {
 void renderModel(const ModelOptions& options, const std::string& file)
 {
     const Project project = options.open();
-    const std::shared_ptr<const Graph>& graph = project.graph;
     // A picture needs no inputs, so none is asked for or made up unless the user gave some.
     const bool hasInputs = !options.inputs.files.empty() || !options.inputs.assignments.empty();
-    const NamedTensors inputs = hasInputs ? resolveInputs(project, options.inputsFor(project)).tensors : project.inputs;
+    const auto [graph, inputs, notices] = convertFloats(
+        project.graph, hasInputs ? resolveInputs(project, options.inputsFor(project)).tensors : project.inputs,
+        floatModeOf(project));
     renderGraph(graph, QString::fromStdString(file),
                 {.inference = std::make_shared<Inference>(inferTypes(*graph, inputs, *openDevice("cpu")))});
 }
@@ -22,9 +24,9 @@ void renderModel(const ModelOptions& options, const std::string& file)
 void plotGradients(const ModelOptions& options, const std::string& file)
 {
     const Project project = options.open();
-    const std::shared_ptr<const Graph>& graph = project.graph;
-    Session session(graph, resolveInputs(project, options.inputsFor(project)).tensors, openDevice(options.device),
-                    project.options);
+    const auto [graph, inputs, notices] =
+        convertFloats(project.graph, resolveInputs(project, options.inputsFor(project)).tensors, floatModeOf(project));
+    Session session(graph, inputs, openDevice(RunTarget::parse(options.device).device), project.options);
     if (const Stop stop = session.seek(Position::end()); stop.reason != StopReason::End)
         fail("{}", stop.message);
 

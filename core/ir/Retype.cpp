@@ -7,31 +7,6 @@
 namespace backstep {
 namespace {
 
-Tensor retypedTensor(const Tensor& tensor, DType dtype)
-{
-    if (!isFloat(tensor.dtype()) || tensor.dtype() == dtype)
-        return tensor;
-    if (!isHalf(dtype))
-        return tensor.converted(dtype);
-    // A mask of finfo(x.dtype).min means the lowest number of whichever type it is.
-    std::vector<double> elements = tensor.toDoubles();
-    std::ranges::replace(elements, largestOf(tensor.dtype()), largestOf(dtype));
-    std::ranges::replace(elements, -largestOf(tensor.dtype()), -largestOf(dtype));
-    return Tensor::fromDoubles(dtype, tensor.sizes().vec(), elements);
-}
-
-void retypeValue(Value& value, DType dtype)
-{
-    if (Type type = value.type(); type.dtype && isFloat(*type.dtype)) {
-        type.dtype = dtype;
-        value.setType(std::move(type));
-    }
-    if (auto stored = value.stored()) {
-        stored->tensor = retypedTensor(stored->tensor, dtype);
-        value.setStored(stored);
-    }
-}
-
 /// These operators give float32 when their attribute is left out.
 void spellOutFloat32Defaults(Node& node)
 {
@@ -45,11 +20,12 @@ void retypeAttributes(Node& node, DType dtype)
 {
     if (dtype != DType::Float32)
         spellOutFloat32Defaults(node);
+    node.removeAttribute("autocast");
     const Attributes attributes = node.attributes();
     for (const auto& [name, attribute] : attributes) {
         const auto* text = std::get_if<std::string>(&attribute);
         if (const auto* tensor = std::get_if<Tensor>(&attribute))
-            node.setAttribute(name, retypedTensor(*tensor, dtype));
+            node.setAttribute(name, retypedFloats(*tensor, dtype));
         else if (text && (name == "to" || name == "dtype") && isFloat(parseDType(*text).value_or(DType::Bool)))
             node.setAttribute(name, std::string(dtypeName(dtype)));
     }
@@ -57,11 +33,36 @@ void retypeAttributes(Node& node, DType dtype)
 
 } // namespace
 
+Tensor retypedFloats(const Tensor& tensor, DType dtype)
+{
+    if (!isFloat(tensor.dtype()) || tensor.dtype() == dtype)
+        return tensor;
+    if (!isHalf(dtype))
+        return tensor.converted(dtype);
+    // A mask of finfo(x.dtype).min means the lowest number of whichever type it is.
+    std::vector<double> elements = tensor.toDoubles();
+    std::ranges::replace(elements, largestOf(tensor.dtype()), largestOf(dtype));
+    std::ranges::replace(elements, -largestOf(tensor.dtype()), -largestOf(dtype));
+    return Tensor::fromDoubles(dtype, tensor.sizes().vec(), elements);
+}
+
+void retypeFloats(Value& value, DType dtype)
+{
+    if (Type type = value.type(); type.dtype && isFloat(*type.dtype)) {
+        type.dtype = dtype;
+        value.setType(std::move(type));
+    }
+    if (auto stored = value.stored()) {
+        stored->tensor = retypedFloats(stored->tensor, dtype);
+        value.setStored(stored);
+    }
+}
+
 void retypeFloats(Node& node, DType dtype)
 {
     retypeAttributes(node, dtype);
     for (Value* value : valuesDefinedBy(node))
-        retypeValue(*value, dtype);
+        retypeFloats(*value, dtype);
     for (const Block* block : node.blocks()) {
         for (Node* inner : block->nodes())
             retypeFloats(*inner, dtype);
@@ -71,7 +72,7 @@ void retypeFloats(Node& node, DType dtype)
 void retypeFloats(Graph& graph, DType dtype)
 {
     for (Value* input : graph.root()->inputs())
-        retypeValue(*input, dtype);
+        retypeFloats(*input, dtype);
     for (Node* node : graph.root()->nodes())
         retypeFloats(*node, dtype);
 }
@@ -79,7 +80,7 @@ void retypeFloats(Graph& graph, DType dtype)
 NamedTensors retypedFloats(NamedTensors tensors, DType dtype)
 {
     for (NamedTensor& entry : tensors)
-        entry.tensor = retypedTensor(entry.tensor, dtype);
+        entry.tensor = retypedFloats(entry.tensor, dtype);
     return tensors;
 }
 

@@ -4,6 +4,10 @@
 
 namespace backstep {
 
+/// A tensor of floats in the float type `dtype`, and any other as it is.
+Tensor retypedFloats(const Tensor& tensor, DType dtype);
+/// Of its declared type, and of what it stores.
+void retypeFloats(Value& value, DType dtype);
 /// Makes literals, dtype attributes and declared types of the other float type `dtype`, in the node and its blocks.
 void retypeFloats(Node& node, DType dtype);
 /// The same for every node, and for the inputs and what they store.

@@ -1,4 +1,5 @@
 #include "core/base/Error.h"
+#include "core/ops/MixedPrecision.h"
 #include "core/ops/Operator.h"
 
 #include <array>
@@ -9,7 +10,7 @@ namespace {
 const AttributeSpec* findSpec(const Operator& definition, std::string_view name)
 {
     const auto found = std::ranges::find(definition.attributes, name, &AttributeSpec::name);
-    return found == definition.attributes.end() ? nullptr : &*found;
+    return found == definition.attributes.end() ? findPrecisionAttribute(name) : &*found;
 }
 
 std::string_view kindOf(const Attribute& attribute)

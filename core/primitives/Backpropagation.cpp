@@ -14,9 +14,10 @@ void Backpropagation::want(Expr operand, Expr pending)
     m_gradients[operand.id()] = pending;
 }
 
-Expr Backpropagation::gradientOf(Expr operand) const
+Expr Backpropagation::gradientOf(Expr operand, bool staysWide) const
 {
-    return narrowed(m_gradients.at(operand.id()), m_first);
+    const Expr gradient = m_gradients.at(operand.id());
+    return staysWide ? gradient : narrowed(gradient, m_first);
 }
 
 void Backpropagation::markActive()

@@ -17,8 +17,8 @@ public:
     void want(Expr operand, Expr pending);
     /// Undefined gradients are absent, and so is whatever depends on those alone.
     void run(ArrayRef<Expr> results, ArrayRef<Expr> gradients);
-    /// Rounded to its dtype.
-    Expr gradientOf(Expr operand) const;
+    /// Rounded to its dtype, unless it `staysWide`.
+    Expr gradientOf(Expr operand, bool staysWide = false) const;
 
 private:
     bool isActive(int id) const { return m_gradients.contains(id); }

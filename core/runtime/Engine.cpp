@@ -123,7 +123,7 @@ Tensor Engine::write(Tensor base, int axis, std::int64_t start, Tensor part, Com
 {
     const auto function = [axis, combine](prim::Trace&, const std::vector<prim::Expr>& x) {
         const prim::Expr values = x[2].rank() < x[0].rank() ? unsqueeze(x[2], axis) : x[2];
-        return std::vector{narrowed(update(x[0], axis, x[1], values, combine))};
+        return std::vector{narrowed(update(x[0], axis, x[1], cast(values, x[0].dtype()), combine))};
     };
     JitFunction& write = m_writes.try_emplace({axis, combine}, *m_device, function).first->second;
     return write(argumentsOf(std::move(base), Tensor::scalar(start), std::move(part))).front();

@@ -35,6 +35,17 @@ NamedTensor fetchLoss(const Machine& machine)
             Tensor::fromDoubles(DType::Float64, {std::ssize(elements)}, elements)};
 }
 
+/// As `GradScaler.unscale_` leaves it. Half precision becomes float32, or what the scale has saved would be lost again.
+Tensor unscaled(const Tensor& gradient, double lossScale)
+{
+    if (lossScale == 1)
+        return gradient;
+    std::vector<double> elements = gradient.toDoubles();
+    for (double& element : elements)
+        element /= lossScale;
+    return Tensor::fromDoubles(heldAs(gradient.dtype()), gradient.sizes().vec(), elements);
+}
+
 } // namespace
 
 struct Executable::State {
@@ -73,9 +84,10 @@ Executable::Gradients Executable::differentiate(const NamedTensors& inputs)
         if (!isFloat(input.dtype()))
             continue;
         const auto* gradient = std::get_if<Tensor>(&machine.gradient(slot));
+        const Tensor scaled =
+            gradient ? engine.device().download(*gradient) : Tensor::full(input.dtype(), input.sizes().vec(), 0);
         result.gradients.push_back(
-            {engine.program().slot(slot).value->name(),
-             gradient ? engine.device().download(*gradient) : Tensor::full(input.dtype(), input.sizes().vec(), 0)});
+            {engine.program().slot(slot).value->name(), unscaled(scaled, engine.options().lossScale)});
     }
     return result;
 }

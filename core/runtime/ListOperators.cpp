@@ -1,5 +1,6 @@
 #include "core/runtime/ListOperators.h"
 
+#include "core/ops/CommonDType.h"
 #include "core/runtime/NodeTrace.h"
 #include "core/runtime/loop/Rows.h"
 
@@ -182,10 +183,14 @@ Tensor ListOperators::join()
     const int axis = normalizeAxis(listAttribute(m_node, "axis"), first.rank() + (stacks ? 1 : 0));
     Dims sizes = first.sizes().vec();
     std::int64_t total = 0;
+    DType dtype = first.dtype();
     parts.forEachDefined([&](std::int64_t index, const Tensor& part) {
         if (!stacks && part.rank() == first.rank())
             sizes[axis] = part.sizes()[axis];
-        if (part.dtype() != first.dtype() || !part.sizes().equals(sizes))
+        // Under autocast, a first state in float32 may be followed by others in half precision.
+        const bool isAlike = part.dtype() == first.dtype() || (isFloat(dtype) && heldAs(part.dtype()) == heldAs(dtype));
+        dtype = commonDType(dtype, part.dtype());
+        if (!isAlike || !part.sizes().equals(sizes))
             fail("element {} is {}, which does not join with element 0, {}", index,
                  formatType(part.dtype(), part.sizes()), formatType(first.dtype(), first.sizes()));
         total += stacks ? 1 : sizes[axis];
@@ -195,7 +200,7 @@ Tensor ListOperators::join()
     sizes[axis] = total;
 
     Engine& engine = m_machine.engine();
-    Tensor joined(Layout::rowMajor(first.dtype(), sizes), engine.device().allocate(first.dtype(), elementCount(sizes)));
+    Tensor joined(Layout::rowMajor(dtype, sizes), engine.device().allocate(dtype, elementCount(sizes)));
     std::int64_t start = 0;
     for (std::int64_t index = 0; index < parts.size();) {
         // What a stretch of trips appended lies side by side, and is copied in one go.
@@ -251,10 +256,16 @@ void ListOperators::joinBackward(const Tensor& gradient)
     const int axis = normalizeAxis(listAttribute(m_node, "axis"), gradient.rank());
     TensorList gradients;
     std::int64_t start = 0;
+    Engine& engine = m_machine.engine();
+    std::map<DType, Tensor> byDType{{gradient.dtype(), gradient}};
     list().forEachDefined([&](std::int64_t index, const Tensor& part) {
+        Tensor& whole = byDType[part.dtype()];
+        if (!whole.defined()) {
+            const Layout layout = Layout::rowMajor(part.dtype(), gradient.sizes().vec());
+            whole = engine.write(engine.filled(layout, 0), axis, 0, gradient, Combine::Replace);
+        }
         const bool wasStacked = part.rank() < gradient.rank();
-        gradients.append(wasStacked ? gradient.selected(axis, index)
-                                    : gradient.sliced(axis, start, part.sizes()[axis]));
+        gradients.append(wasStacked ? whole.selected(axis, index) : whole.sliced(axis, start, part.sizes()[axis]));
         start += wasStacked ? 1 : part.sizes()[axis];
     });
     m_machine.m_work += gradient.count() * static_cast<std::int64_t>(elementSize(gradient.dtype()));

@@ -36,19 +36,19 @@ void Machine::beginBackward()
     const Slot loss = program().loss();
     if (loss == noSlot || loss == program().missingSlot())
         fail("there is no output to be the loss");
-    const auto onesLike = [&](const Tensor& tensor) {
+    const auto seedFor = [&](const Tensor& tensor) {
         if (!isFloat(tensor.dtype()))
             fail("the loss {} is {}, which has no gradient; --loss chooses another", program().slot(loss).value->name(),
                  formatType(tensor.dtype(), tensor.sizes()));
-        return m_engine->filled(tensor.layout(), 1);
+        return m_engine->filled(tensor.layout(), m_engine->options().lossScale);
     };
     Datum seed;
     if (const auto* list = std::get_if<TensorList>(&value(loss))) {
-        TensorList ones;
-        list->forEachDefined([&](std::int64_t, const Tensor& element) { ones.append(onesLike(element)); });
-        seed = std::move(ones);
+        TensorList seeds;
+        list->forEachDefined([&](std::int64_t, const Tensor& element) { seeds.append(seedFor(element)); });
+        seed = std::move(seeds);
     } else {
-        seed = onesLike(std::get<Tensor>(value(loss)));
+        seed = seedFor(std::get<Tensor>(value(loss)));
     }
     m_position.pass = Pass::Backward;
     m_gradients.resize(m_values.size());

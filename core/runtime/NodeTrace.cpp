@@ -2,6 +2,7 @@
 
 #include "core/base/Error.h"
 #include "core/ops/BeyondOnnx.h"
+#include "core/ops/MixedPrecision.h"
 #include "core/primitives/Backpropagation.h"
 
 namespace backstep {
@@ -53,13 +54,14 @@ NodeTrace::NodeTrace(const Program::NodeInfo& node, prim::Trace& trace, std::vec
     if (!node.definition)
         throw Error(whyUnsupported(*node.node));
     const int outputCount = countOf(node.outputs);
-    outputs = node.definition->compute(
-        Call(*node.definition, node.node->attributes(), trace, inputs, outputCount, randomKey));
+    outputs = node.definition->compute(Call(*node.definition, node.node->attributes(), trace,
+                                            autocastOperands(*node.node, inputs), outputCount, randomKey));
     if (countOf(outputs) < outputCount)
         fail("it has {} results, but {} are asked for", outputs.size(), outputCount);
     outputs.resize(outputCount);
+    const bool keepsDigits = isFused(*node.node);
     for (prim::Expr& output : outputs)
-        output = narrowed(output, first);
+        output = keepsDigits && output.defined() && isHalf(output.dtype()) ? output : narrowed(output, first);
     end = trace.size();
 }
 

@@ -1,6 +1,7 @@
 #include "core/runtime/Segment.h"
 
 #include "core/base/Error.h"
+#include "core/ops/MixedPrecision.h"
 #include "core/primitives/Backpropagation.h"
 #include "core/runtime/Machine.h"
 #include "core/runtime/NodeTrace.h"
@@ -194,7 +195,7 @@ private:
         }
         backpropagation.run(traced.outputs, incoming);
         for (const auto& [slot, input] : wanted) {
-            const Expr total = backpropagation.gradientOf(input);
+            const Expr total = backpropagation.gradientOf(input, isFused(*m_program.slot(slot).value));
             if (total.id() != std::exchange(m_gradients[slot], total).id())
                 m_changed.insert(slot);
         }

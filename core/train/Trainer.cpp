@@ -85,7 +85,7 @@ public:
         auto summary = result.summaries.begin();
         for (const Tensor& gradient : result.gradients) {
             const std::optional<double> norm =
-                gradient.defined() ? std::optional((summary++)->fullNorm()) : std::nullopt;
+                gradient.defined() ? std::optional((summary++)->fullNorm() / project.options.lossScale) : std::nullopt;
             report.parameters.push_back({norm});
             report.gradientNorm =
                 std::isnan(norm.value_or(0)) ? *norm : std::hypot(report.gradientNorm, norm.value_or(0));
@@ -99,7 +99,7 @@ public:
         const double scale =
             options.clipNorm ? std::min(1.0, *options.clipNorm / (report.gradientNorm + clippingEpsilon)) : 1;
         const std::vector<Tensor> before = weights.tensors();
-        optimizer.update(weights, result.gradients, scale, options.rate);
+        optimizer.update(weights, result.gradients, scale / project.options.lossScale, options.rate);
         ++steps;
         if (wishes.measuresUpdates)
             measureUpdates(before, report);

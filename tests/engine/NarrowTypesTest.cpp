@@ -1,7 +1,7 @@
 #include "core/debug/Compare.h"
 #include "core/debug/Diagnosis.h"
-#include "core/ir/Rehearsal.h"
 #include "core/jit/JitFunction.h"
+#include "core/project/FloatMode.h"
 #include "core/runtime/Executable.h"
 #include "core/tensor/Packing.h"
 #include "tests/engine/Programs.h"
@@ -100,12 +100,16 @@ NamedTensors storedInputsOf(const Graph& graph)
     return inputs;
 }
 
+ConvertedModel modelIn(DType dtype, const std::shared_ptr<const Graph>& graph)
+{
+    return convertFloats(graph, storedInputsOf(*graph), FloatMode{dtype});
+}
+
 std::unique_ptr<Session> sessionIn(DType dtype, std::string_view text,
                                    const std::shared_ptr<Device>& where = device("cpu"))
 {
-    const auto graph = parseGraph(text);
-    Rehearsal rehearsal = Rehearsal::in(dtype, *graph, storedInputsOf(*graph));
-    return std::make_unique<Session>(std::move(rehearsal.graph), rehearsal.inputs, where, RunOptions());
+    const ConvertedModel model = modelIn(dtype, parseGraph(text));
+    return std::make_unique<Session>(model.graph, model.inputs, where, RunOptions());
 }
 
 QString diagnosisInHalves(std::string_view text, const std::shared_ptr<Device>& where = device("cpu"))
@@ -198,8 +202,8 @@ private slots:
                 body(%i, %y) { return add(%i, 1), add(%y, %w) }
             }
             return %sum })");
-        Rehearsal half = Rehearsal::in(DType::BFloat16, *graph, storedInputsOf(*graph));
-        const auto result = Executable(std::move(half.graph), rowDevice(), {}).differentiate(half.inputs);
+        const ConvertedModel half = modelIn(DType::BFloat16, graph->clone());
+        const auto result = Executable(half.graph, rowDevice(), {}).differentiate(half.inputs);
         QCOMPARE(result.loss.tensor.item(), 256);
         QCOMPARE(findTensor(result.gradients, "w")->item(), 256);
     }
@@ -225,11 +229,11 @@ private slots:
 
     void aConstantOrAnInputThatIsTooLargeIsBlamed()
     {
-        verifySays(diagnosisInHalves("graph g(%x = 0.5) { return mul(%x, 65536.0) }"), {"Inf born in cast", "65536"});
-        verifySays(diagnosisInHalves("graph g(%x = [1.0, 1e5]) { return relu(%x) }"), {"x_as_float16", "100000"});
+        verifySays(diagnosisInHalves("graph g(%x = 0.5) { return mul(%x, [1.0, 65536.0]) }"),
+                   {"Inf born in mul", "65536"});
+        verifySays(diagnosisInHalves("graph g(%x = [1.0, 1e5]) { return relu(%x) }"), {"Inf born in relu", "100000"});
         const auto graph = parseGraph("graph g(%x = 0.0) { return log(add(%x, 1e-12)) }");
-        verifySays(Rehearsal::in(DType::Float16, *graph, storedInputsOf(*graph)).notices.at(0).c_str(),
-                   {"(1e-12) is 0 in float16"});
+        verifySays(modelIn(DType::Float16, graph->clone()).notices.at(0).c_str(), {"(1e-12) is 0 in float16"});
     }
 
     void compareShowsWhereHalfPrecisionBreaks()

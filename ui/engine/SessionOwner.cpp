@@ -11,8 +11,9 @@ SessionOwner::SessionOwner(DeviceFactory devices, std::function<bool()> onProgre
 
 SessionOwner::~SessionOwner() = default;
 
-void SessionOwner::openDevice(const std::string& name)
+void SessionOwner::openDevice(const std::string& target)
 {
+    const std::string name = RunTarget::parseSaved(target).device;
     closeDeviceIfLost();
     if (m_device && name == m_deviceName)
         return;
@@ -34,10 +35,15 @@ void SessionOwner::prepare(const Project& project, const InputRemarks& remarks)
 {
     m_interpreter.reset();
     m_formerSession = std::move(m_session);
-    if (project.graph != m_graph)
-        m_formerSession.reset();
     const bool keepsHistory = haveSameInputs(project, m_project);
-    if (project.graph != m_graph || !keepsHistory)
+    // A float mode makes a graph of its own, which depends on the inputs.
+    const std::optional<FloatMode> floats = floatModeOf(project);
+    const bool keepsGraph = project.graph == m_graph && floats == floatModeOf(m_project) && (!floats || keepsHistory);
+    if (!keepsGraph) {
+        m_formerSession.reset();
+        m_converted = {};
+    }
+    if (!keepsGraph || !keepsHistory)
         m_keepsakes.reset();
     m_project = project;
     m_remarks = remarks;
@@ -57,8 +63,8 @@ std::unique_ptr<Session> SessionOwner::startSession(const InputRemarks& remarks)
 {
     if (!m_host)
         m_host = m_devices.open("cpu");
-    const auto infer = [&](const NamedTensors& tensors) {
-        m_preparation.inference = std::make_shared<Inference>(inferTypes(*m_graph, tensors, *m_host));
+    const auto infer = [&](const Graph& model, const NamedTensors& tensors) {
+        m_preparation.inference = std::make_shared<Inference>(inferTypes(model, tensors, *m_host));
     };
     const auto notify = [this](const std::vector<std::string>& notices) {
         for (const std::string& notice : notices)
@@ -73,16 +79,19 @@ std::unique_ptr<Session> SessionOwner::startSession(const InputRemarks& remarks)
         inputs = resolveInputs(m_project, {.seed = m_project.options.seed});
     } catch (const Error&) {
         m_preparation.lacksInputs = true;
-        infer(m_project.inputs);
+        infer(*m_graph, m_project.inputs);
         throw;
     }
-    infer(inputs.tensors);
+    if (const std::optional<FloatMode> floats = floatModeOf(m_project); !floats || !m_converted.graph)
+        m_converted = convertFloats(m_graph, std::move(inputs.tensors), floats);
+    infer(*m_converted.graph, m_converted.inputs);
     notify(remarks.notices);
     notify(inputs.notices);
+    notify(m_converted.notices);
 
     openDevice(m_project.device);
     m_preparation.device = QString::fromStdString(m_device->name());
-    auto session = std::make_unique<Session>(m_graph, std::move(inputs.tensors), m_device, m_project.options);
+    auto session = std::make_unique<Session>(m_converted.graph, m_converted.inputs, m_device, m_project.options);
     session->setSkippedNodes(m_skippedNodes);
     // The project does not hold the numbers of breakpoints.
     if (m_formerSession)
@@ -162,7 +171,7 @@ RunState SessionOwner::state(bool isUnderWay)
 RunRecipe SessionOwner::recipe()
 {
     const RunOptions& options = session().options();
-    return {m_graph, resolveInputs(m_project, {.seed = options.seed}).tensors, m_device, m_host, options};
+    return {m_converted.graph, m_converted.inputs, m_device, m_host, options};
 }
 
 bool haveSameInputs(const Project& left, const Project& right)
@@ -178,7 +187,7 @@ bool runAlike(const Project& left, const Project& right)
     const auto settings = [](const Project& project) {
         const RunOptions& options = project.options;
         return std::tie(project.graph, project.device, options.loss, options.withRespectTo, options.memoryBudget,
-                        options.maxTrips);
+                        options.maxTrips, options.lossScale);
     };
     return settings(left) == settings(right) && haveSameInputs(left, right);
 }

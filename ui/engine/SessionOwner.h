@@ -2,6 +2,7 @@
 
 #include "core/debug/CarryOver.h"
 #include "core/debug/language/Interpreter.h"
+#include "core/project/FloatMode.h"
 #include "ui/engine/State.h"
 
 namespace backstep::ui {
@@ -17,7 +18,7 @@ public:
     const std::shared_ptr<const Graph>& graph() const { return m_graph; }
     const DeviceFactory& devices() const { return m_devices; }
     /// Has it ready for the next `prepare`, or fails and changes nothing.
-    void openDevice(const std::string& name);
+    void openDevice(const std::string& target);
 
     /// Ends the session and starts one for `project`. If that cannot be done, the preparation says why.
     void prepare(const Project& project, const InputRemarks& remarks);
@@ -51,6 +52,8 @@ private:
     std::string m_deviceName;
     std::shared_ptr<const Graph> m_graph;
     Project m_project;
+    /// What the session runs: the graph in the project's float mode. Null until a session has needed it.
+    ConvertedModel m_converted;
     InputRemarks m_remarks;
     /// Those of a session that had to end, until there is another.
     std::optional<Keepsakes> m_keepsakes;

@@ -2,6 +2,7 @@
 
 #include "core/formats/Model.h"
 #include "core/formats/arrays/Arrays.h"
+#include "core/project/FloatMode.h"
 #include "core/project/ProjectFile.h"
 #include "ui/files/ProjectFiles.h"
 #include "ui/files/RecentFiles.h"
@@ -84,8 +85,9 @@ void FileMenu::setDefaults(const RunOptions& options, const std::string& device)
 
 Setup FileMenu::defaultSetup() const
 {
+    // The next model gets the device, but not the float type that was chosen for this one.
     const bool hasDevice = !m_editor.workspace().preparation().device.isEmpty();
-    return {.device = hasDevice ? m_editor.project().device : m_defaultDevice,
+    return {.device = RunTarget::parseSaved(hasDevice ? m_editor.project().device : m_defaultDevice).device,
             .adjust = [options = m_defaultOptions](Project& project) { project.options = options; }};
 }
 

@@ -2,6 +2,7 @@
 
 #include "core/base/Files.h"
 #include "core/formats/Model.h"
+#include "core/project/FloatMode.h"
 #include "core/project/ProjectFile.h"
 #include "ui/widgets/Style.h"
 #include "ui/widgets/Widgets.h"
@@ -29,7 +30,8 @@ Opened withSetup(Opened opened, const Setup& setup)
     if (setup.adjust)
         setup.adjust(opened.project);
     if (!setup.device.empty())
-        opened.project.device = setup.device;
+        opened.project.device =
+            RunTarget::parse(setup.device).over(RunTarget::parseSaved(opened.project.device)).name();
     try {
         InputRequest request = setup.inputs;
         request.seed = opened.project.options.seed;

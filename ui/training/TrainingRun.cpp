@@ -1,6 +1,7 @@
 #include "ui/training/TrainingRun.h"
 
 #include "core/project/Draft.h"
+#include "core/project/FloatMode.h"
 #include "core/train/LiveTraining.h"
 #include "core/train/Parameters.h"
 
@@ -91,7 +92,7 @@ void TrainingRun::train(Trainer::Setup setup, const QString& dataFile, std::int6
                         const DeviceFactory& devices)
 {
     setup.dataFile = dataFile.toStdString();
-    setup.devices = {devices.open(setup.project.device)};
+    setup.devices = {devices.open(RunTarget::parseSaved(setup.project.device).device)};
     LiveTraining training(std::move(setup), progress.curves);
     Trainer& trainer = training.trainer();
     if (progress.trained != trainer.trained())

@@ -1,5 +1,7 @@
 #include "ui/window/RunControls.h"
 
+#include "core/project/Edits.h"
+#include "core/project/FloatMode.h"
 #include "ui/widgets/Icons.h"
 #include "ui/widgets/Style.h"
 #include "ui/widgets/Widgets.h"
@@ -162,9 +164,32 @@ void RunControls::fillLossMenu(QMenu& menu)
 
 void RunControls::fillDeviceMenu(QMenu& menu)
 {
+    const RunTarget current = RunTarget::parseSaved(m_editor.project().device);
+    const auto choose = [this](const RunTarget& target) {
+        return [this, name = QString::fromStdString(target.name())] { m_editor.setDevice(name); };
+    };
     for (const DeviceChoice& device : m_workspace.devices()) {
         addMenuChoice(menu, device.name + "   " + device.description, device.name == m_workspace.preparation().device,
-                      [this, name = device.name] { m_editor.setDevice(name); });
+                      choose({device.name.toStdString(), current.floats}));
+    }
+    menu.addSeparator();
+    addMenuChoice(menu, tr("The model's own float types"), !current.floats, choose({current.device}));
+    for (const FloatMode& mode : FloatMode::all())
+        addMenuChoice(menu, QString::fromStdString(mode.name()), mode == current.floats,
+                      choose({current.device, mode}));
+    menu.addSeparator();
+    addLossScales(*menu.addMenu(tr("Loss scale")));
+}
+
+void RunControls::addLossScales(QMenu& menu)
+{
+    const double current = m_editor.project().options.lossScale;
+    for (const double scale : std::set{1.0, 0x1p4, 0x1p8, 0x1p10, 0x1p12, 0x1p14, 0x1p16, 0x1p20, 0x1p24, current}) {
+        addMenuChoice(menu, QString::number(scale, 'g', 10), scale == current, [this, scale] {
+            RunOptions options = m_editor.project().options;
+            options.lossScale = scale;
+            m_editor.attempt(edits::setRunOptions(std::move(options)));
+        });
     }
 }
 
@@ -215,8 +240,11 @@ void RunControls::refresh()
     const QString& device = m_workspace.preparation().device;
     m_loss->setText(
         tr("Loss  %1").arg(withoutMnemonics(m_loss->fontMetrics().elidedText(lossName, Qt::ElideMiddle, 90))));
-    m_device->setText(
-        tr("Device  %1").arg(device.isEmpty() ? QString::fromStdString(m_editor.project().device) : device));
+    RunTarget target = RunTarget::parseSaved(m_editor.project().device);
+    target.device = device.isEmpty() ? target.device : device.toStdString();
+    const double scale = m_editor.project().options.lossScale;
+    m_device->setText(tr("Device  %1").arg(QString::fromStdString(target.name())) +
+                      (scale == 1 ? QString() : tr(", loss × %1").arg(scale, 0, 'g', 10)));
 }
 
 } // namespace backstep::ui

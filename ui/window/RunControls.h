@@ -29,6 +29,7 @@ private:
     void addChoosers();
     void fillLossMenu(QMenu& menu);
     void fillDeviceMenu(QMenu& menu);
+    void addLossScales(QMenu& menu);
     const Value* loss() const;
     const Node* targetNode() const;
     std::optional<ValueId> targetValue() const;

@@ -2,6 +2,7 @@
 // `m_gradients` holds the marked elements of each gradient as it stands at the gap being visited.
 
 #include "core/debug/diagnosis/Origins.h"
+#include "core/ops/MixedPrecision.h"
 #include "core/primitives/Backpropagation.h"
 
 namespace backstep {
@@ -116,7 +117,8 @@ void Origins::followNodeGradient(const Position& after, const Program::NodeInfo&
     std::map<int, Marks> marks;
     for (const Slot slot : asked) {
         const Trail trail = std::move(m_gradients.extract(slot).mapped());
-        if (const prim::Expr total = backpropagation.gradientOf(values.at(slot)); total.defined())
+        const bool staysWide = isFused(*m_program.slot(slot).value);
+        if (const prim::Expr total = backpropagation.gradientOf(values.at(slot), staysWide); total.defined())
             mergeMarks(marks[total.id()], trail.begin()->second);
     }
     Autopsy autopsy(trace, device);

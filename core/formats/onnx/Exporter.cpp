@@ -3,6 +3,7 @@
 #include "core/base/Error.h"
 #include "core/cpu/CpuDevice.h"
 #include "core/formats/onnx/export/Blocks.h"
+#include "core/formats/onnx/export/Roundings.h"
 #include "core/formats/onnx/export/Soundness.h"
 #include "core/formats/onnx/export/Writer.h"
 #include "core/runtime/Executable.h"
@@ -164,6 +165,8 @@ OnnxExport exportOnnx(const Graph& graph, const NamedTensors& sampleInputs)
 {
     onnx::requireExportable(graph);
     const std::vector<Type> types = onnx::typesOf(graph, sampleInputs);
+    if (const std::unique_ptr<Graph> spelledOut = onnx::withRoundingsSpelledOut(graph, types))
+        return exportOnnx(*spelledOut, sampleInputs);
     const onnx::Forms forms(graph, types);
     onnx::Draft draft{.model = {.opset = onnx::exportedOpset}};
     onnx::reserveNames(graph, draft);

@@ -3,6 +3,7 @@
 #include "core/ir/Retype.h"
 #include "core/ops/Operator.h"
 #include "core/project/Draft.h"
+#include "core/project/FloatMode.h"
 #include "core/project/Surgery.h"
 
 namespace backstep::edits {
@@ -150,8 +151,7 @@ Edit setFloatType(std::optional<NodeId> frame, DType dtype)
                 if (frame) {
                     FrameRetyping(draft, requireFrame(draft.graph(), *frame), dtype).run();
                 } else {
-                    retypeFloats(draft.graph(), dtype);
-                    draft.project.inputs = retypedFloats(std::move(draft.project.inputs), dtype);
+                    convertFloats(draft.graph(), draft.project.inputs, {dtype});
                 }
                 return Created();
             }};

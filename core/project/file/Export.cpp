@@ -1,6 +1,7 @@
 #include "core/base/Files.h"
 #include "core/formats/onnx/Exporter.h"
 #include "core/ir/Text.h"
+#include "core/project/FloatMode.h"
 #include "core/project/ProjectFile.h"
 
 namespace backstep {
@@ -28,6 +29,13 @@ std::vector<std::string> exportProject(const Project& project, const std::filesy
     if (extension == projectExtension) {
         saveProject(project, path);
         return {};
+    }
+    // A model file has no place for a float mode either, so it is applied.
+    if (const std::optional<FloatMode> floats = floatModeOf(project)) {
+        ConvertedModel converted = convertFloats(project.graph, project.inputs, floats);
+        std::ranges::move(exportProject({converted.graph, converted.inputs}, path),
+                          std::back_inserter(converted.notices));
+        return std::move(converted.notices);
     }
     if (extension == ".bir") {
         writeFileAtomically(path, printGraph(*withGivenParameters(project)));

@@ -177,7 +177,7 @@ private:
         const NodeTrace traced(node, m_trace, std::move(operands), key);
         const auto isInHalf = [](Expr x) { return x.defined() && isHalf(x.dtype()); };
         if (m_machine.engine().differentiates() && node.isDifferentiated &&
-            std::ranges::any_of(traced.inputs, isInHalf))
+            (std::ranges::any_of(traced.inputs, isInHalf) || std::ranges::any_of(traced.outputs, isInHalf)))
             throw NoStretch("its gradients are rounded to half precision at every node");
         std::vector<TracedValue> outputs;
         for (const Expr output : traced.outputs)

@@ -6,6 +6,7 @@
 #include "core/formats/onnx/export/Writer.h"
 #include "core/ops/BeyondOnnx.h"
 #include "core/ops/Convention.h"
+#include "core/ops/MixedPrecision.h"
 
 namespace backstep::onnx {
 namespace {
@@ -68,7 +69,7 @@ AttributeDefs spelledAttributes(const Node& node)
         // These are ours alone, or change nothing for the dtypes that we have and are newer than our opset.
         static const std::set<std::string_view> omitted{conventionAttribute, "optional_batch", promoteAttribute,
                                                         "round_mode",        "stash_type",     "where_one"};
-        if (!omitted.contains(name))
+        if (!omitted.contains(name) && !findPrecisionAttribute(name))
             attributes[name] = dtype ? Attribute(codeOfDType(name == "dtype" ? heldAs(*dtype) : *dtype))
                                      : Operation::settingOf(node, name);
     }

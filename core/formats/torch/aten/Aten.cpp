@@ -1,8 +1,6 @@
 #include "core/formats/torch/aten/Table.h"
 #include "core/ops/BeyondOnnx.h"
 
-#include <set>
-
 namespace backstep::aten {
 namespace {
 
@@ -100,53 +98,10 @@ void collectRunTimeValues(const Symbol& symbol, std::vector<Value*>& values)
         collectRunTimeValues(item, values);
 }
 
-/// The half-precision dtype of all its floats, for an operator that is one kernel in PyTorch and several nodes here.
-/// PyTorch keeps what lies between those in float32, where it does not overflow.
-std::optional<DType> halfOfFusedOperator(const Invocation& invocation)
-{
-    static const std::set<std::string_view> fused{"scaled_dot_product_attention",
-                                                  "var",
-                                                  "std",
-                                                  "var_mean",
-                                                  "std_mean",
-                                                  "addcmul",
-                                                  "addcdiv",
-                                                  "lerp",
-                                                  "hypot",
-                                                  "cdist",
-                                                  "_cdist_forward",
-                                                  "_weight_norm",
-                                                  "softplus",
-                                                  "logit",
-                                                  "logaddexp"};
-    if (!fused.contains(bareOperatorName(invocation.name)))
-        return std::nullopt;
-    Symbols floats = invocation.positional;
-    for (const auto& [name, argument] : invocation.keywords)
-        floats.push_back(argument);
-    std::erase_if(floats, [](const Symbol& x) { return !x.isTensor() || !isFloat(x.dtype.value_or(DType::Float32)); });
-    const std::optional<DType> dtype = sharedFacts(floats).dtype;
-    return dtype && isHalf(*dtype) ? dtype : std::nullopt;
-}
-
-Symbol lowerInFloat32(const Emitter& emit, Invocation invocation, DType half)
-{
-    const auto widen = [&](Symbol& x) { x = x.isTensor() && x.dtype == half ? emit.cast(x, DType::Float32) : x; };
-    std::ranges::for_each(invocation.positional, widen);
-    for (auto& [name, argument] : invocation.keywords)
-        widen(argument);
-    Symbol result = lower(emit.builder(), invocation).result;
-    for (Symbol& item : result.items)
-        item = emit.cast(item, half);
-    return result.hasItems() ? result : emit.cast(result, half);
-}
-
 } // namespace
 
 Outcome lower(const Builder& builder, const Invocation& invocation)
 {
-    if (const std::optional<DType> half = halfOfFusedOperator(invocation))
-        return {lowerInFloat32(Emitter(builder), invocation, *half)};
     const Variant variant = findVariant(invocation.name);
     const auto [overload, a] = bindOverload(builder, variant, invocation);
     a.isView = overload->mayGiveView;

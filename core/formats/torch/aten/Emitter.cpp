@@ -214,8 +214,13 @@ Symbol Emitter::castToCode(const Operand& operand, const Symbol& code) const
 {
     if (code.isNone())
         return operand.symbol();
-    if (const auto known = knownInteger(code))
+    if (const auto known = knownInteger(code)) {
+        const Symbol x = operand.symbol();
+        // `x.float()` changes nothing in float32, but must be there when the model is run in half precision.
+        if (x.isTensor() && x.dtype == DType::Float32 && dtypeOfScalarType(*known) == DType::Float32)
+            return same("cast", {x}, {{"to", std::string(dtypeName(DType::Float32))}});
         return cast(operand, dtypeOfScalarType(*known));
+    }
     const Node* origin = code.value ? code.value->node() : nullptr;
     if (!origin || origin->op() != "dtype_code")
         refuse("a dtype that the run decides is supported only as that of a tensor, x.dtype");

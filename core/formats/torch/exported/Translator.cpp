@@ -1,6 +1,7 @@
 #include "core/formats/torch/exported/Translator.h"
 
 #include "core/formats/torch/aten/Emitter.h"
+#include "core/ops/MixedPrecision.h"
 
 #include <set>
 
@@ -310,7 +311,12 @@ Variables Translator::inlineAutocast(const FxArgument& graph, const Variables& i
 {
     Translator region(m_graph, m_builder, m_origins, m_recordsGradients);
     region.m_mayAutocast = true;
-    return region.inlineGraph(graph, inputs, m_recordsGradients);
+    Graph& target = *m_builder.block()->graph();
+    const NodeId first = target.nodeIdLimit();
+    Variables results = region.inlineGraph(graph, inputs, m_recordsGradients);
+    // The region has its casts now, and an autocast around the whole model does not reach into it.
+    applyAutocastSince(target, first, std::nullopt);
+    return results;
 }
 
 aten::Symbols Translator::evaluateGraph(const FxArgument& graph, const aten::Builder& inner,

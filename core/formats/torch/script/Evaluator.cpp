@@ -100,7 +100,10 @@ void Evaluator::executeWith(const Statement& statement)
     const Symbol entered = invokeMethod(manager, "__enter__", {});
     for (const Expression& target : statement.targets)
         assign(target, entered);
-    execute(statement.body);
+    if (isAutocast(manager))
+        executeUnderAutocast(manager, statement.body);
+    else
+        execute(statement.body);
     invokeMethod(manager, "__exit__", Symbols(3));
 }
 

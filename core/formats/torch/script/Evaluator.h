@@ -89,6 +89,13 @@ private:
     /// "`add_` at model.py:12"
     std::string describeWrite(const std::string& operation) const;
 
+    // Autocast.cpp
+    bool isAutocast(const Symbol& manager) const;
+    void executeUnderAutocast(const Symbol& manager, const Statements& body);
+    std::optional<Symbol> applyAutocastQuery(const std::string& name, const Symbols& arguments) const;
+    /// Under autocast, only the run knows the dtype of a float result.
+    void forgetFloatTypes(Symbol& result) const;
+
     // Expressions.cpp
     Symbol evaluate(const Expression& expression);
     Symbols evaluateAll(ArrayRef<Expression> expressions);
@@ -157,6 +164,8 @@ private:
     Place m_place;
     int m_nesting = 0;
     bool m_isGradEnabled = true;
+    /// The half type of the innermost `with torch.autocast`, if that is enabled.
+    std::optional<DType> m_autocast;
 
     /// The tensor of each run-time `size()`, and of each `dim()`.
     std::map<ValueId, ValueId> m_shapes;

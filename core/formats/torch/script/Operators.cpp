@@ -78,6 +78,8 @@ std::optional<Symbol> Evaluator::applyOwn(const std::string& name, const Symbols
         return Symbol();
     if (name == "is_grad_enabled")
         return Symbol::ofBool(m_isGradEnabled);
+    if (std::optional<Symbol> answer = applyAutocastQuery(name, arguments))
+        return answer;
     if (arguments.empty())
         return name == "dict" ? std::optional(evaluateAlone({.kind = Expression::Kind::Dict})) : std::nullopt;
     const Symbol& first = arguments[0];
@@ -174,6 +176,7 @@ Symbol Evaluator::applyAten(const aten::Invocation& call)
         return applyOpaque(call, resolved, reason.what());
     }
     requireModestSize(outcome.result);
+    forgetFloatTypes(outcome.result);
     noteRankFacts(resolved, outcome.result);
     if (!outcome.changed)
         return adoptResult(resolved, std::move(outcome));

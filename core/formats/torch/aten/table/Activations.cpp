@@ -1,4 +1,4 @@
-#include "core/formats/torch/aten/Table.h"
+#include "core/formats/torch/aten/Kernels.h"
 
 namespace backstep::aten {
 namespace {
@@ -59,7 +59,7 @@ void addActivations(Table& table)
     });
     table.add("rrelu", "self lower=0.125 upper=0.3333333333333333 training=False generator=None",
               [](const Arguments& a) { return a("leaky_relu", {a.self(), (a.real("lower") + a.real("upper")) / 2}); });
-    table.add("elu", "self alpha=1 scale=1 input_scale=1", scaledElu);
+    table.add("elu", "self alpha=1 scale=1 input_scale=1", asOneKernel(scaledElu));
     table.add("celu", "self alpha=1.0",
               [](const Arguments& a) { return a.same("celu", {a.self()}, {{"alpha", a.real("alpha")}}); });
     table.add("gelu", "self approximate='none'", [](const Arguments& a) {
@@ -68,7 +68,7 @@ void addActivations(Table& table)
                                                       : Attributes{{"approximate", a.text("approximate")}});
     });
     table.add("prelu", "self weight:t", parametricRelu);
-    table.add("softplus", "self beta=1 threshold=20", softplusOf);
+    table.add("softplus", "self beta=1 threshold=20", asOneKernel(softplusOf));
     table.add("hardsigmoid", "self",
               [](const Arguments& a) { return a.same("hard_sigmoid", {a.self()}, {{"alpha", 1.0 / 6}}); });
     table.add("hardtanh", "self min_val:n=-1 max_val:n=1", [](const Arguments& a) {
@@ -81,14 +81,15 @@ void addActivations(Table& table)
     table.add("hardshrink", "self lambd:n=0.5", [](const Arguments& a) {
         return a("masked_fill", {a.self(), a("le", {a("abs", {a.self()}), a["lambd"]}), 0});
     });
-    table.add("softshrink", "self lambd:n=0.5", [](const Arguments& a) {
-        return a("sub", {a("hardshrink", {a.self(), a["lambd"]}),
-                         a("detach", {a("mul", {a("sign", {a("hardshrink", {a.self(), a["lambd"]})}), a["lambd"]})})});
-    });
-    table.add("glu", "self dim=-1", [](const Arguments& a) {
-        const Symbols halves = unpack(a.builder(), a("chunk", {a.self(), 2, a["dim"]}), 2);
-        return a("mul", {halves[0], a("sigmoid", {halves[1]})});
-    });
+    table.add("softshrink", "self lambd:n=0.5", asOneKernel([](const Arguments& a) {
+                  return a("sub", {a("hardshrink", {a.self(), a["lambd"]}),
+                                   a("detach",
+                                     {a("mul", {a("sign", {a("hardshrink", {a.self(), a["lambd"]})}), a["lambd"]})})});
+              }));
+    table.add("glu", "self dim=-1", asOneKernel([](const Arguments& a) {
+                  const Symbols halves = unpack(a.builder(), a("chunk", {a.self(), 2, a["dim"]}), 2);
+                  return a("mul", {halves[0], a("sigmoid", {halves[1]})});
+              }));
     for (const std::string op : {"softmax", "log_softmax"}) {
         const Lowering lowering = [op](const Arguments& a) {
             return a.same(op, {a.has("dtype") ? a.castToCode(a.self(), a["dtype"]) : a.self()},

@@ -1,4 +1,4 @@
-#include "core/formats/torch/aten/Table.h"
+#include "core/formats/torch/aten/Kernels.h"
 #include "core/ops/Convention.h"
 
 #include <cmath>
@@ -83,11 +83,12 @@ void addRoundings(Table& table)
     addPlain("floor", "floor");
     addPlain("ceil", "ceil");
     addPlain("round", "round");
-    table.add("round", "self decimals", [](const Arguments& a) {
-        const double scale = std::pow(10.0, std::abs(a.real("decimals")));
-        const bool keepsDigits = a.real("decimals") >= 0;
-        return a(keepsDigits ? "div" : "mul", {a("round", {a(keepsDigits ? "mul" : "div", {a.self(), scale})}), scale});
-    });
+    table.add("round", "self decimals", asOneKernel([](const Arguments& a) {
+                  const double scale = std::pow(10.0, std::abs(a.real("decimals")));
+                  const bool keepsDigits = a.real("decimals") >= 0;
+                  return a(keepsDigits ? "div" : "mul",
+                           {a("round", {a(keepsDigits ? "mul" : "div", {a.self(), scale})}), scale});
+              }));
     table.add("trunc fix", "self", [](const Arguments& a) {
         return a("where", {a("lt", {a.self(), 0}), a("ceil", {a.self()}), a("floor", {a.self()})});
     });
@@ -118,9 +119,9 @@ void addLimits(Table& table)
 void addArithmetic(Table& table)
 {
     for (const auto& [names, op] : {std::pair("add", "add"), {"sub subtract", "sub"}}) {
-        table.add(names, "self:tn other:tn alpha:n=1", [op](const Arguments& a) {
-            return a.promoting(op, {a.self(), scaledBy(a, a["other"], a["alpha"])});
-        });
+        table.add(names, "self:tn other:tn alpha:n=1", asOneKernel([op](const Arguments& a) {
+                      return a.promoting(op, {a.self(), scaledBy(a, a["other"], a["alpha"])});
+                  }));
     }
     table.add("rsub", "self other:tn alpha:n=1",
               [](const Arguments& a) { return a("sub", {a["other"], a.self(), a["alpha"]}); });
@@ -136,11 +137,11 @@ void addArithmetic(Table& table)
               [](const Arguments& a) { return a.promoting("mod", {a.self(), a["other"]}, {{"fmod", 1}}); });
     table.add("square", "self", [](const Arguments& a) { return a("pow", {a.self(), 2}); });
     for (const auto& [name, op] : {std::pair("addcmul", "mul"), {"addcdiv", "div"}}) {
-        table.add(name, "self tensor1:t tensor2:t value:n=1", [op](const Arguments& a) {
-            return a("add", {a.self(), a(op, {scaledBy(a, a["tensor1"], a["value"]), a["tensor2"]})});
-        });
+        table.add(name, "self tensor1:t tensor2:t value:n=1", asOneKernel([op](const Arguments& a) {
+                      return a("add", {a.self(), a(op, {scaledBy(a, a["tensor1"], a["value"]), a["tensor2"]})});
+                  }));
     }
-    table.add("lerp", "self end:t weight:tn", interpolated);
+    table.add("lerp", "self end:t weight:tn", asOneKernel(interpolated));
     table.add("copysign", "self other:tn", [](const Arguments& a) {
         const Symbol magnitude = a("abs", {a.self()});
         const Symbol other = a["other"].isTensor() ? a["other"] : a("tensor", {a["other"]});

@@ -1,4 +1,4 @@
-#include "core/formats/torch/aten/Table.h"
+#include "core/formats/torch/aten/Kernels.h"
 
 #include <cmath>
 
@@ -90,7 +90,7 @@ void addAttention(Table& table)
 {
     table.add("scaled_dot_product_attention",
               "query:t key:t value:t attn_mask:t=None dropout_p:n=0.0 is_causal=False scale:n=None enable_gqa=False",
-              scaledDotProductAttention);
+              asOneKernel(scaledDotProductAttention));
     table.add(
         "_native_multi_head_attention",
         "query:t key:t value:t embed_dim:i num_head:i qkv_weight:t qkv_bias:t proj_weight:t proj_bias:t mask:t=None "

@@ -16,7 +16,8 @@ Symbol writtenItself(const Arguments& /*a*/, const Symbol& written)
 /// PyTorch copies only where it must.
 Symbol convertedTo(const Arguments& a, const Symbol& result)
 {
-    a.isView = !(a.has("copy") && a.flag("copy")) && result.value == a.self().value;
+    const bool isUnchanged = result.value == a.self().value || (result.dtype && result.dtype == a.self().dtype);
+    a.isView = !(a.has("copy") && a.flag("copy")) && isUnchanged;
     return result;
 }
 
@@ -27,7 +28,11 @@ Symbol toDType(const Arguments& a)
 
 Symbol toDTypeOfOther(const Arguments& a)
 {
-    return convertedTo(a, a.castLike(a.self(), a["other"]));
+    // A float32 may yet be run in half precision, and then the result follows it.
+    const Symbol& other = a["other"];
+    return convertedTo(a, other.dtype == DType::Float32
+                              ? a.make("cast_like", {a.self(), other}, {other.dtype, a.self().rank})
+                              : a.castLike(a.self(), other));
 }
 
 /// A write through `detach` changes the elements, and leaves their gradient where it was.

@@ -1,4 +1,4 @@
-#include "core/formats/torch/aten/Table.h"
+#include "core/formats/torch/aten/Kernels.h"
 
 #include <limits>
 #include <numbers>
@@ -82,14 +82,15 @@ void addFunctions(Table& table)
     table.add("exp2", "self", [](const Arguments& a) { return a("pow", {2.0, a.self()}); });
     table.add("deg2rad", "self", [](const Arguments& a) { return a("mul", {a.self(), std::numbers::pi / 180}); });
     table.add("rad2deg", "self", [](const Arguments& a) { return a("mul", {a.self(), 180 / std::numbers::pi}); });
-    table.add("logit special_logit", "self eps:n=None", logOdds);
-    table.add("logaddexp", "self other:t", [](const Arguments& a) { return a("logsumexp", {stackedPair(a), 0}); });
-    table.add("hypot", "self other:t", hypotenuse);
-    table.add("sinc special_sinc", "self", [](const Arguments& a) {
-        const Symbol isZero = a("eq", {a.self(), 0});
-        const Symbol angle = a("mul", {a("where", {isZero, 1, a.self()}), std::numbers::pi});
-        return a("where", {isZero, 1, a("div", {a("sin", {angle}), angle})});
-    });
+    table.add("logit special_logit", "self eps:n=None", asOneKernel(logOdds));
+    table.add("logaddexp", "self other:t",
+              asOneKernel([](const Arguments& a) { return a("logsumexp", {stackedPair(a), 0}); }));
+    table.add("hypot", "self other:t", asOneKernel(hypotenuse));
+    table.add("sinc special_sinc", "self", asOneKernel([](const Arguments& a) {
+                  const Symbol isZero = a("eq", {a.self(), 0});
+                  const Symbol angle = a("mul", {a("where", {isZero, 1, a.self()}), std::numbers::pi});
+                  return a("where", {isZero, 1, a("div", {a("sin", {angle}), angle})});
+              }));
 }
 
 } // namespace backstep::aten

@@ -1,4 +1,4 @@
-#include "core/formats/torch/aten/Table.h"
+#include "core/formats/torch/aten/Kernels.h"
 #include "core/ops/Convention.h"
 
 namespace backstep::aten {
@@ -207,15 +207,16 @@ void addLinearAlgebra(Table& table)
                       {{"alpha", a.real("alpha")}, {"beta", a.real("beta")}});
     });
     const auto addSum = [&](const char* name, const char* operands, const char* product) {
-        table.add(name, fmt::format("self {} beta=1 alpha=1", operands),
-                  [product](const Arguments& a) { return addedToSelf(a, a(product, {a.at(1), a.at(2)})); });
+        table.add(name, fmt::format("self {} beta=1 alpha=1", operands), asOneKernel([product](const Arguments& a) {
+                      return addedToSelf(a, a(product, {a.at(1), a.at(2)}));
+                  }));
     };
     addSum("addmv", "mat:t vec:t", "mv");
     addSum("addr", "vec1:t vec2:t", "outer");
     addSum("baddbmm", "batch1:t batch2:t", "bmm");
-    table.add("addbmm", "self batch1:t batch2:t beta=1 alpha=1", [](const Arguments& a) {
-        return addedToSelf(a, a("einsum", {"bij,bjk->ik", listOf({a.at(1), a.at(2)})}));
-    });
+    table.add("addbmm", "self batch1:t batch2:t beta=1 alpha=1", asOneKernel([](const Arguments& a) {
+                  return addedToSelf(a, a("einsum", {"bij,bjk->ik", listOf({a.at(1), a.at(2)})}));
+              }));
     table.add("outer ger", "self vec2:t",
               [](const Arguments& a) { return a("mul", {a("reshape", {a.self(), Dims{-1, 1}}), a["vec2"]}); });
     table.add("inner", "self other:t",
@@ -228,8 +229,8 @@ void addLinearAlgebra(Table& table)
         const Symbol y = a("einsum", {"...i,oij,...j->...o", listOf({a["input1"], a["weight"], a["input2"]})});
         return a.has("bias") ? a("add", {y, a["bias"]}) : y;
     });
-    table.add("cross", "self other:t dim:i=None", crossProduct);
-    table.add("linalg_cross", "self other:t dim:i=-1", crossProduct);
+    table.add("cross", "self other:t dim:i=None", asOneKernel(crossProduct));
+    table.add("linalg_cross", "self other:t dim:i=-1", asOneKernel(crossProduct));
     table.add("trace", "self", [](const Arguments& a) { return a("sum", {a("diagonal", {a.self()})}); });
     addSolvers(table);
 }

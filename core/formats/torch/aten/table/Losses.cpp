@@ -1,4 +1,4 @@
-#include "core/formats/torch/aten/Table.h"
+#include "core/formats/torch/aten/Kernels.h"
 
 namespace backstep::aten {
 namespace {
@@ -38,7 +38,9 @@ Symbol smoothedError(const Arguments& a, const Symbol& bound)
         return size;
     // A NaN takes the quadratic side, which passes it on to the gradient.
     const Symbol isFar = a("ge", {size, bound});
-    const Symbol quadratic = a("div", {a("square", {a("where", {isFar, 0, error})}), a("mul", {bound, 2.0})});
+    const Symbol near = a("where", {isFar, 0, error});
+    // In PyTorch's order, which decides where half precision overflows.
+    const Symbol quadratic = a("div", {a("mul", {a("mul", {near, 0.5}), near}), bound});
     return a("where", {isFar, a("sub", {size, a("mul", {bound, 0.5})}), quadratic});
 }
 
@@ -168,7 +170,7 @@ Symbol tripletLoss(const Arguments& a)
 
 void addLosses(Table& table)
 {
-    const auto addLoss = [&](const char* name, const char* signature, Symbol (*losses)(const Arguments&)) {
+    const auto addLoss = [&](const char* name, const char* signature, const Lowering& losses) {
         table.add(name, signature, [losses](const Arguments& a) { return reducedLoss(a, losses(a)); });
     };
     addLoss("mse_loss", "self target:t reduction=1", [](const Arguments& a) { return a("square", {lossError(a)}); });
@@ -176,7 +178,7 @@ void addLosses(Table& table)
     addLoss("smooth_l1_loss", "self target:t reduction=1 beta:n=1.0",
             [](const Arguments& a) { return smoothedError(a, a["beta"]); });
     addLoss("huber_loss", "self target:t reduction=1 delta:n=1.0",
-            [](const Arguments& a) { return a("mul", {smoothedError(a, a["delta"]), a["delta"]}); });
+            asOneKernel([](const Arguments& a) { return a("mul", {smoothedError(a, a["delta"]), a["delta"]}); }));
     addLoss("binary_cross_entropy", "self target:t weight:t=None reduction=1", [](const Arguments& a) {
         return weightedIfAsked(a, a.same("binary_cross_entropy", {a.self(), a["target"]}));
     });

@@ -1,3 +1,4 @@
+#include "core/formats/torch/aten/Kernels.h"
 #include "core/formats/torch/aten/table/Reductions.h"
 
 #include <cmath>
@@ -98,12 +99,12 @@ void addNorms(Table& table)
     table.add("pairwise_distance", "x1:t x2:t p=2 eps:n=1e-06 keepdim=False", [](const Arguments& a) {
         return a("linalg_vector_norm", {a("add", {a("sub", {a["x1"], a["x2"]}), a["eps"]}), a["p"], -1, a["keepdim"]});
     });
-    table.add("cdist _cdist_forward", "x1:t x2:t p=2 (compute_mode=None)", allDistances);
+    table.add("cdist _cdist_forward", "x1:t x2:t p=2 (compute_mode=None)", asOneKernel(allDistances));
     table.add("norm_except_dim", "v:t pow=2 dim=0",
               [](const Arguments& a) { return normExcept(a, a["v"], a["pow"], a.integer("dim")); });
-    table.add("_weight_norm", "v:t g:t dim=0", [](const Arguments& a) {
-        return a("mul", {a["v"], a("div", {a["g"], a("norm_except_dim", {a["v"], 2, a["dim"]})})});
-    });
+    table.add("_weight_norm", "v:t g:t dim=0", asOneKernel([](const Arguments& a) {
+                  return a("mul", {a["v"], a("div", {a["g"], a("norm_except_dim", {a["v"], 2, a["dim"]})})});
+              }));
 }
 
 } // namespace backstep::aten

@@ -1,5 +1,7 @@
 #include "core/formats/torch/aten/table/Reductions.h"
 
+#include "core/formats/torch/aten/Kernels.h"
+
 namespace backstep::aten {
 namespace {
 
@@ -52,10 +54,10 @@ void addSpreads(Table& table)
         const std::string name = takesRoot ? "std" : "var";
         for (const char* signature : {"self unbiased:b=True", "self dim:li- unbiased:b=True keepdim=False",
                                       "self dim:li=None correction:n=None keepdim=False"}) {
-            table.add(name, signature, [takesRoot](const Arguments& a) { return spreadOf(a, takesRoot); });
-            table.add(name + "_mean", signature, [takesRoot](const Arguments& a) {
-                return tupleOf({spreadOf(a, takesRoot), reducedBy(a, "reduce_mean", a.self())});
-            });
+            table.add(name, signature, asOneKernel([takesRoot](const Arguments& a) { return spreadOf(a, takesRoot); }));
+            table.add(name + "_mean", signature, asOneKernel([takesRoot](const Arguments& a) {
+                          return tupleOf({spreadOf(a, takesRoot), reducedBy(a, "reduce_mean", a.self())});
+                      }));
         }
     }
 }
