@@ -1,6 +1,7 @@
 #include "gpu/Launcher.h"
 
 #include "core/base/Error.h"
+#include "core/base/Fault.h"
 
 #include <cstring>
 
@@ -295,8 +296,8 @@ void Launcher::checkFaults()
         return;
     clearFault();
     if (fault.kind == FaultRecord::badIndex)
-        fail("index {} is out of range for axis {} of size {}", fault.index, fault.axis, fault.size);
-    fail("integer division by zero");
+        failForOperand("index {} is out of range for axis {} of size {}", fault.index, fault.axis, fault.size);
+    failForOperand("integer division by zero");
 }
 
 } // namespace backstep::gpu

@@ -1,4 +1,5 @@
 #include "core/base/Error.h"
+#include "core/base/Fault.h"
 #include "core/cpu/Arithmetic.h"
 #include "core/cpu/CpuKernel.h"
 
@@ -39,7 +40,7 @@ private:
     std::int64_t offsetOf(std::int64_t index) const
     {
         if (index < -m_axisSize || index >= m_axisSize)
-            fail("index {} is out of range for axis {} of size {}", index, m_axis, m_axisSize);
+            failForOperand("index {} is out of range for axis {} of size {}", index, m_axis, m_axisSize);
         return (index < 0 ? index + m_axisSize : index) * m_axisStride;
     }
 

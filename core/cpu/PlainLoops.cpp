@@ -1,4 +1,5 @@
 #include "core/base/Error.h"
+#include "core/base/Fault.h"
 #include "core/cpu/Arithmetic.h"
 #include "core/cpu/Loops.h"
 #include "core/tensor/Convert.h"
@@ -79,7 +80,7 @@ Loop floatLoop(Primitive primitive)
 bool isMinusOne(std::int64_t divisor)
 {
     if (divisor == 0)
-        fail("integer division by zero");
+        failForOperand("integer division by zero");
     return divisor == -1;
 }
 

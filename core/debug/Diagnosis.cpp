@@ -2,6 +2,7 @@
 
 #include "core/debug/SessionInternals.h"
 #include "core/debug/diagnosis/Disconnections.h"
+#include "core/debug/diagnosis/Failures.h"
 #include "core/debug/diagnosis/Origins.h"
 #include "core/debug/diagnosis/StallWatcher.h"
 #include "core/debug/diagnosis/TrendFindings.h"
@@ -114,6 +115,8 @@ Diagnosis diagnoseRun(Debuggee& debuggee)
     const std::optional<Run::Failure>& failure = debuggee.run().failure();
     if (watcher.stalled() || (failure && failure->isRunaway))
         return {describeRunaway(debuggee, watcher.stalled())};
+    if (failure && failure->node && failure->fault)
+        return {describeFailure(debuggee, Run::Failure(*failure))};
     // A model whose loss is no float has no backward pass, but its outputs can still be NaN.
     if (failure && failure->node)
         throw Error(failure->message);

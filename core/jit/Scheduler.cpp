@@ -1,6 +1,7 @@
 #include "core/jit/Scheduler.h"
 
 #include "core/base/Error.h"
+#include "core/base/Fault.h"
 #include "core/jit/Epilogues.h"
 #include "core/jit/Liveness.h"
 #include "core/jit/Simplify.h"
@@ -447,8 +448,8 @@ std::int64_t sliceOffset(const Layout& sliced, int axis, std::int64_t start, std
     const std::int64_t first = start < 0 ? start + size : start;
     const bool startsInside = first >= 0 && first < size;
     if (!startsInside || first + span < 0 || first + span >= size)
-        fail("index {} is out of range for axis {} of shape {}", startsInside ? first + span : start, axis,
-             formatDims(sliced.sizes));
+        failForOperand("index {} is out of range for axis {} of shape {}", startsInside ? first + span : start, axis,
+                       formatDims(sliced.sizes));
     return first * sliced.strides[axis];
 }
 

@@ -1,3 +1,4 @@
+#include "core/ops/Checks.h"
 #include "core/ops/Family.h"
 
 #include <tuple>
@@ -40,6 +41,7 @@ std::vector<Operator> makeRegistry()
     ops::addSubscripts({registry, "indexing"});
     ops::addWarping({registry, "convolution"});
     std::ranges::for_each(registry, ops::addPromotion);
+    std::ranges::for_each(registry, ops::addInPlaceCheck);
     std::ranges::sort(registry, {}, [](const Operator& entry) { return std::tie(entry.family, entry.name); });
     return registry;
 }

@@ -1,7 +1,9 @@
 #include "core/ops/Sampling.h"
 
+#include "core/ops/Checks.h"
 #include "core/ops/Composites.h"
 #include "core/ops/Operands.h"
+#include "core/primitives/Checks.h"
 
 namespace backstep::ops {
 namespace {
@@ -71,8 +73,13 @@ Expr countingLike(Expr other, int axis, std::int64_t count)
     return cast(iota(other.trace(), withSize(Dims(other.rank(), 1), axis, count)), other.dtype());
 }
 
-Expr fromTheFront(Expr indices, std::int64_t size)
+Expr fromTheFront(Expr indices, std::int64_t size, std::string_view what)
 {
+    const Expr last = integer(indices.trace(), size - 1);
+    explainWhere((indices < 0) | (indices > last), {indices, integer(indices.trace(), 0), last},
+                 [message = outOfRangeMessage(what, true, true)](const auto& quoted) {
+                     return withGapsFilled(message, quoted);
+                 });
     return select(indices < 0, indices - integer(indices.trace(), size), indices);
 }
 

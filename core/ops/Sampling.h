@@ -24,6 +24,6 @@ Expr weightedTaps(Expr x, ArrayRef<Taps> byAxis);
 /// 0, 1, ..., count - 1 in the dtype of `other`, along `axis` of a tensor of its rank.
 Expr countingLike(Expr other, int axis, std::int64_t count);
 /// `indices` for an axis of `size`, on which a negative one is a fault and must not count from the end.
-Expr fromTheFront(Expr indices, std::int64_t size);
+Expr fromTheFront(Expr indices, std::int64_t size, std::string_view what = "the index");
 
 } // namespace backstep::ops

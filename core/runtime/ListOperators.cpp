@@ -1,5 +1,6 @@
 #include "core/runtime/ListOperators.h"
 
+#include "core/base/Fault.h"
 #include "core/ops/CommonDType.h"
 #include "core/runtime/NodeTrace.h"
 #include "core/runtime/loop/Rows.h"
@@ -54,7 +55,7 @@ std::int64_t listPosition(const Machine& machine, const Program::NodeInfo& node)
     }
     const std::int64_t index = given < 0 ? given + size : given;
     if (index < 0 || index >= places)
-        fail("position {} is out of range for a list of {}", given, size);
+        failForOperand("position {} is out of range for a list of {}", given, size);
     return index;
 }
 

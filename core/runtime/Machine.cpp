@@ -109,8 +109,9 @@ void Machine::runSegment(Pace pace)
     }
 
     std::vector<Datum>& target = isForward ? m_values : m_gradients;
-    for (std::size_t position = 0; position < results.size(); ++position)
+    for (std::size_t position = 0; position < segment->results.size(); ++position)
         target[segment->results[position]] = std::move(results[position]);
+    results.clear(); // The guards of checks come last, and belong to no slot.
     for (const auto& [slot, shape] : segment->shapes)
         m_values[slot] = shape;
     for (const Slot slot : segment->kept)

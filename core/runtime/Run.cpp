@@ -2,6 +2,7 @@
 
 #include "core/base/DeviceLost.h"
 #include "core/base/OutOfMemory.h"
+#include "core/runtime/Explanation.h"
 #include "core/runtime/PollScope.h"
 
 #include <ranges>
@@ -68,7 +69,11 @@ Run::Failure failureAt(const Machine& machine, const Error& error)
     if (!node || isRunaway)
         return {machine.position(), node ? node->node : nullptr, error.what(), isRunaway};
     const std::string where = placeOf(program.graph(), machine.position()).describeTrips();
-    return {machine.position(), node->node, fmt::format("{}: {}: {}", where, describeNode(*node->node), error.what())};
+    const auto* fault = dynamic_cast<const Fault*>(&error);
+    return {.position = machine.position(),
+            .node = node->node,
+            .message = fmt::format("{}: {}: {}", where, describeNode(*node->node), error.what()),
+            .fault = fault ? std::optional(*fault) : std::nullopt};
 }
 
 } // namespace
@@ -299,7 +304,8 @@ void Run::locateFailure(Machine& machine, const Error& error)
         throw;
     } catch (const Error& located) {
         replayTo(machine, before);
-        m_failure = failureAt(machine, located);
+        const auto* fault = dynamic_cast<const Fault*>(&located);
+        m_failure = fault ? failureAt(machine, explainFault(machine, *fault)) : failureAt(machine, located);
         return;
     }
     // It did not happen again, as with a lack of memory, so the run may be tried on.

@@ -3,6 +3,7 @@
 #include "core/base/Error.h"
 #include "core/ops/MixedPrecision.h"
 #include "core/primitives/Backpropagation.h"
+#include "core/primitives/Checks.h"
 #include "core/runtime/Machine.h"
 #include "core/runtime/NodeTrace.h"
 
@@ -42,6 +43,7 @@ public:
             for (const Slot slot : m_block.nodes[index].outputs)
                 storeValue(slot, !dying.contains(slot) || kept.contains(slot));
         }
+        std::ranges::copy(guardsOf(m_trace), std::back_inserter(m_results));
         compile();
         for (int position = 0; position < countOf(m_segment.arguments); ++position) {
             Segment::Argument& argument = m_segment.arguments[position];

@@ -107,16 +107,16 @@ private slots:
         QVERIFY(warnings[1].starts_with("node 'cut' and 1 more: ONNX has no detach"));
     }
 
-    void aRaiseBecomesAnIndexOutOfRange()
+    void aRaiseComesBackWithItsMessage()
     {
         const auto back =
             throughOnnx(*parseGraph("graph g(%x = 1.0) { if(less(%x, 0.0)) { then { raise(message=\"no\") @check "
                                     "return } else { return } } return %x }"));
         QCOMPARE(Executable(back, device("cpu")).run({}).at(0).tensor.item(), 1.0);
         const Node* check = back->findNode("check");
-        QCOMPARE(check->op(), std::string("gather"));
+        QCOMPARE(check->op(), std::string("raise"));
         QCOMPARE(check->block(), back->findNode("if")->blocks()[0]);
-        QCOMPARE(check->input(1)->literal()->toInts(), Dims{check->input(0)->literal()->count()});
+        VERIFY_ERROR(Executable(back, device("cpu")).run({{"x", Tensor::scalar(-1.0F)}}), ": no");
     }
 
     void isRefusedWithTheNode_data()

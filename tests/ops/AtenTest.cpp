@@ -56,7 +56,7 @@ private slots:
 
     void everyEntryHasARecordedCase()
     {
-        std::set<std::string> recorded{"RaiseException"};
+        std::set<std::string> recorded{"RaiseException", "_linalg_check_errors"};
         for (const AtenCase& use : recordedAtenCases()) {
             const std::string name = use.name().substr(0, use.name().find('.'));
             recorded.insert({name, name.ends_with('_') ? name.substr(0, name.size() - 1) : name});

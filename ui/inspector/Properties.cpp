@@ -3,6 +3,7 @@
 #include "core/ir/Text.h"
 #include "core/ir/text/Spelling.h"
 #include "core/ops/BeyondOnnx.h"
+#include "core/ops/Checks.h"
 #include "core/ops/Operator.h"
 #include "core/project/Edits.h"
 
@@ -44,7 +45,7 @@ void addAttributes(std::vector<Property>& properties, const Node& node, const Op
     }
     for (const AttributeSpec& spec : specs) {
         // Nearly every operator has it, and only PyTorch's importer sets it.
-        if (spec.name == promoteAttribute && !node.attributes().contains(spec.name))
+        if ((spec.name == promoteAttribute || spec.name == inPlaceAttribute) && !node.attributes().contains(spec.name))
             continue;
         Property property{.name = QString::fromStdString(spec.name)};
         if (spec.presence == AttributeSpec::Presence::Defaulted)

@@ -64,6 +64,8 @@ inline constexpr std::array<std::string_view, 4> roleMarks{"Backstep: literal", 
                                                            "Backstep: parameter", "Backstep: frozen parameter"};
 /// Of the functions in an exported file.
 inline constexpr std::string_view exportDomain = "backstep";
+/// With the number of its inputs, the name of the function that stands for a `raise`.
+inline constexpr std::string_view raiseFunctionStem = "RaiseWhere";
 
 struct ModelDef {
     GraphDef graph;

@@ -6,6 +6,7 @@
 #include "core/formats/onnx/Source.h"
 #include "core/formats/onnx/Standard.h"
 #include "core/formats/onnx/WholeSlices.h"
+#include "core/ops/BeyondOnnx.h"
 
 #include <set>
 
@@ -310,6 +311,10 @@ private:
 
     Values dispatch(Source& source, const Scope& scope)
     {
+        if (source.op.starts_with(fmt::format("{}.{}", exportDomain, raiseFunctionStem))) {
+            if (const auto message = source.take<std::string>("message"))
+                return source.builder.principal(op::Raise, source.inputs, {{"message", *message}})->outputs();
+        }
         if (const auto function = m_model.functions.find(source.op); function != m_model.functions.end())
             return lowerCall(source, function->second, scope);
         if (source.op != "Constant")

@@ -4,6 +4,7 @@
 #include "core/cpu/CpuDevice.h"
 #include "core/jit/Plan.h"
 #include "core/ops/Operator.h"
+#include "core/primitives/Checks.h"
 
 namespace backstep::tensorflow {
 
@@ -45,6 +46,8 @@ Tensor Folder::compute(const Value& value, int depth)
     try {
         const auto results =
             definition->compute(Call(*definition, node.attributes(), trace, inputs, countOf(node.outputs())));
+        for (const int guard : guardsOf(trace))
+            read(prim::Expr(trace, guard));
         const bool isSmall = value.position() < countOf(results) && results[value.position()].count() <= largest;
         return isSmall ? read(results[value.position()]) : Tensor();
     } catch (const Error&) {

@@ -2,6 +2,7 @@
 
 #include "core/base/Error.h"
 #include "core/formats/importing/Parameters.h"
+#include "core/formats/tensorflow/Checks.h"
 #include "core/formats/tensorflow/ControlFlow.h"
 #include "core/formats/tensorflow/Folder.h"
 #include "core/formats/tensorflow/Importer.h"
@@ -80,7 +81,10 @@ Type typeOfPlaceholder(const Source& source)
 
 class GraphLowering {
 public:
-    explicit GraphLowering(const GraphDef& definition) : m_definition(definition), m_graph(std::make_unique<Graph>()) {}
+    explicit GraphLowering(const GraphDef& definition)
+        : m_definition(definition), m_checks(definition), m_graph(std::make_unique<Graph>())
+    {
+    }
 
     std::unique_ptr<Graph> run()
     {
@@ -95,13 +99,14 @@ public:
         const std::vector<Ref> outputs = outputsOf(m_definition.main);
         flat.results.insert(flat.results.end(), outputs.begin(), outputs.end());
         Scope scope{m_graph->root()};
-        lowerBody(structured(flat), scope, {});
+        lowerBody(structured(flat, m_checks.checksOf(flat, false)), scope, {});
         for (const Ref output : outputs)
             registerOutput(flat.nodes[output.node], output.output, scope.find(output));
 
         m_lists.finishWrites(m_folder);
         mergeCounters(*m_graph, m_names);
         removeDeadCode(*m_graph);
+        hoistGuardedAsserts(*m_graph);
         m_names.apply(*m_graph);
         importing::freezeRunningStatistics(*m_graph);
         return std::move(m_graph);
@@ -130,7 +135,9 @@ private:
         if (flat == m_definition.functions.end())
             fail("the function '{}' is not there: the file may be cut short", name);
         const auto known = m_functions.find(name);
-        return (known != m_functions.end() ? known : m_functions.emplace(name, structured(flat->second)).first)->second;
+        if (known != m_functions.end())
+            return known->second;
+        return m_functions[flat->first] = structured(flat->second, m_checks.checksOf(flat->second, true));
     }
 
     Values lowerBody(const Body& body, Scope& scope, const Values& arguments)
@@ -182,6 +189,8 @@ private:
                                    fmt::format("{} {} is not supported", node.op, variant.what()));
             results =
                 source.several(fmt::format("tf.{}", node.op), source.inputs, attributes, std::max(node.readCount, 1));
+            if (const auto& encoded = source.attribute("value").tensor)
+                m_texts[results.front()] = decodeTexts(*encoded);
         }
         nameResults(node, results, firstNew, scope.depth == 0 ? Claim::MainGraph : Claim::Subgraph);
         return results;
@@ -207,6 +216,10 @@ private:
             refuseUnfrozen("a graph with variables, whose values are not in the file");
         if (source.op() == "Const")
             return {lowerConstant(source)};
+        if (source.op() == "Assert") {
+            lowerAssert(source, m_texts);
+            return {};
+        }
         if (source.op() == "Placeholder" || source.op() == "PlaceholderWithDefault")
             return {lowerPlaceholder(source)};
 
@@ -284,6 +297,7 @@ private:
     }
 
     const GraphDef& m_definition;
+    CheckFinder m_checks;
     std::unique_ptr<Graph> m_graph;
     importing::Names m_names;
     Folder m_folder;
@@ -292,6 +306,8 @@ private:
     std::map<std::string_view, Body> m_functions;
     /// By the place of their tensor in the file.
     std::map<const char*, Value*> m_parameters;
+    /// Of the string constants, for the messages of assertions.
+    std::map<const Value*, std::string> m_texts;
     std::set<std::string> m_variablesOfVersion1;
     int m_loweredCount = 0;
 };

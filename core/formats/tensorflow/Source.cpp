@@ -1,6 +1,7 @@
 #include "core/formats/tensorflow/Source.h"
 
 #include "core/base/Error.h"
+#include "core/formats/tensorflow/Checks.h"
 #include "core/formats/tensorflow/Folder.h"
 #include "core/formats/tensorflow/Tensors.h"
 #include "core/ops/Convention.h"
@@ -178,8 +179,8 @@ const Table& Table::instance()
 {
     static const Table table = [] {
         Table all;
-        for (const auto add :
-             {addElementwise, addImages, addIndexing, addLayers, addLists, addReductions, addShapes, addSlices})
+        for (const auto add : {addChecks, addElementwise, addImages, addIndexing, addLayers, addLists, addReductions,
+                               addShapes, addSlices})
             add(all);
         return all;
     }();

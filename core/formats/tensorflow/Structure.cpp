@@ -17,7 +17,8 @@ std::string withoutSuffix(std::string_view name, ArrayRef<std::string_view> suff
 
 class Structurer {
 public:
-    explicit Structurer(const Body& flat) : m_flat(flat), m_regions(flat), m_items(flat.nodes.size())
+    Structurer(const Body& flat, const std::vector<int>& checks)
+        : m_flat(flat), m_checks(checks), m_regions(flat), m_items(flat.nodes.size())
     {
         for (const NodeDef& node : flat.nodes) {
             if (m_regions.carries(node))
@@ -56,14 +57,48 @@ private:
         return {first, scopeOf(merge.name).empty() ? merge.name : scopeOf(merge.name)};
     }
 
+    /// The checks of `region`, and a Merge of each loop and branch directly within it that holds one.
+    std::vector<Ref> checksWithin(const Region* region)
+    {
+        std::vector<Ref> checks;
+        for (const int id : m_checks) {
+            const Region* home = m_regions.homeOf(id);
+            if (home == region)
+                checks.push_back({id});
+            while (home != region && home->parent && home->parent != region)
+                home = home->parent;
+            if (home == region || home->parent != region)
+                continue;
+            const auto holds = [&](const auto& entry) {
+                const Region* other = entry.first.first;
+                return other == home ||
+                       (home->selector && other->selector == home->selector && other->parent == region);
+            };
+            if (const auto owner = std::ranges::find_if(m_merges, holds); owner != m_merges.end())
+                checks.push_back(resultOf(owner->first, owner->second.front(),
+                                          home->selector ? &Structurer::rebuildBranch : &Structurer::rebuildLoop));
+        }
+        return checks;
+    }
+
+    /// A check comes before the work that it guards, and the inputs before both, since their order counts.
+    std::vector<Ref> withChecks(std::vector<Ref> results, const Region* region)
+    {
+        const std::vector<Ref> checks = checksWithin(region);
+        const auto isInput = [&](Ref ref) { return m_flat.nodes[ref.node].op == "Placeholder"; };
+        results.insert(std::ranges::find_if_not(results, isInput), checks.begin(), checks.end());
+        return results;
+    }
+
     /// Depth first, with a stack of its own, since a chain of nodes may be very long.
     std::shared_ptr<const Body> extract(const Region* region, const std::vector<int>& arguments,
-                                        std::vector<Ref> results, std::vector<Ref>& captures)
+                                        std::vector<Ref> results, std::vector<Ref>& captures, bool isPredicate = false)
     {
         const auto body = std::make_shared<Body>(Body{arguments, {}, plain(std::move(results))});
         std::set<int> done(arguments.begin(), arguments.end());
         std::set<int> begun;
-        std::vector<Ref> stack(body->results.rbegin(), body->results.rend());
+        std::vector<Ref> stack = isPredicate ? body->results : withChecks(body->results, region);
+        std::ranges::reverse(stack);
         while (!stack.empty()) {
             const Ref ref = stack.back();
             const Region* home =
@@ -162,7 +197,7 @@ private:
             loop.node.inputs.push_back(inputs[entersFirst ? 0 : 1]);
             successors.push_back(inputs[entersFirst ? 1 : 0]);
         }
-        loop.node.bodies = {extract(frame, merges, {{m_conditions.at(frame)}}, loop.needs),
+        loop.node.bodies = {extract(frame, merges, {{m_conditions.at(frame)}}, loop.needs, true),
                             extract(frame, merges, successors, loop.needs)};
         return loop;
     }
@@ -200,6 +235,7 @@ private:
     }
 
     const Body& m_flat;
+    const std::vector<int>& m_checks;
     Regions m_regions;
     /// By id, made when first needed.
     std::deque<std::optional<Item>> m_items;
@@ -210,9 +246,9 @@ private:
 
 } // namespace
 
-Body structured(const Body& flat)
+Body structured(const Body& flat, const std::vector<int>& checks)
 {
-    return Structurer(flat).run();
+    return Structurer(flat, checks).run();
 }
 
 } // namespace backstep::tensorflow

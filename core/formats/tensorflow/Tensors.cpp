@@ -16,6 +16,7 @@ enum TensorField : std::uint8_t {
     TensorFloats = 5,
     TensorDoubles = 6,
     TensorInts = 7,
+    TensorStrings = 8,
     TensorLongs = 10,
     TensorBools = 11,
     TensorHalves = 13,
@@ -85,6 +86,16 @@ std::optional<Dims> decodeShape(std::string_view message)
         }
     }
     return sizes;
+}
+
+std::string decodeTexts(std::string_view message)
+{
+    std::string texts;
+    for (const Field& field : fieldsOf(message)) {
+        if (field.number == TensorStrings)
+            texts.append(texts.empty() ? "" : " ").append(field.bytes);
+    }
+    return texts;
 }
 
 Tensor decodeTensor(std::string_view message)

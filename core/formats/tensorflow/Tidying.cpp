@@ -1,7 +1,10 @@
 #include "core/formats/tensorflow/Tidying.h"
 
 #include "core/formats/importing/Builder.h"
+#include "core/ops/Checks.h"
 #include "core/runtime/Counters.h"
+
+#include <set>
 
 namespace backstep::tensorflow {
 namespace {
@@ -79,6 +82,10 @@ public:
     explicit Sweeper(Graph& graph) : m_graph(graph), m_isLive(graph.valueIdLimit())
     {
         std::vector<Value*> waiting = graph.root()->outputs();
+        forEachNode(*graph.root(), [&](const Node& node) {
+            if (isCheck(node))
+                keepCheck(node, waiting);
+        });
         while (!waiting.empty()) {
             const Value* value = waiting.back();
             waiting.pop_back();
@@ -94,7 +101,8 @@ public:
     void sweep(const Block& block)
     {
         for (Node* node : std::vector(block.nodes().rbegin(), block.nodes().rend())) {
-            if (std::ranges::none_of(node->outputs(), [&](const Value* output) { return isLive(output); }))
+            if (!m_checking.contains(node) &&
+                std::ranges::none_of(node->outputs(), [&](const Value* output) { return isLive(output); }))
                 node->destroy();
             else if (!node->blocks().empty())
                 sweepWithin(*node);
@@ -102,6 +110,17 @@ public:
     }
 
 private:
+    /// Keeps it, the nodes around it, and what decides whether it runs.
+    void keepCheck(const Node& check, std::vector<Value*>& needed)
+    {
+        for (const Node* node = &check; node && m_checking.insert(node).second; node = node->block()->owner()) {
+            if (node->op() == op::While)
+                needed.push_back(node->blocks()[0]->outputs().front());
+            else if (node->op() != op::Call)
+                needed.insert(needed.end(), node->inputs().begin(), node->inputs().end());
+        }
+    }
+
     void sweepWithin(const Node& node)
     {
         Block* last = node.blocks().back();
@@ -122,6 +141,7 @@ private:
 
     Graph& m_graph;
     std::vector<bool> m_isLive;
+    std::set<const Node*> m_checking;
 };
 
 } // namespace

@@ -1,33 +1,27 @@
 #include "core/ops/BeyondOnnx.h"
+#include "core/ops/Checks.h"
 #include "core/ops/Operands.h"
-
-#include <fmt/format.h>
+#include "core/primitives/Checks.h"
 
 namespace backstep::ops {
 namespace {
 
-std::string spelled(Expr x)
-{
-    constexpr std::int64_t longestShown = 16;
-    if (x.rank() > 1 || x.count() > longestShown)
-        return typeOf(x);
-    const std::vector<double> elements = read(x).toDoubles();
-    return x.rank() == 0 ? fmt::format("{}", elements.front()) : fmt::format("[{}]", fmt::join(elements, ", "));
-}
-
 Exprs stopRun(const Call& call)
 {
-    if (call.hasInput(0)) {
-        requireBool(call.input(0), "condition");
-        if (read(asScalar(call.input(0), "condition")).item() == 0)
-            return Exprs(call.outputCount(), call.input(0));
-    }
-    std::string message = call.text("message");
-    for (int position = 1; call.hasInput(position); ++position) {
-        if (const std::size_t gap = message.find("{}"); gap != std::string::npos)
-            message.replace(gap, 2, spelled(call.input(position)));
-    }
-    throw Error(message);
+    Exprs values;
+    for (int position = 1; call.hasInput(position); ++position)
+        values.push_back(call.input(position));
+    const Expr condition = call.hasInput(0) ? call.input(0) : full(call.trace(), DType::Bool, {}, 1);
+    requireBool(condition, "condition");
+    stopWhere(condition, Fault::Kind::Assertion, values,
+              [message = call.text("message")](const auto& quoted) { return withGapsFilled(message, quoted); });
+    return Exprs(call.outputCount(), condition);
+}
+
+Exprs stopOutsideRange(const Call& call)
+{
+    requireRange(call.input(0), call.input(1), call.input(2), call.text("what"));
+    return Exprs(call.outputCount(), call.input(0));
 }
 
 } // namespace
@@ -40,9 +34,15 @@ void addControl(Family family)
     family.declare(op::Call, {"arguments..."}, "Runs a named block.").outputs({"results..."});
     family
         .add(op::Raise, {"condition?", "values..."},
-             "Stops the run, unless given a false condition. The values fill the {} of the message.", stopRun)
+             "Stops the run, unless all of the condition is false. The values fill the {} of the message.", stopRun)
         .outputs({"raised?"})
         .required("message", "failed")
+        .noGradient();
+    family
+        .add(op::RequireRange, {"x", "low?", "high?"}, "Stops the run if an element of x is NaN or outside the bounds.",
+             stopOutsideRange)
+        .outputs({"same?"})
+        .attribute("what", "the value")
         .noGradient();
     family.add("identity", "Its input, unchanged.", [](Expr x) { return x; });
     family.add("detach", "Its input, through which no gradient flows.", prim::detach).noGradient();

@@ -1,3 +1,4 @@
+#include "core/ops/Checks.h"
 #include "core/ops/Composites.h"
 #include "core/ops/Indices.h"
 #include "core/ops/Operands.h"
@@ -11,6 +12,7 @@ Expr gatherSlices(const Call& call)
     const Expr indices = asIndices(call.input(1), "indices");
     const int axis = normalizeAxis(call.integer("axis"), x.rank());
     const DimsRef sizes = x.sizes();
+    checkIndices(call, indices, {sizes[axis]});
     return reshape(take(x, axis, indices), joined(sizes.slice(0, axis), indices.sizes(), sizes.slice(axis + 1)));
 }
 
@@ -29,6 +31,7 @@ Expr gatherElements(const Call& call)
     const Expr indices = asIndices(call.input(1), "indices");
     const int axis = normalizeAxis(call.integer("axis"), x.rank());
     requireElementIndices(x, indices, axis);
+    checkIndices(call, indices, {x.size(axis)});
     for (int other = 0; other < x.rank(); ++other) {
         if (other != axis)
             x = slice(x, other, 0, indices.size(other));
@@ -66,6 +69,7 @@ Expr scatterElements(const Call& call)
     const Expr indices = asIndices(call.input(1), "indices");
     const int axis = normalizeAxis(call.integer("axis"), x.rank());
     requireElementIndices(x, indices, axis);
+    checkIndices(call, indices, {x.size(axis)});
     requireSizes(call.input(2), indices.sizes(), "updates");
     return scatterIntoCorner(x, axis, indices, storableIn(x, call.input(2)), combination(call));
 }
@@ -97,6 +101,7 @@ Expr gatherNd(const Call& call)
     if (tuples.slice(0, batchRank) != batch)
         fail("{} and {} must agree on their first {} axes", typeOf(x), typeOf(indices), batchRank);
 
+    checkIndices(call, indices, addressed);
     const Expr rows = reshape(x, joined(batch, {elementCount(addressed)}, rest));
     const Expr positions = flatPositions(indices, addressed);
     if (batchRank == 0)
@@ -115,6 +120,7 @@ Expr scatterNd(const Call& call)
     const DimsRef rest = DimsRef(x.sizes()).slice(length);
     requireSizes(call.input(2), joined(DimsRef(indices.sizes()).slice(0, indices.rank() - 1), rest), "updates");
 
+    checkIndices(call, indices, addressed);
     const Expr rows = reshape(x, joined({elementCount(addressed)}, rest));
     const Expr positions = flatPositions(indices, addressed);
     const Expr values = reshape(storableIn(x, call.input(2)), joined({positions.count()}, rest));
@@ -169,20 +175,25 @@ Expr reverseEachSequence(const Call& call)
 void addIndexing(Family family)
 {
     family.add("gather", {"x", "indices"}, "The slices at some positions of an axis: x[indices].", gatherSlices)
-        .attribute("axis", 0);
+        .attribute("axis", 0)
+        .attribute(checkedAttribute, 0);
     family.add("gather_elements", {"x", "indices"}, "One element per index, along an axis.", gatherElements)
-        .attribute("axis", 0);
+        .attribute("axis", 0)
+        .attribute(checkedAttribute, 0);
     family.add("gather_nd", {"x", "indices"}, "The slices that tuples of indices address.", gatherNd)
-        .attribute("batch_dims", 0);
+        .attribute("batch_dims", 0)
+        .attribute(checkedAttribute, 0);
     family
         .add("scatter_elements", {"x", "indices", "updates"},
              "x with one element per index replaced, or combined by add, mul, max or min.", scatterElements)
         .attribute("axis", 0)
-        .attribute("reduction", "none");
+        .attribute("reduction", "none")
+        .attribute(checkedAttribute, 0);
     family
         .add("scatter_nd", {"x", "indices", "updates"},
              "x[indices] = updates, or combined with them by add, mul, max or min.", scatterNd)
-        .attribute("reduction", "none");
+        .attribute("reduction", "none")
+        .attribute(checkedAttribute, 0);
     family
         .add("tensor_scatter", {"cache", "update", "write_indices?"},
              "Writes each sample's update into its cache, from an index of its own.", scatterIntoCache)

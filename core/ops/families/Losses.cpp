@@ -14,7 +14,7 @@ Expr likelihoodLoss(const Call& call, Expr logProbabilities)
     const Expr isIgnored = call.hasAttribute("ignore_index")
                                ? equal(targets, integer(call.trace(), call.integer("ignore_index")))
                                : full(call.trace(), DType::Bool, targets.sizes(), 0);
-    targets = select(isIgnored, 0, fromTheFront(targets, sizes[1]));
+    targets = fromTheFront(select(isIgnored, 0, targets), sizes[1], "the target class");
 
     Expr weights = scalarLike(logProbabilities, 1);
     if (call.hasInput(2)) {

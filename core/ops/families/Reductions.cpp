@@ -1,3 +1,5 @@
+#include "core/base/Fault.h"
+#include "core/ops/Checks.h"
 #include "core/ops/Composites.h"
 #include "core/ops/Operands.h"
 
@@ -55,7 +57,13 @@ Expr extremeOfAll(Expr x, DimsRef axes)
 template <Primitive Extreme>
 Expr extreme(const Call& call)
 {
-    return call.hasInput(1) ? reduction<reducedBy<Extreme>>(call) : reduction<extremeOfAll<Extreme>>(call);
+    return reduceAxes(call, [&](Expr x, DimsRef axes) {
+        for (const std::int64_t axis : axes) {
+            if (x.size(axis) == 0 && call.flag(checkedAttribute))
+                failForOperand("axis {} of {} is empty, so it has no extreme", axis, typeOf(x));
+        }
+        return call.hasInput(1) ? reduce(Extreme, x, axes) : extremeOfAll<Extreme>(x, axes);
+    });
 }
 
 Expr sumOfMagnitudes(Expr x, DimsRef axes)
@@ -115,7 +123,7 @@ Expr positionOfExtreme(const Call& call)
     const Expr x = detach(call.input(0));
     const int axis = normalizeAxis(call.integer("axis"), x.rank());
     if (x.size(axis) == 0)
-        fail("axis {} of {} is empty, so it has no extreme", axis, typeOf(x));
+        failForOperand("axis {} of {} is empty, so it has no extreme", axis, typeOf(x));
     const Expr isExtreme = equal(x, reduce(Extreme, x, {axis})) | isNan(x);
     const Expr positions = positionsAlong(x, axis);
     const Expr result =
@@ -185,8 +193,10 @@ void addReductions(Family family)
     addReduction("reduce_prod", "The product over axes, by default all.",
                  reduction<reducedBy<Primitive::ReduceProduct>>)
         .autocastsToFloat32();
-    addReduction("reduce_max", "The largest element. Ties share the gradient.", extreme<Primitive::ReduceMax>);
-    addReduction("reduce_min", "The smallest element. Ties share the gradient.", extreme<Primitive::ReduceMin>);
+    addReduction("reduce_max", "The largest element. Ties share the gradient.", extreme<Primitive::ReduceMax>)
+        .attribute(checkedAttribute, 0);
+    addReduction("reduce_min", "The smallest element. Ties share the gradient.", extreme<Primitive::ReduceMin>)
+        .attribute(checkedAttribute, 0);
     addReduction("reduce_l1", "The sum of absolute values.", reduction<sumOfMagnitudes>).autocastsToFloat32();
     addReduction("reduce_l2", "The Euclidean norm. Its gradient at 0 is 0.", realReduction<euclideanNorm>)
         .autocastsToFloat32();

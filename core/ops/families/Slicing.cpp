@@ -1,4 +1,6 @@
+#include "core/base/Fault.h"
 #include "core/ops/BeyondOnnx.h"
+#include "core/ops/Checks.h"
 #include "core/ops/Composites.h"
 #include "core/ops/Operands.h"
 
@@ -153,6 +155,15 @@ Expr padAxis(Expr x, int axis, std::int64_t before, std::int64_t after, std::str
     return padFromWithin(cropped(x), axis, before + front, after + back, mode);
 }
 
+/// PyTorch mirrors an axis, or wraps it around, only once.
+void requireOneRepetition(Expr x, int axis, std::int64_t width, std::string_view mode)
+{
+    const std::int64_t widest = x.size(axis) - (mode == "reflect" ? 1 : 0);
+    if ((mode == "reflect" || mode == "wrap") && width > widest)
+        failForOperand("the padding is {}, which is out of range ({} or less) for axis {} of {} in mode '{}'", width,
+                       widest, axis, typeOf(x), mode);
+}
+
 Expr pad(const Call& call)
 {
     Expr x = call.input(0);
@@ -162,8 +173,11 @@ Expr pad(const Call& call)
     if (pads.size() != 2 * axes.size())
         fail("'pads' must have two entries for each of {} axes, but is {}", axes.size(), formatDims(pads));
     const Expr value = call.hasInput(2) ? storableIn(x, asScalar(call.input(2), "value")) : scalarLike(x, 0);
-    for (std::size_t i = 0; i < axes.size(); ++i)
+    for (std::size_t i = 0; i < axes.size(); ++i) {
+        if (call.flag(checkedAttribute))
+            requireOneRepetition(x, static_cast<int>(axes[i]), std::max(pads[i], pads[i + axes.size()]), mode);
         x = padAxis(x, static_cast<int>(axes[i]), pads[i], pads[i + axes.size()], mode, value);
+    }
     return x;
 }
 
@@ -192,7 +206,8 @@ void addSlicing(Family family)
         .attribute("axis", 0)
         .optional("num_outputs", 2);
     family.add("pad", {"x", "pads", "value?", "axes?"}, "Extends axes at both ends. Negative widths crop.", pad)
-        .attribute("mode", "constant");
+        .attribute("mode", "constant")
+        .attribute(checkedAttribute, 0);
     family.add("trilu", {"x", "k?"}, "Keeps the upper or lower triangle, from diagonal k.", triangle)
         .attribute("upper", 1);
 }

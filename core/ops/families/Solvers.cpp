@@ -1,6 +1,8 @@
+#include "core/ops/Checks.h"
 #include "core/ops/Composites.h"
 #include "core/ops/Convention.h"
 #include "core/ops/Operands.h"
+#include "core/primitives/Checks.h"
 
 // For the small systems of filters and Newton steps: each column is a few primitives of the trace.
 namespace backstep::ops {
@@ -73,6 +75,17 @@ Elimination eliminate(Expr a, Expr b, Expr nudge = {})
     return {slice(system, -1, size, b.size(-1)), signs, logs, product, nudgedProduct};
 }
 
+/// Gives the solution. As in LAPACK, a matrix is singular if a pivot is exactly 0.
+Expr checkedSolution(const Call& call, const Elimination& done)
+{
+    if (call.flag(checkedAttribute)) {
+        const Expr logs = squeeze(squeeze(done.logMagnitude, -1), -1);
+        stopWhere(isInf(logs) & (logs < 0), Fault::Kind::NoSolution, {},
+                  [](const auto&) { return "the matrix is singular"; });
+    }
+    return done.solution;
+}
+
 /// `b` holds vectors if it has one axis, or the shape of `a` without its last, unless `matrices` says otherwise.
 Expr solve(const Call& call)
 {
@@ -85,17 +98,17 @@ Expr solve(const Call& call)
     const Dims shared = broadcastSizes(leading, DimsRef(b.sizes()).slice(0, b.rank() - 1));
     const Expr a = broadcast(in[0], joined(shared, {leading.back()}));
     b = broadcast(b, joined(shared, {b.size(-1)}));
-    const Expr solution = withGradient(eliminate(a, b).solution, {a, b}, [a](Expr gradient, Expr x) {
+    const Expr solution = withGradient(checkedSolution(call, eliminate(a, b)), {a, b}, [a](Expr gradient, Expr x) {
         const Expr ofB = eliminate(transposed(a), gradient).solution;
         return Exprs{-matmul(ofB, transposed(x)), ofB};
     });
     return isVector ? squeeze(solution, -1) : solution;
 }
 
-Expr inverse(Expr given)
+Expr inverse(const Call& call)
 {
-    const Expr a = squareMatrices(given);
-    return withGradientOf(a, eliminate(a, identityLike(a)).solution, [](Expr gradient, Expr y) {
+    const Expr a = squareMatrices(call.input(0));
+    return withGradientOf(a, checkedSolution(call, eliminate(a, identityLike(a))), [](Expr gradient, Expr y) {
         return -matmul(transposed(y), matmul(gradient, transposed(y)));
     });
 }
@@ -125,9 +138,25 @@ Expr determinant(const Call& call)
     return withoutAxes(withGradientOf(a, done.determinant, rule), last);
 }
 
-/// Reads the lower triangle. The gradient is symmetric, as PyTorch's is.
-Expr cholesky(Expr a)
+/// The diagonal of a factor is NaN from the first leading minor on that is not positive definite.
+void requirePositiveDefinite(Expr factor)
 {
+    const int rowAxis = factor.rank() - 2;
+    const Dims last{rowAxis, rowAxis + 1};
+    const Expr isSound = equal(positionsAlong(factor, rowAxis), positionsAlong(factor, rowAxis + 1)) & (factor > 0);
+    const Expr soundRows = withoutAxes(sum(cast(isSound, DType::Int64), last), last);
+    stopWhere(soundRows < integer(factor.trace(), factor.size(-1)), Fault::Kind::NoSolution, {soundRows + 1},
+              [](const auto& quoted) {
+                  return fmt::format("the matrix has no Cholesky factor, as its leading minor of order {} is not "
+                                     "positive definite",
+                                     quoted.front());
+              });
+}
+
+/// Reads the lower triangle. The gradient is symmetric, as PyTorch's is.
+Expr cholesky(const Call& call)
+{
+    const Expr a = call.input(0);
     const int rowAxis = squareMatrices(a).rank() - 2;
     const Expr rows = positionsAlong(a, rowAxis);
     Expr rest = detach(a);
@@ -137,7 +166,10 @@ Expr cholesky(Expr a)
         columns.push_back(select(rows >= integer(a.trace(), step), column / sqrt(slice(column, rowAxis, step, 1)), 0));
         rest = rest - matmul(columns.back(), transposed(columns.back()));
     }
-    return withGradientOf(a, prim::concat(columns, -1), [rows](Expr gradient, Expr factor) {
+    const Expr lower = prim::concat(columns, -1);
+    if (call.flag(checkedAttribute))
+        requirePositiveDefinite(lower);
+    return withGradientOf(a, lower, [rows](Expr gradient, Expr factor) {
         const Expr product = matmul(transposed(factor), gradient);
         const Expr symmetric = 0.5 * select(rows >= transposed(rows), product, transposed(product));
         const Expr undo = eliminate(factor, identityLike(factor)).solution;
@@ -149,16 +181,22 @@ Expr cholesky(Expr a)
 
 void addSolvers(Family family)
 {
-    family.add("solve", {"a", "b"}, "The x for which a @ x = b. A singular a gives Inf or NaN.", solve)
-        .attribute("matrices", 0);
-    family.add("inverse", "The inverse of each matrix. A singular one gives Inf or NaN.", inverse);
+    family.add("solve", {"a", "b"}, "The x for which a @ x = b. A singular a gives Inf or NaN, unless checked.", solve)
+        .attribute("matrices", 0)
+        .attribute(checkedAttribute, 0);
+    family
+        .add("inverse", {"x"}, "The inverse of each matrix. A singular one gives Inf or NaN, unless checked.", inverse)
+        .attribute(checkedAttribute, 0);
     family
         .add("log_determinant", {"a"}, "The sign of each determinant, and the logarithm of its absolute value.",
              signAndLogDeterminant)
         .outputs({"sign", "logarithm"});
     withConventions(
         family.add("det", {"x"}, "The determinant of each matrix. Its gradient is the cofactors.", determinant));
-    family.add("cholesky", "The lower triangular L for which L @ L.T = x, or NaN where there is none.", cholesky);
+    family
+        .add("cholesky", {"x"},
+             "The lower triangular L for which L @ L.T = x. Where there is none it is NaN, unless checked.", cholesky)
+        .attribute(checkedAttribute, 0);
 }
 
 } // namespace backstep::ops

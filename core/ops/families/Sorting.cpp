@@ -1,3 +1,4 @@
+#include "core/base/Fault.h"
 #include "core/ops/Composites.h"
 #include "core/ops/Indices.h"
 #include "core/ops/Operands.h"
@@ -69,7 +70,8 @@ Exprs topK(const Call& call)
     const int axis = normalizeAxis(call.integer("axis"), x.rank());
     const std::int64_t k = readInteger(call.input(1), "k");
     if (k < 0 || k > x.size(axis))
-        fail("k must be between 0 and {}, the size of axis {} of {}, but is {}", x.size(axis), axis, typeOf(x), k);
+        failForOperand("k must be between 0 and {}, the size of axis {} of {}, but is {}", x.size(axis), axis,
+                       typeOf(x), k);
     const Expr indices = k <= mostPasses ? positionsOfBest(detach(x), axis, k, call.flag("largest"))
                                          : slice(sortedPositions(detach(x), axis, call.flag("largest")), axis, 0, k);
     return {gather(x, axis, indices), indices};

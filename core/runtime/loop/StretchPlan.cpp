@@ -4,6 +4,7 @@
 #include "core/runtime/loop/StretchPlan.h"
 
 #include "core/base/OutOfMemory.h"
+#include "core/primitives/Checks.h"
 
 #include <bit>
 
@@ -44,6 +45,8 @@ StretchPlan::StretchPlan(const Machine& machine, const std::vector<Datum>& carri
     std::ranges::transform(m_trip->keys, std::back_inserter(m_roles.perTrip), &TripTrace::Key::input);
     std::ranges::transform(m_trip->captures, std::back_inserter(m_roles.fixed), &TripTrace::Capture::input);
     m_roles.condition = m_trip->condition;
+    // Asking for their rows makes every trip compute them. Nothing reads those rows.
+    std::ranges::copy(guardsOf(m_trip->trace), std::back_inserter(m_roles.stacked));
 
     if (m_engine.differentiates() && loop.isDifferentiated && !program.block(loop.blocks[1]).isInPredicate) {
         m_gradient = std::make_unique<TripGradient>(*m_trip, program, loop, m_engine.device());

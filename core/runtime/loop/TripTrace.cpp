@@ -1,5 +1,6 @@
 #include "core/runtime/loop/TripTrace.h"
 
+#include "core/primitives/Checks.h"
 #include "core/runtime/NodeTrace.h"
 
 namespace backstep {
@@ -282,7 +283,8 @@ bool TripTrace::findCounters(std::vector<bool>& isOnHost)
 void TripTrace::classify(int predicate)
 {
     std::vector<int> data;
-    std::vector<int> roots{predicate};
+    std::vector<int> roots = guardsOf(trace);
+    roots.push_back(predicate);
     for (const Carried& value : carried) {
         if (value.role == Role::Looping)
             data.push_back(value.input);

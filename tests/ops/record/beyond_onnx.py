@@ -61,6 +61,7 @@ def elementwise() -> Iterator[Case]:
     yield own("straight_through", passed, lambda value, x: value.detach() + (x - x.detach()), smooth=False)
     yield own("add", [i32([1, 2]), f32(0.5)], torch.add, {"promote": [1]}, smooth=False)
     yield own("raise", [np.asarray(False)], lambda x: x, {"message": "never"})
+    yield own("require_range", [i32([1, 2]), i32(1), i32(2)], lambda x, *_: x, smooth=False)
     yield own("dtype_code", [floats(2)], lambda _: torch.tensor(6), smooth=False)
 
 

@@ -5,7 +5,7 @@
 #include "core/formats/onnx/export/Decisions.h"
 #include "core/formats/onnx/export/Operators.h"
 #include "core/formats/onnx/export/Signatures.h"
-#include "core/ops/BeyondOnnx.h"
+#include "core/ops/Checks.h"
 #include "core/runtime/Counters.h"
 
 namespace backstep::onnx {
@@ -131,7 +131,7 @@ Wires BlockWriter::write(const Block& block, const Wires& arguments, GraphDef& t
 void BlockWriter::writeNode(const Node& node, GraphDef& target)
 {
     Emitter emit(m_draft, target, node);
-    if (node.outputs().empty() && node.op() != op::Raise && node.op() != op::If && node.op() != op::Call)
+    if (node.outputs().empty() && !isCheck(node) && node.op() != op::If && node.op() != op::Call)
         return;
     if (const Block* branch = settledBranch(node, m_forms)) {
         const Wires given = convertedTo(emit, write(*branch, {}, target), node.outputs());

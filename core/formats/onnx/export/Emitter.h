@@ -52,6 +52,7 @@ public:
     Emitter in(GraphDef& graph) const { return {m_draft, graph, m_owner}; }
     const Node& owner() const { return m_owner; }
     void warn(const std::string& message) const;
+    std::map<std::string, FunctionDef, std::less<>>& functions() const { return m_draft.model.functions; }
     /// Raises the file's opset, for something that the usual one lacks.
     void requireOpset(std::int64_t opset) const { m_draft.model.opset = std::max(m_draft.model.opset, opset); }
 

@@ -2,9 +2,11 @@
 
 #include "core/base/Error.h"
 #include "core/formats/onnx/Tensors.h"
+#include "core/formats/onnx/export/Checks.h"
 #include "core/formats/onnx/export/Signatures.h"
 #include "core/formats/onnx/export/Writer.h"
 #include "core/ops/BeyondOnnx.h"
+#include "core/ops/Checks.h"
 #include "core/ops/Convention.h"
 #include "core/ops/MixedPrecision.h"
 
@@ -67,8 +69,9 @@ AttributeDefs spelledAttributes(const Node& node)
         const auto* text = std::get_if<std::string>(&attribute);
         const auto dtype = text && (namesDType(name) || name == "precision") ? parseDType(*text) : std::nullopt;
         // These are ours alone, or change nothing for the dtypes that we have and are newer than our opset.
-        static const std::set<std::string_view> omitted{conventionAttribute, "optional_batch", promoteAttribute,
-                                                        "round_mode",        "stash_type",     "where_one"};
+        static const std::set<std::string_view> omitted{checkedAttribute, conventionAttribute, inPlaceAttribute,
+                                                        "optional_batch", promoteAttribute,    "round_mode",
+                                                        "stash_type",     "where_one"};
         if (!omitted.contains(name) && !findPrecisionAttribute(name))
             attributes[name] = dtype ? Attribute(codeOfDType(name == "dtype" ? heldAs(*dtype) : *dtype))
                                      : Operation::settingOf(node, name);
@@ -150,6 +153,7 @@ Wires writeTensorOperator(const Emitter& emit, const Wires& inputs, const Forms&
     }
     if (!node.outputs().empty())
         operation.declaredResult = forms.of(node.output(0)).dtype.value_or(DType::Float32);
+    writeIndexCheck(operation);
     for (const Rewrite& rewrite : {formula, rewriteOf(node.op()), formulaOf(node.op()), indexingRewriteOf(node.op()),
                                    newerRewriteOf(node.op())}) {
         if (rewrite)

@@ -1,5 +1,6 @@
 #include "core/base/Error.h"
 #include "core/formats/onnx/Tensors.h"
+#include "core/formats/onnx/export/Checks.h"
 #include "core/formats/onnx/export/Operators.h"
 
 #include <cmath>
@@ -277,15 +278,6 @@ Wires writeResize(Operation& operation)
     return operation.plain();
 }
 
-/// An index out of range is the one way in which a file can stop a run.
-Wires writeRaise(Operation& operation)
-{
-    const Emitter& emit = operation.emit;
-    emit.warn("ONNX has no raise: the file stops there at an index out of range, without the message");
-    const Wire index = operation.hasInput(0) ? emit.cast(operation.inputs[0], DType::Int64) : emit.index(1);
-    return {emit.move("Gather", {emit.constant(Tensor::full(DType::Bool, {1}, 0)), index})};
-}
-
 } // namespace
 
 Rewrite rewriteOf(std::string_view op)
@@ -317,6 +309,7 @@ Rewrite rewriteOf(std::string_view op)
         {"raise", writeRaise},
         {"random_uniform", writeUniform},
         {"random_uniform_like", writeUniform},
+        {"require_range", writeRequireRange},
         {"resize", writeResize},
         {"round", writeRounding},
         {"split", writeSplit},

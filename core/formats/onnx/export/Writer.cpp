@@ -159,6 +159,8 @@ std::string writeModel(const ModelDef& model)
     for (const auto& [op, function] : model.functions) {
         auto* written = proto.add_functions();
         writeFunction(function.body, *written);
+        for (const auto& [name, example] : function.defaults)
+            written->add_attribute(name);
         importOpsets(model, *written);
     }
     if (proto.ByteSizeLong() > static_cast<std::size_t>(std::numeric_limits<int>::max()))

@@ -1,3 +1,4 @@
+#include "core/formats/tensorflow/Checks.h"
 #include "core/formats/tensorflow/Source.h"
 
 namespace backstep::tensorflow {
@@ -116,7 +117,6 @@ void addRenamed(Table& table)
         {"Mul", "mul"},
         {"MulNoNan", "mul_no_nan"},
         {"Neg", "neg"},
-        {"Pow", "pow"},
         {"PreventGradient", "detach"},
         {"RealDiv", "div"},
         {"Reciprocal", "reciprocal"},
@@ -171,8 +171,13 @@ void addElementwise(Table& table)
     addRenamed(table);
     addDerivatives(table);
     // Freezing may leave a ReadVariableOp of what is now a constant.
-    table.add({"CheckNumerics", "CheckNumericsV2", "EnsureShape", "Identity", "Print", "ReadVariableOp", "Snapshot"},
+    table.add({"EnsureShape", "Identity", "Print", "ReadVariableOp", "Snapshot"},
               [](const Source& tf) { return tf.input(0); });
+    table.add({"Pow"}, [](const Source& tf) {
+        if (isInteger(tf.dtype()))
+            requireWithin(tf, tf.input(1), tf.index(0), tf.none(), "the exponent of an integer");
+        return tf("pow", tf.inputs);
+    });
     table.add({"IdentityN"}, [](const Source& tf) { return tf.inputs; });
     table.add({"Cast"}, [](const Source& tf) {
         return tf.attribute("SrcT").types == tf.attribute("DstT").types ? tf.input(0)

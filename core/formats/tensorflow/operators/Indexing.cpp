@@ -1,5 +1,7 @@
+#include "core/formats/tensorflow/Checks.h"
 #include "core/formats/tensorflow/Folder.h"
 #include "core/formats/tensorflow/Source.h"
+#include "core/ops/Checks.h"
 
 namespace backstep::tensorflow {
 namespace {
@@ -18,7 +20,7 @@ Value* gatherInBatches(const Source& tf, std::int64_t axis, std::int64_t batchRa
     Value* grouped = tf.reshape(x, tf.join({batch, before, tf.vector(tf.builder.sizeOf("size", x, axis)), after}));
     Value* places = tf("expand", {tf.reshape(tf.input(1), tf.join({batch, one, product(picks), one})),
                                   tf.join({one, before, one, after})});
-    return tf.reshape(tf("gather_elements", {grouped, places}, {{"axis", whole(2)}}),
+    return tf.reshape(checked(tf("gather_elements", {grouped, places}, {{"axis", whole(2)}})),
                       tf.join({tf.shapeOf(x, 0, axis), picks, trailing}));
 }
 
@@ -29,9 +31,9 @@ Value* gatherAlongAxis(const Source& tf)
     if (batchRank < 0)
         throw Unsupported("with a negative batch_dims");
     if (batchRank == 0)
-        return tf.builder.select("gathered", tf.input(0), axis, tf.input(1));
+        return checked(tf.builder.select("gathered", tf.input(0), axis, tf.input(1)));
     if (axis == batchRank)
-        return tf("gather_nd", {tf.input(0), tf.unsqueeze(tf.input(1), -1)}, {{"batch_dims", batchRank}});
+        return checked(tf("gather_nd", {tf.input(0), tf.unsqueeze(tf.input(1), -1)}, {{"batch_dims", batchRank}}));
     return gatherInBatches(tf, axis, batchRank);
 }
 
@@ -44,6 +46,8 @@ Value* addAt(const Source& tf, Value* x, Value* places, Value* values)
 Value* sumSegments(const Source& tf, Value* count)
 {
     Value* segments = tf.cast(tf.input(1));
+    requireWithin(tf, segments, tf.op() == "SegmentSum" ? tf.index(0) : tf.none(),
+                  tf("sub", {tf.reshape(count, tf.indices({})), tf.index(1)}), "the segment");
     Value* rank = tf.shapeOf(tf.shapeOf(segments));
     Value* element = tf("slice", {tf.shapeOf(tf.input(0)), rank, tf.shapeOf(tf.shapeOf(tf.input(0)))});
     Value* zeros = tf.filled(tf.join({tf("add", {count, tf.index(1)}), element}), 0, tf.dtype());
@@ -66,6 +70,7 @@ Value* reverseSequences(const Source& tf)
     const std::int64_t batchAxis = tf.integer("batch_dim");
     const std::int64_t timeAxis = tf.integer("seq_dim") == 0 ? batchAxis : tf.integer("seq_dim");
     Value* x = tf.swapAxes(tf.swapAxes(tf.input(0), 0, batchAxis), 1, timeAxis);
+    requireWithin(tf, tf.input(1), tf.index(0), tf.none(), "the length");
     Value* times = tf.iota(tf.builder.sizeOf("length", x, 1));
     Value* mirrored = tf("sub", {tf("sub", {tf.unsqueeze(tf.cast(tf.input(1)), 1), tf.index(1)}), times});
     Value* places = tf("where", {tf("less", {mirrored, tf.index(0)}), times, mirrored});
@@ -128,13 +133,13 @@ Value* setDiagonal(const Source& tf)
 void addIndexing(Table& table)
 {
     table.add({"Gather", "GatherV2", "ResourceGather"}, gatherAlongAxis);
-    table.rename({"GatherNd", "ResourceGatherNd"}, "gather_nd");
-    table.rename({"TensorScatterUpdate"}, "scatter_nd");
-    table.rename({"TensorScatterAdd"}, "scatter_nd", {{"reduction", "add"}});
+    table.rename({"GatherNd", "ResourceGatherNd"}, "gather_nd", {{checkedAttribute, whole(1)}});
+    table.rename({"TensorScatterUpdate"}, "scatter_nd", {{checkedAttribute, whole(1)}});
+    table.rename({"TensorScatterAdd"}, "scatter_nd", {{"reduction", "add"}, {checkedAttribute, whole(1)}});
     table.add({"TensorScatterSub"},
-              [](const Source& tf) { return addAt(tf, tf.input(0), tf.input(1), tf("neg", {tf.input(2)})); });
+              [](const Source& tf) { return checked(addAt(tf, tf.input(0), tf.input(1), tf("neg", {tf.input(2)}))); });
     table.add({"ScatterNd"}, [](const Source& tf) {
-        return addAt(tf, tf.filled(tf.input(2), 0, tf.dtype()), tf.input(0), tf.input(1));
+        return checked(addAt(tf, tf.filled(tf.input(2), 0, tf.dtype()), tf.input(0), tf.input(1)));
     });
     table.add({"UnsortedSegmentSum"}, [](const Source& tf) { return sumSegments(tf, tf.vector(tf.input(2))); });
     table.add({"SegmentSum"}, [](const Source& tf) {

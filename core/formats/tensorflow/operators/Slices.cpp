@@ -1,4 +1,5 @@
 #include "core/base/Error.h"
+#include "core/formats/tensorflow/Checks.h"
 #include "core/formats/tensorflow/Folder.h"
 #include "core/formats/tensorflow/Source.h"
 
@@ -111,6 +112,9 @@ Value* sliceBySizes(const Source& tf)
 {
     Value* starts = tf.vector(tf.input(1));
     Value* sizes = tf.vector(tf.input(2));
+    Value* shape = tf.shapeOf(tf.input(0));
+    requireWithin(tf, starts, tf.index(0), shape, "the start of the slice");
+    requireWithin(tf, sizes, tf.index(-1), tf("sub", {shape, starts}), "the size of the slice");
     Value* ends = tf("where", {tf("less", {sizes, tf.index(0)}), tf.index(pastTheEnd), tf("add", {starts, sizes})});
     return tf("slice", {tf.input(0), starts, tf.folder.valueOf(ends).defined() ? tf.vector(ends) : ends});
 }

@@ -1,3 +1,4 @@
+#include "core/formats/torch/aten/Checks.h"
 #include "core/formats/torch/aten/Table.h"
 #include "core/ops/BeyondOnnx.h"
 
@@ -73,6 +74,8 @@ Symbol inPlaceOf(const Emitter& emit, const Symbol& target, const Symbol& result
 {
     if (!target.isTensor() || !result.isTensor())
         return result;
+    if (result.value != target.value)
+        checkInPlace(target, result);
     const Node& node = *result.value->node();
     const auto numbers = node.attributes().find(promoteAttribute);
     const bool mayWiden =

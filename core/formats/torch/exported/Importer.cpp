@@ -104,6 +104,7 @@ std::unique_ptr<Graph> importArchive(const torch::Archive& archive)
         if (const Symbol& result = output->read(builder); result.isTensor() || result.isNumber())
             graph->root()->registerOutput(builder.atRunTime(result).value);
     }
+    addSizeChecks(*graph, program);
     script::removeDeadNodes(*graph);
     origins.addSourcesTo(*graph);
     return graph;

@@ -79,6 +79,11 @@ FxTensor readTensorFacts(const FxJson& meta)
     FxTensor facts{{.kind = Type::Kind::Tensor, .shape = std::vector<Dim>()}};
     facts.type.dtype = dtypeInSchema(meta.at("dtype"));
     std::ranges::transform(meta.at("sizes"), std::back_inserter(*facts.type.shape), dimOfSize);
+    for (int axis = 0; axis < countOf(meta.at("sizes")); ++axis) {
+        const auto formula = meta.at("sizes").at(axis).value(FxJson::json_pointer("/as_expr/expr_str"), "");
+        if (const std::optional<DynamicSize> form = parseDynamicSize(formula))
+            facts.dynamicSizes[axis] = *form;
+    }
     const auto sizes = sampledIntegers(meta.at("sizes"));
     const auto strides = sampledIntegers(meta.at("strides"));
     if (sizes && strides && sizes->size() == strides->size())
@@ -153,6 +158,16 @@ std::vector<FxArgument> readArguments(const FxJson& list)
     return arguments;
 }
 
+/// `with_effects(token, operator, arguments...)` keeps a call in its place, as the order of our nodes does anyway.
+void unwrapEffect(FxNode& node, const FxJson& inputs)
+{
+    if (node.target != "torch.ops.higher_order.with_effects" || node.inputs.size() < 2 || node.outputs.empty())
+        return;
+    node.target = inputs.at(1).at("arg").value("as_operator", "a method of an object");
+    node.inputs.erase(node.inputs.begin(), node.inputs.begin() + 2);
+    node.outputs.erase(node.outputs.begin());
+}
+
 FxGraph readFxGraph(const FxJson& graph)
 {
     FxGraph read{readArguments(graph.at("inputs")), readArguments(graph.at("outputs"))};
@@ -165,6 +180,7 @@ FxGraph readFxGraph(const FxJson& graph)
                               metadata.value("nn_module_stack", "")});
         for (const FxJson& input : node.at("inputs"))
             read.nodes.back().inputs.emplace_back(input.at("name").get<std::string>(), readArgument(input.at("arg")));
+        unwrapEffect(read.nodes.back(), node.at("inputs"));
     }
     for (const auto& [name, meta] : graph.at("tensor_values").items())
         read.tensors[name] = readTensorFacts(meta);
@@ -251,6 +267,11 @@ std::string chooseModel(const torch::Archive& archive)
     return models.size() == 1 ? models.front() : "model";
 }
 
+std::optional<std::int64_t> boundOfRange(const FxJson& bound)
+{
+    return bound.is_number_integer() ? std::optional(bound.get<std::int64_t>()) : std::nullopt;
+}
+
 ExportedProgram readModel(const torch::Archive& archive, const std::string& model)
 {
     constexpr int schema = 8;
@@ -259,6 +280,8 @@ ExportedProgram readModel(const torch::Archive& archive, const std::string& mode
         fail("version {} of torch.export's schema is not supported, only {}", major, schema);
     const FxJson& module = whole.at("graph_module");
     ExportedProgram program{readFxGraph(module.at("graph"))};
+    for (const auto& [symbol, range] : whole.at("range_constraints").items())
+        program.ranges[symbol] = {boundOfRange(range.at("min_val")), boundOfRange(range.at("max_val"))};
     HeldTensors held(archive, model);
     for (const FxJson& spec : module.at("signature").at("input_specs"))
         program.roles.push_back(readInputRole(spec, held));

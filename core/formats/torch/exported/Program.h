@@ -2,6 +2,7 @@
 
 #include "core/formats/arrays/pickle/Archive.h"
 #include "core/formats/torch/aten/Symbol.h"
+#include "core/formats/torch/exported/Sizes.h"
 
 /// What `torch.export.save` writes, as plain data.
 namespace backstep::exported {
@@ -35,6 +36,8 @@ struct FxTensor {
     Type type;
     /// As it was for the sample inputs, if that is known.
     std::optional<Layout> layout;
+    /// By axis.
+    std::map<int, DynamicSize> dynamicSizes;
 };
 
 struct FxGraph {
@@ -60,6 +63,8 @@ struct ExportedProgram {
     FxGraph graph;
     /// One for each input of the graph.
     std::vector<InputRole> roles;
+    /// By the symbol of a dynamic size.
+    std::map<std::string, SizeRange> ranges;
     /// The model's own. The graph's other outputs are the new contents of buffers.
     std::vector<FxArgument> outputs;
 };

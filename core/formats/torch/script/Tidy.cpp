@@ -2,6 +2,7 @@
 
 #include "core/ir/Ports.h"
 #include "core/ops/BeyondOnnx.h"
+#include "core/ops/Checks.h"
 
 #include <ranges>
 
@@ -14,7 +15,7 @@ public:
     {
         m_pending = graph.root()->outputs();
         forEachNode(*graph.root(), [&](const Node& node) {
-            if (node.op() == op::Raise || !findOperator(node.op()))
+            if (isCheck(node) || !findOperator(node.op()))
                 keep(node);
         });
         while (!m_pending.empty()) {

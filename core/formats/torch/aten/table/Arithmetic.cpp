@@ -1,3 +1,4 @@
+#include "core/formats/torch/aten/Checks.h"
 #include "core/formats/torch/aten/Kernels.h"
 #include "core/ops/Convention.h"
 
@@ -114,6 +115,18 @@ void addLimits(Table& table)
     table.add("nan_to_num", "self nan:n=None posinf:n=None neginf:n=None", withoutNonFinite);
 }
 
+/// PyTorch refuses a negative power of integers only where the exponent is a Python number.
+Symbol raisedToPower(const Arguments& a)
+{
+    const Symbol& exponent = a["exponent"];
+    const bool mayBeNegative = exponent.kind == Symbol::Kind::Int && knownInteger(exponent).value_or(-1) < 0;
+    if (mayBeNegative && a.self().isTensor() && !isFloat(a.self().dtype.value_or(DType::Int64))) {
+        raiseWhere(a, a("__and__", {a("__not__", {a("is_floating_point", {a.self()})}), a("lt", {exponent, 0})}),
+                   a("format", {"integers cannot be raised to the negative power {}", exponent}));
+    }
+    return a.promoting("pow", {a.self(), exponent});
+}
+
 } // namespace
 
 void addArithmetic(Table& table)
@@ -131,7 +144,7 @@ void addArithmetic(Table& table)
     addBinary("mul multiply", "self:tn other:tn", "mul");
     addBinary("floor_divide", "self:tn other:tn", "floor_div");
     addBinary("remainder", "self:tn other:tn", "mod");
-    addBinary("pow", "self:tn exponent:tn", "pow");
+    table.add("pow", "self:tn exponent:tn", raisedToPower);
     table.add("div divide true_divide", "self:tn other:tn rounding_mode:s=None", quotientOf);
     table.add("fmod", "self other:tn",
               [](const Arguments& a) { return a.promoting("mod", {a.self(), a["other"]}, {{"fmod", 1}}); });

@@ -1,3 +1,4 @@
+#include "core/formats/torch/aten/Checks.h"
 #include "core/formats/torch/aten/Table.h"
 
 namespace backstep::aten {
@@ -112,6 +113,7 @@ Symbol identityMatrix(const Arguments& a)
 Symbol oneHotOf(const Arguments& a)
 {
     const Symbol depth = knownInteger(a["num_classes"]) == -1 ? a("add", {a("max", {a.self()}), 1}) : a["num_classes"];
+    requiredWithin(a, a.self(), 0, a("sub", {depth, 1}), "the class");
     return a.make("one_hot", {a.self(), depth, Dims{0, 1}}, {DType::Int64, rankPlus(a.self(), 1)});
 }
 

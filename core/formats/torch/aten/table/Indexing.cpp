@@ -1,3 +1,4 @@
+#include "core/formats/torch/aten/Checks.h"
 #include "core/formats/torch/aten/Table.h"
 
 namespace backstep::aten {
@@ -58,8 +59,8 @@ Symbol scatteredInto(const Arguments& a, const Symbol& base, const Symbol& sourc
     // A tensor may be larger than the index, and then its first corner counts.
     const Symbol updates = source.isNumber() ? a("expand", {a.castLike(source, base), sizes})
                                              : a.same("slice", {source, a("mul", {Dims{0}, a("dim", {index})}), sizes});
-    return a.same("scatter_elements", {base, index, updates},
-                  {{"axis", a.integer("dim")}, {"reduction", adds ? "add" : "none"}});
+    return checked(a.same("scatter_elements", {base, index, updates},
+                          {{"axis", a.integer("dim")}, {"reduction", adds ? "add" : "none"}}));
 }
 
 Symbol scatteredAsAsked(const Arguments& a)
@@ -90,7 +91,7 @@ Symbol scatteredWithReduction(const Arguments& a)
 Symbol embeddedRows(const Arguments& a)
 {
     const Symbol& indices = a["indices"];
-    Symbol rows = a.make("gather", {a["weight"], indices}, {a["weight"].dtype, rankPlus(indices, 1)});
+    Symbol rows = checked(a.make("gather", {a["weight"], indices}, {a["weight"].dtype, rankPlus(indices, 1)}));
     if (a.integer("padding_idx") < 0)
         return rows;
     const Symbol isPadding = a("unsqueeze", {a("eq", {indices, a["padding_idx"]}), -1});
@@ -100,7 +101,7 @@ Symbol embeddedRows(const Arguments& a)
 /// 0 repeats[0] times, 1 repeats[1] times, and so on.
 Symbol repeatedPositions(const Arguments& a)
 {
-    const Symbol ends = a("cumsum", {a.self(), 0});
+    const Symbol ends = a("cumsum", {requiredWithin(a, a.self(), 0, none, "the number of repeats"), 0});
     const Symbol total = a("Int", {a("sum", {a.self()})});
     const Symbol marks = a("index_put", {a("new_zeros", {ends, listOf({a("add", {total, 1})})}), listOf({ends}),
                                          a.cast(1, DType::Int64), true});
@@ -113,6 +114,8 @@ Symbol repeatedElements(const Arguments& a)
     const Symbol dim = a.has("dim") ? a["dim"] : Symbol::ofInt(0);
     const Symbol size = a("size", {x, dim});
     const Symbol& repeats = a["repeats"];
+    if (!repeats.isTensor())
+        requiredWithin(a, repeats, 0, none, "the number of repeats");
     const Symbol positions = repeats.isTensor()
                                  ? a("repeat_interleave", {a("expand", {repeats, listOf({size})})})
                                  : a("floor_divide", {a("arange", {a("mul", {size, repeats})}), repeats});
@@ -122,12 +125,14 @@ Symbol repeatedElements(const Arguments& a)
 Symbol takenAlong(const Arguments& a)
 {
     if (!a.has("dim"))
-        return a("take", {a.self(), a("flatten", {a["indices"]})});
+        return a("gather", {a("flatten", {a.self()}), 0, a("flatten", {a["indices"]})});
     // The two broadcast on every other axis.
     const auto stretched = [&](const Symbol& x, const Symbol& other) {
         return a.same("expand", {x, a.same("set_slice", {a("size", {other}), 1, a["dim"]})});
     };
-    return a("gather", {stretched(a.self(), a["indices"]), a["dim"], stretched(a["indices"], a.self())});
+    // Unlike `gather`, this counts a negative index from the end.
+    return a.same("gather_elements", {stretched(a.self(), a["indices"]), stretched(a["indices"], a.self())},
+                  {{"axis", a.integer("dim")}});
 }
 
 void addMasks(Table& table)
@@ -142,7 +147,9 @@ void addMasks(Table& table)
     });
     table.add("masked_scatter", "self mask:t source:t", [](const Arguments& a) {
         const Symbol mask = a("expand_as", {a["mask"], a.self()});
-        const Symbol values = a("slice", {a("flatten", {a["source"]}), 0, 0, a("Int", {a("sum", {mask})})});
+        const Symbol count =
+            requiredWithin(a, a("Int", {a("sum", {mask})}), none, a("numel", {a["source"]}), "the count of the mask");
+        const Symbol values = a("slice", {a("flatten", {a["source"]}), 0, 0, count});
         return a("index_put", {a.self(), listOf({mask}), values});
     });
 }
@@ -156,18 +163,21 @@ void addIndexing(Table& table)
     table.add("index_put _index_put_impl _unsafe_index_put", "self indices:l values:t accumulate=False (unsafe=False)",
               writtenAtIndices);
     table.add("index_select", "self dim index:t", [](const Arguments& a) {
-        return a.same("gather", {a.self(), asIndexVector(a, a["index"])}, {{"axis", a.integer("dim")}});
+        return checked(a.same("gather", {a.self(), asIndexVector(a, a["index"])}, {{"axis", a.integer("dim")}}));
     });
     table.add("index_add", "self dim index:t source:t alpha:n=1", [](const Arguments& a) {
+        requiredWithin(a, a["index"], 0, none, "the index");
         return writtenAlong(
             a, a["alpha"].isConstant() && a.real("alpha") == 1 ? a["source"] : a("mul", {a["source"], a["alpha"]}),
             true);
     });
-    table.add("index_copy", "self dim index:t source:t",
-              [](const Arguments& a) { return writtenAlong(a, a["source"], false); });
+    table.add("index_copy", "self dim index:t source:t", [](const Arguments& a) {
+        requiredWithin(a, a["index"], 0, none, "the index");
+        return writtenAlong(a, a["source"], false);
+    });
     table.add("index_fill", "self dim index:t value:tn", filledAlong);
     table.add("gather", "self dim index:t (sparse_grad=False)", [](const Arguments& a) {
-        return a.same("gather_elements", {a.self(), a["index"]}, {{"axis", a.integer("dim")}});
+        return checked(a.same("gather_elements", {a.self(), a["index"]}, {{"axis", a.integer("dim")}}));
     });
     table.add("take", "self index:t", [](const Arguments& a) {
         return a.make("gather", {a("flatten", {a.self()}), a["index"]}, {a.self().dtype, a["index"].rank});
@@ -182,6 +192,7 @@ void addIndexing(Table& table)
     table.add("repeat_interleave", "self repeats:ti dim:i=None (output_size=None)", repeatedElements);
     table.add("repeat_interleave", "repeats:t (output_size=None)", repeatedPositions);
     table.add("bincount", "self weights:t=None minlength:i=0", [](const Arguments& a) {
+        requiredWithin(a, a.self(), 0, none, "the number to count");
         const Symbol count = a("max", {a("add", {a("Int", {a("max", {a.self()})}), 1}), a["minlength"]});
         const Symbol weights = a.has("weights") ? a["weights"] : a.cast(1, DType::Int64);
         return a("index_put", {a("new_zeros", {weights, listOf({count})}), listOf({a.self()}), weights, true});

@@ -1,3 +1,4 @@
+#include "core/formats/torch/aten/Checks.h"
 #include "core/formats/torch/aten/Kernels.h"
 #include "core/ops/Convention.h"
 
@@ -147,9 +148,26 @@ Symbol solvedByFactor(const Arguments& a)
     return solvedForMatrices(a, a("mT", {lower}), solvedForMatrices(a, lower, a.self()));
 }
 
+/// Makes the solver that `result` comes from stop where it finds no solution. Gives `result`.
+Symbol withCheckedSolver(const Symbol& result)
+{
+    for (Value* value = result.value; value->node() && !value->node()->inputs().empty();
+         value = value->node()->input(0)) {
+        const Operator* definition = findOperator(value->node()->op());
+        if (definition && definition->family == "linear algebra" &&
+            std::ranges::count(definition->attributes, checkedAttribute, &AttributeSpec::name) > 0) {
+            checked(Symbol::ofTensor(value));
+            return result;
+        }
+    }
+    refuse("checking the errors of a solver that ran in another block is not supported");
+}
+
 /// The `_ex` operators add a code for each matrix, which is 0 where all went well.
 Symbol withFailureCodes(const Arguments& a, const Symbol& result)
 {
+    if (a.flag("check_errors"))
+        withCheckedSolver(result);
     const Symbol isFinite = a("all", {a("isfinite", {result}), Dims{-2, -1}});
     return tupleOf({result, a.cast(a("logical_not", {isFinite}), DType::Int32)});
 }
@@ -161,18 +179,24 @@ Symbol choleskyFactor(const Arguments& a)
 
 void addSolvers(Table& table)
 {
-    table.add("linalg_solve", "A:t B:t left=True", solvedSystem);
+    table.add("linalg_solve", "A:t B:t left=True",
+              [](const Arguments& a) { return withCheckedSolver(solvedSystem(a)); });
     table.add("linalg_solve_triangular", "self B:t upper left=True unitriangular=False", solvedTriangle);
-    table.add("linalg_cholesky", "self upper=False", choleskyFactor);
-    table.add("linalg_cholesky_ex", "self upper=False (check_errors=False)",
+    table.add("linalg_cholesky", "self upper=False",
+              [](const Arguments& a) { return withCheckedSolver(choleskyFactor(a)); });
+    table.add("linalg_cholesky_ex", "self upper=False check_errors=False",
               [](const Arguments& a) { return withFailureCodes(a, choleskyFactor(a)); });
     table.add("cholesky_solve", "self input2:t upper=False", solvedByFactor);
-    table.add("linalg_inv_ex", "A:t (check_errors=False)",
-              [](const Arguments& a) { return withFailureCodes(a, a("inverse", {a.self()})); });
+    table.add("linalg_inv_ex", "A:t check_errors=False",
+              [](const Arguments& a) { return withFailureCodes(a, a.same("inverse", {a.self()})); });
+    table.add("_linalg_check_errors", "info:t (api_name) (is_matrix)", [](const Arguments& a) {
+        withCheckedSolver(a.self());
+        return Symbol();
+    });
     for (const auto& [prefix, signature] : {std::pair("", "self"), {"linalg_", "A:t"}}) {
         const std::string start = prefix;
         table.add(start.empty() ? "inverse" : "linalg_inv", signature,
-                  [](const Arguments& a) { return a.same("inverse", {a.self()}); });
+                  [](const Arguments& a) { return checked(a.same("inverse", {a.self()})); });
         table.add(start + "slogdet", signature, signAndLogDeterminant);
         table.add(start + "det", signature, [](const Arguments& a) {
             return a.make("det", {a.self()}, {a.self().dtype, rankPlus(a.self(), -2)},

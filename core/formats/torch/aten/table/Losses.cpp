@@ -1,3 +1,4 @@
+#include "core/formats/torch/aten/Checks.h"
 #include "core/formats/torch/aten/Kernels.h"
 
 namespace backstep::aten {
@@ -180,6 +181,8 @@ void addLosses(Table& table)
     addLoss("huber_loss", "self target:t reduction=1 delta:n=1.0",
             asOneKernel([](const Arguments& a) { return a("mul", {smoothedError(a, a["delta"]), a["delta"]}); }));
     addLoss("binary_cross_entropy", "self target:t weight:t=None reduction=1", [](const Arguments& a) {
+        requiredWithin(a, a.self(), 0, 1, "the probability");
+        requiredWithin(a, a["target"], 0, 1, "the target");
         return weightedIfAsked(a, a.same("binary_cross_entropy", {a.self(), a["target"]}));
     });
     addLoss("binary_cross_entropy_with_logits", "self target:t weight:t=None pos_weight:t=None reduction=1",

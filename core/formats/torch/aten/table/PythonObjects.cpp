@@ -1,3 +1,4 @@
+#include "core/formats/torch/aten/Checks.h"
 #include "core/formats/torch/aten/Table.h"
 #include "core/ops/BeyondOnnx.h"
 
@@ -55,23 +56,12 @@ void addStrings(Table& table)
               [](const Arguments& a) { return Symbol::ofBool(a.text("self").ends_with(a.text("substr"))); });
 }
 
-/// Stops the run where `failed`, a Bool, holds.
-Symbol raiseWhere(const Emitter& emit, const Symbol& failed, const Symbol& message)
-{
-    if (knownInteger(failed) == 0)
-        return {};
-    std::vector<Operand> inputs{failed.isConstant() ? none : Operand(failed)};
-    inputs.insert(inputs.end(), message.items.begin(), message.items.end());
-    emit.append(op::Raise, inputs, {{"message", message.text}}, 0);
-    return {};
-}
-
 Symbol raiseException(const Arguments& a)
 {
     const std::string type = a.has("cls") ? a.text("cls").substr(a.text("cls").rfind('.') + 1) : "";
     const bool saysType = type.empty() || a.self().text.starts_with(type);
-    return raiseWhere(a, Symbol::ofBool(true),
-                      a("format", {"{}{}", Symbol::ofString(saysType ? "" : type + ": "), a.self()}));
+    raiseWhere(a, Symbol::ofBool(true), a("format", {"{}{}", Symbol::ofString(saysType ? "" : type + ": "), a.self()}));
+    return {};
 }
 
 Symbol isSameObject(const Arguments& a)
@@ -88,12 +78,20 @@ void addControlCalls(Table& table)
 {
     table.add("RaiseException", "msg cls:s=None", raiseException);
     const auto assertion = [](const Arguments& a) {
-        return raiseWhere(a, a("__not__", {a("Bool", {a.self()})}), a("str", {a["assert_msg"]}));
+        raiseWhere(a, a("__not__", {a("Bool", {a.self()})}), a("str", {a["assert_msg"]}));
+        return Symbol();
     };
     table.add("_assert_scalar _assert_async", "self:tn assert_msg:s='AssertionError'", assertion);
     const auto nothing = [](const Arguments&) { return Symbol(); };
     table.add("warn", "message (stacklevel=2)", nothing);
-    table.add("sym_constrain_range sym_constrain_range_for_size", "size (min=None) (max=None)", nothing);
+    for (const bool isSize : {false, true}) {
+        table.add(isSize ? "sym_constrain_range_for_size" : "sym_constrain_range", "size min=None max=None",
+                  [isSize](const Arguments& a) {
+                      const Symbol least = isSize && !a.has("min") ? Symbol::ofInt(0) : a["min"];
+                      requiredWithin(a, a.self(), least, a["max"], isSize ? "the size" : "the number");
+                      return Symbol();
+                  });
+    }
     table.add("_assert_tensor_metadata", "a (size=None) (stride=None) (dtype=None) (device=None) (layout=None)",
               nothing);
     table.add("__is__", "self:tnsl- obj", isSameObject);

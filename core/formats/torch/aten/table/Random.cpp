@@ -1,3 +1,4 @@
+#include "core/formats/torch/aten/Checks.h"
 #include "core/formats/torch/aten/Table.h"
 
 // The distributions are PyTorch's. The numbers are our own.
@@ -51,16 +52,28 @@ Symbol randomIntegers(const Arguments& a)
     return a.castToCode(a("add", {a("remainder", {bits, a("sub", {a["high"], low})}), low}), a["dtype"]);
 }
 
+void requireWeights(const Emitter& emit, const Symbol& weights)
+{
+    const Symbol isBad =
+        emit("logical_or", {emit("lt", {weights, 0}), emit("logical_not", {emit("isfinite", {weights})})});
+    raiseWhere(emit, isBad, emit("format", {"the probability is {}, but must be finite and 0 or more", weights}));
+    raiseWhere(emit, emit("eq", {emit("sum", {weights, Dims{-1}}), 0}),
+               Symbol::ofString("all the probabilities are 0"));
+}
+
 /// Whoever has the largest weight over an exponential time comes first, as in PyTorch.
 Symbol drawnCategories(const Arguments& a)
 {
     const Symbol& count = a["num_samples"];
-    if (!a.flag("replacement")) {
-        const Symbol times = a("exponential", {a.self()});
-        return a("topk", {a("div", {a("detach", {a.self()}), times}), count}).items[1];
-    }
+    requireWeights(a, a.self());
+    const auto firstOf = [&](const Symbol& weights, const Operand& many) {
+        const Symbol times = a("exponential", {weights});
+        return a("topk", {a("div", {a("detach", {weights}), times}), many}).items[1];
+    };
+    if (!a.flag("replacement"))
+        return firstOf(a.self(), count);
     const Symbol weights = a("repeat_interleave", {a("unsqueeze", {a.self(), -2}), count, -2});
-    return a("squeeze", {a("multinomial", {weights, 1}), -1});
+    return a("squeeze", {firstOf(weights, 1), -1});
 }
 
 } // namespace
@@ -84,6 +97,7 @@ void addRandom(Table& table)
         return a("add", {a("mul", {a("randn", {a["size"], a["dtype"]}), a["std"]}), a["mean"]});
     });
     table.add("normal", "mean:tn std:tn=1 generator:-=None", [](const Arguments& a) {
+        requiredWithin(a, a["std"], 0, none, "the standard deviation");
         const Symbol noise = a("randn_like", {a("add", {a["mean"], a["std"]})});
         return a("detach", {a("add", {a("mul", {noise, a["std"]}), a["mean"]})});
     });
@@ -93,7 +107,9 @@ void addRandom(Table& table)
     table.add("exponential", "self lambd:n=1 generator=None", [](const Arguments& a) {
         return a("div", {a("log1p", {a("neg", {a("rand_like", {a.self()})})}), a("neg", {a["lambd"]})});
     });
-    table.add("bernoulli", "self generator:-=None", [](const Arguments& a) { return a.same("bernoulli", {a.self()}); });
+    table.add("bernoulli", "self generator:-=None", [](const Arguments& a) {
+        return a.same("bernoulli", {requiredWithin(a, a.self(), 0, 1, "the probability")});
+    });
     table.add("bernoulli", "self p:tn=0.5 generator=None",
               [](const Arguments& a) { return a("bernoulli", {a("fill", {a.self(), a["p"]})}); });
     table.add("multinomial", "self num_samples:i replacement=False generator=None", drawnCategories);

@@ -1,5 +1,6 @@
 #include "core/formats/torch/aten/table/Reductions.h"
 
+#include "core/formats/torch/aten/Checks.h"
 #include "core/formats/torch/aten/Kernels.h"
 
 namespace backstep::aten {
@@ -67,11 +68,11 @@ void addExtremes(Table& table)
     for (const std::string name : {"max", "min"}) {
         const std::string op = "reduce_" + name;
         const char* position = name == "max" ? "argmax" : "argmin";
-        table.add(name, "self", [op](const Arguments& a) { return reducedBy(a, op, a.self()); });
+        table.add(name, "self", [op](const Arguments& a) { return checked(reducedBy(a, op, a.self())); });
         table.add(name, "self dim:i keepdim=False",
                   [position](const Arguments& a) { return extremeWithPosition(a, position); });
         table.add('a' + name, "self dim:li=[] keepdim=False",
-                  [op](const Arguments& a) { return reducedBy(a, op, a.self()); });
+                  [op](const Arguments& a) { return checked(reducedBy(a, op, a.self())); });
         table.add(position, "self dim:i=None keepdim=False", [position](const Arguments& a) {
             return positionOfExtreme(a, position, a.has("dim") && a.flag("keepdim"));
         });
@@ -79,7 +80,7 @@ void addExtremes(Table& table)
                   [op](const Arguments& a) { return reducedBy(a, op, a.cast(a.self(), DType::Bool)); });
     }
     table.add("aminmax", "self dim:i=None keepdim=False", [](const Arguments& a) {
-        return tupleOf({reducedBy(a, "reduce_min", a.self()), reducedBy(a, "reduce_max", a.self())});
+        return tupleOf({checked(reducedBy(a, "reduce_min", a.self())), reducedBy(a, "reduce_max", a.self())});
     });
 }
 

@@ -1,3 +1,4 @@
+#include "core/formats/torch/aten/Checks.h"
 #include "core/formats/torch/aten/Table.h"
 
 #include <numeric>
@@ -19,8 +20,10 @@ Symbol paddedIn(const Arguments& a, const char* mode, const char* widthsName)
     for (int index = 1; index <= count; ++index)
         axes.push_back(-index);
     const bool isFilled = a.has("value") && (!a["value"].isConstant() || a["value"].asReal() != 0);
-    return a.same("pad", {a.self(), Symbol::ofList(pads), isFilled ? a.castLike(a["value"], a.self()) : Symbol(), axes},
-                  {{"mode", mode}});
+    const Symbol padded =
+        a.same("pad", {a.self(), Symbol::ofList(pads), isFilled ? a.castLike(a["value"], a.self()) : Symbol(), axes},
+               {{"mode", mode}});
+    return mode == std::string_view("reflect") || mode == std::string_view("wrap") ? checked(padded) : padded;
 }
 
 Symbol paddedAsAsked(const Arguments& a)

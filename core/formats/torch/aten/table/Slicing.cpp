@@ -1,3 +1,4 @@
+#include "core/formats/torch/aten/Checks.h"
 #include "core/formats/torch/aten/Table.h"
 
 #include <limits>
@@ -82,7 +83,8 @@ Symbol narrowedStart(const Arguments& a)
 Symbol slidingWindows(const Arguments& a)
 {
     const std::int64_t axis = a.integer("dimension");
-    const Symbol last = a("sub", {a("size", {a.self(), axis}), a["size"]});
+    const Symbol length = a("size", {a.self(), axis});
+    const Symbol last = a("sub", {length, requiredWithin(a, a["size"], 0, length, "the size of the window")});
     const Symbol starts = a("arange", {0, a("add", {last, 1}), a["step"]});
     const Symbol positions = a("add", {a("unsqueeze", {starts, 1}), a("arange", {a["size"]})});
     const Symbol windows =
@@ -152,7 +154,11 @@ void addSlicing(Table& table)
     table.addView(
         "narrow", "self dim start:ti length:i",
         [](const Arguments& a) {
+            const Symbol size = a("size", {a.self(), a["dim"]});
+            if (knownInteger(a["start"]) != 0)
+                requiredWithin(a, a("Int", {a["start"]}), a("neg", {size}), size, "the start");
             const Symbol start = narrowedStart(a);
+            requiredWithin(a, a["length"], 0, a("sub", {size, start}), "the length");
             return a("slice", {a.self(), a["dim"], start, a("add", {start, a["length"]})});
         },
         [](const Arguments& a, const Symbol& written) {

@@ -1,3 +1,4 @@
+#include "core/formats/torch/aten/Checks.h"
 #include "core/formats/torch/aten/table/Reductions.h"
 
 namespace backstep::aten {
@@ -60,7 +61,7 @@ void addSorting(Table& table)
         table.add("argsort", signature, [](const Arguments& a) { return sortedAlong(a).items[1]; });
     }
     table.add("kthvalue", "self k:i dim=-1 keepdim=False", [](const Arguments& a) {
-        const Symbols smallest = bestAlong(a, a["k"], false).items;
+        const Symbols smallest = bestAlong(a, requiredWithin(a, a["k"], 1, none, "k"), false).items;
         return valuesAndIndices(a, a("slice", {smallest[0], a["dim"], -1}), a("slice", {smallest[1], a["dim"], -1}));
     });
     table.add("median", "self dim:i keepdim=False", medianAlong);

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "core/formats/onnx/export/Operators.h"
+
+/// ONNX has no way to raise, so a check becomes a call of a function whose body reads an index out of range.
+/// The call holds the message and its values, from which our importer makes the `raise` again.
+namespace backstep::onnx {
+
+Wires writeRaise(Operation& operation);
+Wires writeRequireRange(Operation& operation);
+/// For an operator that is `checked`: stops at a negative index, which ONNX would count from the end.
+void writeIndexCheck(const Operation& operation);
+
+} // namespace backstep::onnx

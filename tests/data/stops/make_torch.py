@@ -1,0 +1,150 @@
+#!/usr/bin/env python3
+"""Writes small PyTorch programs, each with inputs for which PyTorch raises and inputs for which it does not.
+
+NAME.npz holds them as `bad.X` and `good.X`, with PyTorch's `output` for the good ones. Needs torch and numpy.
+"""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+from torch.jit._script import script
+from torch.jit._serialization import save
+
+FOLDER = Path(__file__).parent
+NAN = float("nan")
+ROW = [1.0, 2.0, 3.0]
+TABLE = [[1.0, 2.0], [3.0, 4.0], [5.0, 6.0]]
+REGULAR = [[2.0, 1.0], [1.0, 3.0]]
+SINGULAR = [[1.0, 2.0], [2.0, 4.0]]
+
+Program = Callable[[Tensor, Tensor], Tensor]
+
+
+class Wrapper(nn.Module):
+    def __init__(self, program: Program) -> None:
+        super().__init__()
+        self.program = program
+
+    def forward(self, x: Tensor, y: Tensor) -> Tensor:
+        return self.program(x, y)
+
+
+def record(name: str, run: Program, good: Sequence[Any], bad: Sequence[Any]) -> None:
+    try:
+        run(*map(torch.tensor, bad))
+    except Exception:  # noqa: BLE001 - PyTorch raises many kinds.
+        pass
+    else:
+        raise AssertionError(f"PyTorch does not raise for {name}")
+    arrays: dict[str, Any] = {"output": run(*map(torch.tensor, good)).numpy()}
+    for kind, values in (("good", good), ("bad", bad)):
+        arrays |= {f"{kind}.{key}": torch.tensor(value).numpy() for key, value in zip("xy", values, strict=True)}
+    np.savez_compressed(FOLDER / f"{name}.npz", **arrays)
+
+
+def scripted(name: str, body: str, good: Sequence[Any], bad: Sequence[Any]) -> None:
+    lines = body.splitlines()
+    source = "\n    ".join(["def forward(self, x: Tensor, y: Tensor):", *lines[:-1], f"return {lines[-1]}"])
+    module: Any = script(type("Program", (nn.Module,), {})())
+    module.define(source + "\n")
+    save(module, str(FOLDER / f"{name}.pt"))
+    record(name, module, good, bad)
+
+
+def exported(
+    name: str, program: Program, good: Sequence[Any], bad: Sequence[Any], sizes: Any = None, decompose: bool = False
+) -> None:
+    saved = torch.export.export(Wrapper(program), tuple(map(torch.tensor, good)), dynamic_shapes=sizes)
+    saved = saved.run_decompositions() if decompose else saved
+    for node in saved.graph.nodes:
+        node.meta.pop("stack_trace", None)
+    torch.export.save(saved, FOLDER / f"{name}.pt2")
+    record(name, saved.module(), good, bad)
+
+
+def write_indexing() -> None:
+    scripted("embedding", "torch.embedding(x, y)", (TABLE, [2, 0]), (TABLE, [1, -1]))
+    indexed = {
+        "gather": "x.gather(0, y)",
+        "index_select": "x.index_select(0, y)",
+        "scatter": "x.scatter(0, y, 7.0)",
+        "index_add": "x.index_add(0, y, x[:2])",
+        "index_copy": "x.index_copy(0, y, x[:2])",
+        "bincount": "torch.bincount(y)",
+        "repeat_interleave": "x[:2].repeat_interleave(y)",
+    }
+    for name, body in indexed.items():
+        scripted(name, body, (ROW, [2, 0]), (ROW, [1, -1]))
+    from_the_end = "x[y] + x.take(y) + x.take_along_dim(y, 0) + x.index_fill(0, y, 0.0).sum()"
+    scripted("from_the_end", from_the_end, (ROW, [1, -1]), (ROW, [1, 3]))
+    scripted("class_loss", "torch.ops.aten.cross_entropy_loss(x, y)", (TABLE, [1, -100, 0]), (TABLE, [1, -100, -1]))
+    scripted("narrow", "x.narrow(0, int(y), 2)", (ROW, -2), (ROW, 2))
+    scripted("topk", "x.topk(int(y))[0]", (ROW, 3), (ROW, 4))
+    scripted("unfold", "x.unfold(0, int(y), 1)", (ROW, 3), (ROW, 4))
+    scripted("reflection", "torch.ops.aten.reflection_pad1d(x[None], [int(y), 0])", (ROW, 2), (ROW, 3))
+    scripted("empty_maximum", "x[x > y].max()", (ROW, 1.0), (ROW, 3.0))
+    exported("one_hot", lambda x, y: F.one_hot(y, 3) * x, (ROW, [0, 2]), (ROW, [0, 7]))
+
+
+def write_numbers() -> None:
+    scripted("in_place", "z = x.clone()\nz += y\nz", (ROW, [1.0]), ([1.0], ROW))
+    scripted("in_place_float", "z = x.clone()\nz *= y\nz", ([1, 2], 2), ([1, 2], 0.5))
+    scripted("negative_power", "x ** int(y)", ([2, 3], 2), ([2, 3], -1))
+    loss = "torch.ops.aten.binary_cross_entropy(x, y)"
+    scripted("probability", loss, ([0.0, 0.5], [0.0, 1.0]), ([0.5, 1.5], [0.0, 1.0]))
+    scripted("nan_probability", loss.replace("(x", "(x.sqrt()"), ([0.5], [1.0]), ([-0.5], [1.0]))
+    scripted("bernoulli", "torch.bernoulli(x)", ([0.0, 1.0], 0), ([0.0, NAN], 0))
+    scripted("multinomial", "torch.multinomial(x, 2, True)", ([0.0, 1.0], 0), ([2.0, -1.0], 0))
+    scripted("no_category", "torch.multinomial(x, 1)", ([0.0, 1.0], 0), ([0.0, 0.0], 0))
+
+
+def write_solvers() -> None:
+    scripted("inverse", "torch.linalg.inv(x)", ([REGULAR, REGULAR], 0), ([REGULAR, SINGULAR], 0))
+    scripted("solve", "torch.linalg.solve(x, y)", (REGULAR, [1.0, 2.0]), (SINGULAR, [1.0, 2.0]))
+    scripted("cholesky", "torch.linalg.cholesky(x)", (REGULAR, 0), (SINGULAR, 0))
+    codes = "(torch.linalg.inv_ex(x)[1] > 0) & (torch.linalg.cholesky_ex(x)[1] > 0)"
+    scripted(
+        "codes",
+        f"{codes} & (torch.linalg.inv_ex(y, check_errors=True)[0] > 0)",
+        (SINGULAR, REGULAR),
+        (REGULAR, SINGULAR),
+    )
+    exported("decomposed", lambda x, y: torch.linalg.inv(x) + y, (REGULAR, 0), (SINGULAR, 0), decompose=True)
+
+
+def checks_a_count(x: Tensor, y: Tensor) -> Tensor:
+    torch._check(y.item() <= 4)
+    return x + 1
+
+
+def checks_a_tensor(x: Tensor, y: Tensor) -> Tensor:
+    torch._assert_async((x > y).all(), "too small")
+    return x + 1
+
+
+def write_assertions() -> None:
+    loop = "h = x[0]\nfor t in range(x.size(0)):\n    h = h + x[t]\n    assert bool(h < y), 'too large'\nh"
+    scripted("loop", loop, ([1.0] * 40, 50.0), ([1.0] * 40, 22.0))
+    exported("check", checks_a_count, (ROW, 4), (ROW, 5))
+    exported("assert_async", checks_a_tensor, (ROW, 0.0), (ROW, 1.0))
+    size = torch.export.Dim("size", min=3, max=4)
+    for name, sizes, bad in (
+        ("large_dim", ({0: size}, None), ([1.0] * 5, [1.0] * 7)),
+        ("small_dim", ({0: size}, None), ([1.0] * 2, [1.0] * 7)),
+        ("derived_dim", ({0: size}, {0: 2 * size + 1}), (ROW, [1.0] * 9)),
+        ("static_dim", ({0: size}, None), (ROW, [1.0] * 9)),
+    ):
+        exported(name, lambda x, y: x.sum() + y.sum(), (ROW, [1.0] * 7), bad, sizes)
+    exported("shared_dim", lambda x, y: x.sum() + y.sum(), (ROW, ROW), (ROW, [1.0] * 4), ({0: size}, {0: size}))
+
+
+if __name__ == "__main__":
+    write_indexing()
+    write_numbers()
+    write_solvers()
+    write_assertions()
