@@ -78,6 +78,7 @@ bool choosePlatform(const WindowOptions& options)
 
 void runScript(ui::MainWindow& window, const std::string& file, bool isUnseen)
 {
+    InputFiles::note(file, "the script");
     // The decoder drops the byte-order mark that some editors write.
     auto* runner = new ui::ScriptRunner(
         window.workspace(), QStringDecoder(QStringDecoder::Utf8)(QByteArray::fromStdString(readFile(file))));
@@ -140,11 +141,16 @@ int runProgram(int argc, char** argv)
     if (options.theme || options.makesPictures())
         Theme::instance().setMode(options.theme.value_or(Theme::Mode::Light));
 
-    if (!options.renderFile.empty())
-        renderModel(options.model, options.renderFile);
-    if (!options.plotFile.empty())
-        plotGradients(options.model, options.plotFile);
-    return options.makesPictures() ? exit_status::Success : showWindow(options, isUnseen);
+    int status = exit_status::Success;
+    InputFiles::readBy([&] {
+        if (!options.renderFile.empty())
+            renderModel(options.model, options.renderFile);
+        if (!options.plotFile.empty())
+            plotGradients(options.model, options.plotFile);
+        if (!options.makesPictures())
+            status = showWindow(options, isUnseen);
+    });
+    return status;
 }
 
 } // namespace

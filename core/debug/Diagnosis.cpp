@@ -143,6 +143,7 @@ Diagnosis diagnose(Session& session)
 {
     Diagnosis diagnosis;
     excursion(session, [&](Debuggee& debuggee) { diagnosis = diagnoseRun(debuggee); });
+    diagnosis.madeUpInputs = session.internals().madeUpInputs;
     return diagnosis;
 }
 

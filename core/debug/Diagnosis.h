@@ -33,6 +33,8 @@ struct Diagnosis {
     std::vector<Finding> findings;
     /// Worth knowing, but no fault.
     std::vector<Finding> notes;
+    /// The inputs that were random numbers, so that the verdict may not hold for the user's data.
+    std::vector<std::string> madeUpInputs;
 };
 
 /// Runs the session to its end and says what is wrong. The session is left where it was.

@@ -1,6 +1,7 @@
 #include "core/debug/Report.h"
 
 #include "core/debug/SourceLines.h"
+#include "core/formats/arrays/GivenValue.h"
 #include "core/tensor/Digits.h"
 
 #include <fmt/format.h>
@@ -144,7 +145,16 @@ Json toJson(const Graph& graph, const Diagnosis& diagnosis)
     Json json;
     json["findings"] = listOf(diagnosis.findings);
     json["notes"] = listOf(diagnosis.notes);
+    json["made_up_inputs"] = diagnosis.madeUpInputs;
     return json;
+}
+
+std::string describeMadeUpInputs(const std::vector<std::string>& names)
+{
+    if (names.empty())
+        return {};
+    return fmt::format("This is for made-up inputs: {} {} random, and your own data may behave otherwise.",
+                       listNames(names), names.size() == 1 ? "is" : "are");
 }
 
 StyledText toText(const Graph& graph, const Finding& finding)
@@ -161,6 +171,10 @@ StyledText toText(const Graph& graph, const Diagnosis& diagnosis)
         text.add(text.spans.empty() ? "" : "\n").add(toText(graph, finding));
     for (const Finding& note : diagnosis.notes)
         text.add("\n").add(describeFinding(graph, note, "note", TextStyle::Muted));
+    if (!diagnosis.madeUpInputs.empty()) {
+        const bool isAllClear = diagnosis.findings.empty() && diagnosis.notes.empty();
+        text.add(isAllClear ? "" : "\n").add(describeMadeUpInputs(diagnosis.madeUpInputs) + "\n", TextStyle::Heading);
+    }
     return text;
 }
 

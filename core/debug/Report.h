@@ -25,9 +25,11 @@ std::string writeJson(const Json& json, int indent = -1);
 /// phase, iterations and loops; and op, source_op, node and source, which are null where unknown.
 Json toJson(const Graph& graph, const Position& position, const Node* node);
 Json toJson(const Graph& graph, const Finding& finding);
-/// {"findings": [...], "notes": [...]}
+/// {"findings": [...], "notes": [...], "made_up_inputs": [...]}
 Json toJson(const Graph& graph, const Diagnosis& diagnosis);
 
+/// The sentence that qualifies a verdict, or nothing if no input was made up.
+std::string describeMadeUpInputs(const std::vector<std::string>& names);
 StyledText toText(const Graph& graph, const Finding& finding);
 StyledText toText(const Graph& graph, const Diagnosis& diagnosis);
 

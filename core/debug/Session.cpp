@@ -157,6 +157,11 @@ const RunOptions& Session::options() const
     return m_internals->options;
 }
 
+void Session::setMadeUpInputs(std::vector<std::string> names)
+{
+    m_internals->madeUpInputs = std::move(names);
+}
+
 void Session::setProgressHandler(std::function<bool()> handler)
 {
     m_internals->progressHandler = std::move(handler);

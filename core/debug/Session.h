@@ -56,6 +56,8 @@ public:
     const Graph& graph() const;
     Device& device() const;
     const RunOptions& options() const;
+    /// Says which inputs are random numbers for want of the user's own, so that a diagnosis can name them.
+    void setMadeUpInputs(std::vector<std::string> names);
 
     /// Called about 50 times a second during long work, and may take a `snapshot(false)`. Returning
     /// false interrupts: a move stops where it is, and anything else throws Interrupted.

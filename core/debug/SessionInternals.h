@@ -22,6 +22,7 @@ public:
     std::shared_ptr<const Graph> graph;
     std::shared_ptr<Device> device;
     RunOptions options;
+    std::vector<std::string> madeUpInputs;
     Setup setup;
     std::vector<WhatIf> whatIfs;
     std::unique_ptr<Engine> engine;

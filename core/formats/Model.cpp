@@ -3,6 +3,7 @@
 #include "core/base/Error.h"
 #include "core/base/Files.h"
 #include "core/base/Limits.h"
+#include "core/base/Notices.h"
 #include "core/formats/onnx/Importer.h"
 #include "core/formats/tensorflow/Importer.h"
 #include "core/formats/torch/Importer.h"
@@ -46,45 +47,73 @@ std::unique_ptr<Graph> loadExample(std::string_view name)
     fail("there is no example '{}'; there are: {}", name, known);
 }
 
-std::unique_ptr<Graph> decodeModel(const Bytes& file, const std::filesystem::path& path)
+std::set<ValueId> inputsWithTensors(const Graph& graph)
+{
+    std::set<ValueId> inputs;
+    for (const Value* input : graph.root()->inputs()) {
+        if (input->stored() && !input->isParameter())
+            inputs.insert(input->id());
+    }
+    return inputs;
+}
+
+Model decodeModel(const Bytes& file, const std::filesystem::path& path)
 {
     const std::string head = file.part(0, 4096).read();
     if (const auto reason = reasonToRefuse(file, head, path); !reason.empty())
         fail("{}", reason);
-    std::unique_ptr<Graph> graph;
-    if (isTensorFlow(head))
-        graph = importTensorFlow(file.read());
-    else if (isTorchFile(file))
-        graph = importTorch(file);
-    else if (!looksLikeText(head))
-        graph = importOnnx(file, path);
-    else
-        return parseGraph(file.read(), path.string());
+    Model model;
+    Content content = Content::Other;
+    if (isTensorFlow(head)) {
+        model.graph = importTensorFlow(file.read());
+    } else if (isTorchFile(file)) {
+        model.graph = importTorch(file);
+        if (isExportedProgram(file))
+            model.exampleInputs = inputsWithTensors(*model.graph);
+    } else if (!looksLikeText(head)) {
+        model.graph = importOnnx(file, path);
+        content = Content::Onnx;
+    } else {
+        model.graph = parseGraph(file.read(), path.string());
+        content = Content::GraphText;
+    }
     // Exporters call every graph "main_graph" or the like.
-    graph->setName(path.stem().string());
-    return graph;
+    if (content != Content::GraphText)
+        model.graph->setName(path.stem().string());
+    InputFiles::note(path, "the model", content);
+    return model;
 }
 
 } // namespace
 
-std::unique_ptr<Graph> loadModel(const std::string& pathOrExample)
+Model readModel(const std::string& pathOrExample)
 {
     if (pathOrExample.starts_with(examplePrefix))
-        return loadExample(std::string_view(pathOrExample).substr(examplePrefix.size()));
+        return {loadExample(std::string_view(pathOrExample).substr(examplePrefix.size()))};
 
     const std::filesystem::path path = pathOrExample;
     if (std::error_code ignored; std::filesystem::exists(path / "saved_model.pb", ignored))
-        return loadModel(path / "saved_model.pb");
+        return readModel(path / "saved_model.pb");
     const Bytes file = Bytes::ofFile(path);
-    std::unique_ptr<Graph> graph;
+    std::set<std::string> said;
+    const auto passOn = [&](const std::string& notice) {
+        if (said.insert(notice).second)
+            sendNotice(fmt::format("{}: {}", pathOrExample, notice));
+    };
+    Model model;
     try {
-        limits::whileReading(file.size(), [&] { graph = decodeModel(file, path); });
+        withNotices(passOn, [&] { limits::whileReading(file.size(), [&] { model = decodeModel(file, path); }); });
     } catch (const TextError&) {
         throw;
     } catch (const Error& error) {
         fail("{}: {}", pathOrExample, error.what());
     }
-    return graph;
+    return model;
+}
+
+std::unique_ptr<Graph> loadModel(const std::string& pathOrExample)
+{
+    return readModel(pathOrExample).graph;
 }
 
 } // namespace backstep

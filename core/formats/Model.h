@@ -2,9 +2,20 @@
 
 #include "core/ir/Graph.h"
 
+#include <set>
+
 namespace backstep {
 
-/// Loads a file of any supported format, recognised by its content, or "example:NAME". Errors name the file.
+struct Model {
+    std::unique_ptr<Graph> graph;
+    /// The inputs whose stored tensors are the examples that it was exported with, and no true defaults.
+    std::set<ValueId> exampleInputs;
+};
+
+/// Reads a file of any supported format, recognised by its content, or "example:NAME". Errors name the file, and so do
+/// the notices that its importer sends (core/base/Notices.h).
+Model readModel(const std::string& pathOrExample);
+/// Its graph alone.
 std::unique_ptr<Graph> loadModel(const std::string& pathOrExample);
 
 inline constexpr std::string_view examplePrefix = "example:";

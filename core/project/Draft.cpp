@@ -82,6 +82,10 @@ void Draft::reanchor(const std::function<std::optional<Anchor>(const Anchor&)>& 
         if (const std::optional<Anchor> next = successor({Anchor::Kind::Entry, value}))
             project.marks.watches.insert(next->id);
     }
+    for (const ValueId value : std::exchange(project.exampleInputs, {})) {
+        if (const std::optional<Anchor> next = successor({Anchor::Kind::Entry, value}))
+            project.exampleInputs.insert(next->id);
+    }
 }
 
 Created createdNode(const Node& node)

@@ -59,13 +59,27 @@ std::vector<std::string> applyMarks(const Marks& marks, Session& session)
 ResolvedInputs resolveInputs(const Project& project, InputRequest request)
 {
     request.saved = project.inputs;
+    request.examples = project.exampleInputs;
     return resolveInputs(*project.graph, request);
 }
 
 ResolvedInputs givenInputs(const Project& project, InputRequest request)
 {
     request.saved = project.inputs;
+    request.examples = project.exampleInputs;
     return givenInputs(*project.graph, request);
+}
+
+void requireNoneLeftOut(const Project& project, const std::vector<std::string>& given, std::string_view source)
+{
+    std::vector<std::string> lacking;
+    for (const Value* input : project.graph->root()->inputs()) {
+        const bool hasDefault = input->stored() && !project.exampleInputs.contains(input->id());
+        if (!hasDefault && !findTensor(project.inputs, input->name()) && std::ranges::count(given, input->name()) == 0)
+            lacking.push_back(input->name());
+    }
+    if (!lacking.empty())
+        failForLeftOut(source, lacking);
 }
 
 } // namespace backstep

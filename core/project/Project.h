@@ -30,6 +30,8 @@ struct Project {
     Arrangement arrangement;
     /// Null unless it is a checkpoint of training.
     std::shared_ptr<const TrainingState> training;
+    /// As `Model` has them. They give way altogether to a file of inputs or of data.
+    std::set<ValueId> exampleInputs;
 };
 
 /// Fails on a loss or a gradient that the graph cannot give, and on limits that no run fits in.
@@ -45,5 +47,8 @@ std::vector<std::string> applyMarks(const Marks& marks, Session& session);
 ResolvedInputs resolveInputs(const Project& project, InputRequest request);
 /// The project's inputs with those of `request` laid over them, and none made up. For `edits::setInputs`.
 ResolvedInputs givenInputs(const Project& project, InputRequest request);
+/// For what `source`, a file of inputs or of data, has given: fails if an input is not among `given` or the project's
+/// own inputs, and has no default. An example is no default.
+void requireNoneLeftOut(const Project& project, const std::vector<std::string>& given, std::string_view source);
 
 } // namespace backstep

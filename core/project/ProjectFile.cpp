@@ -2,6 +2,7 @@
 
 #include "core/base/Error.h"
 #include "core/base/Files.h"
+#include "core/base/Notices.h"
 #include "core/formats/Model.h"
 #include "core/formats/zip/Zip.h"
 #include "core/project/file/Members.h"
@@ -9,6 +10,28 @@
 #include <fstream>
 
 namespace backstep {
+namespace {
+
+/// People pass a project on as they would a model, and may not expect their code and their data in it.
+void noticePrivateContents(const Project& project, const std::filesystem::path& path)
+{
+    std::vector<std::string> sources;
+    for (const auto& [file, text] : project.graph->sources())
+        sources.push_back(file);
+    std::vector<std::string> inputs;
+    for (const Value* input : project.graph->root()->inputs()) {
+        if (!input->isParameter() &&
+            (findTensor(project.inputs, input->name()) || project.exampleInputs.contains(input->id())))
+            inputs.push_back(input->name());
+    }
+    std::string held = sources.empty() ? "" : "the source text of " + listNames(sources);
+    if (!inputs.empty())
+        held += fmt::format("{}the data given for {}", held.empty() ? "" : " and ", listNames(inputs));
+    if (!held.empty())
+        sendNotice(fmt::format("{} holds {} as well as the model; mind that if you share it", path.string(), held));
+}
+
+} // namespace
 
 bool isProjectFile(const std::filesystem::path& path)
 {
@@ -24,8 +47,11 @@ bool isProjectFile(const std::filesystem::path& path)
 
 Project openProject(const std::string& pathOrExample)
 {
-    if (lowerCaseExtension(pathOrExample) != projectExtension && !isProjectFile(pathOrExample))
-        return {loadModel(pathOrExample)};
+    if (lowerCaseExtension(pathOrExample) != projectExtension && !isProjectFile(pathOrExample)) {
+        Model model = readModel(pathOrExample);
+        return {.graph = std::move(model.graph), .exampleInputs = std::move(model.exampleInputs)};
+    }
+    InputFiles::note(pathOrExample, "the project", Content::Project);
     const Bytes bytes = Bytes::ofFile(pathOrExample);
     try {
         return decodeProject(bytes);
@@ -36,7 +62,8 @@ Project openProject(const std::string& pathOrExample)
 
 void saveProject(const Project& project, const std::filesystem::path& path)
 {
-    writeFileAtomically(path, encodeProject(project));
+    writeFileAtomically(path, encodeProject(project), Content::Project);
+    noticePrivateContents(project, path);
 }
 
 } // namespace backstep

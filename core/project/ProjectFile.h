@@ -15,7 +15,8 @@ inline constexpr int projectVersion = 2;
 Project openProject(const std::string& pathOrExample);
 /// By its content, for deciding whether Save may write over it. False if it cannot be read.
 bool isProjectFile(const std::filesystem::path& path);
-/// Writes the file whole and synced, or fails and leaves what was there before.
+/// Writes the file whole and synced, or fails and leaves what was there before. Sends a notice if it holds source
+/// text or data.
 void saveProject(const Project& project, const std::filesystem::path& path);
 
 /// Writes .backstep, .bir or .onnx, as the extension says, and as safely. Gives warnings of what the format cannot say.

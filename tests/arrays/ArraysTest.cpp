@@ -102,7 +102,7 @@ private slots:
         QCOMPARE(readFile(m_scratch.path("old.npz")), "old");
         VERIFY_ERROR(writeArrays(m_scratch.path("a.npy"), {}), "holds one array, but there are 0");
         VERIFY_ERROR(writeArrays(m_scratch.path("a.mat"), {}), "a.mat: arrays are kept in .npy, .npz or .safetensors");
-        VERIFY_ERROR(writeArrays(m_scratch.path("nowhere/a.npz"), {}), "nowhere/a.npz: No such file");
+        VERIFY_ERROR(writeArrays(m_scratch.path("nowhere/a.npz"), {}), "nowhere/a.npz: there is no folder");
     }
 
     void replacingAFileKeepsLinksAndPermissions()

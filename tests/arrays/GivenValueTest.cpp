@@ -111,12 +111,13 @@ private slots:
         row("1,2,3\n4,5,6\n", "f32[3,2]", "expected f32[3,2], but got shape [2,3]");
         row("1,234;5\n", "?", "line 1: '1,234' is ambiguous");
         row("1,5;2.5\n", "?", "'1,5' is ambiguous");
-        row("0,1\n1.5,2.5\n", "?", "line 1 may be column numbers or data");
+        row("0,1\n1.5,2.5\n", "?", "f32[1,2]{1.5, 2.5}");
+        row("0,1\n0.1,0.905\n0.2,0.819\n", "?", "line 1 may be column numbers or data");
         row("a,b\n\n1,2\n3\n", "?", "t.csv: line 4 has 1 columns, but line 3 has 2");
         row("1,,3\n4,5,6\n", "?", "line 1, column 2 is empty");
         row(",2,3\n4,5,6\n", "?", "line 1, column 1 is empty");
         row("oops,2\n3,4\n", "?", "line 1, column 1: 'oops' is not a plain number");
-        row("NA\n1\n", "?", "'NA' is not a plain number");
+        row("NA\n1\n", "?", "line 1, column 1: 'NA' is a missing value");
         row("50%\n1\n", "?", "'50%' is not a plain number");
         row("a,b\n", "?", "holds no numbers");
         row("1,\"2\n", "?", "never closed");
@@ -141,8 +142,6 @@ private slots:
         QCOMPARE(fitArray(Tensor::scalar(0.1), "x", single).notices, Notices{"'x': rounded from float64 to float32"});
         const std::string table = m_scratch.write("t.csv", "a\n1\n");
         QCOMPARE(parseValue(table, "x", single).notices, Notices{"'x': " + table + ": line 1 is taken for a heading"});
-        m_scratch.write("t.csv", "a,b\n1,\n");
-        QVERIFY(parseValue(table, "x", single).notices.back().ends_with("column 'b' has no values, and is left out"));
     }
 
     void generatorsHaveTheirMoments()

@@ -96,7 +96,7 @@ private slots:
         row("twice", withFields(modelWithWeight(weight), "graph { initializer { name: 'w' " + weight + " } }"),
             "two initializers are named 'w'");
         row("float8", modelWithWeight("data_type: 19 dims: 1 int32_data: 1"), "float8e5m2 is not supported");
-        row("absent data", modelWithExternalWeight("absent.bin"), "keep the two files together");
+        row("absent data", modelWithExternalWeight("absent.bin"), "keep the files together");
         row("short data", modelWithExternalWeight("inside.bin", "4"), "cut short");
         row("bad offset", modelWithExternalWeight("inside.bin", "-4"), "is not a number");
         row("data above", modelWithExternalWeight("../outside.bin"), "outside the model's folder");

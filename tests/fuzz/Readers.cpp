@@ -5,6 +5,7 @@
 #include "core/debug/language/Interpreter.h"
 #include "core/formats/arrays/Codecs.h"
 #include "core/formats/arrays/Csv.h"
+#include "core/formats/arrays/Shards.h"
 #include "core/formats/onnx/Importer.h"
 #include "core/formats/tensorflow/Importer.h"
 #include "core/formats/torch/Importer.h"
@@ -218,6 +219,7 @@ std::span<const Reader> readers()
              const CsvTable csv = parseCsv(bytes);
              csv.numbers(csv.columns);
          }},
+        {"shard-index", [](std::string_view bytes) { parseShardIndex(std::string(bytes)); }},
         {"pickle", [](std::string_view bytes) { decodeTorchTensors(packed(bytes), "x"); }},
         {"torchscript", readTorch},
         {"torch-export", readTorch},

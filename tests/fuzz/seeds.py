@@ -116,8 +116,11 @@ def seeds_of(reader):
         "graph": lambda: graphs + ["@" + value for value in VALUES],
         "numpy": lambda: files("*.npy", "arrays/*.npz") + [unpacked(each) for each in files("arrays/*.npz")],
         "safetensors": lambda: files("*.safetensors"),
+        "shard-index": lambda: files("*.index.json"),
         "csv": lambda: files("*.csv") + TABLES,
-        "pickle": lambda: [unpacked(each) for each in files("torch/*.pt") if each.startswith(b"PK")],
+        "pickle": lambda: [
+            unpacked(each) for each in files("torch/*.pt") + files("saved/*.pt") if each.startswith(b"PK")
+        ],
         "torchscript": lambda: [
             *map(unpacked, files("model.pt")),
             *files("*.ir"),

@@ -1,5 +1,6 @@
 #include "ui/editing/Editor.h"
 
+#include "core/base/Files.h"
 #include "core/formats/arrays/Arrays.h"
 #include "core/project/Edits.h"
 
@@ -26,6 +27,7 @@ void Editor::begin(const Opened& opened, bool isUnsaved)
     m_hasProjectFile = opened.isProjectFile;
     m_importedGraph = isUnsaved || opened.isProjectFile ? nullptr : opened.project.graph;
     m_inputRequest = opened.setup.inputs;
+    m_inputFiles = {opened.files};
     m_workspace.begin(project(), opened.remarks);
     emit begun();
     emit changed();
@@ -87,9 +89,14 @@ void Editor::redo()
     publish();
 }
 
-void Editor::loadInputs(const QString& path)
+void Editor::loadInputs(const QStringList& paths)
 {
-    giveInputs({.files = {path.toStdString()}});
+    InputRequest request;
+    for (const QString& path : paths)
+        request.files.emplace_back(path.toStdString());
+    request.isPartial = std::ranges::all_of(
+        request.files, [](const std::filesystem::path& file) { return lowerCaseExtension(file) == ".npy"; });
+    giveInputs(std::move(request));
 }
 
 void Editor::loadParameters(const QString& path)
@@ -109,7 +116,9 @@ void Editor::giveInputs(InputRequest request)
 {
     request.seed = project().options.seed;
     m_workspace.load(tr("Reading inputs"), [this, request, base = project(), before = stamp()] {
-        return [this, request, before, given = givenInputs(base, request)] {
+        ResolvedInputs given;
+        const auto files = InputFiles::readBy([&] { given = givenInputs(base, request); });
+        return [this, request, before, given, files] {
             // They were laid over inputs that have changed since.
             if (stamp() != before) {
                 giveInputs(request);
@@ -117,6 +126,7 @@ void Editor::giveInputs(InputRequest request)
             }
             m_workspace.attempt([&] {
                 m_history.apply(edits::setInputs(given.tensors));
+                m_inputFiles.push_back(files);
                 rememberForReload(request);
                 publish({}, {given.notices});
             });
@@ -132,6 +142,7 @@ void Editor::rememberForReload(const InputRequest& request)
     };
     if (m_workspace.preparation().refusesInputs)
         m_inputRequest = {};
+    m_inputRequest.isPartial = m_inputRequest.isPartial || request.isPartial;
     for (const std::filesystem::path& file : request.files) {
         // An assignment would override the file.
         if (!m_inputRequest.assignments.empty())

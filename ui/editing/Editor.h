@@ -45,7 +45,8 @@ public:
     void undo();
     void redo();
 
-    void loadInputs(const QString& path);
+    /// Together they must give every input that has no value yet. A .npy file is one value, and need not.
+    void loadInputs(const QStringList& paths);
     /// From a state dict. What does not match comes as notices, or if shapes differ as a failure.
     void loadParameters(const QString& path);
     /// Each is NAME=VALUE, as for `--input`.
@@ -78,6 +79,8 @@ private:
     /// The graph of an imported model, as its file has it.
     std::shared_ptr<const Graph> m_importedGraph;
     InputRequest m_inputRequest;
+    /// All that was read for this project, so that no export or saved value replaces it.
+    std::vector<std::shared_ptr<const InputFiles>> m_inputFiles;
 };
 
 } // namespace backstep::ui

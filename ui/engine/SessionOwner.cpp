@@ -92,6 +92,7 @@ std::unique_ptr<Session> SessionOwner::startSession(const InputRemarks& remarks)
     openDevice(m_project.device);
     m_preparation.device = QString::fromStdString(m_device->name());
     auto session = std::make_unique<Session>(m_converted.graph, m_converted.inputs, m_device, m_project.options);
+    session->setMadeUpInputs(std::move(inputs.madeUp));
     session->setSkippedNodes(m_skippedNodes);
     // The project does not hold the numbers of breakpoints.
     if (m_formerSession)

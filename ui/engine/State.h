@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/base/InputFiles.h"
 #include "core/debug/GradientCheck.h"
 #include "core/project/Project.h"
 #include "core/runtime/Inference.h"
@@ -48,6 +49,7 @@ struct Opened {
     Project project;
     Setup setup;
     InputRemarks remarks;
+    std::shared_ptr<const InputFiles> files;
 };
 
 struct Document {

@@ -114,8 +114,8 @@ void FileMenu::askForModel()
 void FileMenu::askForInputs()
 {
     askFileToOpen(m_menu.parentWidget()->window(), tr("Load inputs"),
-                  {tr("Arrays and tables (*.npz *.safetensors *.npy *.csv *.tsv)")},
-                  [this](const QString& path) { m_editor.loadInputs(path); });
+                  {tr("Arrays and tables (*.npz *.safetensors *.npy *.pt *.csv *.tsv)")},
+                  [this](const QString& path) { m_editor.loadInputs({path}); });
 }
 
 void FileMenu::drop(const QStringList& paths)
@@ -131,8 +131,7 @@ void FileMenu::drop(const QStringList& paths)
     } else if (!m_editor.workspace().graph()) {
         m_editor.workspace().reportFailure(tr("Those are inputs. Open a model first, or drop it together with them."));
     } else {
-        for (const QString& path : arrays)
-            m_editor.loadInputs(path);
+        m_editor.loadInputs(arrays);
     }
 }
 

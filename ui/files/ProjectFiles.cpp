@@ -1,6 +1,7 @@
 #include "ui/files/ProjectFiles.h"
 
 #include "core/base/Files.h"
+#include "core/base/Notices.h"
 #include "core/formats/Model.h"
 #include "core/project/FloatMode.h"
 #include "core/project/ProjectFile.h"
@@ -37,11 +38,32 @@ Opened withSetup(Opened opened, const Setup& setup)
         request.seed = opened.project.options.seed;
         ResolvedInputs given = givenInputs(opened.project, std::move(request));
         opened.project.inputs = std::move(given.tensors);
-        opened.remarks.notices = std::move(given.notices);
+        std::ranges::move(given.notices, std::back_inserter(opened.remarks.notices));
     } catch (const Error& error) {
         opened.remarks.problem = error.what();
     }
     return opened;
+}
+
+Opened readWithSetup(const QString& source, bool isExample, const Setup& setup)
+{
+    const std::string name = source.toStdString();
+    Opened opened{source, !isExample && isProjectFile(name)};
+    const auto files = InputFiles::readBy([&] {
+        withNotices([&](const std::string& notice) { opened.remarks.notices.push_back(notice); },
+                    [&] { opened.project = openProject(name); });
+        opened = withSetup(std::move(opened), setup);
+    });
+    opened.files = files;
+    return opened;
+}
+
+/// Gives the notices that `write` sends.
+QStringList noticesOfWriting(const std::function<void()>& write)
+{
+    QStringList notices;
+    withNotices([&](const std::string& notice) { notices.append(QString::fromStdString(notice)); }, write);
+    return notices;
 }
 
 } // namespace
@@ -70,10 +92,7 @@ void ProjectFiles::open(const QString& source, const Setup& setup)
 {
     const bool isExample = source.toStdString().starts_with(examplePrefix);
     const QString path = isExample ? source : QFileInfo(source).absoluteFilePath();
-    const auto read = [path, setup, isExample] {
-        const std::string name = path.toStdString();
-        return withSetup({path, !isExample && isProjectFile(name), openProject(name)}, setup);
-    };
+    const auto read = [path, setup, isExample] { return readWithSetup(path, isExample, setup); };
     replace(read, [this, isExample](const Opened& opened) {
         m_editor.begin(opened);
         if (!isExample)
@@ -152,8 +171,12 @@ void ProjectFiles::write(const QString& path, const Continuation& then)
         if (then)
             whenWorkIsSafe(then);
     };
-    m_disk.submit(Engine::Kind::Edit, {}, [this, path, finish, project = m_editor.project()] {
-        saveProject(project, path.toStdString());
+    // What a file holds is said when it is made, and not at every Ctrl+S.
+    const bool isNewFile = path != m_editor.source();
+    m_disk.submit(Engine::Kind::Edit, {}, [this, path, finish, isNewFile, project = m_editor.project()] {
+        const QStringList notices = noticesOfWriting([&] { saveProject(project, path.toStdString()); });
+        if (isNewFile && !notices.isEmpty())
+            m_disk.post([this, notices] { emit written(notices); });
         m_disk.post(finish);
     });
 }
@@ -162,10 +185,10 @@ void ProjectFiles::exportAs(const QString& filter)
 {
     const auto chosen = [this](const QString& path) {
         m_disk.submit(Engine::Kind::Edit, {}, [this, path, project = m_editor.project()] {
-            QStringList warnings;
-            for (const std::string& warning : exportProject(project, path.toStdString()))
-                warnings.append(QString::fromStdString(warning));
-            m_disk.post([this, path, warnings] { emit exported(path, warnings); });
+            const QStringList warnings = noticesOfWriting(
+                [&] { std::ranges::for_each(exportProject(project, path.toStdString()), sendNotice); });
+            m_disk.post(
+                [this, path, warnings] { emit written(QStringList{tr("Exported to %1.").arg(path)} + warnings); });
         });
     };
     const QString extension = filter.section('*', -1).chopped(1);

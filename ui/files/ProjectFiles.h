@@ -43,7 +43,8 @@ public:
 signals:
     /// A project file or a model that was opened or saved.
     void fileUsed(const QString& path);
-    void exported(const QString& path, const QStringList& warnings);
+    /// What the user should know about a file that was exported or saved.
+    void written(const QStringList& notices);
 
 private:
     /// `read` is called on the engine's thread.

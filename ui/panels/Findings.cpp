@@ -1,5 +1,6 @@
 #include "ui/panels/Findings.h"
 
+#include "core/debug/Report.h"
 #include "core/debug/SourceLines.h"
 #include "core/formats/Model.h"
 #include "core/ir/Ports.h"
@@ -168,6 +169,8 @@ void Findings::addDiagnosis(const Diagnosis& diagnosis)
 {
     if (diagnosis.findings.empty())
         say(tr("Nothing is wrong in this run."), "success");
+    if (!diagnosis.madeUpInputs.empty())
+        say(QString::fromStdString(describeMadeUpInputs(diagnosis.madeUpInputs)), "warning");
     int count = 0;
     for (const std::vector<Finding>* list : {&diagnosis.findings, &diagnosis.notes}) {
         for (const Finding& finding : *list) {

@@ -111,7 +111,7 @@ MainWindow::MainWindow(DeviceFactory devices)
     m_startPage->setFocus();
 
     connect(notices, &Notices::loadRequested, m_fileMenu, &FileMenu::askForInputs);
-    connect(&m_files, &ProjectFiles::exported, notices, &Notices::showExport);
+    connect(&m_files, &ProjectFiles::written, notices, &Notices::showWritten);
     connect(m_startPage, &StartPage::createRequested, m_fileMenu, &FileMenu::create);
     connect(m_startPage, &StartPage::browseRequested, m_fileMenu, &FileMenu::askForModel);
     connect(m_startPage, &StartPage::sourceChosen, this, [this](const QString& source) { m_fileMenu->open(source); });

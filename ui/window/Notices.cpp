@@ -150,11 +150,11 @@ void Notices::showPreparation()
         m_notes->setMessage(notes.join('\n'));
 }
 
-void Notices::showExport(const QString& path, const QStringList& warnings)
+void Notices::showWritten(const QStringList& notices)
 {
-    QStringList lines{tr("Exported to %1.").arg(path)};
-    for (const QString& warning : warnings)
-        lines.append(asSentence(warning));
+    QStringList lines;
+    for (const QString& notice : notices)
+        lines.append(asSentence(notice));
     m_export->setMessage(lines.join('\n'));
 }
 

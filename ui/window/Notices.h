@@ -55,7 +55,7 @@ class Notices : public QWidget {
 public:
     explicit Notices(Editor& editor);
 
-    void showExport(const QString& path, const QStringList& warnings);
+    void showWritten(const QStringList& notices);
 
 signals:
     void loadRequested();

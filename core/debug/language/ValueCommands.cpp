@@ -58,7 +58,9 @@ Tensor parseReplacement(Invocation& call, const Value& value, DType dtype)
         const Tensor result = tensorOf(evaluateText(call, text));
         return isFloat(dtype) ? result.converted(dtype) : fitArray(result, value.name(), anyShape).tensor;
     }
-    const GivenValue given = parseValue(text, value.name(), anyShape, call.session.options().seed);
+    GivenValue given;
+    // The file is no input of the run, so `save` may write it again.
+    InputFiles::readBy([&] { given = parseValue(text, value.name(), anyShape, call.session.options().seed); });
     for (const std::string& notice : given.notices)
         addNotice(call, notice);
     return given.tensor;

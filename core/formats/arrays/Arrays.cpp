@@ -3,7 +3,9 @@
 #include "core/base/Error.h"
 #include "core/base/Files.h"
 #include "core/base/Limits.h"
+#include "core/base/Notices.h"
 #include "core/formats/arrays/Codecs.h"
+#include "core/formats/arrays/Shards.h"
 #include "core/formats/arrays/Tables.h"
 
 #include <set>
@@ -11,29 +13,31 @@
 namespace backstep {
 namespace {
 
-void requireDistinctNames(const NamedTensors& arrays)
+template <typename Named>
+void requireDistinctNames(const std::vector<Named>& arrays)
 {
     std::set<std::string_view> names;
-    for (const NamedTensor& array : arrays) {
-        if (!names.insert(array.name).second)
+    for (const Named& array : arrays) {
+        if (array.tensor.defined() && !names.insert(array.name).second)
             fail("two arrays are named '{}'", array.name);
     }
 }
 
-NamedTensors decodeArrays(const std::filesystem::path& path, const Bytes& bytes)
+ArrayEntries decodeArrays(const std::filesystem::path& path, const Bytes& bytes)
 {
     const std::string extension = lowerCaseExtension(path);
     if (bytes.size() == 0)
         fail("the file is empty");
     if (extension == ".npy")
-        return {{path.stem().string(), decodeNpy(bytes.read())}};
-    NamedTensors arrays;
-    if (isArrayFile(path))
-        arrays = extension == ".npz" ? decodeNpz(bytes.read()) : decodeSafetensors(bytes);
-    else
-        arrays = decodeTorchTensors(bytes, path.stem().string());
-    requireDistinctNames(arrays);
-    return arrays;
+        return {{.name = path.stem().string(), .tensor = decodeNpy(bytes.read())}};
+    if (extension == ".npz")
+        return decodeNpz(bytes.read());
+    if (!isArrayFile(path))
+        return decodeTorchTensors(bytes, path.stem().string());
+    ArrayEntries entries;
+    for (const auto& [name, tensor] : decodeSafetensors(bytes))
+        entries.push_back({.name = name, .tensor = tensor});
+    return entries;
 }
 
 std::string encodeArrays(const std::filesystem::path& path, const NamedTensors& arrays)
@@ -73,18 +77,46 @@ void requireArrayFile(const std::filesystem::path& path)
         fail("{}: arrays are kept in .npy, .npz or .safetensors files", path.string());
 }
 
-NamedTensors readArrays(const std::filesystem::path& path)
+ArrayEntries readArrayEntries(const std::filesystem::path& path)
 {
-    if (!hasTorchExtension(path))
+    const bool hasShards = isSharded(path);
+    if (!hasShards && !hasTorchExtension(path))
         requireArrayFile(path);
-    const Bytes bytes = Bytes::ofFile(path);
+    const Bytes bytes = hasShards ? Bytes(std::string_view()) : Bytes::ofFile(path);
+    InputFiles::note(path, "inputs or data");
     try {
-        NamedTensors arrays;
-        limits::whileReading(bytes.size(), [&] { arrays = decodeArrays(path, bytes); });
-        return arrays;
+        ArrayEntries entries;
+        limits::whileReading(bytes.size(), [&] { entries = hasShards ? readShards(path) : decodeArrays(path, bytes); });
+        requireDistinctNames(entries);
+        return entries;
     } catch (const Error& error) {
         fail("{}: {}", path.string(), error.what());
     }
+}
+
+NamedTensors readArrays(const std::filesystem::path& path)
+{
+    const ArrayEntries entries = readArrayEntries(path);
+    if (const std::optional<std::string> notice = describeSkipped(path, entries))
+        sendNotice(*notice);
+    NamedTensors arrays;
+    for (const ArrayEntry& entry : entries) {
+        if (entry.tensor.defined())
+            arrays.push_back({entry.name, entry.tensor});
+    }
+    return arrays;
+}
+
+std::optional<std::string> describeSkipped(const std::filesystem::path& path, const ArrayEntries& entries)
+{
+    std::vector<std::string> names;
+    for (const ArrayEntry& entry : entries) {
+        if (entry.kind == ArrayEntry::Kind::Unsupported)
+            names.push_back(entry.name);
+    }
+    if (names.empty())
+        return std::nullopt;
+    return fmt::format("{}: skipping {}, which Backstep cannot read as tensors", path.string(), listNames(names));
 }
 
 std::vector<std::string> readArrayNames(const std::filesystem::path& path)
@@ -99,7 +131,7 @@ std::vector<std::string> namesOf(const NamedTensors& arrays)
     return names;
 }
 
-void writeArrays(const std::filesystem::path& path, const NamedTensors& arrays)
+void writeArrays(const std::filesystem::path& path, const NamedTensors& arrays, Content content)
 {
     requireArrayFile(path);
     std::string bytes;
@@ -108,7 +140,7 @@ void writeArrays(const std::filesystem::path& path, const NamedTensors& arrays)
     } catch (const Error& error) {
         fail("cannot write {}: {}", path.string(), error.what());
     }
-    writeFileAtomically(path, bytes);
+    writeFileAtomically(path, bytes, content);
 }
 
 } // namespace backstep

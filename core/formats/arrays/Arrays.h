@@ -1,19 +1,25 @@
 #pragma once
 
-#include "core/tensor/Tensor.h"
+#include "core/base/InputFiles.h"
+#include "core/formats/arrays/ArrayEntry.h"
 
 #include <filesystem>
 
 namespace backstep {
 
 /// Reads .npy, .npz or .safetensors, by extension, in the file's order. The one array of a .npy file
-/// is named after the file. Also reads what torch.save wrote: see `decodeTorchTensors`.
+/// is named after the file. Also reads what torch.save wrote: see `decodeTorchTensors`; and a folder or an index of
+/// shards.
+ArrayEntries readArrayEntries(const std::filesystem::path& path);
+/// The tensors among those. Sends a notice of what is unsupported.
 NamedTensors readArrays(const std::filesystem::path& path);
+/// "FILE: 'args' is skipped: ...", or nothing if every entry can be read.
+std::optional<std::string> describeSkipped(const std::filesystem::path& path, const ArrayEntries& entries);
 /// Of the arrays of such a file, or under which inputs could take the columns of a table.
 std::vector<std::string> readArrayNames(const std::filesystem::path& path);
 std::vector<std::string> namesOf(const NamedTensors& arrays);
 /// Writes host tensors in the format of the extension, whole or not at all. NumPy gets bfloat16 as float32.
-void writeArrays(const std::filesystem::path& path, const NamedTensors& arrays);
+void writeArrays(const std::filesystem::path& path, const NamedTensors& arrays, Content content = Content::Other);
 
 /// Whether the extension is one of those three.
 bool isArrayFile(const std::filesystem::path& path);

@@ -41,12 +41,18 @@ GivenValue fitBinary(const Tensor& array, const Type& type)
 
 GivenValue readOneArray(const std::filesystem::path& path, std::string_view name, const Type& type)
 {
-    const NamedTensors arrays = readArrays(path);
-    const Tensor* array = arrays.size() == 1 ? &arrays[0].tensor : findTensor(arrays, name);
-    if (!array)
-        fail("{} holds {} arrays, and none of that name: {}", path.string(), arrays.size(), listNames(namesOf(arrays)));
+    ArrayEntries arrays = readArrayEntries(path);
+    if (std::ranges::count(arrays, name, &ArrayEntry::name) > 0)
+        std::erase_if(arrays, [&](const ArrayEntry& entry) { return entry.name != name; });
+    else
+        std::erase_if(arrays, [](const ArrayEntry& entry) { return !entry.tensor.defined(); });
+    if (arrays.size() != 1) {
+        std::vector<std::string> names;
+        std::ranges::transform(arrays, std::back_inserter(names), &ArrayEntry::name);
+        fail("{} holds {} arrays, and none of that name: {}", path.string(), arrays.size(), listNames(names));
+    }
     try {
-        return fitBinary(*array, type);
+        return fitBinary(arrays[0].requireTensor(), type);
     } catch (const Error& error) {
         fail("{}: {}", path.string(), error.what());
     }

@@ -1,8 +1,7 @@
 #include "core/formats/arrays/Inputs.h"
 
 #include "core/base/Error.h"
-#include "core/base/Files.h"
-#include "core/formats/arrays/Arrays.h"
+#include "core/formats/arrays/Batch.h"
 #include "core/formats/arrays/Generators.h"
 #include "core/formats/arrays/Literal.h"
 #include "core/formats/arrays/Parameters.h"
@@ -16,7 +15,11 @@ namespace {
 class InputResolver {
 public:
     InputResolver(const Graph& graph, const InputRequest& request)
-        : m_graph(graph), m_inputs(graph.root()->inputs()), m_seed(request.seed), m_given(m_inputs.size())
+        : m_graph(graph),
+          m_inputs(graph.root()->inputs()),
+          m_request(request),
+          m_seed(request.seed),
+          m_given(m_inputs.size())
     {
         // Strongest first, so that an array that is overridden need not fit.
         for (const std::string& assignment : request.assignments)
@@ -25,6 +28,10 @@ public:
             isTableFile(file->string()) ? readTableFile(*file) : readFile(*file);
         for (auto file = request.parameterFiles.rbegin(); file != request.parameterFiles.rend(); ++file)
             readStateDict(*file);
+        for (const auto& [name, complaint] : m_misnamed) {
+            if (!isGiven(*findInput(name)))
+                fail("{}", complaint);
+        }
         for (const auto& [name, tensor] : request.saved) {
             if (const Value* input = findInput(name); input && !isGiven(*input))
                 give(*input, {tensor});
@@ -32,9 +39,11 @@ public:
         // A spare array is harmless, but beside an input without a value it is most likely misspelt.
         for (const std::string& stray : m_strays) {
             if (!leftOut().empty())
-                fail("{}. {}", stray, describeInputs());
+                fail("{}. {}. There is nothing for the input {}", stray, describeInputs(), listNames(namesLeftOut()));
             m_notices.push_back(stray + ", so that is left unused");
         }
+        if (!request.files.empty() && !request.isPartial)
+            requireAll();
     }
 
     ResolvedInputs given() const
@@ -50,6 +59,7 @@ public:
     ResolvedInputs complete()
     {
         bindSymbols();
+        noticeExamples();
         fillLeftOut();
         NamedTensors tensors;
         for (const Value* input : m_inputs) {
@@ -57,7 +67,7 @@ public:
             tensors.push_back(
                 {input->name(), stored && !isGiven(*input) ? stored->tensor : m_given[input->position()]});
         }
-        return {std::move(tensors), std::move(m_notices)};
+        return {std::move(tensors), std::move(m_notices), std::move(m_madeUp)};
     }
 
 private:
@@ -87,29 +97,20 @@ private:
     /// Gives the inputs that have no value yet.
     void readFile(const std::filesystem::path& path)
     {
-        const NamedTensors arrays = readArrays(path);
-        std::vector<std::string> strangers;
-        for (const auto& [name, array] : arrays) {
-            const Value* input = findInput(name);
-            const bool isNameless =
-                lowerCaseExtension(path) == ".npy" || (hasTorchExtension(path) && name == path.stem());
-            if (!input && isNameless && leftOut().size() == 1)
-                input = leftOut()[0];
-            if (!input && hasTorchExtension(path))
-                input = argumentAt(name);
+        const Batch batch = readBatch(path, m_graph, [&](const Value& input) { return isLacking(input); });
+        m_notices.insert(m_notices.end(), batch.notices.begin(), batch.notices.end());
+        for (const auto& [name, array] : batch.tensors) {
             try {
-                if (!input)
-                    strangers.push_back(name);
-                else if (!isGiven(*input))
-                    give(*input, fitArray(array, input->name(), input->type()));
+                if (const Value& input = *findInput(name); !isGiven(input))
+                    give(input, fitArray(array, name, input.type()));
             } catch (const Error& error) {
                 fail("{}: {}", path.string(), error.what());
             }
         }
-        if (strangers.empty())
+        if (batch.strangers.empty())
             return;
-        m_strays.push_back(fmt::format("{}: the model has no input {}", path.string(), listNames(strangers)));
-        if (strangers.size() == arrays.size())
+        m_strays.push_back(fmt::format("{}: the model has no input {}", path.string(), listNames(batch.strangers)));
+        if (batch.tensors.empty())
             fail("{}. {}", m_strays.back(), describeInputs());
     }
 
@@ -118,7 +119,7 @@ private:
         std::vector<TableInput> inputs;
         for (const Value* input : m_inputs) {
             if (!input->isParameter() && input->type().kind != Type::Kind::List)
-                inputs.push_back({input->name(), input->type(), input->stored() ? input->stored()->tensor : Tensor(),
+                inputs.push_back({input->name(), input->type(), hasDefault(*input) ? input->stored()->tensor : Tensor(),
                                   isGiven(*input)});
         }
         const TableValues values = readColumns(path.string(), inputs);
@@ -135,20 +136,16 @@ private:
     void readStateDict(const std::filesystem::path& path)
     {
         const LoadedParameters loaded = readParameters(m_graph, path);
+        for (const auto& [name, key] : loaded.lookalikes) {
+            m_misnamed[name] = fmt::format("{0} lacks {1}, but has {2} of that size, which the model does not. If they "
+                                           "are one, rename the key; if not, delete it, or give {1} with --input",
+                                           path.string(), name, key);
+        }
         for (const auto& [name, tensor] : loaded.tensors) {
             if (!isGiven(*findInput(name)))
                 give(*findInput(name), {tensor});
         }
         m_notices.insert(m_notices.end(), loaded.notices.begin(), loaded.notices.end());
-    }
-
-    /// For the items of a saved tuple, which are named "0", "1"...
-    const Value* argumentAt(const std::string& position) const
-    {
-        int count = 0;
-        const auto found = std::ranges::find_if(
-            m_inputs, [&](const Value* input) { return !input->isParameter() && std::to_string(count++) == position; });
-        return found == m_inputs.end() ? nullptr : *found;
     }
 
     const Value* findInput(std::string_view name) const
@@ -169,8 +166,42 @@ private:
     {
         std::vector<const Value*> inputs;
         std::ranges::copy_if(m_inputs, std::back_inserter(inputs),
-                             [&](const Value* input) { return !isGiven(*input) && !input->stored(); });
+                             [&](const Value* input) { return isLacking(*input); });
         return inputs;
+    }
+
+    bool isLacking(const Value& input) const { return !isGiven(input) && !hasDefault(input); }
+
+    bool hasDefault(const Value& input) const
+    {
+        return input.stored() && (m_request.files.empty() || !m_request.examples.contains(input.id()));
+    }
+
+    std::vector<std::string> namesLeftOut() const
+    {
+        std::vector<std::string> names;
+        std::ranges::transform(leftOut(), std::back_inserter(names), &Value::name);
+        return names;
+    }
+
+    void requireAll() const
+    {
+        const std::vector<std::string> files(m_request.files.begin(), m_request.files.end());
+        if (const std::vector<std::string> names = namesLeftOut(); !names.empty())
+            failForLeftOut(fmt::to_string(fmt::join(files, ", ")), names);
+    }
+
+    /// The examples are no surprise until they are mixed with the user's own values.
+    void noticeExamples()
+    {
+        if (std::ranges::none_of(m_inputs,
+                                 [&](const Value* input) { return isGiven(*input) && !input->isParameter(); }))
+            return;
+        for (const Value* input : m_inputs) {
+            if (!isGiven(*input) && hasDefault(*input) && m_request.examples.contains(input->id()))
+                m_notices.push_back(fmt::format(
+                    "input '{}' was not given: using the example that the model was exported with", input->name()));
+        }
     }
 
     std::string describeInputs() const
@@ -250,18 +281,23 @@ private:
                                        isFloat(dtype) ? "normal numbers" : "zeros and ones");
         if (tensor.count() == 1)
             what = fmt::format("{:g}, at random", tensor.item());
+        m_madeUp.push_back(input.name());
         give(input,
              {tensor, {fmt::format("input '{}' was not given: using {} (seed {})", input.name(), what, m_seed)}});
     }
 
     const Graph& m_graph;
     const std::vector<Value*>& m_inputs;
+    const InputRequest& m_request;
     std::uint64_t m_seed;
     /// By position; undefined where nothing is given yet.
     std::vector<Tensor> m_given;
     std::vector<std::string> m_notices;
+    std::vector<std::string> m_madeUp;
     /// A complaint for each file with arrays that fit no input.
     std::vector<std::string> m_strays;
+    /// By the names of parameters that a state dict seems to hold under other keys.
+    std::map<std::string, std::string> m_misnamed;
     std::map<std::string, Binding> m_symbols;
 };
 
@@ -275,6 +311,15 @@ ResolvedInputs resolveInputs(const Graph& graph, const InputRequest& request)
 ResolvedInputs givenInputs(const Graph& graph, const InputRequest& request)
 {
     return InputResolver(graph, request).given();
+}
+
+void failForLeftOut(std::string_view source, const std::vector<std::string>& inputs)
+{
+    const bool isOne = inputs.size() == 1;
+    fail("{}: there is nothing for the {} {}, which {} no default. Add {} there, or give a value, as in --input "
+         "'{}=zeros'",
+         source, isOne ? "input" : "inputs", listNames(inputs), isOne ? "has" : "have", isOne ? "it" : "them",
+         inputs.front());
 }
 
 } // namespace backstep

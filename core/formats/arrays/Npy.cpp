@@ -33,7 +33,7 @@ std::string npyCodeOf(DType dtype)
 std::pair<DType, bool> parseDescr(std::string_view field)
 {
     if (field[0] != '\'' && field[0] != '"')
-        fail("structured arrays are not supported; save each field as an array of its own");
+        throw UnsupportedArray("structured arrays are not supported; save each field as an array of its own");
     const std::string_view descr = field.substr(1, field.find(field[0], 1) - 1);
     const std::string_view code = descr.substr(std::min(descr.find_first_not_of("<>|="), descr.size()));
     for (const DType dtype : allDTypes()) {
@@ -41,10 +41,15 @@ std::pair<DType, bool> parseDescr(std::string_view field)
             return {dtype, descr[0] == '>'};
     }
     if (code == "V2")
-        fail("its elements are two bytes of no named type; if they are bfloat16, save it as float32 or .safetensors");
+        throw UnsupportedArray(
+            "its elements are two bytes of no named type; if they are bfloat16, save it as float32 or .safetensors");
     if (code.starts_with('O'))
-        fail("it holds pickled Python objects, not numbers; save named arrays with numpy.savez(file, name=array)");
-    fail("the element type '{}' is not supported; only booleans, integers and floats of up to 64 bits are", descr);
+        throw UnsupportedArray(
+            "it holds pickled Python objects, not numbers; save named arrays with numpy.savez(file, name=array)");
+    if (code.starts_with('U') || code.starts_with('S'))
+        throw UnsupportedArray("it holds strings, not numbers");
+    throw UnsupportedArray(fmt::format(
+        "the element type '{}' is not supported; only booleans, integers and floats of up to 64 bits are", descr));
 }
 
 Dims parseNpyShape(std::string_view field)

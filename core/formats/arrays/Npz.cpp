@@ -9,18 +9,20 @@ constexpr std::string_view memberSuffix = ".npy";
 
 } // namespace
 
-NamedTensors decodeNpz(std::string_view bytes)
+ArrayEntries decodeNpz(std::string_view bytes)
 {
     if (!isZip(bytes))
         fail("this is not a .npz archive");
     const ZipReader archive(bytes);
-    NamedTensors arrays;
+    ArrayEntries arrays;
     for (const std::string& member : archive.names()) {
         std::string name = member;
         if (name.ends_with(memberSuffix))
             name.resize(name.size() - memberSuffix.size());
         try {
-            arrays.push_back({name, decodeNpy(archive.read(member))});
+            arrays.push_back({.name = name, .tensor = decodeNpy(archive.read(member))});
+        } catch (const UnsupportedArray& error) {
+            arrays.push_back({name, ArrayEntry::Kind::Unsupported, {}, error.what()});
         } catch (const Error& error) {
             fail("array '{}': {}", name, error.what());
         }

@@ -69,18 +69,34 @@ Columns columnNamed(Columns columns, std::string_view name)
     return columns;
 }
 
-/// In the order of their numbers.
-Columns columnsNumbered(const Columns& columns, std::string_view name)
+/// In the order of their numbers, unless the user has chosen one.
+Columns columnsNumbered(const CsvTable& table, const Columns& columns, std::string_view name)
 {
     std::map<std::int64_t, Column> numbered;
+    Columns found;
     for (const Column& column : columns) {
         const auto parts = splitNumbered(column.name);
-        if (parts && equalsIgnoringCase(parts->first, name) && !numbered.emplace(parts->second, column).second)
+        if (!parts || !equalsIgnoringCase(parts->first, name))
+            continue;
+        found.push_back(column);
+        if (!numbered.emplace(parts->second, column).second)
             fail("{} and {} are the same column of '{}'", numbered[parts->second].describe(), column.describe(), name);
     }
-    Columns found;
-    std::ranges::copy(numbered | std::views::values, std::back_inserter(found));
+    if (!table.areColumnsChosen) {
+        found.clear();
+        std::ranges::copy(numbered | std::views::values, std::back_inserter(found));
+    }
     return found;
+}
+
+/// For an input that takes whatever there is.
+Columns withoutIndex(Columns columns, std::vector<std::string>& notices)
+{
+    const auto isIndex = [](const Column& column) { return column.isIndex; };
+    for (const Column& column : columns | std::views::filter(isIndex))
+        notices.push_back(fmt::format("{} counts the rows, and is taken for an index", column.describe()));
+    std::erase_if(columns, isIndex);
+    return columns;
 }
 
 /// The sizes that make `count` elements, if at most one of `dims` is open.
@@ -123,6 +139,7 @@ auto withTable(std::string_view spelled, std::optional<std::int64_t> expectedCou
 {
     const std::string_view path = tablePathIn(spelled);
     const std::string text = readFile(path);
+    InputFiles::note(path, "inputs or data");
     try {
         CsvTable table = parseCsv(text, expectedCount);
         Columns chosen;
@@ -131,9 +148,10 @@ auto withTable(std::string_view spelled, std::optional<std::int64_t> expectedCou
             const Columns found = columnNamed(table.columns, name);
             if (found.empty() || name.empty())
                 fail("it has no column '{}', but {}", name, listColumns(table.columns));
-            chosen.push_back(found.front());
+            chosen.emplace_back(found.front()).isIndex = false;
         }
-        if (!chosen.empty())
+        table.areColumnsChosen = !chosen.empty();
+        if (table.areColumnsChosen)
             table.columns = chosen;
         auto result = read(table);
         result.notices.insert(result.notices.end(), table.notices.begin(), table.notices.end());
@@ -143,6 +161,29 @@ auto withTable(std::string_view spelled, std::optional<std::int64_t> expectedCou
     } catch (const Error& error) {
         fail("{}: {}", path, error.what());
     }
+}
+
+/// How many numbers the table should hold, if just one input needs it and has a fixed size.
+std::optional<std::int64_t> countOfOnlyTaker(const std::vector<TableInput>& inputs)
+{
+    const auto needsValue = [](const TableInput& input) { return !input.isSettled && !input.fallback.defined(); };
+    if (std::ranges::count_if(inputs, needsValue) != 1)
+        return std::nullopt;
+    const std::optional<Dims> sizes = std::ranges::find_if(inputs, needsValue)->type.sizes();
+    return sizes ? std::optional(elementCount(*sizes)) : std::nullopt;
+}
+
+/// The columns of `--input NAME=FILE`, in the order in which they are tried.
+std::vector<Columns> choicesFor(std::string_view name, const CsvTable& table, const Columns& all)
+{
+    const Columns named = columnNamed(table.columns, name);
+    const Columns numbered = columnsNumbered(table, table.columns, name);
+    // A column `x` beside `y` and `z` may well be part of the input `x`.
+    std::vector<Columns> choices{all, named.empty() ? numbered : named};
+    if (named.empty() && !table.areColumnsChosen)
+        std::swap(choices[0], choices[1]);
+    std::erase_if(choices, [](const Columns& columns) { return columns.empty(); });
+    return choices;
 }
 
 class ColumnDealer {
@@ -158,10 +199,13 @@ public:
         });
         std::erase_if(waiting, [&](const TableInput* input) { return give(*input, columnNamed(m_rest, input->name)); });
         std::erase_if(waiting, [&](const TableInput* input) {
-            return give(*input, columnsNumbered(m_rest, input->name)) || input->isSettled;
+            return give(*input, columnsNumbered(m_table, m_rest, input->name)) || input->isSettled;
         });
+        const std::size_t indexCount = std::ranges::count(m_rest, true, &Column::isIndex);
+        m_rest = withoutIndex(std::move(m_rest), values.notices);
         // One column beside others that have found their inputs is more likely misspelt.
-        if (const TableInput* taker = takerOfRest(waiting); taker && (m_rest.size() > 1 || m_table.columns.size() == 1))
+        if (const TableInput* taker = takerOfRest(waiting);
+            taker && (m_rest.size() > 1 || m_table.columns.size() == 1 + indexCount))
             give(*taker, Columns(m_rest));
     }
 
@@ -222,26 +266,30 @@ GivenValue readTable(std::string_view spelled, std::string_view name, const Type
 {
     const std::optional<Dims> sizes = type.sizes();
     return withTable(spelled, sizes ? std::optional(elementCount(*sizes)) : std::nullopt, [&](const CsvTable& table) {
-        const auto valueOf = [&](const Columns& columns) {
-            return fitNumbers(foldTable(table.numbers(columns), type), type);
-        };
-        try {
-            return valueOf(table.columns);
-        } catch (const Error&) {
-            Columns own = columnNamed(table.columns, name);
-            own = own.empty() ? columnsNumbered(table.columns, name) : own;
-            if (own.empty())
-                throw;
-            GivenValue value = valueOf(own);
-            value.notices.push_back("reading only " + listColumns(own));
-            return value;
+        std::vector<std::string> notices;
+        const Columns all = withoutIndex(table.columns, notices);
+        std::optional<Error> refusal;
+        for (const Columns& columns : choicesFor(name, table, all)) {
+            try {
+                GivenValue value = fitNumbers(foldTable(table.numbers(columns), type), type);
+                value.notices.insert(value.notices.end(), notices.begin(), notices.end());
+                if (!std::ranges::equal(columns, all, {}, &Column::position, &Column::position))
+                    value.notices.push_back(
+                        fmt::format("reading {}{}", columns.size() < all.size() ? "only " : "", listColumns(columns)));
+                return value;
+            } catch (const Error& error) {
+                // What is wrong with the input's own columns says most.
+                if (!refusal || columns.size() < all.size())
+                    refusal = error;
+            }
         }
+        throw refusal.value_or(Error("it holds nothing but an index"));
     });
 }
 
 TableValues readColumns(std::string_view spelled, const std::vector<TableInput>& inputs)
 {
-    return withTable(spelled, {}, [&](const CsvTable& table) {
+    return withTable(spelled, countOfOnlyTaker(inputs), [&](const CsvTable& table) {
         ColumnDealer dealer(table, inputs);
         if (!dealer.rest().empty())
             dealer.values.complaint =

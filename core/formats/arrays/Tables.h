@@ -9,7 +9,8 @@ namespace backstep {
 /// Whether FILE ends in .csv, .tsv or .txt.
 bool isTableFile(std::string_view spelled);
 
-/// The whole table as the value of one input, or where that does not fit `type`, the columns that bear its name.
+/// The value of one input `x`: the columns `x0`, `x1`... as `readColumns` orders them, or the whole table, or the
+/// column `x`, whichever first fits `type`.
 GivenValue readTable(std::string_view spelled, std::string_view name, const Type& type);
 
 struct TableInput {

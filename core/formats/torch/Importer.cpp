@@ -68,6 +68,11 @@ bool isTorchFile(const Bytes& bytes)
     }
 }
 
+bool isExportedProgram(const Bytes& bytes)
+{
+    return isZip(bytes) && exported::isExportArchive(torch::Archive(bytes));
+}
+
 std::unique_ptr<Graph> importTorch(const Bytes& bytes)
 {
     if (isPrintedIr(bytes))

@@ -67,6 +67,7 @@ void changeTensor(Draft& draft, ValueId id, const Tensor& tensor)
     Stored stored = input.stored().value_or(Stored());
     stored.tensor = tensor;
     input.setStored(stored);
+    draft.project.exampleInputs.erase(id);
     const Type type = Type::tensor(tensor.dtype(), tensor.sizes());
     const auto fits = [](const Dim& declared, std::int64_t size) { return declared.size.value_or(size) == size; };
     const std::optional<std::vector<Dim>>& shape = input.type().shape;

@@ -38,13 +38,13 @@ std::vector<std::string> exportProject(const Project& project, const std::filesy
         return std::move(converted.notices);
     }
     if (extension == ".bir") {
-        writeFileAtomically(path, printGraph(*withGivenParameters(project)));
+        writeFileAtomically(path, printGraph(*withGivenParameters(project)), Content::GraphText);
         return {};
     }
     if (extension != ".onnx")
         fail("cannot write {}: its name must end in .backstep, .bir or .onnx", path.string());
     OnnxExport exported = exportOnnx(*withGivenParameters(project), project.inputs);
-    writeFileAtomically(path, exported.bytes);
+    writeFileAtomically(path, exported.bytes, Content::Onnx);
     return std::move(exported.warnings);
 }
 

@@ -166,9 +166,11 @@ private:
         return *input;
     }
 
-    void readStored(const Json& entry, const TensorsByName& tensors) const
+    void readStored(const Json& entry, const TensorsByName& tensors)
     {
         const std::string name = entry.at("name");
+        if (entry.value("example", false))
+            m_project.exampleInputs.insert(inputNamed(name).id());
         inputNamed(name).setStored(
             Stored{tensorNamed(name, tensors), entry.value("parameter", false), entry.value("frozen", false)});
     }

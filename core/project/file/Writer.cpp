@@ -56,6 +56,8 @@ private:
             if (const std::optional<Stored>& stored = input->stored()) {
                 entries.push_back(
                     {{"name", input->name()}, {"parameter", stored->isParameter}, {"frozen", stored->isFrozen}});
+                if (m_project.exampleInputs.contains(input->id()))
+                    entries.back()["example"] = true;
                 tensors.push_back({input->name(), stored->tensor});
                 input->setStored({});
             }

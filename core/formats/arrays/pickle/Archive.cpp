@@ -20,16 +20,18 @@ std::vector<std::string> Archive::names() const
     return names;
 }
 
-Pickle Archive::readPickle(const std::string& name) const
+Pickle Archive::readPickle(const std::string& name, ForeignObjects foreign) const
 {
     const bool isBigEndian = contains("byteorder") && readText("byteorder") == "big";
     std::map<std::pair<std::string, std::string>, Tensor> storages;
-    return {readText(name + ".pkl"), [&](const std::string& key, const std::string& type) {
+    return {readText(name + ".pkl"),
+            [&](const std::string& key, const std::string& type) {
                 Tensor& storage = storages[{key, type}];
                 if (!storage.defined())
                     storage = decodeStorage(dtypeOfGlobal(type), open(name + '/' + key), isBigEndian);
                 return storage;
-            }};
+            },
+            foreign};
 }
 
 } // namespace backstep::torch

@@ -15,7 +15,7 @@ public:
     std::string readText(std::string_view name) const { return m_zip.readText(m_folder + std::string(name)); }
     std::vector<std::string> names() const;
     /// Reads NAME.pkl, with its storages from the folder NAME. What torch.save was given is "data".
-    Pickle readPickle(const std::string& name) const;
+    Pickle readPickle(const std::string& name, ForeignObjects foreign = ForeignObjects::Refuse) const;
 
 private:
     ZipReader m_zip;

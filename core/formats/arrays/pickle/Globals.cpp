@@ -1,11 +1,15 @@
 #include "core/formats/arrays/pickle/Globals.h"
 
+#include "core/formats/arrays/ArrayEntry.h"
 #include "core/formats/arrays/pickle/Storage.h"
 
 #include <map>
 
 namespace backstep::torch {
 namespace {
+
+/// Of a name in a message. A pickle could otherwise have a huge one copied again and again.
+constexpr std::size_t longestName = 200;
 
 using Rebuild = Pickled (*)(const Pickled& arguments);
 
@@ -38,7 +42,9 @@ Pickled rebuildTensor(const Pickled& arguments)
     // The last argument of newer files holds flags such as "neg", which change the values.
     constexpr std::size_t flagsPosition = 6;
     if (arguments.items.size() > flagsPosition && !arguments.items[flagsPosition]->items.empty())
-        fail("lazily negated or conjugated tensors are not supported");
+        throw UnsupportedArray("lazily negated or conjugated tensors are not supported");
+    if (const Pickled& storage = argumentAt(arguments, 0); storage.isForeign)
+        throw UnsupportedArray(storage.text);
     constexpr std::size_t requiresGradPosition = 4;
     const bool saysSo = arguments.items.size() > requiresGradPosition;
     return {.kind = Pickled::Kind::Tensor,
@@ -57,7 +63,7 @@ Pickled firstArgument(const Pickled& arguments)
 Pickled rebuildFromType(const Pickled& arguments)
 {
     if (argumentAt(arguments, 0, Pickled::Kind::Global).text != "torch._utils._rebuild_tensor_v2")
-        fail("only plain tensors are supported");
+        throw UnsupportedArray("only plain tensors are supported");
     return rebuildTensor(argumentAt(arguments, 2, Pickled::Kind::Tuple));
 }
 
@@ -104,8 +110,9 @@ const std::map<std::string_view, Rebuild>& rebuilders()
 } // namespace
 
 UnknownGlobal::UnknownGlobal(const std::string& global)
-    : Error(fmt::format("its pickle needs the Python object '{}', and Backstep runs no code from a file", global)),
-      m_global(global)
+    : Error(fmt::format("its pickle needs the Python object '{}', and Backstep runs no code from a file",
+                        global.substr(0, longestName))),
+      m_global(global, 0, longestName)
 {
 }
 
@@ -131,6 +138,8 @@ Pickled applyGlobal(const Pickled& global, const Pickled& arguments)
         throw UnknownGlobal(global.text);
     try {
         return found->second(arguments);
+    } catch (const UnsupportedArray&) {
+        throw;
     } catch (const Error& error) {
         fail("{}: {}", global.text, error.what());
     }

@@ -1,6 +1,7 @@
 #include "core/formats/arrays/pickle/Pickle.h"
 
 #include "core/base/Limits.h"
+#include "core/formats/arrays/ArrayEntry.h"
 #include "core/formats/arrays/Elements.h"
 #include "core/formats/arrays/pickle/Globals.h"
 
@@ -12,8 +13,13 @@ namespace {
 
 class Unpickler {
 public:
-    Unpickler(std::string_view bytes, const StorageReader& readStorage, std::deque<Pickled>& values)
-        : m_rest(bytes), m_copyBudget(8 * std::ssize(bytes)), m_readStorage(readStorage), m_values(values)
+    Unpickler(std::string_view bytes, const StorageReader& readStorage, ForeignObjects foreign,
+              std::deque<Pickled>& values)
+        : m_rest(bytes),
+          m_copyBudget(8 * std::ssize(bytes)),
+          m_readStorage(readStorage),
+          m_keepsForeign(foreign == ForeignObjects::Keep),
+          m_values(values)
     {
     }
 
@@ -71,6 +77,9 @@ private:
     }
     Pickled& top(Kind kind)
     {
+        // A subclass of dict or list shows itself by the way it is filled.
+        if (top()->isForeign && top()->kind != kind)
+            *top() = {.kind = kind, .isForeign = true};
         if (top()->kind != kind)
             fail("the pickle is damaged: it has {} for {}", top()->describe(), Pickled{.kind = kind}.describe());
         return *top();
@@ -107,6 +116,7 @@ private:
         case 'M': pushInteger(Kind::Int, static_cast<std::int64_t>(number(2))); break;
         case 'J': pushInteger(Kind::Int, signedNumber(4)); break;
         case 0x8a: pushInteger(Kind::Int, signedNumber(number(1))); break;
+        case 0x8b: pushInteger(Kind::Int, signedNumber(number(4))); break;
         case 'G': push({.kind = Kind::Float, .real = std::bit_cast<double>(decodeUnsigned(take(8), true))}); break;
         case 0x8c:
         case 'U':
@@ -114,6 +124,9 @@ private:
         case 'X':
         case 'T':
         case 'B': pushText(4); break;
+        case 0x8d:
+        case 0x8e:
+        case 0x96: pushText(8); break;
         default: return false;
         }
         return true;
@@ -139,6 +152,7 @@ private:
         case 0x8f: push({.kind = Kind::List}); break;
         case '}': push({.kind = Kind::Dict}); break;
         case ')': push({.kind = Kind::Tuple}); break;
+        case 0x91:
         case 't': push({.kind = Kind::Tuple, .items = popToMark()}); break;
         case 0x85:
         case 0x86:
@@ -155,8 +169,10 @@ private:
 
     void pushGlobal(const std::string& module, const std::string& name)
     {
-        requireKnownGlobal(module + '.' + name);
+        if (!m_keepsForeign)
+            requireKnownGlobal(module + '.' + name);
         push({.kind = Kind::Global, .text = module + '.' + name});
+        chargeCopy(*top());
     }
     /// A short pickle could otherwise copy one long list again and again.
     void chargeCopy(const Pickled& value)
@@ -165,16 +181,45 @@ private:
         if (m_copyBudget < 0)
             fail("the pickle is damaged: it repeats itself without end");
     }
-    void newObject(const Items& call)
+    /// `make` pushes a value, or throws where it would need Python.
+    void pushOrKeepForeign(const std::function<void()>& make)
     {
-        if (call[0]->kind != Kind::Global || !call[0]->text.starts_with("__torch__."))
-            throw UnknownGlobal(call[0]->text);
-        push({.kind = Kind::Object, .text = call[0]->text});
+        const auto keep = [&](const Error& error) {
+            if (!m_keepsForeign)
+                throw;
+            push({.kind = Kind::Object, .text = error.what(), .isForeign = true});
+        };
+        try {
+            make();
+        } catch (const UnknownGlobal& error) {
+            keep(error);
+        } catch (const UnsupportedArray& error) {
+            keep(error);
+        }
+    }
+    void newObject(const Pickled& type, const Pickled& arguments)
+    {
+        if (type.kind == Kind::Global && type.text.starts_with("__torch__."))
+            push({.kind = Kind::Object, .text = type.text});
+        else if (m_keepsForeign && !arguments.items.empty()) // A named tuple, whose names are only in its class.
+            push({.kind = Kind::Tuple, .items = arguments.items, .isForeign = true});
+        else
+            throw UnknownGlobal(type.text);
+        chargeCopy(*top());
+    }
+    void reduce(const Items& given)
+    {
+        // The method of an object, say.
+        if (given[0]->isForeign)
+            throw UnsupportedArray(given[0]->text);
+        const Items call = withStorageTyped(given);
+        push(applyGlobal(*call[0], *call[1]));
+        chargeCopy(*top());
     }
     void build(const Pickled& state)
     {
         // The attributes of anything else, such as the versions on a state dict, do not matter here.
-        if (top()->kind != Kind::Object)
+        if (top()->kind != Kind::Object || (top()->isForeign && state.kind != Kind::Dict))
             return;
         if (state.kind != Kind::Dict)
             fail("the class {} is restored by code of its own (__setstate__), which is not supported", top()->text);
@@ -218,15 +263,15 @@ private:
             pushGlobal(parts[0]->text, parts[1]->text);
             break;
         }
-        case 'R': {
-            const Items call = withStorageTyped(popLast(2));
-            push(applyGlobal(*call[0], *call[1]));
-            chargeCopy(*top());
+        case 'R': pushOrKeepForeign([&] { reduce(popLast(2)); }); break;
+        case 0x81:
+        case 0x92: {
+            const Items call = popLast(code == 0x81 ? 2 : 3);
+            pushOrKeepForeign([&] { newObject(*call[0], *call[1]); });
             break;
         }
-        case 0x81: newObject(popLast(2)); break;
         case 'b': build(*pop()); break;
-        case 'Q': pushStorage(*pop()); break;
+        case 'Q': pushOrKeepForeign([&] { pushStorage(*pop()); }); break;
         default: return false;
         }
         return true;
@@ -245,6 +290,8 @@ private:
         case 0x80: take(1); break;
         case 0x95: take(8); break;
         case '(': m_marks.push_back(m_stack.size()); break;
+        case '0': pop(); break;
+        case '1': popToMark(); break;
         case 'q': m_memo[number(1)] = top(); break;
         case 'r': m_memo[number(4)] = top(); break;
         case 0x94: m_memo.emplace(m_memo.size(), top()); break;
@@ -258,6 +305,7 @@ private:
     std::string_view m_rest;
     std::int64_t m_copyBudget;
     const StorageReader& m_readStorage;
+    bool m_keepsForeign;
     std::deque<Pickled>& m_values;
     std::vector<Pickled*> m_stack;
     std::vector<std::size_t> m_marks;
@@ -282,9 +330,9 @@ std::string_view Pickled::describe() const
     return names[static_cast<int>(kind)];
 }
 
-Pickle::Pickle(std::string_view bytes, const StorageReader& readStorage)
+Pickle::Pickle(std::string_view bytes, const StorageReader& readStorage, ForeignObjects foreign)
 {
-    m_root = Unpickler(bytes, readStorage, m_values).run();
+    m_root = Unpickler(bytes, readStorage, foreign, m_values).run();
 }
 
 } // namespace backstep::torch

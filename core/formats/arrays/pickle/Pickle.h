@@ -37,6 +37,9 @@ struct Pickled {
     std::vector<const Pickled*> keys;
     /// A strided view. Tensors of one storage share a buffer.
     Tensor tensor;
+    /// It is of a class that only Python could rebuild. One that was filled as a dict, a list or a tuple is of that
+    /// kind. Any other is an object, whose `text` says why it cannot be read.
+    bool isForeign = false;
 
     /// The item of a dict or an object under a string, or null.
     const Pickled* find(std::string_view key) const;
@@ -54,13 +57,16 @@ private:
     std::string m_global;
 };
 
+/// What becomes of a value that needs an unknown class or function. Neither way is that called.
+enum class ForeignObjects : std::uint8_t { Refuse, Keep };
+
 /// Gives the storage of a key, of a type such as "torch.FloatStorage" or "torch.uint16", as a vector.
 using StorageReader = std::function<Tensor(const std::string& key, const std::string& type)>;
 
 /// Owns the values of one pickle. Reading it runs nothing.
 class Pickle {
 public:
-    Pickle(std::string_view bytes, const StorageReader& readStorage);
+    Pickle(std::string_view bytes, const StorageReader& readStorage, ForeignObjects foreign = ForeignObjects::Refuse);
     Pickle(Pickle&&) noexcept = default;
     Pickle& operator=(Pickle&&) noexcept = default;
 

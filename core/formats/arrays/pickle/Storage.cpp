@@ -1,6 +1,7 @@
 #include "core/formats/arrays/pickle/Storage.h"
 
 #include "core/base/Error.h"
+#include "core/formats/arrays/ArrayEntry.h"
 #include "core/formats/arrays/Elements.h"
 
 #include <map>
@@ -29,7 +30,7 @@ DType dtypeOfGlobal(std::string_view global)
     const std::optional<DType> dtype =
         isStorageType(global) ? dtypeOfScalarName(name.substr(0, name.rfind("Storage"))) : parseDType(name);
     if (!dtype)
-        fail("tensors of {} are not supported", global);
+        throw UnsupportedArray(fmt::format("tensors of {} are not supported", global.substr(0, 100)));
     return *dtype;
 }
 

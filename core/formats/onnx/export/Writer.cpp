@@ -88,6 +88,14 @@ void writeAttribute(const AttributeDef& attribute, ::onnx::AttributeProto& proto
     proto.set_type(std::visit(write, std::get<Attribute>(attribute)));
 }
 
+/// A path that begins outside the project tells of the user's machine, so only the file's own name is kept of it.
+std::string_view withoutPrivateFolders(std::string_view file)
+{
+    const bool isPrivate = file.find_first_of("/\\~") == 0 || file.find(':') != std::string_view::npos ||
+                           file.find("..") != std::string_view::npos;
+    return isPrivate ? file.substr(file.find_last_of("/\\") + 1) : file;
+}
+
 void writeNode(const NodeDef& node, ::onnx::NodeProto& proto)
 {
     const std::size_t dot = node.op.rfind('.');
@@ -98,7 +106,8 @@ void writeNode(const NodeDef& node, ::onnx::NodeProto& proto)
     proto.mutable_input()->Add(node.inputs.begin(), node.inputs.end());
     proto.mutable_output()->Add(node.outputs.begin(), node.outputs.end());
     if (node.provenance.line > 0)
-        proto.set_doc_string(fmt::format("File \"{}\", line {}", node.provenance.file, node.provenance.line));
+        proto.set_doc_string(
+            fmt::format("File \"{}\", line {}", withoutPrivateFolders(node.provenance.file), node.provenance.line));
     for (const auto& [name, attribute] : node.attributes) {
         auto* written = proto.add_attribute();
         written->set_name(name);
