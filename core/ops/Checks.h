@@ -5,6 +5,7 @@
 /// How a graph says where its model's own framework raises.
 ///
 ///   require_range(x, low?, high?) {what}  stops the run at an element that is NaN or outside the bounds
+///   raise {refusal}                       it stands for code that could not be imported, and not for the model's own
 ///   {checked}                             the operator stops where PyTorch's does, and does not go on as ONNX's does
 ///   {in_place}                            the position of an input whose shape and kind of number the result must keep
 namespace backstep {

@@ -120,6 +120,7 @@ class StopsTest : public QObject {
         add("tf_scatter.pb", "the index is -1");
         add("tf_segments.pb", "the segment is 2, which is out of range (1 or less)");
         add("tf_slice.pb", "the size of the slice is 2");
+        add("tf_shape.pb", "the size is 3, which is out of range (2 to 2)");
         add("tf_power.pb", "the exponent of an integer is -1");
     }
 
@@ -198,6 +199,13 @@ private slots:
     {
         const StoppingCase given("static_dim.pt2");
         VERIFY_ERROR(resolveInputs(given.project, {.assignments = {"x=zeros(3)", "y=zeros(9)"}}), "[7]");
+    }
+
+    void codeThatWasNotImportedIsAnErrorAndNoFinding()
+    {
+        const StoppingCase given("refused_branch.pt");
+        QVERIFY(givesFrameworksOutput(given.project.graph, given, "cpu"));
+        VERIFY_ERROR(findingsOf(given.project.graph, given.bad), "not supported");
     }
 
     void onnxCountsANegativeIndexFromTheEnd()

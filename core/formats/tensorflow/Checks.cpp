@@ -1,6 +1,7 @@
 #include "core/formats/tensorflow/Checks.h"
 
 #include "core/formats/tensorflow/Folder.h"
+#include "core/formats/tensorflow/Tensors.h"
 #include "core/ops/BeyondOnnx.h"
 #include "core/ops/Checks.h"
 
@@ -58,6 +59,21 @@ Value* checkNumerics(const Source& tf)
     tf.builder.principal(op::Raise, {tf("or", {tf("is_nan", {x}), tf("is_inf", {x})}), x},
                          {{"message", given + (given.empty() ? "" : ": ") + "the tensor holds {}"}}, 0);
     return x;
+}
+
+Value* ensureShape(const Source& tf)
+{
+    const auto& encoded = tf.attribute("shape").shape;
+    const std::optional<Dims> wanted = encoded ? decodeShape(*encoded) : std::nullopt;
+    if (!wanted)
+        return tf.input(0);
+    Value* sizes = tf.shapeOf(tf.input(0));
+    Value* rank = tf.index(countOf(*wanted));
+    requireWithin(tf, tf.shapeOf(sizes), rank, rank, "the number of axes");
+    Dims most = *wanted;
+    std::ranges::replace(most, -1, std::numeric_limits<std::int64_t>::max());
+    requireWithin(tf, sizes, tf.indices(*wanted), tf.indices(most), "the size");
+    return tf.input(0);
 }
 
 /// Whether all that `branch` does is to raise where its own condition is false.
@@ -146,6 +162,7 @@ Value* checked(Value* result)
 void addChecks(Table& table)
 {
     table.add({"CheckNumerics", "CheckNumericsV2"}, checkNumerics);
+    table.add({"EnsureShape"}, ensureShape);
 }
 
 } // namespace backstep::tensorflow

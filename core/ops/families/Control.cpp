@@ -13,6 +13,12 @@ Exprs stopRun(const Call& call)
         values.push_back(call.input(position));
     const Expr condition = call.hasInput(0) ? call.input(0) : full(call.trace(), DType::Bool, {}, 1);
     requireBool(condition, "condition");
+    if (call.flag("refusal")) {
+        // Code that could not be imported is no fault of the model's, so it is an error and not a finding.
+        if (read(asScalar(condition, "condition")).item() != 0)
+            throw Error(call.text("message"));
+        return Exprs(call.outputCount(), condition);
+    }
     stopWhere(condition, Fault::Kind::Assertion, values,
               [message = call.text("message")](const auto& quoted) { return withGapsFilled(message, quoted); });
     return Exprs(call.outputCount(), condition);
@@ -37,6 +43,7 @@ void addControl(Family family)
              "Stops the run, unless all of the condition is false. The values fill the {} of the message.", stopRun)
         .outputs({"raised?"})
         .required("message", "failed")
+        .attribute("refusal", 0)
         .noGradient();
     family
         .add(op::RequireRange, {"x", "low?", "high?"}, "Stops the run if an element of x is NaN or outside the bounds.",

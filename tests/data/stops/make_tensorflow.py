@@ -66,5 +66,6 @@ if __name__ == "__main__":
     frozen("scatter", lambda x, y: tf.scatter_nd(y[:, None], x, [3]), (ROW, [2, 0, 0]), (ROW, [2, -1, 0]))
     frozen("segments", lambda x, y: tf.math.unsorted_segment_sum(x, y, 2), (ROW, [1, -1, 0]), (ROW, [1, 2, 0]))
     frozen("slice", lambda x, y: tf.slice(x, [y], [2]), (ROW, 1), (ROW, 2))
+    frozen("shape", lambda x, y: tf.ensure_shape(x[:y], [2]) + 1, (ROW, 2), (ROW, 3))
     frozen("power", tf.pow, (2, 3), (2, -1))
     frozen("inverse", lambda x, y: tf.linalg.inv(x) + y, ([[2.0]], 0.0), ([[0.0]], 0.0))

@@ -130,6 +130,8 @@ def checks_a_tensor(x: Tensor, y: Tensor) -> Tensor:
 def write_assertions() -> None:
     loop = "h = x[0]\nfor t in range(x.size(0)):\n    h = h + x[t]\n    assert bool(h < y), 'too large'\nh"
     scripted("loop", loop, ([1.0] * 40, 50.0), ([1.0] * 40, 22.0))
+    # Backstep has no norm of this order for a matrix, and PyTorch has none at all.
+    scripted("refused_branch", "torch.linalg.norm(x, 3)", (ROW, 0), (TABLE, 0))
     exported("check", checks_a_count, (ROW, 4), (ROW, 5))
     exported("assert_async", checks_a_tensor, (ROW, 0.0), (ROW, 1.0))
     size = torch.export.Dim("size", min=3, max=4)

@@ -171,8 +171,7 @@ void addElementwise(Table& table)
     addRenamed(table);
     addDerivatives(table);
     // Freezing may leave a ReadVariableOp of what is now a constant.
-    table.add({"EnsureShape", "Identity", "Print", "ReadVariableOp", "Snapshot"},
-              [](const Source& tf) { return tf.input(0); });
+    table.add({"Identity", "Print", "ReadVariableOp", "Snapshot"}, [](const Source& tf) { return tf.input(0); });
     table.add({"Pow"}, [](const Source& tf) {
         if (isInteger(tf.dtype()))
             requireWithin(tf, tf.input(1), tf.index(0), tf.none(), "the exponent of an integer");

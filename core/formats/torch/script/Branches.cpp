@@ -156,7 +156,7 @@ void Evaluator::branch(const Symbol& condition, const std::function<void()>& ifT
             } catch (const Error& error) {
                 // The run may never come this way, so only one that does is stopped.
                 rollBack(start);
-                apply({"prim::RaiseException", {Symbol::ofString(error.what())}});
+                apply({"prim::RaiseException", {Symbol::ofString(error.what())}, {{"refusal", Symbol::ofBool(true)}}});
             }
         });
     }

@@ -44,7 +44,7 @@ Symbol normByAxes(const Arguments& a)
         if (std::abs(a.real("ord")) == 1 || std::isinf(a.real("ord")))
             return emit("linalg_matrix_norm", {a.self(), a["ord"], Dims{0, 1}, a["keepdim"], a["dtype"]});
         emit("RaiseException",
-             {Symbol::ofString(fmt::format("a matrix norm of order {} is not supported", a.real("ord")))});
+             {Symbol::ofString(fmt::format("a matrix norm of order {} is not supported", a.real("ord"))), none, true});
         return ofVector(emit);
     };
     return a.branch(a("eq", {a("dim", {a.self()}), 1}), ofVector, ofMatrix);

@@ -58,6 +58,10 @@ void addStrings(Table& table)
 
 Symbol raiseException(const Arguments& a)
 {
+    if (a.flag("refusal")) {
+        a.append(op::Raise, {}, {{"message", a.text("msg")}, {"refusal", 1}}, 0);
+        return {};
+    }
     const std::string type = a.has("cls") ? a.text("cls").substr(a.text("cls").rfind('.') + 1) : "";
     const bool saysType = type.empty() || a.self().text.starts_with(type);
     raiseWhere(a, Symbol::ofBool(true), a("format", {"{}{}", Symbol::ofString(saysType ? "" : type + ": "), a.self()}));
@@ -76,7 +80,7 @@ Symbol isSameObject(const Arguments& a)
 
 void addControlCalls(Table& table)
 {
-    table.add("RaiseException", "msg cls:s=None", raiseException);
+    table.add("RaiseException", "msg cls:s=None refusal=False", raiseException);
     const auto assertion = [](const Arguments& a) {
         raiseWhere(a, a("__not__", {a("Bool", {a.self()})}), a("str", {a["assert_msg"]}));
         return Symbol();
