@@ -51,6 +51,8 @@ struct ConvertedModel {
 ConvertedModel convertFloats(std::shared_ptr<const Graph> graph, NamedTensors inputs, std::optional<FloatMode> mode);
 /// The same in place. Gives the notices.
 std::vector<std::string> convertFloats(Graph& graph, NamedTensors& inputs, FloatMode mode);
+/// Of the nodes inside one frame, whose operands are already of the type `half`.
+void convertFrameToHalf(Node& frame, NamedTensors inputs, DType half);
 /// For training in a half type. The graph takes weights and inputs like `samples` as they are, and rounds them where
 /// it reads them. So the weights serve as their own master copy.
 ConvertedModel convertFloatsButInputs(const Graph& graph, NamedTensors samples, FloatMode mode);

@@ -236,6 +236,26 @@ private slots:
         verifySays(modelIn(DType::Float16, graph->clone()).notices.at(0).c_str(), {"(1e-12) is 0 in float16"});
     }
 
+    void diagnoseFollowsAutocastAndALossScale()
+    {
+        const auto diagnosis = [](std::string_view text, FloatMode mode, double lossScale) {
+            const std::shared_ptr<const Graph> graph = parseGraph(text);
+            const ConvertedModel model = convertFloats(graph, storedInputsOf(*graph), mode);
+            Session session(model.graph, model.inputs, device("cpu"), {.lossScale = lossScale});
+            const auto said = QString::fromStdString(toText(session.graph(), diagnose(session)).plain());
+            return said;
+        };
+        constexpr FloatMode autocast{DType::Float16, true};
+        const char* product = "graph g(%x = [3.0, 4.0], param %w = [1.0, 2.0]) { return exp(matmul(%x, %w)) }";
+        verifySays(diagnosis(product, autocast, 0.125), {"No faults"});
+        verifySays(diagnosis(product, autocast, 0.5), {"Inf born in matmul, backward", "overflows float16"});
+        verifySays(diagnosis(product, autocast, 2), {"Inf born in exp, backward", "overflows float16"});
+        verifySays(diagnosis("graph g(%x = [1e5, 1.0], param %w = [1e-3, 2.0]) { return matmul(%x, %w) }", autocast, 1),
+                   {"Inf born in matmul, forward", "100000"});
+        verifySays(diagnosis("graph g(param %w = 0.5) { return tanh(%w) }", {DType::Float16}, 65536),
+                   {"loss scale", "65536", "overflows float16"});
+    }
+
     void compareShowsWhereHalfPrecisionBreaks()
     {
         verifySays(comparisonWithHalves(doublesUntilItOverflows),

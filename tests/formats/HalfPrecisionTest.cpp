@@ -1,7 +1,9 @@
-// Half precision and autocast, against what PyTorch computes: see tests/data/half/record.py.
+// Half precision and autocast, against what PyTorch computes: see tests/data/cases/make_half.py.
 
 #include "core/base/Error.h"
 #include "core/formats/arrays/Arrays.h"
+#include "core/ir/Text.h"
+#include "core/project/Edits.h"
 #include "core/project/FloatMode.h"
 #include "core/project/ProjectFile.h"
 #include "core/runtime/Executable.h"
@@ -157,6 +159,20 @@ private slots:
                 }
             }
         }
+    }
+
+    void aFrameInHalfPrecisionKeepsItsNumbersWide()
+    {
+        const Project project{parseGraph(R"(graph g(%x = [0.25, 1.0]) {
+            %scale = mul(1024.0, 128.0)
+            %y = call(%x) @frame { body(%inner) { return mul(div(mul(%inner, %scale), 131072.0), 2.0) } }
+            return %y })")};
+        const Project edited =
+            applyEdit(project, edits::setFloatType(project.graph->findNode("frame")->id(), DType::Float16)).project;
+        const Tensor y = Executable(edited.graph, device("cpu"), {}).run({}).front().tensor;
+        QVERIFY(y.dtype() == DType::Float32);
+        QCOMPARE(y.toDoubles()[0], 0.5);
+        QVERIFY(std::isinf(y.toDoubles()[1]));
     }
 
     void aSuffixIsCheckedAndAProjectsIsKept()

@@ -2,6 +2,8 @@
 #include "core/cpu/CpuDevice.h"
 #include "core/formats/zip/Zip.h"
 #include "core/project/Autosave.h"
+#include "core/project/FloatMode.h"
+#include "core/runtime/Executable.h"
 #include "tests/project/Projects.h"
 
 #include <QTemporaryDir>
@@ -17,6 +19,7 @@ namespace backstep::test {
 namespace {
 
 constexpr const char* versionOneFile = BACKSTEP_TEST_DATA "/projects/version-1.backstep";
+constexpr const char* versionTwoFile = BACKSTEP_TEST_DATA "/projects/version-2.backstep";
 
 /// What version-1.backstep was saved from: something of everything that the format holds.
 Project fullProject()
@@ -118,6 +121,23 @@ private slots:
         QCOMPARE(std::get<Tensor>(session.gradient(names.value("w"))).item(), 12);
         QCOMPARE(std::get<Tensor>(session.value(names.value("total"))).item(), 33);
         QCOMPARE(countOf(marksOf(session).breakpoints), 4);
+    }
+
+    /// It is the first with a float type and a loss scale.
+    void versionTwoOpensWhole()
+    {
+        Project expected = fullProject();
+        expected.device = "cpu:float16";
+        expected.options.lossScale = 1024;
+        const Project project = openProject(versionTwoFile);
+        QVERIFY(encodeProject(project) == encodeProject(expected));
+
+        const ConvertedModel model =
+            convertFloats(project.graph, resolveInputs(project, {}).tensors, floatModeOf(project));
+        const auto result = Executable(model.graph, createCpuDevice(), project.options).differentiate(model.inputs);
+        QVERIFY(result.loss.tensor.dtype() == DType::Float16);
+        QCOMPARE(result.loss.tensor.item(), 33);
+        QCOMPARE(findTensor(result.gradients, "w")->item(), 12);
     }
 
     void aModelIsTheSameAsAProject_data() { addCaseRows({"programs", "variants", "onnx-edges"}); }

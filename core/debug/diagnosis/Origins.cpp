@@ -2,6 +2,8 @@
 
 #include "core/runtime/ListOperators.h"
 
+#include <cmath>
+
 namespace backstep {
 namespace {
 
@@ -90,22 +92,38 @@ void Origins::ask(Slot slot, Pass pass, std::string name)
         mergeTrails(m_gradients[slot], trail);
 }
 
+/// The machine itself seeds the backward pass, and adds gradients where blocks meet. Either can overflow.
+Finding Origins::findingWithoutNode(const Position& asked)
+{
+    const double scale = m_debuggee.engine().options().lossScale;
+    if (scale != 1 && asked.pass == Pass::Backward) {
+        m_debuggee.seek(asked);
+        const Datum loss = m_debuggee.value(m_program.loss());
+        const auto* tensor = std::get_if<Tensor>(&loss);
+        if (tensor && std::isinf(Tensor::full(tensor->dtype(), {}, scale).item()))
+            return {.position = asked,
+                    .title = "Inf born in the loss scale",
+                    .cause = fmt::format("The backward pass starts from {}, which overflows {}, the type of the loss.",
+                                         scale, dtypeName(tensor->dtype())),
+                    .remedy = "Lower the loss scale, or compute the loss in float32."};
+    }
+    return {.position = asked,
+            .title = "Inf born in a sum of gradients",
+            .cause = "Finite gradients from inside and outside a block add up to more than the type holds.",
+            .remedy = "Find where the gradients start to grow, and scale or clip them there."};
+}
+
 std::vector<Finding> Origins::search()
 {
     const Position asked = m_debuggee.position();
     searchBackward();
     searchForward();
 
-    // Where blocks meet, the machine adds gradients itself, so no node is to blame if that overflows.
     Mark::Reach unexplained;
     for (std::size_t question = 0; question < std::min(m_names.size(), unexplained.size()); ++question)
         unexplained[question] = !m_explained[question];
     if (unexplained.any())
-        report({.position = asked,
-                .title = "Inf born in a sum of gradients",
-                .cause = "Finite gradients from inside and outside a block add up to more than the type holds.",
-                .remedy = "Find where the gradients start to grow, and scale or clip them there."},
-               unexplained);
+        report(findingWithoutNode(asked), unexplained);
 
     std::vector<Finding> findings;
     for (auto& [key, origin] : m_origins) {

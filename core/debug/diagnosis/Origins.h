@@ -46,6 +46,7 @@ private:
 
     /// For each element of a list operator's result, or of its operand `input`, the same element on the other side.
     Trail acrossListOperator(const Program::NodeInfo& node, int input, const Trail& trail, bool towardsResult);
+    Finding findingWithoutNode(const Position& asked);
     NodeTrace replay(const Program::NodeInfo& node, prim::Trace& trace, std::map<Slot, prim::Expr>& values);
     /// Runs `Autopsy::follow`, blaming the node at `position` for what happens in it.
     std::map<int, Marks> follow(const wording::Replay& replay, const Position& position, std::map<int, Marks> marks,

@@ -5,6 +5,7 @@
 #include "core/project/Draft.h"
 #include "core/project/FloatMode.h"
 #include "core/project/Surgery.h"
+#include "core/project/floats/FloatFlow.h"
 
 namespace backstep::edits {
 namespace {
@@ -13,7 +14,11 @@ namespace {
 class FrameRetyping {
 public:
     FrameRetyping(Draft& draft, Node& frame, DType dtype)
-        : m_frame(frame), m_dtype(dtype), m_types(inferredTypes(draft.project)), m_loss(draft.loss())
+        : m_frame(frame),
+          m_dtype(dtype),
+          m_types(inferredTypes(draft.project)),
+          m_loss(draft.loss()),
+          m_inputs(draft.project.inputs)
     {
     }
 
@@ -22,12 +27,21 @@ public:
         std::map<ValueId, Value*> reads;
         for (Value* read : readsOf(m_frame))
             reads.emplace(read->id(), read);
+        if (isHalf(m_dtype)) {
+            // Python's numbers and counts stay wide.
+            const FloatFlow flow(*m_frame.graph(), m_inputs, m_dtype);
+            std::erase_if(
+                reads, [&](const auto& read) { return flow.of(*read.second).isFree() && flow.isScalar(*read.second); });
+        }
         Results results;
         for (Value* result : m_frame.outputs())
             collectDiffering(*result, results);
         for (const auto& [id, read] : reads)
             convertRead(*read);
-        retypeFloats(m_frame, m_dtype);
+        if (isHalf(m_dtype))
+            convertFrameToHalf(m_frame, m_inputs, m_dtype);
+        else
+            retypeFloats(m_frame, m_dtype);
         for (const auto& [result, former] : results)
             restoreTensor(*result, former);
     }
@@ -139,6 +153,7 @@ private:
     /// By value id, from before.
     std::vector<Type> m_types;
     const Value* m_loss;
+    const NamedTensors& m_inputs;
 };
 
 } // namespace

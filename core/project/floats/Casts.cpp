@@ -80,6 +80,20 @@ CastWording wordingOf(const Node& cast)
     return !namesType && has("device") ? CastWording::MovesOnly : CastWording::Unclear;
 }
 
+bool isFactoryOfFixedType(const Node& node)
+{
+    constexpr std::string_view prefix = "aten::";
+    const std::string& spelling = node.provenance().sourceOp;
+    const std::string_view line = sourceLineOf(node);
+    if (!spelling.starts_with(prefix) || spelling.ends_with("_like") ||
+        line.find("torch." + spelling.substr(prefix.size()) + '(') == std::string_view::npos)
+        return false;
+    // A dtype may follow on the next line, or be among `**factory_kwargs`.
+    if (std::ranges::count(line, '(') != std::ranges::count(line, ')') || line.find(", **") != std::string_view::npos)
+        return false;
+    return line.find("dtype") == std::string_view::npos || wordingOf(node) == CastWording::NamesType;
+}
+
 std::vector<Use> usesMeantForOperand(const Node& upcast)
 {
     const std::optional<NodeId> castBack = firstCastBack(upcast);

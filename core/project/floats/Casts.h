@@ -20,6 +20,10 @@ enum class CastWording : std::uint8_t {
 
 CastWording wordingOf(const Node& cast);
 
+/// Whether its line of source calls a factory with no dtype or with a named one, as in `torch.zeros(n)`. Such a tensor
+/// does not follow the model's type.
+bool isFactoryOfFixedType(const Node& node);
+
 /// In float32, `x.float()` is `x` itself, so PyTorch records every later use of `x` as a use of the cast.
 /// These are the uses that meant `x`: as a type to copy, outside the cast's module, or after the result was cast back.
 std::vector<Use> usesMeantForOperand(const Node& upcast);

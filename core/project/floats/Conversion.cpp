@@ -92,19 +92,24 @@ public:
     {
         for (Value* input : m_graph.root()->inputs())
             convertInput(*input);
-        forEachNode(*m_graph.root(), [&](Node& node) {
-            fuseExportedVariance(node);
-            noteIfLost(node);
-            convertNode(node);
-            markPythonNumbers(node, m_flow);
-            forgetDeclaredFloatTypes(node);
-        });
+        convertBlock(*m_graph.root());
         if (m_lost.empty())
             return {};
         if (m_lost.size() == 1)
             return {fmt::format("the constant {} is 0 in {}", m_lost.front(), dtypeName(m_half))};
         return {fmt::format("{} constants are 0 in {}, the first being {}", m_lost.size(), dtypeName(m_half),
                             m_lost.front())};
+    }
+
+    void convertBlock(const Block& block)
+    {
+        forEachNode(block, [&](Node& node) {
+            fuseExportedVariance(node);
+            noteIfLost(node);
+            convertNode(node);
+            markPythonNumbers(node, m_flow);
+            forgetDeclaredFloatTypes(node);
+        });
     }
 
 private:
@@ -185,6 +190,14 @@ std::vector<std::string> convertFloats(Graph& graph, NamedTensors& inputs, Float
         inputs = retypedFloats(std::move(inputs), mode.dtype);
     }
     return {};
+}
+
+void convertFrameToHalf(Node& frame, NamedTensors inputs, DType half)
+{
+    Halving halving(*frame.graph(), inputs, half);
+    for (const Block* block : frame.blocks())
+        halving.convertBlock(*block);
+    forgetDeclaredFloatTypes(frame);
 }
 
 ConvertedModel convertFloatsButInputs(const Graph& graph, NamedTensors samples, FloatMode mode)

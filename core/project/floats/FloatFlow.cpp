@@ -217,6 +217,9 @@ FloatFlow::Kinds FloatFlow::ofNode(const Node& node) const
 /// For a node with a pinned operand.
 bool FloatFlow::yieldsToHalves(const Node& node, const Operator& definition) const
 {
+    // `x += y` keeps the type of x.
+    if (node.provenance().sourceOp == "aten::" + node.op() + '_' && ofOperand(node, 0).isHalved())
+        return true;
     bool hasHalves = false;
     bool hasPinnedTensor = false;
     for (int position = 0; position < countOf(node.inputs()); ++position) {
@@ -240,7 +243,7 @@ FloatFlow::Kinds FloatFlow::ofSource(const Node& node) const
     // Lists of Python numbers are in float64.
     if (dtypeSetBy(node) == DType::Float64 && m_own != DType::Float64)
         return loose;
-    if (dtypeSetBy(node) != m_own && dtypeSetBy(node) != m_half)
+    if (dtypeSetBy(node) != m_half && (dtypeSetBy(node) != m_own || isFactoryOfFixedType(node)))
         return pinned;
     return tensor && overflowsIn(m_half, *tensor) ? ofModel | loose : ofModel;
 }

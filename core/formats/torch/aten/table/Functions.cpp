@@ -24,7 +24,9 @@ Symbol keptFromEnds(const Arguments& a)
 Symbol nanUnlessProbability(const Arguments& a)
 {
     const Symbol isOutside = a("logical_or", {a("lt", {a.self(), 0}), a("gt", {a.self(), 1})});
-    return a("mul", {a.self(), a("where", {isOutside, std::numeric_limits<double>::quiet_NaN(), 1})});
+    const Symbol factor = a("where", {isOutside, std::numeric_limits<double>::quiet_NaN(), 1});
+    const bool mayBeHalf = isHalf(a.self().dtype.value_or(DType::Float16));
+    return a("mul", {a.self(), mayBeHalf ? a.castLike(factor, a.self()) : factor});
 }
 
 Symbol logOdds(const Arguments& a)

@@ -253,8 +253,8 @@ void addLinearAlgebra(Table& table)
         const Symbol y = a("einsum", {"...i,oij,...j->...o", listOf({a["input1"], a["weight"], a["input2"]})});
         return a.has("bias") ? a("add", {y, a["bias"]}) : y;
     });
-    table.add("cross", "self other:t dim:i=None", asOneKernel(crossProduct));
-    table.add("linalg_cross", "self other:t dim:i=-1", asOneKernel(crossProduct));
+    table.add("cross", "self other:t dim:i=None", crossProduct);
+    table.add("linalg_cross", "self other:t dim:i=-1", crossProduct);
     table.add("trace", "self", [](const Arguments& a) { return a("sum", {a("diagonal", {a.self()})}); });
     addSolvers(table);
 }

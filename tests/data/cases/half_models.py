@@ -1,4 +1,4 @@
-"""The programs that record.py saves. Each meets numbers that half precision barely holds."""
+"""The programs that make_half.py saves. Each meets numbers that half precision barely holds."""
 
 import torch
 import torch.nn.functional as F
@@ -35,6 +35,7 @@ class Kernels(nn.Module):
             torch.linalg.vector_norm(x),
             torch.logsumexp(x, 1),
             (x * 150).mean(),
+            torch.logit(x.abs() / 512),
             # Python's numbers and counts are not rounded.
             x * 1e-3 * 1e-3 * 1e5,
             x * 100 / 1e6,
@@ -76,7 +77,12 @@ class Upcasts(nn.Module):
         y = x + 1
         scaled = (y.float() * y.float().pow(2).mean().rsqrt()).type_as(y)
         positions = (torch.arange(4) + 70000).float()
-        return [normal, residual, weights * 1e5, scaled, scaled * 1e5, y * y, positions.sin(), (x * 3).float().square()]
+        total = torch.zeros(4, 16)
+        total = total + x * 150 + x * 150
+        written = x * 100
+        written += x.flip(0).float() * 100
+        results = [normal, residual, weights * 1e5, scaled, scaled * 1e5, y * y, positions.sin(), total, written]
+        return results + [(x * 3).float().square()]
 
 
 class Spread(nn.Module):

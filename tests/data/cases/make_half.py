@@ -1,46 +1,26 @@
-"""Saves the models in models.py by each route, with what PyTorch computes for them in half precision."""
+"""Writes ../half: the models in half_models.py by each route, and what PyTorch computes for them in half precision."""
 
 import copy
-import re
-import zipfile
 from pathlib import Path
 
-import models
+import half_models as models
 import torch
+from make_exports import save
+from make_torchscript import save_archive
 from safetensors.torch import save_file
 from torch import Tensor, nn
 from torch.jit._script import script
-from torch.jit._serialization import save
 
-ROOT = Path(__file__).resolve().parent
+ROOT = Path(__file__).resolve().parent.parent / "half"
 HALVES = {"float16": torch.float16, "bfloat16": torch.bfloat16}
 
 
-def without_folders(text: str) -> str:
-    return re.sub(r'File "[^"]*/(site-packages/)', r'File "\1', text).replace(f"{ROOT}/", "")
-
-
 def export(model: nn.Module, x: Tensor, name: str) -> None:
-    program = torch.export.export(model, (x,))
-    for module in program.graph_module.modules():
-        for node in module.graph.nodes:
-            node.meta["stack_trace"] = without_folders(node.meta.get("stack_trace") or "")
-    torch.export.save(program, ROOT / name)
-    rezip(ROOT / name)
+    save(torch.export.export(model, (x,)), ROOT / name)
 
 
 def compile_script(model: nn.Module, name: str) -> None:
-    save(script(model), ROOT / name)
-    rezip(ROOT / name)
-
-
-def rezip(path: Path) -> None:
-    """Compresses it, and leaves out the source maps, which name the folders of this machine."""
-    with zipfile.ZipFile(path) as archive:
-        members = {name: archive.read(name) for name in archive.namelist() if not name.endswith(".debug_pkl")}
-    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, contents in members.items():
-            archive.writestr(name, contents)
+    save_archive(script(model), ROOT / name)
 
 
 def outputs(prefix: str, results: list[Tensor]) -> dict[str, Tensor]:
