@@ -1,4 +1,5 @@
 #include "core/base/Files.h"
+#include "core/base/Notices.h"
 #include "core/formats/Model.h"
 #include "core/formats/tensorflow/Importer.h"
 #include "core/ir/Lint.h"
@@ -139,6 +140,15 @@ private slots:
         VERIFY_ERROR(run(graphNode("b Cast a", typeAttribute("DstT", 8))), "Cast with complex64 is not supported");
         VERIFY_ERROR(run(graphNode("b Transpose a x")), "Transpose with an order that is not constant");
         QCOMPARE(run(unknown + graphNode("Identity Identity a")).at(0).tensor.item(), -2.0);
+    }
+
+    void aCustomGradientGetsANotice()
+    {
+        const std::string marked = wireAttribute("_gradient_op_type", wireField(2, "CustomGradient-7"));
+        QStringList notices;
+        withNotices([&](const std::string& notice) { notices << notice.c_str(); },
+                    [&] { importTensorFlow(graphNode("x Placeholder") + graphNode("y IdentityN x", marked)); });
+        QCOMPARE(notices.filter("tf.custom_gradient").size(), 1);
     }
 
     void isRefusedWithTheCause_data()

@@ -1,9 +1,11 @@
 #include "core/base/Fault.h"
 #include "core/ops/Checks.h"
 #include "core/ops/Composites.h"
+#include "core/ops/Convention.h"
 #include "core/ops/Operands.h"
 
 #include <cmath>
+#include <limits>
 
 namespace backstep::ops {
 namespace {
@@ -116,11 +118,13 @@ Expr vectorNorm(const Call& call)
     return reduceAxes(call, [&](Expr x, DimsRef axes) { return normOfOrder(x, axes, call.real("p")); });
 }
 
-/// A NaN counts as the extreme, as in NumPy and PyTorch.
+/// A NaN counts as the extreme, as in NumPy and PyTorch. TensorFlow passes over it.
 template <Primitive Extreme>
 Expr positionOfExtreme(const Call& call)
 {
-    const Expr x = detach(call.input(0));
+    constexpr double worst = std::numeric_limits<double>::infinity() * (Extreme == Primitive::ReduceMax ? -1 : 1);
+    const Expr given = detach(call.input(0));
+    const Expr x = followsTensorFlow(call) && isFloat(given.dtype()) ? select(isNan(given), worst, given) : given;
     const int axis = normalizeAxis(call.integer("axis"), x.rank());
     if (x.size(axis) == 0)
         failForOperand("axis {} of {} is empty, so it has no extreme", axis, typeOf(x));
@@ -148,6 +152,34 @@ Expr scanned(Expr x, std::int64_t axis, Expr (*combine)(Expr, Expr))
 Expr cumulativeProduct(Expr x, std::int64_t axis)
 {
     return scanned(x, axis, [](Expr a, Expr b) { return a * b; });
+}
+
+/// The product of all other elements along `axes`, with no division: it is right where the whole product underflows.
+Expr productOfOthers(Expr x, DimsRef axes)
+{
+    Expr others = scalarLike(x, 1);
+    for (const std::int64_t axis : axes) {
+        const auto productBefore = [axis](Expr factors) {
+            const Expr allButLast = slice(factors, axis, 0, factors.size(axis) - 1);
+            return cumulativeProduct(padWith(allButLast, static_cast<int>(axis), 1, 0, scalarLike(factors, 1)), axis);
+        };
+        others = others * productBefore(x) * flip(productBefore(flip(x, axis)), axis);
+        x = reduce(Primitive::ReduceProduct, x, {axis});
+    }
+    return others;
+}
+
+/// PyTorch divides the product by each element for the gradient, and TensorFlow multiplies the others.
+Expr productOver(const Call& call)
+{
+    return reduceAxes(call, [&](Expr x, DimsRef axes) {
+        const Expr product = reduce(Primitive::ReduceProduct, x, axes);
+        if (!followsTensorFlow(call) || x.count() == 0)
+            return product;
+        return withGradientOf(x, product, [x, reduced = axes.vec()](Expr gradient, Expr) {
+            return gradient * productOfOthers(x, reduced);
+        });
+    });
 }
 
 Expr logAddExp(Expr a, Expr b)
@@ -190,8 +222,7 @@ void addReductions(Family family)
     };
     addReduction("reduce_sum", "The sum over axes, by default all.", reduction<prim::sum>).autocastsToFloat32();
     addReduction("reduce_mean", "The mean over axes, by default all.", reduction<mean>);
-    addReduction("reduce_prod", "The product over axes, by default all.",
-                 reduction<reducedBy<Primitive::ReduceProduct>>)
+    withConventions(addReduction("reduce_prod", "The product over axes, by default all.", productOver))
         .autocastsToFloat32();
     addReduction("reduce_max", "The largest element. Ties share the gradient.", extreme<Primitive::ReduceMax>)
         .attribute(checkedAttribute, 0);
@@ -209,7 +240,7 @@ void addReductions(Family family)
         .attribute("p", 2.0);
 
     const auto addPosition = [&](std::string_view name, const char* help, Expr (*compute)(const Call&)) {
-        family.add(name, {"x"}, help, compute)
+        withConventions(family.add(name, {"x"}, help, compute))
             .attribute("axis", 0)
             .attribute("keepdims", 1)
             .attribute("select_last_index", 0)

@@ -148,7 +148,8 @@ Wires writeTensorOperator(const Emitter& emit, const Wires& inputs, const Forms&
         operation.results.push_back(forms.of(output));
         if (letterAt(signature.outputs, output->position()) == 'T')
             operation.results.back().dtype = operation.dtype;
-        else if (node.attributes().contains("dtype") || node.op() == "constant_of_shape")
+        else if (node.attributes().contains("dtype") || node.op() == "constant_of_shape" ||
+                 findOperator(node.op())->isRandom)
             operation.results.back().dtype = heldAs(forms.of(output).dtype.value_or(DType::Float32));
     }
     if (!node.outputs().empty())

@@ -1,3 +1,4 @@
+#include "core/base/Notices.h"
 #include "core/formats/tensorflow/Checks.h"
 #include "core/formats/tensorflow/Source.h"
 
@@ -65,6 +66,16 @@ Value* addBias(const Source& tf)
         return tf("add", {tf.input(0), tf.input(1)});
     Value* ones = tf.filled(tf.shapeOf(tf.shapeOf(tf.input(0), 2)), 1, DType::Int64);
     return tf("add", {tf.input(0), tf.reshape(tf.input(1), tf.join({tf.indices({-1}), ones}))});
+}
+
+/// This is what a `tf.custom_gradient` leaves in a file, with the name of a Python function.
+Values passOnAll(const Source& tf)
+{
+    if (tf.text("_gradient_op_type").starts_with("CustomGradient")) {
+        sendNotice("the file does not hold the gradient function of a tf.custom_gradient, so the gradient here is "
+                   "that of its forward function");
+    }
+    return tf.inputs;
 }
 
 Value* drawRandom(const Source& tf)
@@ -175,9 +186,9 @@ void addElementwise(Table& table)
     table.add({"Pow"}, [](const Source& tf) {
         if (isInteger(tf.dtype()))
             requireWithin(tf, tf.input(1), tf.index(0), tf.none(), "the exponent of an integer");
-        return tf("pow", tf.inputs);
+        return tf.inItsConvention("pow", tf.inputs);
     });
-    table.add({"IdentityN"}, [](const Source& tf) { return tf.inputs; });
+    table.add({"IdentityN"}, passOnAll);
     table.add({"Cast"}, [](const Source& tf) {
         return tf.attribute("SrcT").types == tf.attribute("DstT").types ? tf.input(0)
                                                                         : tf.cast(tf.input(0), tf.dtype("DstT"));
