@@ -1,4 +1,6 @@
 #include "app/commands/Command.h"
+#include "core/base/InputFiles.h"
+#include "core/base/Notices.h"
 
 #include <span>
 
@@ -33,6 +35,13 @@ const std::vector<CommandEntry>& commandEntries()
     return entries;
 }
 
+int runCommand(Command& command, const Console& console)
+{
+    int status = exit_status::Failure;
+    withNotices(Console::notice, [&] { InputFiles::readBy([&] { status = command.run(console); }); });
+    return status;
+}
+
 int runCommandLine(int argc, const char* const* argv, bool& isJson)
 {
     const auto& entries = commandEntries();
@@ -52,7 +61,7 @@ int runCommandLine(int argc, const char* const* argv, bool& isJson)
         return exit_status::Success;
     for (const auto& [options, command] : commands) {
         if (options.isChosen())
-            return command->run(Console(isJson));
+            return runCommand(*command, Console(isJson));
     }
     fail("name a command, as in `backstep grad example:exploding_rnn`\n\n{}", line.help());
 }

@@ -53,11 +53,16 @@ public:
         first.noticeFallbacks();
         second.noticeFallbacks();
 
+        std::vector<std::string> madeUp = first.madeUpInputs;
+        std::ranges::copy_if(second.madeUpInputs, std::back_inserter(madeUp), [&](const std::string& name) {
+            return std::ranges::count(first.madeUpInputs, name) == 0;
+        });
         const std::string& other = m_other.empty() ? m_model.model : m_other;
         if (console.isJson()) {
             Json json = toJson(*first.graph, comparison);
             json["first"] = {{"model", m_model.model}, {"device", first.targetName()}};
             json["second"] = {{"model", other}, {"device", second.targetName()}};
+            json["made_up_inputs"] = madeUp;
             Console::printJson(json);
         } else {
             const std::string runs = fmt::format("first:  {} on {}\nsecond: {} on {}\n", m_model.model,
@@ -67,6 +72,8 @@ public:
                 Console::print(StyledText().add(
                     fmt::format("  diagnose --device {} follows it to what it spoils.\n", second.targetName()),
                     TextStyle::Muted));
+            if (!madeUp.empty())
+                Console::print(StyledText().add(describeMadeUpInputs(madeUp) + "\n", TextStyle::Heading));
         }
         return comparison.difference ? exit_status::Finding : exit_status::Success;
     }

@@ -1,5 +1,5 @@
 #include "app/commands/Command.h"
-#include "app/commands/Workload.h"
+#include "app/common/ModelOptions.h"
 #include "core/project/ProjectFile.h"
 
 #include <nlohmann/json.hpp>
@@ -18,7 +18,6 @@ public:
 
     int run(const Console& console) override
     {
-        requireFolderOf(m_out);
         Project project = m_model.open();
         requireValidOptions(project.options, *project.graph);
         ResolvedInputs given = givenInputs(project, m_model.inputsFor(project));

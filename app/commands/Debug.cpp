@@ -131,8 +131,10 @@ public:
     int run(const Console& console) override
     {
         const std::string script = m_script.empty() ? "" : readFile(m_script);
+        InputFiles::note(m_script, "the script");
         const Workload workload = Workload::load(m_model);
         Session session(workload.graph, workload.inputs, workload.device, workload.options);
+        session.setMadeUpInputs(workload.madeUpInputs);
         for (const std::string& notice : applyMarks(workload.marks, session))
             Console::notice(notice);
         Dialogue dialogue(session, console.isJson());

@@ -14,6 +14,7 @@ public:
     {
         const Workload workload = Workload::load(m_model);
         Session session(workload.graph, workload.inputs, workload.device, workload.options);
+        session.setMadeUpInputs(workload.madeUpInputs);
         const Diagnosis diagnosis = diagnose(session);
         workload.noticeFallbacks();
         if (console.isJson())

@@ -48,8 +48,9 @@ public:
 
     int run(const Console& console) override
     {
-        requireWritableNames();
+        requireKnownFormats();
         const Workload workload = Workload::load(m_model);
+        requireWritable({{m_out}, {m_tripLog}, {m_plot}});
         const auto result =
             Executable(workload.graph, workload.device, workload.options).differentiate(workload.inputs);
         workload.noticeFallbacks();
@@ -69,14 +70,12 @@ public:
     }
 
 private:
-    void requireWritableNames() const
+    void requireKnownFormats() const
     {
         if (!m_out.empty())
             requireArrayFile(m_out);
         if (!m_plot.empty())
             requirePictureFile(m_plot);
-        requireFolderOf(m_out);
-        requireFolderOf(m_tripLog);
     }
 
     void writeFiles(const Workload& workload, const NamedTensors& gradients) const

@@ -1,7 +1,8 @@
 #include "app/commands/Command.h"
 #include "app/commands/WindowProgram.h"
 #include "app/common/ModelOptions.h"
-#include "core/project/ProjectFile.h"
+#include "core/base/Files.h"
+#include "core/project/Project.h"
 
 #include <nlohmann/json.hpp>
 
@@ -19,8 +20,10 @@ public:
     int run(const Console& console) override
     {
         requirePictureFile(m_out);
-        // A bad model is then reported here, in --json too, and not only by the other program.
-        openProject(m_model.model);
+        // Bad files are then reported here, in --json too, and not only by the other program.
+        const Project project = m_model.open();
+        std::ranges::for_each(givenInputs(project, m_model.inputsFor(project)).notices, Console::notice);
+        requireWritable({{m_out}});
         drawOffscreen(m_model.toArguments(), "--render", m_out);
         if (console.isJson())
             Console::printJson({{"out", m_out}});

@@ -1,6 +1,7 @@
 #include "app/commands/Command.h"
 #include "app/commands/Workload.h"
 #include "app/output/TensorReport.h"
+#include "core/base/Files.h"
 #include "core/formats/arrays/Arrays.h"
 #include "core/runtime/Executable.h"
 
@@ -32,11 +33,10 @@ public:
 
     int run(const Console& console) override
     {
-        if (!m_out.empty()) {
+        if (!m_out.empty())
             requireArrayFile(m_out);
-            requireFolderOf(m_out);
-        }
         const Workload workload = Workload::load(m_model);
+        requireWritable({{m_out}});
         const NamedTensors outputs = Executable(workload.graph, workload.device, workload.options).run(workload.inputs);
         workload.noticeFallbacks();
         if (!m_out.empty())

@@ -144,7 +144,9 @@ private:
         if (!m_model.gradientPatterns.empty())
             fail("train takes --freeze and --unfreeze, not --wrt");
         Trainer::Setup setup{.project = openForTraining(), .cluster = cluster};
-        ResolvedInputs given = givenInputs(setup.project, m_model.inputsFor(setup.project));
+        InputRequest request = m_model.inputsFor(setup.project);
+        request.isPartial = !m_data.empty();
+        ResolvedInputs given = givenInputs(setup.project, request);
         for (const std::string& line : given.notices)
             notice(line);
         setup.project.inputs = std::move(given.tensors);
@@ -221,6 +223,9 @@ private:
 
     int train(Trainer& trainer, const Console& console) const
     {
+        const bool isOutProject = lowerCaseExtension(m_out) == projectExtension;
+        if (m_isWriter)
+            requireWritable({{m_out, isOutProject ? Content::Project : Content::Parameters}, {m_log}});
         announce(trainer);
         std::vector<double> losses;
         const std::optional<StepReport> last = makeSteps(trainer, console.isJson() ? &losses : nullptr);
@@ -261,7 +266,7 @@ private:
             json["checkpoint"] = checkpointFile().string();
             text.add(fmt::format("The checkpoint is {}; --resume goes on from it.\n", checkpointFile().string()));
         } else if (!m_out.empty()) {
-            writeArrays(m_out, trainer.weights());
+            writeArrays(m_out, trainer.weights(), Content::Parameters);
             text.add(fmt::format("The parameters are in {}.\n", m_out));
         } else {
             text.add("Nothing is saved without --out.\n", TextStyle::Muted);

@@ -1,6 +1,6 @@
 #include "app/commands/WindowProgram.h"
 
-#include "app/commands/Workload.h"
+#include "app/common/CommandLine.h"
 #include "core/base/Error.h"
 #include "core/base/Files.h"
 
@@ -81,7 +81,6 @@ void requirePictureFile(const std::string& file)
     const std::string extension = lowerCaseExtension(file);
     if (extension != ".svg" && extension != ".png" && extension != ".pdf")
         fail("{}: a picture's name must end in .svg, .png or .pdf", file);
-    requireFolderOf(file);
 }
 
 } // namespace backstep

@@ -34,7 +34,7 @@ Workload Workload::loadUnconverted(const ModelOptions& given)
     for (const std::string& notice : resolved.notices)
         Console::notice(notice);
     return {project.graph, std::move(resolved.tensors), std::move(device), project.options, project.marks,
-            target.floats};
+            target.floats, std::move(resolved.madeUp)};
 }
 
 Workload Workload::in(std::optional<FloatMode> mode) const

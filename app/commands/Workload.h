@@ -17,6 +17,8 @@ struct Workload {
     Marks marks;
     /// If it is not the model's own.
     std::optional<FloatMode> floats;
+    /// Those that the user left out, and that got random numbers.
+    std::vector<std::string> madeUpInputs;
 
     /// Prints the notices about the inputs.
     static Workload load(const ModelOptions& given);

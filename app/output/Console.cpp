@@ -43,6 +43,19 @@ bool writeStyled(std::FILE* stream, const StyledText& text)
     return writeBytes(stream, bytes);
 }
 
+/// Those of the whole command, which is the whole process.
+std::vector<std::string>& noticesSoFar()
+{
+    static std::vector<std::string> notices;
+    return notices;
+}
+
+std::string documentWithNotices(Json document)
+{
+    document["notices"] = noticesSoFar();
+    return writeJson(document, 2) + '\n';
+}
+
 void requireWritten(bool written)
 {
     if (!written)
@@ -71,11 +84,14 @@ void Console::print(const StyledText& text)
 
 void Console::printJson(const Json& document)
 {
-    requireWritten(writeBytes(stdout, writeJson(document, 2) + '\n'));
+    requireWritten(writeBytes(stdout, documentWithNotices(document)));
 }
 
 void Console::notice(std::string_view message)
 {
+    if (std::ranges::count(noticesSoFar(), message) > 0)
+        return;
+    noticesSoFar().emplace_back(message);
     writeStyled(stderr, StyledText().add("note: ", TextStyle::Muted).add(std::string(message) + '\n'));
 }
 
@@ -83,7 +99,7 @@ void Console::error(std::string_view message) const
 {
     writeStyled(stderr, StyledText().add("error: ", TextStyle::Problem).add(std::string(message) + '\n'));
     if (m_isJson)
-        writeBytes(stdout, writeJson({{"error", message}}, 2) + '\n');
+        writeBytes(stdout, documentWithNotices({{"error", message}}));
 }
 
 } // namespace backstep

@@ -13,9 +13,11 @@ public:
 
     /// In colour on a terminal, unless NO_COLOR is set. Control characters in users' names are escaped.
     static void print(const StyledText& text);
+    /// Adds "notices": all that there have been.
     static void printJson(const Json& document);
+    /// Says each thing once.
     static void notice(std::string_view message);
-    /// With --json, also writes the document {"error": message}.
+    /// With --json, also writes the document {"error": message, "notices": [...]}.
     void error(std::string_view message) const;
 
 private:

@@ -47,7 +47,8 @@ private slots:
         const QStringList given{"--input", "a=3", "--input", "w=5", "--seed", "9"};
         const Outcome converted = runBackstep(QStringList{"convert", model, "--out", project, "--json"} + given);
         QCOMPARE(converted.json()["out"].toString(), project);
-        QCOMPARE(converted.err, "");
+        QCOMPARE(converted.json()["notices"].toArray().size(), 1);
+        QVERIFY(converted.err.contains("holds the data given for 'a' as"));
         const Outcome direct = runBackstep(QStringList{"run", model} + given);
         QCOMPARE(runBackstep({"run", project}).out, direct.out);
         QVERIFY(runBackstep({"run", project, "--seed", "0"}).out != direct.out);
