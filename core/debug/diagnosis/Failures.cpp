@@ -11,7 +11,7 @@ std::string remedyForFault(Fault::Kind kind)
 {
     switch (kind) {
     case Fault::Kind::Operand: return "Find where the operand comes from, and mend it there or in the data.";
-    case Fault::Kind::Assertion: return "The model makes this check itself. Find why its condition is not met.";
+    case Fault::Kind::Assertion: return "The model or its framework makes this check. Find why it is not met.";
     case Fault::Kind::NoSolution: break;
     }
     return "Add a small multiple of the identity to the matrix, or find where it loses its rank or turns indefinite.";
@@ -47,9 +47,10 @@ std::set<Slot> floatsBehind(const Machine& machine, const Program::NodeInfo& nod
 Finding findingOfFault(const Graph& graph, const Run::Failure& failure, const Fault& fault)
 {
     const bool hasNoSolution = fault.kind() == Fault::Kind::NoSolution;
-    // A check stands for the operator that it came from.
+    // A check of an operand stands for the operator that it came from.
     const std::string& sourceOp = failure.node->provenance().sourceOp;
-    const std::string& op = failure.node->outputs().empty() && !sourceOp.empty() ? sourceOp : failure.node->op();
+    const bool checksOperand = fault.kind() == Fault::Kind::Operand && failure.node->outputs().empty();
+    const std::string& op = checksOperand && !sourceOp.empty() ? sourceOp : failure.node->op();
     const std::string moment = wording::moment(placeOf(graph, failure.position));
     return {.kind = hasNoSolution ? Finding::Kind::NonFinite : Finding::Kind::Failure,
             .position = failure.position,

@@ -26,8 +26,12 @@ void raiseWhere(const Emitter& emit, const Symbol& failed, const Symbol& message
 Symbol requiredWithin(const Emitter& emit, const Symbol& x, const Operand& low, const Operand& high,
                       const std::string& what)
 {
-    if (!isKnownInOrder(low.symbol(), x) || !isKnownInOrder(x, high.symbol()))
-        emit.append(op::RequireRange, {x, low, high}, {{"what", what}}, 0);
+    if (isKnownInOrder(low.symbol(), x) && isKnownInOrder(x, high.symbol()))
+        return x;
+    // An error gives the node's name, which so says whose operand is at fault.
+    const std::string& origin = emit.builder().provenance().sourceOp;
+    emit.append(op::RequireRange, {x, low, high}, {{"what", what}}, 0)
+        ->setName("check_" + origin.substr(origin.rfind(':') + 1));
     return x;
 }
 
