@@ -37,8 +37,8 @@ bool givesFrameworksOutput(const std::shared_ptr<const Graph>& graph, const Stop
            std::ranges::equal(found.toDoubles(), given.output.toDoubles(), agree);
 }
 
-std::vector<Finding> findingsOf(const std::shared_ptr<const Graph>& graph, const NamedTensors& inputs,
-                                const QString& where = "cpu")
+std::vector<Finding> diagnosed(const std::shared_ptr<const Graph>& graph, const NamedTensors& inputs,
+                               const QString& where = "cpu")
 {
     Session session(graph, inputs, device(where), {});
     return diagnose(session).findings;
@@ -98,6 +98,8 @@ class StopsTest : public QObject {
         add("negative_power.pt", "integers cannot be raised to the negative power -1");
         add("probability.pt", "the probability is 1.5, which is out of range (0 to 1), at element [1]");
         add("nan_probability.pt", "the probability is NaN");
+        add("randint.pt", "the upper bound is 1, which is out of range (2 or more)");
+        add("int_of_nan.pt", "the float to make an int of is NaN");
         add("bernoulli.pt", "the probability is NaN");
         add("multinomial.pt", "the probability is -1, but must be finite and 0 or more");
         add("no_category.pt", "all the probabilities are 0");
@@ -119,6 +121,7 @@ class StopsTest : public QObject {
         add("tf_gather_nd.pb", "the index is -1");
         add("tf_scatter.pb", "the index is -1");
         add("tf_segments.pb", "the segment is 2, which is out of range (1 or less)");
+        add("tf_order.pb", "the segments must be in order, but 0 follows 1");
         add("tf_slice.pb", "the size of the slice is 2");
         add("tf_shape.pb", "the size is 3, which is out of range (2 to 2)");
         add("tf_power.pb", "the exponent of an integer is -1");
@@ -131,6 +134,7 @@ class StopsTest : public QObject {
         add("in_place.pt", "it works in place on f32[1], but its operands broadcast to [3]");
         add("in_place_float.pt", "it works in place on i64[2], which cannot hold a result of float32");
         add("reflection.pt", "the padding is 3, which is out of range (2 or less)");
+        add("arange.pt", "the range from 2 to 1 steps away from its end");
         add("empty_maximum.pt", "is empty, so it has no extreme");
         add("inverse.pt", "the matrix is singular, at element [1]");
         add("solve.pt", "the matrix is singular");
@@ -162,7 +166,7 @@ private slots:
         const auto& graph = given.project.graph;
         QVERIFY(givesFrameworksOutput(graph, given, "cpu"));
         VERIFY_ERROR(Executable(graph, device("cpu")).run(given.bad), reason);
-        const std::vector<Finding> findings = findingsOf(graph, given.bad);
+        const std::vector<Finding> findings = diagnosed(graph, given.bad);
         QVERIFY(!findings.empty() && findings.back().node);
         QVERIFY(QString::fromStdString(findings.back().cause).contains(reason));
         const bool isOfMatrix = reason.contains("singular") || reason.contains("definite");
@@ -191,7 +195,7 @@ private slots:
                 return errorOf([&] { Executable(graph, device(where)).run(given.bad); });
             };
             QCOMPARE(stopOn("vulkan"), stopOn("cpu"));
-            QCOMPARE(findingsOf(graph, given.bad, "vulkan").at(0).cause, findingsOf(graph, given.bad).at(0).cause);
+            QCOMPARE(diagnosed(graph, given.bad, "vulkan").at(0).cause, diagnosed(graph, given.bad).at(0).cause);
         }
     }
 
@@ -205,7 +209,7 @@ private slots:
     {
         const StoppingCase given("refused_branch.pt");
         QVERIFY(givesFrameworksOutput(given.project.graph, given, "cpu"));
-        VERIFY_ERROR(findingsOf(given.project.graph, given.bad), "not supported");
+        VERIFY_ERROR(diagnosed(given.project.graph, given.bad), "not supported");
     }
 
     void onnxCountsANegativeIndexFromTheEnd()
@@ -218,7 +222,7 @@ private slots:
     {
         for (const char* file : {"nan_probability.pt", "tf_check_numerics.pb"}) {
             const StoppingCase given(file);
-            const std::vector<Finding> findings = findingsOf(given.project.graph, given.bad);
+            const std::vector<Finding> findings = diagnosed(given.project.graph, given.bad);
             QCOMPARE(findings.size(), 2U);
             QCOMPARE(findings.front().title, std::string("NaN born in sqrt, forward"));
         }
@@ -229,7 +233,7 @@ private slots:
         for (const char* file : {"loop.pt", "tf_loop.pb", "tf_loop_v1.pb"}) {
             const StoppingCase given(file);
             QVERIFY2(hasLoopPlan(given.project.graph, given.good), file);
-            const Finding stop = findingsOf(given.project.graph, given.bad).at(0);
+            const Finding stop = diagnosed(given.project.graph, given.bad).at(0);
             QCOMPARE(placeOf(*given.project.graph, stop.position).trips(), Dims{20});
         }
     }

@@ -1,3 +1,5 @@
+#include "core/base/Fault.h"
+#include "core/ops/Checks.h"
 #include "core/ops/Composites.h"
 #include "core/ops/Operands.h"
 
@@ -44,6 +46,8 @@ Expr range(const Call& call)
     const std::int64_t count = readInteger(stepCount(in[1] - start, delta), "count");
     if (count < 0)
         fail("the range has no end: its bounds must be finite, and 'delta' must not be 0");
+    if (count == 0 && call.flag(checkedAttribute) && read(!equal(in[1], start)).item() != 0)
+        failForOperand("the range from {} to {} steps away from its end", read(start).item(), read(in[1]).item());
     return start + cast(iota(call.trace(), {count}), start.dtype()) * delta;
 }
 
@@ -75,6 +79,7 @@ void addCreation(Family family)
         .attribute("k", 0)
         .noGradient();
     family.add("range", {"start", "limit", "delta"}, "start, start + delta, and so on, up to but without limit.", range)
+        .attribute(checkedAttribute, 0)
         .attribute("stash_type", 1)
         .noGradient();
     family

@@ -65,6 +65,7 @@ if __name__ == "__main__":
     frozen("gather_nd", tf.gather_nd, ([ROW, ROW], [[1, 2]]), ([ROW, ROW], [[1, -1]]))
     frozen("scatter", lambda x, y: tf.scatter_nd(y[:, None], x, [3]), (ROW, [2, 0, 0]), (ROW, [2, -1, 0]))
     frozen("segments", lambda x, y: tf.math.unsorted_segment_sum(x, y, 2), (ROW, [1, -1, 0]), (ROW, [1, 2, 0]))
+    frozen("order", tf.math.segment_sum, (ROW, [0, 0, 1]), (ROW, [1, 0, 1]))
     frozen("slice", lambda x, y: tf.slice(x, [y], [2]), (ROW, 1), (ROW, 2))
     frozen("shape", lambda x, y: tf.ensure_shape(x[:y], [2]) + 1, (ROW, 2), (ROW, 3))
     frozen("power", tf.pow, (2, 3), (2, -1))

@@ -98,6 +98,9 @@ def write_numbers() -> None:
     loss = "torch.ops.aten.binary_cross_entropy(x, y)"
     scripted("probability", loss, ([0.0, 0.5], [0.0, 1.0]), ([0.5, 1.5], [0.0, 1.0]))
     scripted("nan_probability", loss.replace("(x", "(x.sqrt()"), ([0.5], [1.0]), ([-0.5], [1.0]))
+    scripted("randint", "torch.randint(1, int(y), [2])", (ROW, 2), (ROW, 1))
+    scripted("arange", "torch.arange(2, int(y))", (ROW, 2), (ROW, 1))
+    scripted("int_of_nan", "x + int(y.float())", (ROW, 2.5), (ROW, NAN))
     scripted("bernoulli", "torch.bernoulli(x)", ([0.0, 1.0], 0), ([0.0, NAN], 0))
     scripted("multinomial", "torch.multinomial(x, 2, True)", ([0.0, 1.0], 0), ([2.0, -1.0], 0))
     scripted("no_category", "torch.multinomial(x, 1)", ([0.0, 1.0], 0), ([0.0, 0.0], 0))

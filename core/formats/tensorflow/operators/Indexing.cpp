@@ -1,6 +1,7 @@
 #include "core/formats/tensorflow/Checks.h"
 #include "core/formats/tensorflow/Folder.h"
 #include "core/formats/tensorflow/Source.h"
+#include "core/ops/BeyondOnnx.h"
 #include "core/ops/Checks.h"
 
 namespace backstep::tensorflow {
@@ -143,6 +144,10 @@ void addIndexing(Table& table)
     });
     table.add({"UnsortedSegmentSum"}, [](const Source& tf) { return sumSegments(tf, tf.vector(tf.input(2))); });
     table.add({"SegmentSum"}, [](const Source& tf) {
+        Value* earlier = tf("slice", {tf.input(1), tf.indices({0}), tf.indices({-1})});
+        Value* later = tf("slice", {tf.input(1), tf.indices({1}), tf.shapeOf(tf.input(1))});
+        tf.several(op::Raise, {tf("less", {later, earlier}), later, earlier},
+                   {{"message", "the segments must be in order, but {} follows {}"}}, 0);
         return sumSegments(tf, tf("add", {tf("reduce_max", {tf.cast(tf.input(1))}), tf.index(1)}));
     });
     table.add({"OneHot"}, encodeOneHot);

@@ -62,6 +62,9 @@ Symbol countingRange(const Arguments& a)
         std::max({dtypeOfNumber(start.kind), dtypeOfNumber(a["end"].kind), dtypeOfNumber(step.kind), DType::Int64});
     const Symbol range =
         a.make("range", {a.cast(start, exact), a.cast(a["end"], exact), a.cast(step, exact)}, {exact, 1});
+    // Other entries use an empty range freely, and one that starts at 0 is all but always given a size.
+    if (a.has("start") && a.builder().provenance().sourceOp == "aten::arange")
+        checked(range);
     return inAskedDType(a, range, std::min(exact, DType::Float32));
 }
 

@@ -1,3 +1,4 @@
+#include "core/formats/torch/aten/Checks.h"
 #include "core/formats/torch/aten/Table.h"
 
 #include <cmath>
@@ -25,6 +26,9 @@ Kind kindOfArithmetic(const Symbol& left, const Symbol& right)
 Symbol toNumber(const Emitter& emit, const Symbol& x, Kind kind)
 {
     if (!x.isConstant()) {
+        constexpr double largestInt = 9e18;
+        if (kind == Kind::Int && (x.kind == Kind::Float || isFloat(x.dtype.value_or(DType::Int64))))
+            requiredWithin(emit, x, -largestInt, largestInt, "the float to make an int of");
         const Symbol scalar = x.rank == 0 ? x : emit("reshape", {x, Dims{}});
         const Symbol cut = x.isTensor() && kind == Kind::Float ? emit("detach", {scalar}) : scalar;
         return Symbol::ofNumber(kind, emit.cast(cut, dtypeOfNumber(kind)).value);

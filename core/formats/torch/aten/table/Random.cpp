@@ -49,6 +49,7 @@ Symbol randomIntegers(const Arguments& a)
         bits = a("add", {shifted, draw()});
     }
     const Symbol low = a.has("low") ? a["low"] : Symbol::ofInt(0);
+    requiredWithin(a, a["high"], a("add", {low, 1}), none, "the upper bound");
     return a.castToCode(a("add", {a("remainder", {bits, a("sub", {a["high"], low})}), low}), a["dtype"]);
 }
 
