@@ -16,15 +16,16 @@ public:
         const std::vector<DeviceInfo> devices = listDevices();
         if (devices.size() == 1)
             Console::notice("no Vulkan device was found; install your GPU's Vulkan driver, or mesa-vulkan-drivers");
+        const std::string automatic = openDevice("auto")->name();
         if (console.isJson())
-            Console::printJson(toJson(devices));
+            Console::printJson(toJson(devices, automatic));
         else
-            Console::print(toText(devices));
+            Console::print(toText(devices, automatic));
         return exit_status::Success;
     }
 
 private:
-    static Json toJson(const std::vector<DeviceInfo>& devices)
+    static Json toJson(const std::vector<DeviceInfo>& devices, const std::string& automatic)
     {
         Json list = Json::array();
         for (const DeviceInfo& device : devices) {
@@ -32,18 +33,18 @@ private:
                             {"description", device.description},
                             {"memory_bytes", device.memoryBytes},
                             {"gpu", device.isGpu},
-                            {"default", device.isDefault}});
+                            {"default", device.name == automatic}});
         }
         return {{"devices", list}};
     }
 
-    static StyledText toText(const std::vector<DeviceInfo>& devices)
+    static StyledText toText(const std::vector<DeviceInfo>& devices, const std::string& automatic)
     {
         Table table({{"device"}, {""}, {"kind"}, {"memory", Table::Align::Right}, {"description"}});
         for (const DeviceInfo& device : devices) {
             const std::string other = device.name == "cpu" ? "CPU" : "software";
             table.addRow({{device.name, TextStyle::Name},
-                          {device.isDefault ? "(auto)" : ""},
+                          {device.name == automatic ? "(auto)" : ""},
                           {device.isGpu ? "GPU" : other},
                           {fmt::format("{:.1f} GiB", static_cast<double>(device.memoryBytes) / (1 << 30))},
                           {device.description}});

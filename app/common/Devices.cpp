@@ -2,29 +2,42 @@
 
 #include "core/base/Ascii.h"
 #include "core/base/Error.h"
+#include "core/base/Notices.h"
 #include "core/cpu/CpuDevice.h"
 #include "gpu/VulkanDevice.h"
 
+#include <array>
 #include <charconv>
+#include <cstdlib>
 #include <filesystem>
 
 namespace backstep {
 namespace {
 
-/// Starting Vulkan only to find a software driver costs more than most runs, and a GPU needs one of these nodes.
+/// Starting Vulkan only to find a software driver costs more than most runs. A GPU needs one of these nodes, unless
+/// the user has named a driver of their own.
 bool mayHaveGpu()
 {
-    return std::ranges::any_of(std::initializer_list{"/dev/dri", "/dev/nvidiactl", "/dev/dxg"}, [](const char* node) {
+    const auto exists = [](const char* node) {
         std::error_code ignored;
         return std::filesystem::exists(node, ignored);
-    });
+    };
+    return std::ranges::any_of(std::array{"/dev/dri", "/dev/nvidiactl", "/dev/dxg"}, exists) ||
+           std::getenv("VK_DRIVER_FILES") || std::getenv("VK_ICD_FILENAMES");
 }
 
-/// The hardware adapter that Vulkan lists first.
-std::optional<int> defaultAdapter(const std::vector<VulkanAdapter>& adapters)
+/// The first GPU, if it opens and computes rightly, and else the CPU.
+std::shared_ptr<Device> openBestDevice()
 {
-    const auto found = std::ranges::find_if(adapters, &VulkanAdapter::isHardware);
-    return found == adapters.end() ? std::nullopt : std::optional(found->index);
+    const auto adapters = mayHaveGpu() ? listVulkanAdapters() : std::vector<VulkanAdapter>();
+    if (const auto gpu = std::ranges::find_if(adapters, &VulkanAdapter::isHardware); gpu != adapters.end()) {
+        try {
+            return createCheckedVulkanDevice(createCpuDevice(), {.index = gpu->index});
+        } catch (const Error& error) {
+            sendNotice(fmt::format("using the CPU, since vulkan:{} cannot be used: {}", gpu->index, error.what()));
+        }
+    }
+    return createCpuDevice();
 }
 
 std::optional<int> adapterNamed(std::string_view name)
@@ -41,12 +54,10 @@ std::optional<int> adapterNamed(std::string_view name)
 
 std::vector<DeviceInfo> listDevices()
 {
-    const auto adapters = listVulkanAdapters();
-    const auto preferred = mayHaveGpu() ? defaultAdapter(adapters) : std::nullopt;
-    std::vector<DeviceInfo> devices{{"cpu", describeCpu(), createCpuDevice()->memoryBytes(), false, !preferred}};
-    for (const VulkanAdapter& adapter : adapters) {
+    std::vector<DeviceInfo> devices{{"cpu", describeCpu(), createCpuDevice()->memoryBytes()}};
+    for (const VulkanAdapter& adapter : listVulkanAdapters()) {
         devices.push_back({fmt::format("vulkan:{}", adapter.index), adapter.name + ", " + adapter.driver,
-                           adapter.memoryBytes, adapter.isHardware, preferred == adapter.index});
+                           adapter.memoryBytes, adapter.isHardware});
     }
     return devices;
 }
@@ -54,13 +65,14 @@ std::vector<DeviceInfo> listDevices()
 std::shared_ptr<Device> openDevice(std::string_view name)
 {
     const std::string spelling = lowerCased(name);
-    const auto index =
-        spelling == "auto" && mayHaveGpu() ? defaultAdapter(listVulkanAdapters()) : adapterNamed(spelling);
-    if (index || spelling == "vulkan")
-        return createVulkanDevice(createCpuDevice(), {.index = index});
-    if (spelling != "auto" && spelling != "cpu")
+    if (spelling == "auto")
+        return openBestDevice();
+    if (spelling == "cpu")
+        return createCpuDevice();
+    const std::optional<int> index = adapterNamed(spelling);
+    if (!index && spelling != "vulkan")
         fail("there is no device '{}'; use auto, cpu, vulkan or vulkan:N", name);
-    return createCpuDevice();
+    return createCheckedVulkanDevice(createCpuDevice(), {.index = index});
 }
 
 } // namespace backstep

@@ -12,13 +12,11 @@ struct DeviceInfo {
     std::size_t memoryBytes = 0;
     /// False for the CPU device, and for a Vulkan driver that runs on the CPU.
     bool isGpu = false;
-    /// Whether `auto` picks it.
-    bool isDefault = false;
 };
 
 /// The CPU first. This starts Vulkan, which takes a moment.
 std::vector<DeviceInfo> listDevices();
-/// Takes "auto", "cpu", "vulkan" or "vulkan:N".
+/// Takes "auto", "cpu", "vulkan" or "vulkan:N". Where "auto" passes over a GPU, it sends a notice that says why.
 std::shared_ptr<Device> openDevice(std::string_view name);
 
 } // namespace backstep

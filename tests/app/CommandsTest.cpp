@@ -3,6 +3,7 @@
 #include "tests/app/Program.h"
 #include "tests/support/Suite.h"
 
+#include <QDir>
 #include <QJsonArray>
 #include <QJsonObject>
 #include <QTemporaryDir>
@@ -255,6 +256,24 @@ private slots:
         const Outcome outcome = runBackstep({"run", model});
         QVERIFY(outcome.out.contains("a\\x1b[2J"));
         QVERIFY(!(outcome.out + outcome.err).contains('\033'));
+    }
+
+    /// RADV's null device is listed as a GPU, and has no memory.
+    void autoPassesOverAGpuThatCannotBeUsed()
+    {
+        const QStringList driver = QDir("/usr/share/vulkan/icd.d").entryList({"radeon_icd*.json"});
+        QVERIFY(!driver.isEmpty());
+        const QStringList nullGpu{"RADV_FORCE_FAMILY=navi21",
+                                  "VK_DRIVER_FILES=/usr/share/vulkan/icd.d/" + driver.first()};
+        const Outcome outcome = runBackstep({"run", growth(), "--json"}, nullGpu);
+        QCOMPARE(outcome.status, 0);
+        QCOMPARE(outcome.json()["device"], "cpu");
+        QVERIFY2(outcome.json()["notices"][0].toString().startsWith("using the CPU, since vulkan:0 cannot be used"),
+                 qPrintable(outcome.err));
+
+        const QJsonValue listed = runBackstep({"devices", "--json"}, nullGpu).json()["devices"];
+        QVERIFY(listed[0]["default"].toBool() && listed[1]["gpu"].toBool() && !listed[1]["default"].toBool());
+        QCOMPARE(runBackstep({"run", growth(), "--device", "vulkan"}, nullGpu).status, 2);
     }
 
     void worksWithNoVulkanDriver()

@@ -1,6 +1,7 @@
 #include "ui/engine/SessionOwner.h"
 
 #include "core/base/DeviceLost.h"
+#include "core/base/Notices.h"
 
 namespace backstep::ui {
 
@@ -17,7 +18,10 @@ void SessionOwner::openDevice(const std::string& target)
     closeDeviceIfLost();
     if (m_device && name == m_deviceName)
         return;
-    m_device = m_devices.open(name);
+    std::vector<std::string> notices;
+    withNotices([&](const std::string& notice) { notices.push_back(notice); },
+                [&] { m_device = m_devices.open(name); });
+    m_deviceNotices = std::move(notices);
     m_deviceName = name;
 }
 
@@ -90,6 +94,7 @@ std::unique_ptr<Session> SessionOwner::startSession(const InputRemarks& remarks)
     notify(m_converted.notices);
 
     openDevice(m_project.device);
+    notify(m_deviceNotices);
     m_preparation.device = QString::fromStdString(m_device->name());
     auto session = std::make_unique<Session>(m_converted.graph, m_converted.inputs, m_device, m_project.options);
     session->setMadeUpInputs(std::move(inputs.madeUp));

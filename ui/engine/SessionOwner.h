@@ -50,6 +50,7 @@ private:
     std::shared_ptr<Device> m_device;
     /// As it was asked for.
     std::string m_deviceName;
+    std::vector<std::string> m_deviceNotices;
     std::shared_ptr<const Graph> m_graph;
     Project m_project;
     /// What the session runs: the graph in the project's float mode. Null until a session has needed it.
