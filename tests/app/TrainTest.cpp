@@ -231,6 +231,36 @@ private slots:
         QVERIFY2(early.err.contains("rank 1"), qPrintable(early.err));
     }
 
+    void otherLaunchersAreRefusedBeforeAnythingIsWritten()
+    {
+        const QStringList arguments =
+            trainDigits("--steps 1") + QStringList{"--out", file("alone.npz"), "--log", file("alone.csv")};
+        for (const auto& [variable, name] :
+             {std::pair("PMI_SIZE=2", "MPICH"), {"MPI_LOCALNRANKS=4", "Hydra"}, {"SLURM_STEP_NUM_TASKS=2", "srun"}}) {
+            const Outcome outcome = runBackstep(arguments, {variable});
+            QCOMPARE(outcome.status, 2);
+            QVERIFY2(outcome.err.contains(name) && outcome.err.contains(variable), qPrintable(outcome.err));
+            QVERIFY(!QFile::exists(file("alone.npz")) && !QFile::exists(file("alone.csv")));
+        }
+        // One task is no job of several, and neither is a batch script that has not called srun.
+        QCOMPARE(runBackstep(arguments, {"PMI_SIZE=1", "SLURM_STEP_NUM_TASKS=1", "SLURM_NTASKS=8"}).status, 0);
+    }
+
+    /// The loss is the root of the mean of (w x)^2 plus the largest w x, so its gradient is rms(x) + max(x) = 3 + 5.
+    void ranksGiveTheUpdateOfALossThatIsNoMeanOrSum()
+    {
+        writeFileAtomically(file("root.bir").toStdString(),
+                            "graph g(%x: f32[5], param %w = [1.0]) { %y = mul(reshape(%x, [5, 1]), %w)"
+                            "  %top = reduce_max(%y) @largest return add(sqrt(reduce_mean(mul(%y, %y))), %top) }");
+        writeArrays(file("root.npz").toStdString(), {{"x", Tensor::fromDoubles(DType::Float32, {5}, {0, 0, 2, 4, 5})}});
+        const Outcome outcome =
+            runOnRanks(2, {"train", file("root.bir"), "--data", file("root.npz"), "--batch-size", "5", "--optimizer",
+                           "sgd", "--lr", "0.1", "--device", "cpu", "--out", file("root-w.npz")});
+        QVERIFY2(outcome.status == 0, qPrintable(outcome.err));
+        QVERIFY2(outcome.err.contains("the node largest (reduce_max) is not split"), qPrintable(outcome.err));
+        QVERIFY(isWithin(1e-6, readArrays(file("root-w.npz").toStdString()).at(0).tensor.toDoubles(), {0.2}));
+    }
+
     void oneExampleLearnsAndTheOtherDiverges()
     {
         const std::vector<double> losses = lossesOf(runBackstep(
