@@ -150,7 +150,7 @@ private slots:
         }
         std::ranges::sort(refused);
         QCOMPARE(refused, (std::vector<std::string>{"adagrad", "adam", "cholesky", "inverse", "lgamma", "momentum",
-                                                    "pack", "solve", "tf_idf_vectorizer", "unpack"}));
+                                                    "pack", "running_statistics", "solve", "tf_idf_vectorizer", "unpack", "update"}));
     }
 };
 

@@ -2,6 +2,7 @@
 
 #include "core/base/Error.h"
 #include "core/cpu/CpuDevice.h"
+#include "core/formats/importing/Liveness.h"
 #include "core/formats/onnx/export/Blocks.h"
 #include "core/formats/onnx/export/Roundings.h"
 #include "core/formats/onnx/export/Soundness.h"
@@ -146,13 +147,18 @@ void declareOutputs(const Graph& graph, const Wires& outputs, Draft& draft)
     removeUnreadConstants(main, draft);
 }
 
+std::string warningAbout(const std::vector<std::string>& nodes, std::string_view message)
+{
+    const std::string others = nodes.size() > 1 ? fmt::format(" and {} more", nodes.size() - 1) : "";
+    return fmt::format("node '{}'{}: {}", nodes.front(), others, message);
+}
+
 std::vector<std::string> warningsOf(const Draft& draft)
 {
     std::vector<std::string> warnings;
-    for (const auto& [message, nodes] : draft.warnings) {
-        const std::string others = nodes.size() > 1 ? fmt::format(" and {} more", nodes.size() - 1) : "";
-        warnings.push_back(fmt::format("node '{}'{}: {}", nodes.front(), others, message));
-    }
+    warnings.reserve(draft.warnings.size());
+    for (const auto& [message, nodes] : draft.warnings)
+        warnings.push_back(warningAbout(nodes, message));
     return warnings;
 }
 
@@ -163,6 +169,18 @@ namespace backstep {
 
 OnnxExport exportOnnx(const Graph& graph, const NamedTensors& sampleInputs)
 {
+    std::vector<std::string> updates;
+    forEachNode(*graph.root(), [&](const Node& node) {
+        if (importing::isUpdate(node))
+            updates.push_back(node.name());
+    });
+    if (!updates.empty()) {
+        const std::unique_ptr<Graph> stateless = graph.clone();
+        importing::removeUpdates(*stateless);
+        OnnxExport exported = exportOnnx(*stateless, sampleInputs);
+        exported.warnings.push_back(onnx::warningAbout(updates, "ONNX cannot say how training changes a buffer, so that is left out"));
+        return exported;
+    }
     onnx::requireExportable(graph);
     const std::vector<Type> types = onnx::typesOf(graph, sampleInputs);
     if (const std::unique_ptr<Graph> spelledOut = onnx::withRoundingsSpelledOut(graph, types))

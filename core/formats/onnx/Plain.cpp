@@ -10,7 +10,7 @@ std::map<std::string, const Operator*> operatorsByLetters()
 {
     std::map<std::string, const Operator*> operators;
     for (const Operator& definition : allOperators()) {
-        if (definition.compute && definition.name != "detach")
+        if (definition.compute && definition.name != "detach" && definition.name != "update")
             operators[bareLetters(definition.name)] = &definition;
     }
     const std::map<std::string_view, std::string_view> renamed{

@@ -2,6 +2,7 @@
 
 #include "core/base/Error.h"
 #include "core/formats/onnx/Origins.h"
+#include "core/formats/onnx/Roles.h"
 #include "core/formats/onnx/Skeleton.h"
 #include "core/formats/onnx/Tensors.h"
 
@@ -14,6 +15,7 @@ namespace {
 // Fields that are newer than the protobuf classes we build against, which keep them as unknown fields.
 constexpr int nodeOverloadField = 8;
 constexpr int nodeMetadataField = 9;
+constexpr int graphMetadataField = 16;
 constexpr int functionDefaultsField = 11;
 constexpr int functionOverloadField = 13;
 
@@ -62,6 +64,17 @@ Provenance provenanceOf(const ::onnx::NodeProto& proto)
     return provenance;
 }
 
+/// What PyTorch's dynamo exporter says of the inputs of the program. Empty for other files.
+std::string signatureOfExport(const ::onnx::GraphProto& proto)
+{
+    for (const std::string& bytes : newerField(proto.unknown_fields(), graphMetadataField)) {
+        ::onnx::StringStringEntryProto entry;
+        if (entry.ParseFromString(bytes) && entry.key() == "pkg.torch.export.ExportedProgram.graph_signature")
+            return entry.value();
+    }
+    return {};
+}
+
 std::vector<Dim> readShape(const ::onnx::TensorShapeProto& proto)
 {
     std::vector<Dim> shape;
@@ -108,6 +121,7 @@ public:
                 readFunction(function, model.opset);
         }
         model.roles = std::move(m_roles);
+        model.roles.merge(rolesByExporter(model.graph, proto.producer_name(), signatureOfExport(proto.graph())));
         return model;
     }
 

@@ -1,6 +1,7 @@
 #include "core/ops/BeyondOnnx.h"
 #include "core/ops/Checks.h"
 #include "core/ops/Operands.h"
+#include "core/ops/Updates.h"
 #include "core/primitives/Checks.h"
 
 namespace backstep::ops {
@@ -30,6 +31,13 @@ Exprs stopOutsideRange(const Call& call)
     return Exprs(call.outputCount(), call.input(0));
 }
 
+Exprs passNextValue(const Call& call)
+{
+    if (call.outputCount() > 0 && !call.hasInput(1))
+        fail("an input is not wired");
+    return call.outputCount() > 0 ? Exprs{prim::detach(call.input(1))} : Exprs();
+}
+
 } // namespace
 
 void addControl(Family family)
@@ -50,6 +58,12 @@ void addControl(Family family)
              stopOutsideRange)
         .outputs({"same?"})
         .attribute("what", "the value")
+        .noGradient();
+    family
+        .add(op::Update, {"parameter?", "value?"}, "After a step of training, the parameter holds the value.", passNextValue)
+        .outputs({"value?"})
+        .optional("attribute", "")
+        .optional("unsupported", "")
         .noGradient();
     family.add("identity", "Its input, unchanged.", [](Expr x) { return x; });
     family.add("detach", "Its input, through which no gradient flows.", prim::detach).noGradient();

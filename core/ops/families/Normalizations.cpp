@@ -92,6 +92,34 @@ Exprs batchNormalization(const Call& call)
     return {finished(batch.values), running(3, batch.mean), running(4, batch.variance)};
 }
 
+/// As PyTorch keeps them: `momentum` is the weight of the batch, and the variance is the unbiased one.
+Exprs runningStatistics(const Call& call)
+{
+    const bool isPerInstance = call.flag("per_instance");
+    requireRankAtLeast(call.input(0), isPerInstance ? 3 : 2, "x");
+    requireFloat(call.input(0), "x");
+    const Expr x = cast(call.input(0), heldAs(call.input(0).dtype()));
+    const Dims axes = joined(isPerInstance ? Dims{} : Dims{0}, axisRange(2, x.rank()));
+    const Standardized batch = standardize(x, axes, DefaultEpsilon);
+    double count = 1;
+    for (const std::int64_t axis : axes)
+        count *= static_cast<double>(x.sizes()[axis]);
+    const auto next = [&](int position, Expr now, std::string_view what) {
+        const Expr given = call.input(position);
+        requireFloat(given, what);
+        requireSizes(given, {x.size(1)}, what);
+        if (x.count() == 0)
+            return given;
+        const Expr before = cast(given, heldAs(given.dtype()));
+        const Expr ofBatch = cast(reshape(mean(now, {0}), before.sizes()), before.dtype());
+        if (!call.hasInput(3))
+            return cast(before * (1 - call.real("momentum")) + ofBatch * call.real("momentum"), given.dtype());
+        const Expr momentum = cast(asScalar(call.input(3), "momentum"), before.dtype());
+        return cast(before * (1 - momentum) + ofBatch * momentum, given.dtype());
+    };
+    return {detach(next(1, batch.mean, "mean")), detach(next(2, batch.variance * (count / (count - 1)), "variance"))};
+}
+
 Expr instanceNormalization(const Call& call)
 {
     const Exprs in = promoted(call.inputs());
@@ -177,6 +205,13 @@ void addNormalizations(Family family)
         .attribute("epsilon", DefaultEpsilon)
         .attribute("momentum", 0.9)
         .attribute("training_mode", 0);
+    family
+        .add("running_statistics", {"x", "mean", "variance", "momentum?"},
+             "Moves the mean and the variance of each channel towards the batch's, as PyTorch does.", runningStatistics)
+        .outputs({"next_mean", "next_variance"})
+        .attribute("momentum", 0.1)
+        .attribute("per_instance", 0)
+        .noGradient();
     family
         .add("instance_normalization", {"x", "scale", "bias"}, "Standardizes each channel of each sample.",
              instanceNormalization)

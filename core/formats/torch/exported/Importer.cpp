@@ -3,6 +3,8 @@
 #include "core/formats/torch/aten/Emitter.h"
 #include "core/formats/torch/exported/Translator.h"
 #include "core/formats/torch/script/Tidy.h"
+#include "core/ops/BeyondOnnx.h"
+#include "core/ops/Updates.h"
 
 namespace backstep::exported {
 namespace {
@@ -30,7 +32,43 @@ public:
         return inputs;
     }
 
+    /// Says what the program has written to the tensors that the model holds, once `translator` has run.
+    void appendUpdates(const Variables& inputs, const Translator& translator) const
+    {
+        const aten::Builder builder(m_graph.root());
+        // All are read first, since one buffer may be given what another held.
+        std::vector<std::pair<Variable*, Symbol>> writes;
+        for (const auto& [keyPath, result] : m_program.mutations) {
+            const auto role = std::ranges::find(m_program.roles, keyPath, &InputRole::keyPath);
+            const Symbol content = translator.valueOf(result);
+            if (role == m_program.roles.end() || !content.isTensor())
+                fail("the program's signature does not fit its graph at {}", keyPath);
+            writes.emplace_back(inputs[role - m_program.roles.begin()].get(), content);
+        }
+        for (const auto& [variable, content] : writes)
+            variable->write(builder, content);
+        for (const Held& held : m_held) {
+            Value* next = held.variable->read(builder).value;
+            if (next == held.value)
+                continue;
+            const std::string& path = held.role->keyPath;
+            const std::size_t dot = path.rfind('.');
+            const aten::Builder inModule(m_graph.root(), {.modulePath = dot == std::string::npos ? "" : path.substr(0, dot)});
+            const Attributes refusal{{std::string(op::updatedAttribute), path},
+                                     {std::string(unsupportedAttribute), "it is no buffer; make it one with register_buffer"}};
+            Node* node = held.value->isParameter() ? inModule.append(op::Update, {held.value, next}, {}, 0)
+                                                   : inModule.append(op::Update, {}, refusal, 0);
+            node->setName(path + ".update");
+        }
+    }
+
 private:
+    struct Held {
+        const InputRole* role = nullptr;
+        Value* value = nullptr;
+        std::shared_ptr<Variable> variable;
+    };
+
     Value* addInput(const std::string& name, const Type& type)
     {
         Value* input = m_graph.root()->addInput();
@@ -64,10 +102,11 @@ private:
         if (!tensor.defined())
             return std::make_shared<Variable>(Symbol());
         // Tied weights are one parameter, under the first of their names.
-        for (const auto& [other, variable] : m_held) {
+        for (const Held& held : m_held) {
+            const Tensor& other = held.role->tensor;
             if (other.buffer() == tensor.buffer() && other.offset() == tensor.offset() &&
                 other.layout() == tensor.layout())
-                return variable;
+                return held.variable;
         }
         Value* value = nullptr;
         if (role.kind == InputRole::Kind::Constant && tensor.count() <= largestLiteral) {
@@ -77,13 +116,13 @@ private:
             const bool isLearned = role.kind == InputRole::Kind::Parameter && role.requiresGradient;
             value->setStored(Stored{tensor.contiguous(), true, !isLearned});
         }
-        m_held.emplace_back(tensor, std::make_shared<Variable>(Symbol::ofTensor(value, tensor.dtype(), tensor.rank())));
-        return m_held.back().second;
+        m_held.push_back({&role, value, std::make_shared<Variable>(Symbol::ofTensor(value, tensor.dtype(), tensor.rank()))});
+        return m_held.back().variable;
     }
 
     Graph& m_graph;
     const ExportedProgram& m_program;
-    std::vector<std::pair<Tensor, std::shared_ptr<Variable>>> m_held;
+    std::vector<Held> m_held;
 };
 
 } // namespace
@@ -99,12 +138,15 @@ std::unique_ptr<Graph> importArchive(const torch::Archive& archive)
     auto graph = std::make_unique<Graph>();
     const aten::Builder builder(graph->root());
     Origins origins;
-    const Variables inputs = Interface(*graph, program).makeInputs();
-    for (const auto& output : Translator(program.graph, builder, origins).run(inputs, program.outputs)) {
+    Interface interface(*graph, program);
+    const Variables inputs = interface.makeInputs();
+    Translator translator(program.graph, builder, origins);
+    for (const auto& output : translator.run(inputs, program.outputs)) {
         if (const Symbol& result = output->read(builder); result.isTensor() || result.isNumber())
             graph->root()->registerOutput(builder.atRunTime(result).value);
     }
     addSizeChecks(*graph, program);
+    interface.appendUpdates(inputs, translator);
     script::removeDeadNodes(*graph);
     origins.addSourcesTo(*graph);
     return graph;

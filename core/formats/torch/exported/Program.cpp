@@ -289,8 +289,13 @@ ExportedProgram readModel(const torch::Archive& archive, const std::string& mode
     if (program.roles.size() != program.graph.inputs.size() || outputSpecs.size() != program.graph.outputs.size())
         fail("the program's signature does not fit its graph");
     for (std::size_t index = 0; index < outputSpecs.size(); ++index) {
-        if (outputSpecs.at(index).contains("user_output") || outputSpecs.at(index).contains("loss_output"))
+        const auto [tag, fields] = onlyMember(outputSpecs.at(index));
+        if (tag == "user_output" || tag == "loss_output") {
             program.outputs.push_back(program.graph.outputs[index]);
+        } else if (tag == "buffer_mutation" || tag == "parameter_mutation") {
+            const FxJson& keyPath = fields.at(tag == "buffer_mutation" ? "buffer_name" : "parameter_name");
+            program.mutations.emplace_back(keyPath.get<std::string>(), program.graph.outputs[index]);
+        }
     }
     return program;
 }

@@ -65,8 +65,10 @@ struct ExportedProgram {
     std::vector<InputRole> roles;
     /// By the symbol of a dynamic size.
     std::map<std::string, SizeRange> ranges;
-    /// The model's own. The graph's other outputs are the new contents of buffers.
+    /// The model's own.
     std::vector<FxArgument> outputs;
+    /// The graph's other outputs: the new contents of buffers and parameters, by key path.
+    std::vector<std::pair<std::string, FxArgument>> mutations;
 };
 
 /// Checks the shape of everything that it reads, but not that names are defined.

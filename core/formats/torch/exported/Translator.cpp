@@ -2,6 +2,7 @@
 
 #include "core/formats/torch/aten/Emitter.h"
 #include "core/ops/MixedPrecision.h"
+#include "core/formats/torch/aten/RunningStatistics.h"
 
 #include <set>
 
@@ -225,6 +226,8 @@ aten::Invocation Translator::invocationOf(const FxNode& node) const
 Variables Translator::callOperator(const FxNode& node, aten::Invocation invocation)
 {
     const aten::Outcome outcome = aten::call(m_builder, invocation);
+    for (const auto& [position, content] : aten::nextRunningStatistics(m_builder, invocation))
+        variableOf(node.inputs.at(position).second)->write(m_builder, content);
     if (outcome.changed && outcome.changed->isTensor()) {
         const std::shared_ptr<Variable> target = variableOf(node.inputs.front().second);
         const aten::Invocation past{"detach", {*firstArgumentOf(invocation)}};

@@ -24,6 +24,8 @@ public:
     std::function<Symbol(const std::string& path, const Expression& type)> openInput;
     /// The dicts whose items are such inputs, with the type of the items.
     std::map<int, Expression> openDicts;
+    /// What the code first read from each attribute, by the object's cell and the attribute's name.
+    std::map<std::pair<int, std::string>, Symbol> firstReads;
 
     /// Missing arguments have their defaults.
     Symbol invoke(const Function& function, Symbols arguments);
@@ -118,6 +120,8 @@ private:
     Symbol adoptResult(const aten::Invocation& resolved, aten::Outcome outcome);
     Symbol adoptView(const View& view, Symbol result);
     void writeTensor(int cell, Symbol value, const std::string& operation);
+    /// For `x.data.mul_(2)`, which writes to x as under `no_grad`.
+    void writeThroughDetach(int cell, const Symbol& value, const std::string& operation);
     Symbol detached(Symbol value);
     Symbols unpack(const Symbol& sequence, int count);
     void noteRankFacts(const aten::Invocation& resolved, const Symbol& result);

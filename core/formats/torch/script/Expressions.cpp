@@ -204,8 +204,10 @@ Symbol Evaluator::attributeOf(const Symbol& object, const std::string& name)
     if (is(owner, Special::Lost))
         fail("{}", owner.text);
     if (m_heap.container(owner, Cell::Role::Object)) {
-        if (std::optional<Symbol> value = findEntry(owner.tag, Symbol::ofString(name)))
+        if (std::optional<Symbol> value = findEntry(owner.tag, Symbol::ofString(name))) {
+            firstReads.try_emplace({owner.tag, name}, *value);
             return std::move(*value);
+        }
     } else if (const Class* type = owner.kind == Symbol::Kind::Tuple ? m_library.findClass(owner.text) : nullptr) {
         const auto field = std::ranges::find(type->fields, name, &Parameter::name);
         if (field != type->fields.end() && type->fields.size() == owner.items.size())

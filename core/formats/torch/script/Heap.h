@@ -46,6 +46,10 @@ struct Cell {
     bool isDense = false;
     /// A buffer, which has no gradient to keep.
     bool isBuffer = false;
+    /// A parameter or a buffer of a module.
+    bool isState = false;
+    /// The parameter or buffer that this is the `detach()` or the `data` of.
+    int detachedState = -1;
 };
 
 /// The changes and findings of one path through the program.

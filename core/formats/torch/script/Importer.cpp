@@ -78,6 +78,7 @@ private:
         }
         try {
             m_signature.addResult(m_evaluator.invoke(function, std::move(arguments)));
+            m_state.appendUpdates();
         } catch (const Evaluator::Raised&) {
             // It always raises, so there is no result, but what comes before can be stepped through.
             m_graph->root()->registerOutput(

@@ -1,5 +1,6 @@
 #include "core/formats/torch/script/ModuleCalls.h"
 
+#include "core/formats/importing/Liveness.h"
 #include "core/ir/Ports.h"
 
 namespace backstep::script {
@@ -75,9 +76,11 @@ void outline(const std::vector<Node*>& nodes, const ModuleCall& call, Names& nam
 
 void outlineModuleCalls(Graph& graph, const std::vector<ModuleCall>& calls, Names& names)
 {
+    // What only an update needs does not decide whether a module becomes a call.
+    const importing::Liveness ofResults(graph);
+    const auto computes = [&](const Node* node) { return node->op() != op::Constant && ofResults.isLive(node); };
     for (const ModuleCall& call : calls) {
         const std::vector<Node*> nodes = nodesOf(graph, call);
-        const auto computes = [](const Node* node) { return node->op() != op::Constant; };
         const auto count = std::ranges::count_if(nodes, computes);
         if (count == 1)
             names.wish(*std::ranges::find_if(nodes, computes), call.path);

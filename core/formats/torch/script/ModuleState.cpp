@@ -79,8 +79,10 @@ Symbol ModuleState::addTensor(const Pickled& pickled, const std::string& path, b
                               .origins = {storage},
                               .name = path,
                               .isDense = !content.isStrided,
-                              .isBuffer = !isParameter && !learns},
+                              .isBuffer = !isParameter && !learns,
+ .isState = true},
                              true);
+    m_changes.watchTensor(known->second, path, isListed);
     return known->second;
 }
 
@@ -140,12 +142,14 @@ Symbol ModuleState::loadObject(const Pickled& object, const std::string& path, i
                                   field == type->fields.end() ? Expression() : field->type, depth + 1);
         attributes.items.push_back(Symbol::ofTuple({Symbol::ofString(name), value}));
     }
-    return m_evaluator.heap().add({.role = Cell::Role::Object,
+    Symbol reference = m_evaluator.heap().add({.role = Cell::Role::Object,
                                    .content = attributes,
                                    .name = path,
                                    .className = object.text,
                                    .isModule = type->base == "Module"},
                                   true);
+    m_changes.watchAttributes(reference.tag);
+    return reference;
 }
 
 void ModuleState::removeUnused()

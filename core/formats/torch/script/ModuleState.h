@@ -1,17 +1,19 @@
 #pragma once
 
-#include "core/formats/torch/script/Evaluator.h"
+#include "core/formats/torch/script/StateChanges.h"
 
 namespace backstep::script {
 
 /// Puts pickled modules and constants on the evaluator's heap. Their tensors become parameters of the graph.
 class ModuleState {
 public:
-    explicit ModuleState(Evaluator& evaluator) : m_evaluator(evaluator) {}
+    explicit ModuleState(Evaluator& evaluator) : m_evaluator(evaluator), m_changes(evaluator) {}
 
     Symbol loadModule(const torch::Pickled& module);
     /// What the tracer captured, or what freezing folded.
     Symbol loadConstant(const torch::Pickled& constant, const std::string& name);
+    /// Once `forward` has been evaluated.
+    void appendUpdates() { m_changes.appendUpdates(); }
     /// Removes the tensors that no node reads and no state dict lists.
     void removeUnused();
 
@@ -25,6 +27,7 @@ private:
     Symbol loadObject(const torch::Pickled& object, const std::string& path, int depth);
 
     Evaluator& m_evaluator;
+    StateChanges m_changes;
     std::map<Identity, Symbol> m_tensors;
     std::map<const Buffer*, int> m_storageOrigins;
     std::map<const torch::Pickled*, Symbol> m_loaded;

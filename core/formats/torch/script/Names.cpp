@@ -1,5 +1,7 @@
 #include "core/formats/torch/script/Names.h"
 
+#include "core/formats/importing/Liveness.h"
+
 namespace backstep::script {
 namespace {
 
@@ -16,10 +18,14 @@ void releaseNames(Node& node)
 
 class Numbering {
 public:
-    explicit Numbering(Graph& graph) : m_graph(graph) {}
+    /// With `only`, it leaves out what is not live.
+    Numbering(Graph& graph, const importing::Liveness* only) : m_graph(graph), m_only(only) {}
 
+    /// Leaves a node that has a name.
     void name(Node& node, const std::string& stem)
     {
+        if (!isDue(&node))
+            return;
         std::string name = stem;
         while (m_graph.findNode(name))
             name = stem + '.' + std::to_string(++m_lastOfNodes[stem]);
@@ -29,7 +35,7 @@ public:
     /// Leaves a value that has a name.
     void name(Value* value, const std::string& stem)
     {
-        if (!value->name().starts_with("unnamed "))
+        if (!isDue(value))
             return;
         std::string name = stem;
         while (m_graph.findValue(name))
@@ -53,7 +59,10 @@ public:
     }
 
 private:
+    bool isDue(const auto* part) const { return part->name().starts_with("unnamed ") && (!m_only || m_only->isLive(part)); }
+
     Graph& m_graph;
+    const importing::Liveness* m_only;
     std::map<std::string, int> m_lastOfNodes;
     std::map<std::string, int> m_lastOfValues;
 };
@@ -82,12 +91,6 @@ void Names::handOut(const Value* inner, const Value* result, int depth)
 void Names::apply(Graph& graph) const
 {
     forEachNode(*graph.root(), releaseNames);
-    Numbering numbering(graph);
-    forEachNode(*graph.root(), [&](Node& node) {
-        const auto found = m_nodes.find(node.id());
-        numbering.name(node, found == m_nodes.end() ? node.op() : found->second);
-    });
-
     std::vector<std::pair<Value*, const Wish*>> chosen;
     for (const auto& [id, wishes] : m_values) {
         if (Value* value = graph.value(id))
@@ -95,9 +98,18 @@ void Names::apply(Graph& graph) const
     }
     std::ranges::stable_sort(
         chosen, {}, [](const auto& choice) { return std::pair(choice.second->strength, choice.second->depth); });
-    for (const auto& [value, wanted] : chosen)
-        numbering.name(value, wanted->name);
-    forEachNode(*graph.root(), [&](const Node& node) { numbering.nameTheRest(node); });
+
+    // What only an update needs is named last, so that it takes no name from what computes the results.
+    const importing::Liveness ofResults(graph);
+    for (Numbering numbering : {Numbering(graph, &ofResults), Numbering(graph, nullptr)}) {
+        forEachNode(*graph.root(), [&](Node& node) {
+            const auto found = m_nodes.find(node.id());
+            numbering.name(node, found == m_nodes.end() ? node.op() : found->second);
+        });
+        for (const auto& [value, wanted] : chosen)
+            numbering.name(value, wanted->name);
+        forEachNode(*graph.root(), [&](const Node& node) { numbering.nameTheRest(node); });
+    }
 }
 
 } // namespace backstep::script

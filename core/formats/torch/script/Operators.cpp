@@ -1,3 +1,4 @@
+#include "core/formats/torch/aten/RunningStatistics.h"
 #include "core/formats/torch/script/Aliasing.h"
 #include "core/formats/torch/script/Evaluator.h"
 #include "core/ops/Operator.h"
@@ -17,17 +18,6 @@ Node* opaqueNodeOf(const Symbol& value)
 {
     Node* node = value.isTensor() && !value.value->isBlockInput() ? value.value->node() : nullptr;
     return node && !findOperator(node->op()) ? node : nullptr;
-}
-
-/// In training, a normalisation writes to its running statistics and does not read them. The graph leaves that out.
-bool updatesStatistic(const aten::Invocation& call, int position)
-{
-    constexpr int mean = 3;
-    constexpr int variance = 4;
-    constexpr int training = 5;
-    const bool normalises = call.name == "aten::batch_norm" || call.name == "aten::instance_norm";
-    return normalises && (position == mean || position == variance) && countOf(call.positional) > training &&
-           call.positional[training].integer != 0 && call.positional[position].isTensor();
 }
 
 /// The compiler forgets the name of a list that starts as `[]`, but the line that appends to it has it.
@@ -63,7 +53,11 @@ Symbol Evaluator::apply(aten::Invocation call)
     if (!call.keywords.empty() && call.keywords.back().first == "out") {
         const Symbol out = call.keywords.back().second;
         call.keywords.pop_back();
-        return apply({"aten::copy_", {out, apply(std::move(call))}});
+        Symbol result = apply(std::move(call));
+        // A trace leaves `no_grad` out, but only there can `out` be a buffer, as in spectral normalisation.
+        if (out.isTensor() && m_heap.at(out.tag).isBuffer)
+            result = apply({"aten::detach", {result}});
+        return apply({"aten::copy_", {out, result}});
     }
     Symbol result = applyAten(call);
     requireModestSize(result);
@@ -152,13 +146,8 @@ Symbol Evaluator::applyAten(const aten::Invocation& call)
     const std::string name(bareName(call.name));
     const Heap::Need need = readsOnlyShape(name) ? Heap::Need::Shape : Heap::Need::Elements;
     aten::Invocation resolved = call;
-    for (int position = 0; position < countOf(call.positional); ++position) {
-        const Symbol& argument = call.positional[position];
-        const bool isUpdated = updatesStatistic(call, position);
-        resolved.positional[position] = m_heap.resolve(argument, isUpdated ? Heap::Need::Shape : need);
-        if (isUpdated)
-            m_heap.edit(m_heap.baseOf(argument.tag)).doubt = describeWrite(name);
-    }
+    for (Symbol& argument : resolved.positional)
+        argument = m_heap.resolve(argument, need);
     for (auto& [keyword, argument] : resolved.keywords)
         argument = m_heap.resolve(argument, need);
     if (!call.name.starts_with("aten::") && !call.name.starts_with("prim::"))
@@ -178,12 +167,20 @@ Symbol Evaluator::applyAten(const aten::Invocation& call)
     requireModestSize(outcome.result);
     forgetFloatTypes(outcome.result);
     noteRankFacts(resolved, outcome.result);
+    for (auto& [position, content] : aten::nextRunningStatistics(m_builder, resolved)) {
+        const int cell = call.positional.at(position).tag;
+        m_names.wish(content.value, m_heap.at(cell).name + ".next", Names::Strength::Derived, m_frame->moduleDepth);
+        m_heap.write(cell, std::move(content), describeWrite(name));
+    }
     if (!outcome.changed)
         return adoptResult(resolved, std::move(outcome));
 
     const Symbol& target = call.positional.at(0);
     if (target.isTensor()) {
-        writeTensor(target.tag, *outcome.changed, name);
+        if (m_heap.at(m_heap.baseOf(target.tag)).detachedState >= 0 && !changesHeader(name))
+            writeThroughDetach(target.tag, *outcome.changed, name);
+        else
+            writeTensor(target.tag, *outcome.changed, name);
         return target;
     }
     if (!m_heap.container(target, Cell::Role::List))
@@ -245,6 +242,8 @@ Symbol Evaluator::adoptResult(const aten::Invocation& resolved, aten::Outcome ou
                                     mayShare ? sharedOrigins() : Origins());
     if (reference.isTensor() && makesDenseTensor(name))
         m_heap.edit(reference.tag).isDense = true;
+    if ((name == "detach" || name == "data") && first.isTensor() && m_heap.at(first.tag).isState)
+        m_heap.edit(reference.tag).detachedState = first.tag;
     return reference;
 }
 
@@ -301,6 +300,22 @@ void Evaluator::writeTensor(int cell, Symbol value, const std::string& operation
         m_heap.write(base, std::move(after), writer);
     }
     m_names.wish(m_heap.at(base).content.value, m_heap.at(base).name, Names::Strength::Variable, m_frame->moduleDepth);
+}
+
+void Evaluator::writeThroughDetach(int cell, const Symbol& value, const std::string& operation)
+{
+    // Each write casts doubt on the other of the two, although both then hold the same.
+    const int alias = m_heap.baseOf(cell);
+    const int state = m_heap.at(alias).detachedState;
+    const std::string earlierDoubt = m_heap.at(state).doubt;
+    writeTensor(cell, value, operation);
+    if (!earlierDoubt.empty())
+        return;
+    m_heap.edit(state).doubt.clear();
+    const bool wasGradEnabled = std::exchange(m_isGradEnabled, false);
+    writeTensor(state, m_heap.at(alias).content, operation);
+    m_isGradEnabled = wasGradEnabled;
+    m_heap.edit(alias).doubt.clear();
 }
 
 Symbols Evaluator::unpack(const Symbol& sequence, int count)

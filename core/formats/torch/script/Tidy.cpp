@@ -1,94 +1,12 @@
 #include "core/formats/torch/script/Tidy.h"
 
-#include "core/ir/Ports.h"
+#include "core/formats/importing/Liveness.h"
 #include "core/ops/BeyondOnnx.h"
-#include "core/ops/Checks.h"
 
 #include <ranges>
 
 namespace backstep::script {
 namespace {
-
-class Liveness {
-public:
-    explicit Liveness(const Graph& graph) : m_values(graph.valueIdLimit()), m_nodes(graph.nodeIdLimit())
-    {
-        m_pending = graph.root()->outputs();
-        forEachNode(*graph.root(), [&](const Node& node) {
-            if (isCheck(node) || !findOperator(node.op()))
-                keep(node);
-        });
-        while (!m_pending.empty()) {
-            const Value* value = m_pending.back();
-            m_pending.pop_back();
-            if (value->node() && !m_values[value->id()])
-                follow(*value);
-        }
-    }
-
-    bool isLive(const Value* value) const { return m_values[value->id()]; }
-    bool isLive(const Node* node) const { return m_nodes[node->id()]; }
-
-private:
-    void keep(const Node& node)
-    {
-        if (m_nodes[node.id()])
-            return;
-        m_nodes[node.id()] = true;
-        const std::vector<Value*>& needed = node.op() == op::While ? node.blocks()[0]->outputs() : node.inputs();
-        m_pending.insert(m_pending.end(), needed.begin(), needed.end());
-        if (node.op() == op::Call)
-            m_pending.insert(m_pending.end(), node.outputs().begin(), node.outputs().end());
-        if (const Node* owner = node.block()->owner())
-            keep(*owner);
-    }
-
-    void follow(const Value& value)
-    {
-        m_values[value.id()] = true;
-        const Node* node = value.isBlockInput() ? value.node()->block()->owner() : value.node();
-        if (!node)
-            return;
-        keep(*node);
-        const int position = value.position();
-        if (node->op() == op::While) {
-            m_pending.insert(m_pending.end(),
-                             {node->input(position), node->output(position), node->blocks()[1]->outputs()[position]});
-        } else if (!value.isBlockInput()) {
-            for (const Block* block : node->blocks())
-                m_pending.push_back(block->outputs()[position]);
-        }
-    }
-
-    std::vector<bool> m_values;
-    std::vector<bool> m_nodes;
-    std::vector<Value*> m_pending;
-};
-
-void sweep(Block& block, const Liveness& liveness)
-{
-    // A copy, as nodes are destroyed on the way.
-    for (Node* node : std::vector(block.nodes().rbegin(), block.nodes().rend())) {
-        if (!liveness.isLive(node)) {
-            node->destroy();
-            continue;
-        }
-        if (node->blocks().empty())
-            continue;
-        std::vector<int> dead;
-        for (int position = countOf(node->outputs()) - 1; position >= 0; --position) {
-            if (!liveness.isLive(node->output(position)))
-                dead.push_back(position);
-        }
-        for (Block* inner : node->blocks()) {
-            for (const int position : isPredicate(*inner) ? std::vector<int>() : dead)
-                inner->replaceOutput(position, block.graph()->missing());
-            sweep(*inner, liveness);
-        }
-        for (const int position : dead)
-            node->eraseOutput(position);
-    }
-}
 
 /// Nodes that cost nothing and cannot fail, so that it does no harm to run them on both paths.
 bool isHarmless(const Node* node)
@@ -200,7 +118,7 @@ void simplifyBlock(const Block& block)
 
 void removeDeadNodes(Graph& graph)
 {
-    sweep(*graph.root(), Liveness(graph));
+    importing::Liveness(graph, importing::isUpdate).sweep(*graph.root());
 }
 
 void simplifyBranches(Graph& graph)

@@ -16,7 +16,7 @@ Facts factsOfNormalized(const Arguments& a)
     return {anyDType({a.self(), a["weight"]}), a.self().rank};
 }
 
-/// In training, the running statistics stay as they are: a run changes nothing that the model stores.
+/// In training it does not read the running statistics, and `nextRunningStatistics` writes them.
 Symbol batchNormalized(const Arguments& a, bool usesBatch)
 {
     Attributes attributes{{"epsilon", a.real("eps")}};

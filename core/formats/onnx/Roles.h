@@ -1,0 +1,12 @@
+#pragma once
+
+#include "core/formats/onnx/Definitions.h"
+
+namespace backstep::onnx {
+
+/// The roles of those float initializers whose exporter has left a sign of what they were. That tells a learned scalar
+/// from a literal, and a buffer from a weight. `signature` is what PyTorch's dynamo exporter records, or empty.
+std::map<std::string, Role, std::less<>> rolesByExporter(const GraphDef& graph, std::string_view producer,
+                                                         std::string_view signature);
+
+} // namespace backstep::onnx
