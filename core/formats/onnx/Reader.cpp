@@ -121,6 +121,8 @@ public:
                 readFunction(function, model.opset);
         }
         model.roles = std::move(m_roles);
+        if (proto.producer_name() == "pytorch")
+            separateEqualWeights(model.graph);
         model.roles.merge(rolesByExporter(model.graph, proto.producer_name(), signatureOfExport(proto.graph())));
         return model;
     }

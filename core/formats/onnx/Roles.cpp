@@ -50,6 +50,26 @@ bool isNamedAsSetting(const std::string& name)
 
 } // namespace
 
+void separateEqualWeights(GraphDef& graph)
+{
+    std::map<std::string, Tensor> stored;
+    for (const auto& [name, tensor] : graph.initializers)
+        stored[name] = tensor;
+    const auto isCopy = [&](const NodeDef& node) {
+        if (node.op != "Identity" || !node.name.starts_with("Identity_") || node.inputs.size() != 1 || node.outputs.size() != 1)
+            return false;
+        const std::string& name = node.outputs.front();
+        const auto source = stored.find(node.inputs.front());
+        return source != stored.end() && isFloat(source->second.dtype()) && isKeyPathOfPyTorch(name) &&
+               std::ranges::count(graph.outputs, name, &ValueDef::name) == 0;
+    };
+    for (const NodeDef& node : graph.nodes) {
+        if (isCopy(node))
+            graph.initializers.push_back({node.outputs.front(), stored.at(node.inputs.front())});
+    }
+    std::erase_if(graph.nodes, isCopy);
+}
+
 std::map<std::string, Role, std::less<>> rolesByExporter(const GraphDef& graph, std::string_view producer,
                                                          std::string_view signature)
 {

@@ -9,4 +9,9 @@ namespace backstep::onnx {
 std::map<std::string, Role, std::less<>> rolesByExporter(const GraphDef& graph, std::string_view producer,
                                                          std::string_view signature);
 
+/// PyTorch's TorchScript exporter stores equal weights once, as it does all the zero biases of a fresh model, and makes
+/// the others with Identity nodes. They are weights of their own, which training must not tie. Truly tied ones have no
+/// such node.
+void separateEqualWeights(GraphDef& graph);
+
 } // namespace backstep::onnx
