@@ -1,5 +1,6 @@
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
+find_package(ZLIB REQUIRED)
 
 backstep_library(base base PUBLIC fmt::fmt)
 backstep_library(tensor tensor HEAT HOT PUBLIC backstep_base)
@@ -13,4 +14,4 @@ backstep_library(debug debug PUBLIC backstep_runtime PRIVATE backstep_arrays nlo
 add_subdirectory(cpu)
 add_subdirectory(formats)
 add_subdirectory(project)
-backstep_library(train train PUBLIC backstep_project PRIVATE ${CMAKE_DL_LIBS})
+backstep_library(train train PUBLIC backstep_project PRIVATE ${CMAKE_DL_LIBS} ZLIB::ZLIB)

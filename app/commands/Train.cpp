@@ -1,17 +1,20 @@
+#include "app/commands/CheckpointFiles.h"
 #include "app/commands/Command.h"
+#include "app/commands/StopSignals.h"
 #include "app/commands/TrainingFlags.h"
 #include "app/commands/Workload.h"
 #include "app/common/Devices.h"
 #include "app/output/TrainingLog.h"
 #include "core/base/Files.h"
-#include "core/formats/Model.h"
 #include "core/formats/arrays/Arrays.h"
 #include "core/project/ProjectFile.h"
+#include "core/train/DataRefusal.h"
+#include "core/train/Digests.h"
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
-#include <csignal>
+#include <chrono>
 #include <ranges>
 
 namespace backstep {
@@ -20,13 +23,26 @@ namespace {
 /// As a shell reports a process that Ctrl-C has ended.
 constexpr int interruptedStatus = 130;
 
-volatile std::sig_atomic_t isTrainingInterrupted = 0;
+/// Nothing can be saved when the system kills the process, so a long run saves this often unasked.
+constexpr std::chrono::minutes checkpointInterval(10);
 
-/// A second Ctrl-C ends the process at once.
-void stopTrainingOn(int signal)
+std::string_view remedyFor(const DataRefusal& refusal)
 {
-    isTrainingInterrupted = 1;
-    std::signal(signal, SIG_DFL);
+    switch (refusal.kind()) {
+    case DataRefusal::Kind::Missing: return "Give it again with --data";
+    case DataRefusal::Kind::Different: return "To go on with it all the same, give --new-data";
+    case DataRefusal::Kind::OnlyExamples: break;
+    }
+    return "Give --data, or --example-inputs to train on that one batch";
+}
+
+Trainer trainerFor(Trainer::Setup setup)
+{
+    try {
+        return Trainer(std::move(setup));
+    } catch (const DataRefusal& refusal) {
+        fail("{}. {}", refusal.what(), remedyFor(refusal));
+    }
 }
 
 std::string listKeyPaths(const std::vector<std::string>& keyPaths)
@@ -43,6 +59,8 @@ public:
     {
         m_model.declare(options);
         options.text("--data", "FILE", m_data, "Rows to train on, by input: .npz, .safetensors, .csv or .tsv");
+        options.flag("--example-inputs", m_allowsExamples,
+                     "With no data, train on the inputs that MODEL was exported with");
         options.count("--steps", m_steps, 0, "Stop when this many have been made, those before a resume included");
         options.count("--epochs", m_epochs, 0, "The same in passes over the data (default 1, or with no data 1,000)");
         m_flags.declare(options);
@@ -53,6 +71,8 @@ public:
         options.count("--checkpoint-every", m_checkpointEvery, 1, "Also write the checkpoint after every N steps");
         options.optionalText("--resume", "[FILE]", m_resume,
                              "Go on from a checkpoint: FILE, MODEL itself, or the last one written");
+        options.flag("--new-data", m_allowsNewData, "Resume although the data is not the checkpoint's");
+        options.flag("--overwrite", m_mayOverwrite, "Replace the checkpoint of an earlier run");
         options.text("--log", "FILE", m_log, "Write the loss and the gradient norms of each step as CSV");
     }
 
@@ -60,8 +80,9 @@ public:
     {
         const std::unique_ptr<Cluster> cluster = joinMpiJob();
         m_isWriter = !cluster || cluster->rank() == 0;
+        m_files.emplace(m_model.model, m_out, m_mayOverwrite);
         try {
-            Trainer trainer(setUp(cluster.get()));
+            Trainer trainer = trainerFor(setUp(cluster.get()));
             return train(trainer, console);
         } catch (const SharedFailure& failure) {
             Console(console.isJson() && m_isWriter).error(failure.what());
@@ -76,42 +97,25 @@ public:
     }
 
 private:
-    /// Beside --out, or else in the current folder and after the model.
-    std::filesystem::path fileBeside(std::string_view kind) const
+    /// The project, and the state that training begins in.
+    Trainer::Setup openForTraining()
     {
-        const std::string_view model = m_model.model;
-        std::filesystem::path path =
-            !m_out.empty()
-                ? std::filesystem::path(m_out)
-                : std::filesystem::path(model.substr(model.starts_with(examplePrefix) ? examplePrefix.size() : 0))
-                      .filename();
-        path.replace_extension();
-        if (path.extension() == ".checkpoint")
-            path.replace_extension();
-        return path += fmt::format(".{}{}", kind, projectExtension);
-    }
-
-    std::filesystem::path checkpointFile() const
-    {
-        return lowerCaseExtension(m_out) == projectExtension ? std::filesystem::path(m_out) : fileBeside("checkpoint");
-    }
-
-    Project openForTraining() const
-    {
-        if (!m_resume)
-            return m_model.open();
-        std::string file = *m_resume;
-        if (file.empty())
-            file = isProjectFile(m_model.model) && openProject(m_model.model).training ? m_model.model
-                                                                                       : checkpointFile().string();
-        if (std::error_code ignored; !std::filesystem::exists(file, ignored))
-            fail("there is no checkpoint {} to resume from", file);
-        Project project = openProject(file);
-        if (!project.training)
-            fail("{} is no checkpoint: it holds no state of an optimiser", file);
-        m_model.applyTo(project);
-        notice(fmt::format("resuming from {} after step {}", file, project.training->steps));
-        return project;
+        Trainer::Setup setup{openProject(m_model.model)};
+        if (m_resume) {
+            setup.project = m_files->openToResume(*m_resume, setup.project);
+            setup.state = *setup.project.training;
+            notice(fmt::format("resuming from {} after step {}", m_files->resumedFile(), setup.state.steps));
+            if (!setup.state.model && m_files->resumedFile() != m_model.model)
+                notice(
+                    "the checkpoint does not record its model, so only the parameters' names and shapes are checked, "
+                    "and its own graph is trained");
+        } else {
+            setup.state.model = digestOfModel(*setup.project.graph);
+        }
+        if (m_isWriter && (m_files->isOutACheckpoint() || m_checkpointEvery > 0))
+            m_files->requireFree();
+        m_model.applyTo(setup.project);
+        return setup;
     }
 
     std::vector<std::shared_ptr<Device>> openDevices(const Project& project, const Cluster* cluster) const
@@ -133,9 +137,9 @@ private:
         return devices;
     }
 
-    Trainer::Setup setUp(Cluster* cluster) const
+    Trainer::Setup setUp(Cluster* cluster)
     {
-        if (!m_out.empty() && lowerCaseExtension(m_out) != projectExtension)
+        if (!m_out.empty() && !m_files->isOutACheckpoint())
             requireArrayFile(m_out);
         if (m_isWriter) {
             requireFolderOf(m_out);
@@ -143,15 +147,19 @@ private:
         }
         if (!m_model.gradientPatterns.empty())
             fail("train takes --freeze and --unfreeze, not --wrt");
-        Trainer::Setup setup{.project = openForTraining(), .cluster = cluster};
+        Trainer::Setup setup = openForTraining();
         InputRequest request = m_model.inputsFor(setup.project);
         request.isPartial = !m_data.empty();
         ResolvedInputs given = givenInputs(setup.project, request);
         for (const std::string& line : given.notices)
             notice(line);
+        for (const auto& [name, tensor] : given.tensors) {
+            if (const Tensor* saved = findTensor(setup.project.inputs, name);
+                !saved || saved->buffer() != tensor.buffer())
+                setup.givenNames.push_back(name);
+        }
         setup.project.inputs = std::move(given.tensors);
         if (m_resume) {
-            setup.state = *setup.project.training;
             if (m_model.hasSeed)
                 setup.state.seed.reset();
             // The checkpoint's weights have moved on from any that the command line gives.
@@ -161,6 +169,9 @@ private:
         }
         setup.state.options = m_flags.appliedTo(setup.state.options);
         setup.dataFile = m_data;
+        setup.allowsNewData = m_allowsNewData;
+        setup.allowsExamples = m_allowsExamples;
+        setup.cluster = cluster;
         setup.devices = openDevices(setup.project, cluster);
         return setup;
     }
@@ -186,49 +197,96 @@ private:
         for (const std::string& line : trainer.notices())
             notice(line);
         std::vector<std::string> frozen = trainer.parameters().keyPaths(Tree::Depth::Recursive, {Tree::Kind::Tensor});
-        std::erase_if(frozen, [&](const std::string& path) { return std::ranges::count(trainer.trained(), path) > 0; });
+        const std::vector<std::string> updated = trainer.updated();
+        std::erase_if(frozen, [&](const std::string& path) {
+            return std::ranges::count(trainer.trained(), path) + std::ranges::count(updated, path) > 0;
+        });
         notice("training " + listKeyPaths(trainer.trained()));
+        if (!updated.empty())
+            notice("the forward pass updates " + listKeyPaths(updated));
         if (!frozen.empty())
             notice("frozen: " + listKeyPaths(frozen));
+        if (m_out.empty() && m_checkpointEvery == 0)
+            notice("without --out, the trained parameters will not be saved");
+    }
+
+    std::string checkpointLine() const
+    {
+        return fmt::format("The checkpoint is {}; --resume goes on from it.", m_files->path().string());
+    }
+
+    /// If `work` fails, writes the checkpoint, and the error says so.
+    void keepingProgress(Trainer& trainer, const std::function<void()>& work)
+    {
+        const auto keep = [&](std::string message) {
+            if (!m_isWriter)
+                return message;
+            try {
+                trainer.salvage();
+                const Project checkpoint = trainer.checkpoint();
+                m_files->save(checkpoint);
+                return fmt::format("{}\nStopped after {} steps. {}", message, checkpoint.training->steps,
+                                   checkpointLine());
+            } catch (const std::exception& error) {
+                return fmt::format("{}\nThen, in saving a checkpoint: {}", message, error.what());
+            }
+        };
+        try {
+            work();
+        } catch (const SavingFailure&) {
+            throw;
+        } catch (const SharedFailure& failure) {
+            throw SharedFailure(keep(failure.what()));
+        } catch (const std::bad_alloc&) {
+            throw Error(keep("out of memory"));
+        } catch (const std::exception& error) {
+            throw Error(keep(error.what()));
+        }
     }
 
     /// Gives the last report, if a step was made.
-    std::optional<StepReport> makeSteps(Trainer& trainer, std::vector<double>* losses) const
+    std::optional<StepReport> makeSteps(Trainer& trainer, std::optional<TrainingLog>& log, std::vector<double>* losses)
     {
+        using Clock = std::chrono::steady_clock;
         const std::int64_t end = endStep(trainer);
-        std::optional<TrainingLog> log;
-        if (m_isWriter && !m_log.empty())
-            log.emplace(m_log, trainer);
         ProgressBar progress(trainer.stepsMade(), end);
-        std::signal(SIGINT, stopTrainingOn);
-        std::signal(SIGTERM, stopTrainingOn);
+        Clock::time_point lastSaved = Clock::now();
         std::optional<StepReport> report;
         while (trainer.stepsMade() < end && !(report && (report->badReplica || report->isLast))) {
-            report = trainer.step({log.has_value(), isTrainingInterrupted != 0});
+            report = trainer.step({log.has_value(), isAskedToStop()});
             if (losses)
                 losses->push_back(report->loss);
             if (log)
                 log->add(*report);
             if (m_isWriter && progress.show(*report) && log)
                 log->flush();
-            if (m_isWriter && m_checkpointEvery > 0 && !report->badReplica &&
-                trainer.stepsMade() % m_checkpointEvery == 0)
-                saveProject(trainer.checkpoint(), checkpointFile());
+            const bool isDue = m_checkpointEvery > 0 ? trainer.stepsMade() % m_checkpointEvery == 0
+                                                     : Clock::now() - lastSaved > checkpointInterval;
+            if (m_isWriter && isDue && !report->badReplica) {
+                // After a kill, the log must reach as far as the checkpoint.
+                if (log)
+                    log->flush();
+                m_files->save(trainer.checkpoint());
+                lastSaved = Clock::now();
+            }
         }
-        progress.finish();
         if (log)
             log->flush();
         return report;
     }
 
-    int train(Trainer& trainer, const Console& console) const
+    int train(Trainer& trainer, const Console& console)
     {
-        const bool isOutProject = lowerCaseExtension(m_out) == projectExtension;
         if (m_isWriter)
-            requireWritable({{m_out, isOutProject ? Content::Project : Content::Parameters}, {m_log}});
+            requireWritable({{m_out, m_files->isOutACheckpoint() ? Content::Project : Content::Parameters}, {m_log}});
+        catchStopSignals();
         announce(trainer);
+        std::optional<TrainingLog> log;
+        if (m_isWriter && !m_log.empty())
+            log.emplace(m_log, trainer);
         std::vector<double> losses;
-        const std::optional<StepReport> last = makeSteps(trainer, console.isJson() ? &losses : nullptr);
+        std::optional<StepReport> last;
+        keepingProgress(trainer, [&] { last = makeSteps(trainer, log, console.isJson() ? &losses : nullptr); });
         const bool isBad = last && last->badReplica;
         const bool isInterrupted = !isBad && trainer.stepsMade() < endStep(trainer);
         const int status = isBad ? exit_status::Finding : isInterrupted ? interruptedStatus : exit_status::Success;
@@ -250,7 +308,7 @@ private:
             text.add(fmt::format("{} after {} steps", isInterrupted ? "Interrupted" : "Done", trainer.stepsMade()),
                      TextStyle::Heading);
             text.add(last ? fmt::format(", with a loss of {:.6g}.\n", last->loss) : ".\n");
-            writeResult(trainer, isInterrupted, json, text);
+            keepingProgress(trainer, [&] { writeResult(trainer, isInterrupted, json, text); });
         }
         if (console.isJson())
             Console::printJson(json);
@@ -259,12 +317,12 @@ private:
         return status;
     }
 
-    void writeResult(const Trainer& trainer, bool isInterrupted, Json& json, StyledText& text) const
+    void writeResult(const Trainer& trainer, bool isInterrupted, Json& json, StyledText& text)
     {
-        if (isInterrupted || lowerCaseExtension(m_out) == projectExtension) {
-            saveProject(trainer.checkpoint(), checkpointFile());
-            json["checkpoint"] = checkpointFile().string();
-            text.add(fmt::format("The checkpoint is {}; --resume goes on from it.\n", checkpointFile().string()));
+        if (isInterrupted || m_files->isOutACheckpoint()) {
+            m_files->save(trainer.checkpoint());
+            json["checkpoint"] = m_files->path().string();
+            text.add(checkpointLine() + "\n");
         } else if (!m_out.empty()) {
             writeArrays(m_out, trainer.weights(), Content::Parameters);
             text.add(fmt::format("The parameters are in {}.\n", m_out));
@@ -273,13 +331,13 @@ private:
         }
     }
 
-    void reportBadStep(const Trainer& trainer, const StepReport& report, Json& json, StyledText& text) const
+    void reportBadStep(const Trainer& trainer, const StepReport& report, Json& json, StyledText& text)
     {
-        Project project = trainer.nextStep(*report.badReplica);
+        m_files->save(trainer.checkpoint());
+        Project project = trainer.nextStep();
         const std::string where = trainer.nameOfReplica(*report.badReplica);
-        const std::filesystem::path file = fileBeside("bad-step");
+        const std::filesystem::path file = m_files->beside("bad-step");
         saveProject(project, file);
-        saveProject(trainer.checkpoint(), fileBeside("checkpoint"));
 
         Session session(project.graph, project.inputs, openDevice(project.device), project.options);
         const Diagnosis diagnosis = diagnose(session);
@@ -288,7 +346,7 @@ private:
                             {"replica", *report.badReplica},
                             {"project", file.string()},
                             {"reproduced", isReproduced}};
-        json["checkpoint"] = fileBeside("checkpoint").string();
+        json["checkpoint"] = m_files->path().string();
         json.update(toJson(*project.graph, diagnosis));
         const std::string headline =
             fmt::format("Stopped before the update of step {}: the {} is not finite{}", report.step,
@@ -300,7 +358,7 @@ private:
             text.add(
                 "\nReplayed exactly, the step is finite: it overflows only in the order in which training adds.\n");
         text.add(fmt::format("\nThat step's weights and batch: backstep open {}\nTraining up to it: --resume {}\n",
-                             file.string(), fileBeside("checkpoint").string()));
+                             file.string(), m_files->path().string()));
     }
 
     ModelOptions m_model;
@@ -314,6 +372,10 @@ private:
     std::int64_t m_checkpointEvery = 0;
     std::optional<std::string> m_resume;
     std::string m_log;
+    bool m_allowsExamples = false;
+    bool m_allowsNewData = false;
+    bool m_mayOverwrite = false;
+    std::optional<CheckpointFiles> m_files;
     /// Of the ranks of a job, only the first writes.
     bool m_isWriter = true;
 };

@@ -34,8 +34,8 @@ void TrainingFlags::declare(Options options)
             });
         });
     };
-    add("--batch-size", "N", "Rows in a step, over all replicas (default 32)", &TrainingOptions::batchSize,
-        [](std::string_view text) { return parseCount(text, 1); });
+    add("--batch-size", "N", "Rows in a step, over all replicas (default: the model's own, or 32)",
+        &TrainingOptions::batchSize, [](std::string_view text) { return parseCount(text, 1); });
     options.flag("--no-shuffle", m_keepsOrder, "Take the rows in order");
     add("--optimizer", "NAME", "sgd, adam (the default) or adamw", &TrainingOptions::optimizer,
         TrainingOptions::optimizerNamed);

@@ -51,13 +51,14 @@ void TrainingLog::add(const StepReport& report)
                           csvNumber(report.gradientNorm));
     for (const auto& [gradientNorm, updateRatio] : report.parameters)
         m_file << ',' << csvNumber(gradientNorm) << ',' << csvNumber(updateRatio);
-    m_file << '\n';
+    if (!(m_file << '\n'))
+        flush();
 }
 
 void TrainingLog::flush()
 {
     if (!m_file.flush())
-        fail("cannot write {}", m_path.string());
+        fail("cannot write {}: {}", m_path.string(), std::generic_category().message(errno));
 }
 
 ProgressBar::ProgressBar(std::int64_t firstStep, std::int64_t endStep)
@@ -78,18 +79,18 @@ bool ProgressBar::show(const StepReport& report)
                                            formatTimeLeft(each * static_cast<double>(m_endStep - made)));
     constexpr std::int64_t width = 24;
     const auto filled = static_cast<std::size_t>(static_cast<double>(made) / static_cast<double>(m_endStep) * width);
-    if (m_isTerminal)
-        fmt::print(stderr, "\r[{:<{}}] {}\x1b[K", std::string(filled, '='), width, status);
-    else
-        fmt::print(stderr, "{}\n", status);
+    // A terminal that is gone is no failure of the run, so whether this is written does not matter.
+    const std::string line =
+        m_isTerminal ? fmt::format("\r[{:<{}}] {}\x1b[K", std::string(filled, '='), width, status) : status + "\n";
+    std::fputs(line.c_str(), stderr);
     m_isShown = m_isTerminal;
     return true;
 }
 
-void ProgressBar::finish()
+ProgressBar::~ProgressBar()
 {
-    if (std::exchange(m_isShown, false))
-        fmt::print(stderr, "\r\x1b[K");
+    if (m_isShown)
+        std::fputs("\r\x1b[K", stderr);
 }
 
 } // namespace backstep

@@ -28,10 +28,12 @@ private:
 class ProgressBar {
 public:
     ProgressBar(std::int64_t firstStep, std::int64_t endStep);
+    ProgressBar(const ProgressBar&) = delete;
+    /// Clears the bar.
+    ~ProgressBar();
 
     /// Gives whether it has shown this step.
     bool show(const StepReport& report);
-    void finish();
 
 private:
     using Clock = std::chrono::steady_clock;

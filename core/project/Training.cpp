@@ -41,8 +41,8 @@ void TrainingOptions::requireValid() const
     }
     if (clipNorm && !(*clipNorm > 0))
         fail("gradients cannot be clipped to a norm of {}", *clipNorm);
-    if (batchSize < 1)
-        fail("a batch cannot have {} rows", batchSize);
+    if (batchSize.value_or(1) < 1)
+        fail("a batch cannot have {} rows", *batchSize);
     if (momentum != 0 && optimizer != Optimizer::Sgd)
         fail("momentum is an option of sgd, and the optimiser is {}",
              optimizerNames.at(static_cast<std::size_t>(optimizer)));

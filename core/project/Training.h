@@ -13,6 +13,7 @@ struct TrainingOptions {
     /// As the command line and project files spell them, in the order of the enumerators.
     static constexpr std::array<std::string_view, 3> optimizerNames{"sgd", "adam", "adamw"};
     static constexpr std::array<std::string_view, 3> criterionNames{"none", "mse", "cross-entropy"};
+    static constexpr std::int64_t usualBatchSize = 32;
 
     Optimizer optimizer = Optimizer::Adam;
     double rate = 1e-3;
@@ -21,8 +22,8 @@ struct TrainingOptions {
     std::optional<double> weightDecay;
     /// The gradients are scaled down to this norm, all of them together.
     std::optional<double> clipNorm;
-    /// Over all replicas.
-    std::int64_t batchSize = 32;
+    /// Over all replicas. By default the number of rows that the model declares, or else `usualBatchSize`.
+    std::optional<std::int64_t> batchSize;
     bool shuffles = true;
     /// Globs over key paths. Freezing wins.
     std::vector<std::string> frozen;
@@ -40,6 +41,21 @@ struct TrainingOptions {
     void requireValid() const;
 };
 
+struct ArrayDigest {
+    std::string name;
+    /// "f32[64,3]"
+    std::string type;
+    std::uint32_t checksum = 0;
+};
+
+/// Checksums of a model's nodes, and of its parameters.
+struct ModelDigest {
+    std::uint32_t graph = 0;
+    std::uint32_t weights = 0;
+
+    bool operator==(const ModelDigest&) const = default;
+};
+
 /// All that it takes, beside the weights and the data, to go on as if training had never stopped.
 struct TrainingState {
     TrainingOptions options;
@@ -49,6 +65,11 @@ struct TrainingState {
     std::optional<std::uint64_t> seed;
     /// The optimiser's, as "KEY.PATH.exp_avg". On the host.
     NamedTensors optimizerState;
+    /// What training began with. The checkpoints of format 1 have neither.
+    std::optional<ModelDigest> model;
+    std::optional<std::vector<ArrayDigest>> data;
+    /// The next step has failed, or was not finite. The user may then mend the data.
+    bool isAtFault = false;
 };
 
 } // namespace backstep

@@ -2,6 +2,7 @@
 
 #include "core/base/Error.h"
 #include "core/formats/arrays/GivenValue.h"
+#include "core/project/Training.h"
 #include "core/train/Data.h"
 
 #include <numeric>
@@ -30,7 +31,6 @@ std::uint64_t derivedSeed(std::uint64_t seed, std::uint64_t stream, std::uint64_
 Batches::Batches(const NamedTensors& data, const Graph& graph, Options options, std::vector<std::string>& notices)
     : m_options(options)
 {
-    bool isSizeFixed = false;
     for (const auto& [name, array] : data) {
         const Value* input = graph.findValue(name);
         if (!input || input->node() != graph.root()->paramNode() || input->isParameter()) {
@@ -41,7 +41,6 @@ Batches::Batches(const NamedTensors& data, const Graph& graph, Options options, 
         if (array.rank() == 0 || array.sizes().front() == 0)
             fail("the data's array {} has no rows; --input gives a value that is the same on every step", name);
         Type type = input->type();
-        isSizeFixed = isSizeFixed || fixedRowCount(type) == options.size;
         if (fixedRowCount(type))
             type.shape->front() = {};
         const GivenValue fitted = fitArray(array, name, type);
@@ -56,13 +55,43 @@ Batches::Batches(const NamedTensors& data, const Graph& graph, Options options, 
         return;
     if (m_arrays.empty())
         fail("no array of the data is named after an input; the inputs are {}", listOfInputs(graph));
+    divide(graph, notices);
+}
 
+void Batches::divide(const Graph& graph, std::vector<std::string>& notices)
+{
+    // An export may have turned the number of rows into constants, as in a mean, so any other would be computed
+    // wrongly.
+    const Value* fixed = nullptr;
+    m_size = m_options.size.value_or(TrainingOptions::usualBatchSize);
+    for (const NamedTensor& array : m_arrays) {
+        const Value* input = graph.findValue(array.name);
+        const std::optional<std::int64_t> declared = fixedRowCount(input->type());
+        if (declared && fixed && declared != m_size)
+            fail("the model takes {} rows of {} and {} of {}, so they cannot be cut into the same batches", m_size,
+                 fixed->name(), *declared, input->name());
+        if (declared) {
+            fixed = input;
+            m_size = *declared;
+        }
+    }
     m_order.resize(m_arrays.front().tensor.sizes().front());
-    const std::int64_t rest = std::ssize(m_order) % options.size;
-    m_stepsPerEpoch = std::ssize(m_order) / options.size;
-    if (rest > 0 && isSizeFixed && m_stepsPerEpoch > 0)
+    if (fixed && m_options.size.value_or(m_size) != m_size)
+        fail("the model takes exactly {} rows at a time, since {} is {}, so the batch size cannot be {}. For another, "
+             "export "
+             "it with a dynamic batch size",
+             m_size, fixed->name(), fixed->type().toString(), *m_options.size);
+    if (fixed && (m_size == 0 || m_size > std::ssize(m_order)))
+        fail("the model takes exactly {} rows at a time, since {} is {}, but the data has {}", m_size, fixed->name(),
+             fixed->type().toString(), m_order.size());
+    if (fixed && !m_options.size)
+        notices.push_back(fmt::format("the batch size is {}, as the model declares for {}", m_size, fixed->name()));
+
+    const std::int64_t rest = std::ssize(m_order) % m_size;
+    m_stepsPerEpoch = std::ssize(m_order) / m_size;
+    if (rest > 0 && fixed)
         notices.push_back(
-            fmt::format("the model takes {} rows at a time, so each epoch leaves out its last {}", options.size, rest));
+            fmt::format("the model takes {} rows at a time, so each epoch leaves out its last {}", m_size, rest));
     else if (rest > 0)
         ++m_stepsPerEpoch;
 }
@@ -76,8 +105,8 @@ Dims Batches::rowsOf(std::int64_t step)
         for (std::size_t left = m_order.size(); m_options.shuffles && left > 1; --left)
             std::swap(m_order[left - 1], m_order[random() % left]);
     }
-    const std::int64_t first = step % m_stepsPerEpoch * m_options.size;
-    return DimsRef(m_order).slice(first, std::min(m_options.size, std::ssize(m_order) - first)).vec();
+    const std::int64_t first = step % m_stepsPerEpoch * m_size;
+    return DimsRef(m_order).slice(first, std::min(m_size, std::ssize(m_order) - first)).vec();
 }
 
 NamedTensors Batches::take(DimsRef rows) const

@@ -32,7 +32,9 @@ Project withCriterion(Project project, const TrainingOptions& options)
     };
     Value* loss = nullptr;
     if (options.criterion == Criterion::CrossEntropy) {
-        loss = apply("softmax_cross_entropy_loss", {output, target});
+        // As in PyTorch, a row with this label counts neither in the sum nor in the mean.
+        constexpr std::int64_t ignoredLabel = -100;
+        loss = apply("softmax_cross_entropy_loss", {output, target}, {{"ignore_index", ignoredLabel}});
     } else {
         // Broadcasting [N] against [N,1] would silently score every pair.
         Value* wanted = apply("reshape", {apply("cast_like", {target, output}), apply("shape", {output})});

@@ -100,10 +100,11 @@ Optimizer::Optimizer(const TrainingOptions& options, const Tree& parameters, con
 void Optimizer::update(Tree& parameters, ArrayRef<Tensor> gradients, double scale, double rate)
 {
     std::vector<Tensor> weights = parameters.tensors();
+    std::vector<State> states = m_states;
     for (std::size_t index = 0; index < weights.size(); ++index) {
         if (!gradients[index].defined())
             continue;
-        State& state = m_states[index];
+        State& state = states[index];
         const auto steps = static_cast<double>(++state.steps);
         std::vector<Tensor> arguments{state.master.defined() ? state.master : weights[index], gradients[index]};
         for (const double number : {scale, rate, 1 - std::pow(beta1, steps), std::sqrt(1 - std::pow(beta2, steps))})
@@ -118,6 +119,7 @@ void Optimizer::update(Tree& parameters, ArrayRef<Tensor> gradients, double scal
         state.moments.assign(results.begin() + 1, results.end());
     }
     parameters.assign(weights);
+    m_states = std::move(states);
 }
 
 NamedTensors Optimizer::savedState() const

@@ -15,7 +15,7 @@ public:
               Device& device);
 
     /// The gradients, in the order of the parameters, are multiplied by `scale`. As in PyTorch, a parameter
-    /// whose gradient is absent is left alone, and so are its moments.
+    /// whose gradient is absent is left alone, and so are its moments. A failure changes nothing.
     void update(Tree& parameters, ArrayRef<Tensor> gradients, double scale, double rate);
     /// On the host.
     NamedTensors savedState() const;

@@ -1,17 +1,21 @@
 #include "core/train/Parameters.h"
 
 #include "core/base/Error.h"
+#include "core/base/Glob.h"
+#include "core/train/Buffers.h"
 
 namespace backstep {
 namespace {
 
-/// A glob that matches a module matches all inside it.
-void setFrozen(Tree& tree, const std::vector<std::string>& globs, bool isFrozen)
+/// A glob may also cover one of `attributes` alone.
+void setFrozen(Tree& tree, const std::vector<std::string>& globs, bool isFrozen,
+               const std::vector<std::string>& attributes = {})
 {
     for (const std::string& glob : globs) {
         const std::vector<std::string> paths =
             tree.keyPaths(Tree::Depth::Recursive, {Tree::Kind::Tensor, false, {glob, glob + ".*"}});
-        if (paths.empty()) {
+        if (paths.empty() &&
+            std::ranges::none_of(attributes, [&](const std::string& path) { return coversKeyPath(glob, path); })) {
             std::string known;
             for (const std::string& path : tree.keyPaths(Tree::Depth::Direct, {}))
                 known += known.size() > 200 ? "" : (known.empty() ? "" : ", ") + path;
@@ -23,6 +27,11 @@ void setFrozen(Tree& tree, const std::vector<std::string>& globs, bool isFrozen)
 }
 
 } // namespace
+
+bool coversKeyPath(const std::string& glob, const std::string& keyPath)
+{
+    return matchesGlob(keyPath, glob) || matchesGlob(keyPath, glob + ".*");
+}
 
 Tree parameterTreeOf(const Project& project, const TrainingOptions& options)
 {
@@ -38,7 +47,7 @@ Tree parameterTreeOf(const Project& project, const TrainingOptions& options)
             tree.setReadOnly(name, true);
     }
     setFrozen(tree, options.unfrozen, false);
-    setFrozen(tree, options.frozen, true);
+    setFrozen(tree, options.frozen, true, changedAttributes(*project.graph));
     return tree;
 }
 

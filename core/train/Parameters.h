@@ -6,6 +6,9 @@
 
 namespace backstep {
 
+/// A glob that matches a module covers all inside it.
+bool coversKeyPath(const std::string& glob, const std::string& keyPath);
+
 /// The project's parameters by key path. Those that the graph or the options freeze are read-only, and so are
 /// integers. Fails on a glob that matches nothing.
 Tree parameterTreeOf(const Project& project, const TrainingOptions& options = {});

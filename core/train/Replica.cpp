@@ -1,5 +1,6 @@
 #include "core/train/Replica.h"
 
+#include "core/runtime/NodeTrace.h"
 #include "core/runtime/Run.h"
 
 #include <cmath>
@@ -36,11 +37,20 @@ bool Replica::Result::isFinite() const
 }
 
 Replica::Replica(const std::shared_ptr<const Program>& program, const RunOptions& options,
-                 const std::shared_ptr<Device>& device, const NamedTensors& constants)
-    : m_engine(program, device, options, Engine::Mode::Gradient, Precision::Fast)
+                 const std::shared_ptr<Device>& device, const NamedTensors& constants,
+                 std::vector<const Value*> fetched)
+    : m_engine(program, device, options, Engine::Mode::Gradient, Precision::Fast), m_fetched(std::move(fetched))
 {
     for (const auto& [name, tensor] : constants)
         m_constants.push_back({name, m_engine.place(tensor)});
+}
+
+void Replica::replaceConstants(const NamedTensors& tensors)
+{
+    for (const auto& [name, tensor] : tensors) {
+        if (const auto found = std::ranges::find(m_constants, name, &NamedTensor::name); found != m_constants.end())
+            found->tensor = m_engine.place(tensor);
+    }
 }
 
 NamedTensors Replica::inputsOf(const NamedTensors& weights, const NamedTensors& batch) const
@@ -67,6 +77,10 @@ Replica::Result Replica::run(const NamedTensors& weights, const NamedTensors& ba
             device.summarize(*gradient);
     }
     result.summaries = device.takeSummaries();
+    for (const Value* value : m_fetched) {
+        const Slot slot = program.slotOf(*value);
+        result.fetched.push_back(device.download(tensorIn(program, slot, machine.value(slot))));
+    }
 
     const auto addUp = [&](std::int64_t, const Tensor& part) {
         const std::vector<double> elements = device.download(part).toDoubles();

@@ -14,14 +14,19 @@ public:
         std::vector<Tensor> gradients;
         /// One for each that is defined.
         std::vector<Summary> summaries;
+        /// The values of `fetched`, on the host.
+        std::vector<Tensor> fetched;
 
         bool isFinite() const;
     };
 
     /// `options.withRespectTo` names the trained parameters, and `constants` are all that no step gives.
     Replica(const std::shared_ptr<const Program>& program, const RunOptions& options,
-            const std::shared_ptr<Device>& device, const NamedTensors& constants);
+            const std::shared_ptr<Device>& device, const NamedTensors& constants,
+            std::vector<const Value*> fetched = {});
 
+    /// For the runs that follow. Names that are not among the constants are ignored.
+    void replaceConstants(const NamedTensors& tensors);
     Result run(const NamedTensors& weights, const NamedTensors& batch, std::uint64_t seed);
     /// Runs one node at a time, and gives the first after which `isDone`, or null.
     const Node* runUntil(const NamedTensors& weights, const NamedTensors& batch, std::uint64_t seed,
@@ -33,6 +38,8 @@ private:
     Engine m_engine;
     /// On the device.
     NamedTensors m_constants;
+    /// Outputs of the graph.
+    std::vector<const Value*> m_fetched;
 };
 
 } // namespace backstep

@@ -3,10 +3,10 @@
 namespace backstep {
 
 ReplicaGroup::ReplicaGroup(std::shared_ptr<Replicas> replicas, const std::shared_ptr<const Program>& program,
-                           const RunOptions& options, const NamedTensors& constants)
+                           const RunOptions& options, const NamedTensors& constants, std::vector<const Value*> fetched)
     : m_replicas(std::move(replicas)),
       m_device(m_replicas->totalCount() > 1 ? std::make_shared<DistributedDevice>(m_replicas) : nullptr),
-      m_model(program, options, m_device ? m_device : m_replicas->firstDevice(), constants)
+      m_model(program, options, m_device ? m_device : m_replicas->firstDevice(), constants, std::move(fetched))
 {
 }
 

@@ -10,8 +10,9 @@ class ReplicaGroup {
 public:
     /// As for a `Replica`.
     ReplicaGroup(std::shared_ptr<Replicas> replicas, const std::shared_ptr<const Program>& program,
-                 const RunOptions& options, const NamedTensors& constants);
+                 const RunOptions& options, const NamedTensors& constants, std::vector<const Value*> fetched = {});
 
+    void replaceConstants(const NamedTensors& tensors) { m_model.replaceConstants(tensors); }
     /// `batch` is on the host. The weights and the results are on the device of the first local replica. Under a
     /// cluster, an Error is one that every rank has met.
     Replica::Result run(const NamedTensors& weights, const NamedTensors& batch, std::uint64_t seed);

@@ -1,12 +1,15 @@
 #include "core/train/Trainer.h"
 
 #include "core/train/Batches.h"
+#include "core/train/Buffers.h"
 #include "core/train/Criterion.h"
 #include "core/train/Data.h"
+#include "core/train/Digests.h"
 #include "core/train/Optimizer.h"
 #include "core/train/Parameters.h"
 #include "core/train/ReplicaGroup.h"
 
+#include <chrono>
 #include <cmath>
 
 namespace backstep {
@@ -28,6 +31,21 @@ Project withBatch(Project project, const NamedTensors& batch)
     return project;
 }
 
+/// All that training changes, on the host.
+struct HostState {
+    TrainingState state;
+    /// Every parameter.
+    NamedTensors weights;
+};
+
+/// A checkpoint of format 1 has the batch size that was the default, even where the model declares another.
+Batches::Options batchOptionsOf(const TrainingState& state, std::uint64_t seed)
+{
+    const bool mayBeDefault =
+        state.steps > 0 && !state.data && state.options.batchSize == TrainingOptions::usualBatchSize;
+    return {mayBeDefault ? std::nullopt : state.options.batchSize, state.options.shuffles, seed};
+}
+
 TrainingOptions validated(TrainingOptions options)
 {
     options.requireValid();
@@ -45,38 +63,78 @@ public:
           seed(setup.state.seed.value_or(original.options.seed)),
           project(withCriterion(original, options)),
           batches(setup.dataFile.empty() ? setup.data : readTrainingData(setup.dataFile, project, notices),
-                  *project.graph, {options.batchSize, options.shuffles, seed}, notices),
+                  *project.graph, batchOptionsOf(setup.state, seed), notices),
           replicas(std::make_shared<Replicas>(std::move(setup.devices), setup.cluster)),
           parameters(parameterTreeOf(project, options)),
           weights(parameters.selected({.onlyWritable = true}).copiedTo(home(), home())),
           trained(weights.keyPaths(Tree::Depth::Recursive, {Tree::Kind::Tensor})),
-          optimizer(options, weights, setup.state.optimizerState, home())
+          optimizer(options, weights, setup.state.optimizerState, home()),
+          buffers(project, options, notices),
+          m_model(setup.state.model),
+          m_data(digestOfData(batches.arrays()))
     {
         if (trained.empty())
             fail("there is nothing to train: the model has no parameter that is not frozen");
+        if (setup.state.steps > 0 && !setup.allowsNewData)
+            requireSameData(setup.state, m_data, notices);
         if (!options.target.empty() && !batches.has(options.target) && !findTensor(project.inputs, options.target))
             fail("the data has no array {} to be the target", options.target);
         if (replicas->totalCount() > 1 && !batches.hasData())
             fail("replicas share out the rows of a batch, so they need --data");
+        requireEveryInput(setup);
+        if (batches.hasData())
+            options.batchSize = batches.size();
+        for (const auto& [name, tensor] : buffers.contents()) {
+            if (isTrained(name) && isHalf(tensor.dtype()))
+                fail("the forward pass writes to {}, and training such a parameter in half precision is not supported",
+                     name);
+        }
         project.options.withRespectTo = trained;
         const NamedTensors constants = resolveConstants();
-        const auto program = std::make_shared<const Program>(project.graph, project.options);
-        m_group.emplace(replicas, program, project.options, constants);
+        const auto program = std::make_shared<const Program>(buffers.graph(), project.options);
+        m_group.emplace(replicas, program, project.options, constants, buffers.outputs());
         m_differences.reserve(trained.size());
         for (std::size_t index = 0; index < trained.size(); ++index)
             m_differences.emplace_back(
                 home(), [](prim::Trace&, const std::vector<prim::Expr>& x) { return std::vector{x[0] - x[1]}; });
         if (const auto notice =
-                m_group->describeUnsplitWork(weights.named(), batches.take(batches.rowsOf(steps)), seedOfStep()))
+                m_group->describeUnsplitWork(weights.named(), batches.take(batches.rowsOf(steps)), seedOf(steps)))
             notices.push_back(*notice);
     }
 
     Device& home() const { return replicas->device(); }
-    std::uint64_t seedOfStep() const { return derivedSeed(seed, 1, steps); }
+    std::uint64_t seedOf(std::int64_t number) const { return derivedSeed(seed, 1, number); }
 
-    TrainingState savedState() const { return {options, steps, seed, optimizer.savedState()}; }
+    bool isTrained(const std::string& name) const { return std::ranges::count(trained, name) > 0; }
+
+    HostState onHost() const { return m_isSalvaged ? *m_backup : download(); }
+
+    void salvage()
+    {
+        try {
+            m_backup = download();
+        } catch (const Error&) {
+            if (!m_backup)
+                throw;
+        }
+        m_isSalvaged = true;
+    }
 
     StepReport step(Wishes wishes)
+    {
+        m_isAtFault = false;
+        try {
+            backUpIfDue();
+            StepReport report = makeStep(wishes);
+            m_isAtFault = report.badReplica.has_value();
+            return report;
+        } catch (...) {
+            m_isAtFault = true;
+            throw;
+        }
+    }
+
+    StepReport makeStep(Wishes wishes)
     {
         StepReport report{.step = steps, .isLast = replicas->anyRank(wishes.isLast)};
         const NamedTensors batch = batches.take(batches.rowsOf(steps));
@@ -91,7 +149,7 @@ public:
                 std::isnan(norm.value_or(0)) ? *norm : std::hypot(report.gradientNorm, norm.value_or(0));
         }
         if (replicas->anyRank(!result.isFinite())) {
-            report.badReplica = m_group->findBadReplica(weights.named(), batch, seedOfStep());
+            report.badReplica = m_group->findBadReplica(weights.named(), batch, seedOf(steps));
             return report;
         }
 
@@ -99,7 +157,11 @@ public:
         const double scale =
             options.clipNorm ? std::min(1.0, *options.clipNorm / (report.gradientNorm + clippingEpsilon)) : 1;
         const std::vector<Tensor> before = weights.tensors();
-        optimizer.update(weights, result.gradients, scale / project.options.lossScale, options.rate);
+        NamedTensors written = buffers.next(result.fetched);
+        Tree next = weightsAfterWrites(written);
+        optimizer.update(next, result.gradients, scale / project.options.lossScale, options.rate);
+        weights = std::move(next);
+        buffers.assign(std::move(written));
         ++steps;
         if (wishes.measuresUpdates)
             measureUpdates(before, report);
@@ -120,16 +182,71 @@ public:
     Tree weights;
     std::vector<std::string> trained;
     Optimizer optimizer;
+    Buffers buffers;
 
 private:
+    using Clock = std::chrono::steady_clock;
+
+    void requireEveryInput(const Setup& setup) const
+    {
+        if (!batches.hasData()) {
+            if (!setup.allowsExamples && (setup.state.steps == 0 || setup.allowsNewData))
+                requireNoExamples(project);
+            return;
+        }
+        // What earlier steps had beside their data was accepted then.
+        std::vector<std::string> constants = setup.givenNames;
+        for (const NamedTensor& input : project.inputs) {
+            if (setup.state.data && !setup.state.data->empty() &&
+                std::ranges::count(*setup.state.data, input.name, &ArrayDigest::name) == 0)
+                constants.push_back(input.name);
+        }
+        requireWholeBatches(project, batches.arrays(), constants, setup.dataFile.empty() ? "the data" : setup.dataFile);
+    }
+
+    HostState download() const
+    {
+        const Tree current = weights.copiedTo(home().host(), home());
+        NamedTensors all = parameters.named();
+        for (auto& [name, tensor] : all) {
+            if (isTrained(name))
+                tensor = current.at(name).tensor();
+            else if (const Tensor* written = findTensor(buffers.contents(), name))
+                tensor = *written;
+        }
+        return {{options, steps, seed, optimizer.savedState(), m_model, m_data, m_isAtFault}, std::move(all)};
+    }
+
+    /// A device that is lost takes the weights with it, so they are copied to the host in a hundredth of the time.
+    void backUpIfDue()
+    {
+        if (&home() == &home().host() || Clock::now() < m_nextBackup)
+            return;
+        home().finish();
+        const Clock::time_point finished = Clock::now();
+        m_backup = download();
+        constexpr int trainingPerBackup = 100;
+        m_nextBackup = Clock::now() + (Clock::now() - finished) * trainingPerBackup;
+    }
+
+    /// As in PyTorch, the optimiser starts from what the forward pass has left in a weight.
+    Tree weightsAfterWrites(const NamedTensors& written) const
+    {
+        std::vector<Tensor> tensors = weights.tensors();
+        for (const auto& [name, tensor] : written) {
+            if (const auto found = std::ranges::find(trained, name); found != trained.end())
+                tensors[found - trained.begin()] = home().upload(tensor);
+        }
+        return weights.rebuilt(tensors);
+    }
+
     NamedTensors resolveConstants()
     {
         const NamedTensors batch = batches.take(batches.rowsOf(steps));
         ResolvedInputs resolved = resolveInputs(withBatch(project, batch), {.seed = seed});
         notices.insert(notices.end(), resolved.notices.begin(), resolved.notices.end());
-        std::erase_if(resolved.tensors, [&](const NamedTensor& input) {
-            return findTensor(batch, input.name) || std::ranges::count(trained, input.name) > 0;
-        });
+        std::erase_if(resolved.tensors,
+                      [&](const NamedTensor& input) { return findTensor(batch, input.name) || isTrained(input.name); });
         // A step's project has another seed, so it must hold what this one made up.
         for (const NamedTensor& input : resolved.tensors) {
             if (!findTensor(project.inputs, input.name) && !project.graph->findValue(input.name)->stored())
@@ -141,7 +258,8 @@ private:
     Replica::Result differentiate(const NamedTensors& batch)
     {
         try {
-            return m_group->run(weights.named(), batch, seedOfStep());
+            m_group->replaceConstants(buffers.contents());
+            return m_group->run(weights.named(), batch, seedOf(steps));
         } catch (const Error& error) {
             throw SharedFailure(fmt::format("step {}: {}", steps, error.what()));
         }
@@ -161,6 +279,12 @@ private:
         }
     }
 
+    std::optional<ModelDigest> m_model;
+    std::vector<ArrayDigest> m_data;
+    bool m_isAtFault = false;
+    bool m_isSalvaged = false;
+    std::optional<HostState> m_backup;
+    Clock::time_point m_nextBackup;
     std::optional<ReplicaGroup> m_group;
     std::vector<JitFunction> m_differences;
 };
@@ -200,6 +324,13 @@ const std::vector<std::string>& Trainer::trained() const
     return m_state->trained;
 }
 
+std::vector<std::string> Trainer::updated() const
+{
+    std::vector<std::string> names;
+    std::ranges::transform(m_state->buffers.contents(), std::back_inserter(names), &NamedTensor::name);
+    return names;
+}
+
 const std::vector<std::string>& Trainer::notices() const
 {
     return m_state->notices;
@@ -210,31 +341,31 @@ std::string Trainer::nameOfReplica(int replica) const
     return replica < 0 ? "" : m_state->replicas->nameOf(replica);
 }
 
+void Trainer::salvage()
+{
+    m_state->salvage();
+}
+
 NamedTensors Trainer::weights() const
 {
-    const Tree current = m_state->weights.copiedTo(m_state->home().host(), m_state->home());
-    NamedTensors all = m_state->parameters.named();
-    for (auto& [name, tensor] : all) {
-        if (std::ranges::count(m_state->trained, name) > 0)
-            tensor = current.at(name).tensor();
-    }
-    return all;
+    return m_state->onHost().weights;
 }
 
 Project Trainer::checkpoint() const
 {
-    Project project = withWeights(m_state->original, weights());
-    project.training = std::make_shared<TrainingState>(m_state->savedState());
+    HostState now = m_state->onHost();
+    Project project = withWeights(m_state->original, now.weights);
+    project.training = std::make_shared<TrainingState>(std::move(now.state));
     return project;
 }
 
-Project Trainer::nextStep(int /*replica*/) const
+Project Trainer::nextStep() const
 {
-    const Dims rows = m_state->batches.rowsOf(m_state->steps);
-    Project project = withBatch(withWeights(m_state->project, weights()), m_state->batches.take(rows));
-    project.options.seed = m_state->seedOfStep();
+    auto [state, current] = m_state->onHost();
+    const Dims rows = m_state->batches.rowsOf(state.steps);
+    Project project = withBatch(withWeights(m_state->project, current), m_state->batches.take(rows));
+    project.options.seed = m_state->seedOf(state.steps);
     // The criterion is part of this graph.
-    TrainingState state = m_state->savedState();
     state.options.criterion = TrainingOptions::Criterion::None;
     state.options.target.clear();
     project.training = std::make_shared<TrainingState>(std::move(state));

@@ -51,6 +51,12 @@ public:
         Cluster* cluster = nullptr;
         /// Read in place of `data`, if it is given: arrays, or a table.
         std::string dataFile;
+        /// The inputs that the user has just given. Unlike others of the project, they are no part of a saved batch.
+        std::vector<std::string> givenNames;
+        /// Whether the data may differ from what `state` was trained on.
+        bool allowsNewData = false;
+        /// Whether, with no data, the examples that the model was exported with may be trained on.
+        bool allowsExamples = false;
     };
 
     struct Wishes {
@@ -70,17 +76,23 @@ public:
     std::int64_t stepsPerEpoch() const;
     /// All of them, with the frozen ones read-only, as they were given.
     const Tree& parameters() const;
-    /// The key paths of those that change.
+    /// The key paths of those that the optimiser changes.
     const std::vector<std::string>& trained() const;
+    /// Those that the forward pass writes, such as running statistics.
+    std::vector<std::string> updated() const;
     const std::vector<std::string>& notices() const;
     std::string nameOfReplica(int replica) const;
+
+    /// After any failure, readies the functions below; no step may follow. If the device is lost, they then give the
+    /// state that was last copied from it.
+    void salvage();
 
     /// Every parameter as it is now, on the host.
     NamedTensors weights() const;
     /// The project with these weights and the `TrainingState`.
     Project checkpoint() const;
     /// A project whose run is the next step. Training can go on from it too.
-    Project nextStep(int replica = -1) const;
+    Project nextStep() const;
 
 private:
     class State;

@@ -1,4 +1,4 @@
-backstep_suite(app backstep_arrays)
+backstep_suite(app backstep_project)
 add_dependencies(test_app backstep)
 target_compile_definitions(test_app PRIVATE BACKSTEP_PROGRAM="$<TARGET_FILE:backstep>"
                            BACKSTEP_TEST_CACHE="${PROJECT_BINARY_DIR}/cache")

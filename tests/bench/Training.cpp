@@ -66,7 +66,7 @@ bool measureTraining()
             }
         }));
         const double plotted = microsecondsPerStep([&] {
-            live.start({}, QString::fromStdString(digitsData), round * stepsPerRound);
+            live.start({}, {QString::fromStdString(digitsData)}, round * stepsPerRound);
             waitUntil([&] { return !live.isRunning() && window.workspace().isIdle(); });
         });
         shares.push_back(plotted / plain.back() - 1);

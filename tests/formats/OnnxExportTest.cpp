@@ -149,8 +149,9 @@ private slots:
                 refused.push_back(definition.name);
         }
         std::ranges::sort(refused);
-        QCOMPARE(refused, (std::vector<std::string>{"adagrad", "adam", "cholesky", "inverse", "lgamma", "momentum",
-                                                    "pack", "running_statistics", "solve", "tf_idf_vectorizer", "unpack", "update"}));
+        QCOMPARE(refused,
+                 (std::vector<std::string>{"adagrad", "adam", "cholesky", "inverse", "lgamma", "momentum", "pack",
+                                           "running_statistics", "solve", "tf_idf_vectorizer", "unpack", "update"}));
     }
 };
 

@@ -126,11 +126,20 @@ void TrainingPanel::addDataChoices(QMenu& menu)
         askFileToOpen(window(), tr("Data to train on"), {tr("Arrays and tables (*.npz *.safetensors *.csv *.tsv)")},
                       [this](const QString& path) { m_editor.workspace().attempt([&] { chooseData(path); }); });
     });
-    if (m_dataFile.isEmpty())
+    menu.addAction(tr("Use the model's own inputs"), this, [this] {
+        chooseData({});
+        m_data.mayBeNew = m_data.allowsExamples = true;
+    });
+    if (m_data.file.isEmpty())
         return;
-    menu.addAction(tr("Use the model's own inputs"), this, [this] { chooseData({}); });
-    askNumber(menu, tr("Batch size"), static_cast<double>(m_options.batchSize),
-              [this](double size) { m_options.batchSize = std::llround(std::clamp(size, 1.0, 1e15)); });
+    if (m_run.stepsMade() > 0)
+        addMenuChoice(menu, tr("Go on with other data"), m_data.mayBeNew,
+                      [this] { m_data.mayBeNew = !m_data.mayBeNew; });
+    askNumber(menu, tr("Batch size (0 for the default)"), static_cast<double>(m_options.batchSize.value_or(0)),
+              [this](double size) {
+                  m_options.batchSize =
+                      size > 0 ? std::optional<std::int64_t>(std::llround(std::clamp(size, 1.0, 1e15))) : std::nullopt;
+              });
     addMenuChoice(menu, tr("Shuffle"), m_options.shuffles, [this] { m_options.shuffles = !m_options.shuffles; });
     QMenu* criteria = menu.addMenu(tr("Criterion"));
     const auto addCriterion = [&](const QString& text, Criterion criterion, const std::string& target) {
@@ -191,7 +200,8 @@ void TrainingPanel::chooseData(const QString& path)
     for (const std::string& name : path.isEmpty() ? std::vector<std::string>() : readArrayNames(path.toStdString()))
         arrays.append(QString::fromStdString(name));
     m_arrays = arrays;
-    m_dataFile = path;
+    // Whoever has just trained the model, and then chooses a file, means to change the data.
+    m_data = {.file = path, .mayBeNew = !path.isEmpty() && !m_run.curves().points().empty()};
     refresh();
 }
 
@@ -218,14 +228,16 @@ void TrainingPanel::toggle()
 void TrainingPanel::start(std::int64_t endStep)
 {
     takeRate();
-    m_run.start(m_options, m_dataFile, endStep);
+    m_run.start(m_options, m_data, endStep);
 }
 
 void TrainingPanel::followProject()
 {
     const auto& state = m_editor.project().training;
-    if (std::exchange(m_state, state) != state && state)
+    if (std::exchange(m_state, state) != state && state) {
         m_options = state->options;
+        m_data.mayBeNew = false;
+    }
     if (!m_rate->hasFocus())
         m_rate->setText(QString::number(m_options.rate));
     refresh();
@@ -251,9 +263,9 @@ void TrainingPanel::refresh()
     m_toggle->setText(isRunning ? tr("Pause") : m_run.stepsMade() > 0 ? tr("Go on") : tr("Train"));
     m_oneStep->setEnabled(!isRunning);
     m_settings->setEnabled(!isRunning);
-    const QString source = m_dataFile.isEmpty()
+    const QString source = m_data.file.isEmpty()
                                ? tr("no data")
-                               : fontMetrics().elidedText(QFileInfo(m_dataFile).fileName(), Qt::ElideMiddle, 110);
+                               : fontMetrics().elidedText(QFileInfo(m_data.file).fileName(), Qt::ElideMiddle, 110);
     m_settings->setText(withoutMnemonics(optimizerTitles[static_cast<int>(m_options.optimizer)] + ", " + source));
 
     const std::vector<TrainingCurves::Point>& points = m_run.curves().points();

@@ -42,7 +42,7 @@ private:
     TrainingOptions m_options;
     /// What `m_options` was last read from.
     std::shared_ptr<const TrainingState> m_state;
-    QString m_dataFile;
+    TrainingRun::Data m_data;
     QStringList m_arrays;
     TrainingPlot::Subject m_subject = TrainingPlot::Subject::Gradients;
 

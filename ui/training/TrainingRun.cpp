@@ -2,6 +2,7 @@
 
 #include "core/project/Draft.h"
 #include "core/project/FloatMode.h"
+#include "core/train/DataRefusal.h"
 #include "core/train/LiveTraining.h"
 #include "core/train/Parameters.h"
 
@@ -40,6 +41,17 @@ Edit adoptTraining(const Project& base, const Project& next)
             }};
 }
 
+LiveTraining liveTrainingFor(Trainer::Setup setup, const TrainingCurves& curves)
+{
+    try {
+        return LiveTraining(std::move(setup), curves);
+    } catch (const DataRefusal& refusal) {
+        fail("{}. In the training settings, choose {}", refusal.what(),
+             refusal.kind() == DataRefusal::Kind::Different ? "the same data, or Go on with other data"
+                                                            : "data, or Use the model's own inputs");
+    }
+}
+
 } // namespace
 
 TrainingRun::TrainingRun(Editor& editor, QObject* parent) : QObject(parent), m_editor(editor)
@@ -59,7 +71,7 @@ std::int64_t TrainingRun::stepsMade() const
     return m_isRunning ? m_shown.steps : state ? state->steps : 0;
 }
 
-void TrainingRun::start(const TrainingOptions& options, const QString& dataFile, std::int64_t endStep)
+void TrainingRun::start(const TrainingOptions& options, const Data& data, std::int64_t endStep)
 {
     if (m_isRunning)
         return;
@@ -70,16 +82,18 @@ void TrainingRun::start(const TrainingOptions& options, const QString& dataFile,
         (options.momentum == 0) != (setup.state.options.momentum == 0))
         setup.state.optimizerState.clear();
     setup.state.options = options;
+    setup.dataFile = data.file.toStdString();
+    setup.allowsNewData = data.mayBeNew;
+    setup.allowsExamples = data.allowsExamples;
     if (m_shown.steps != setup.state.steps)
         m_shown = {setup.state.steps};
     m_rate = options.rate;
     m_isAtBadStep = false;
     m_isRunning = true;
-    m_thread.submit(
-        Engine::Kind::Analysis, {},
-        [this, setup, dataFile, endStep, progress = m_shown, devices = m_editor.workspace().deviceFactory()] {
-            train(setup, dataFile, endStep, progress, devices);
-        });
+    m_thread.submit(Engine::Kind::Analysis, {},
+                    [this, setup, endStep, progress = m_shown, devices = m_editor.workspace().deviceFactory()] {
+                        train(setup, endStep, progress, devices);
+                    });
     emit changed();
 }
 
@@ -88,12 +102,10 @@ void TrainingRun::pause()
     m_thread.cancel({Engine::Kind::Analysis});
 }
 
-void TrainingRun::train(Trainer::Setup setup, const QString& dataFile, std::int64_t endStep, Progress progress,
-                        const DeviceFactory& devices)
+void TrainingRun::train(Trainer::Setup setup, std::int64_t endStep, Progress progress, const DeviceFactory& devices)
 {
-    setup.dataFile = dataFile.toStdString();
     setup.devices = {devices.open(RunTarget::parseSaved(setup.project.device).device)};
-    LiveTraining training(std::move(setup), progress.curves);
+    LiveTraining training = liveTrainingFor(std::move(setup), progress.curves);
     Trainer& trainer = training.trainer();
     if (progress.trained != trainer.trained())
         training.forgetCurves();
@@ -130,8 +142,9 @@ void TrainingRun::train(Trainer::Setup setup, const QString& dataFile, std::int6
                 show();
             }
         }
-    } catch (const Error&) {
-        // The debugger then stops at the same failure.
+    } catch (const std::exception&) {
+        // The steps so far are kept, and the debugger then stops at the same failure.
+        trainer.salvage();
         finish();
         throw;
     }

@@ -11,10 +11,19 @@ class TrainingRun : public QObject {
     Q_OBJECT
 
 public:
+    struct Data {
+        /// Empty for none.
+        QString file;
+        /// Whether it may differ from what the project was trained on.
+        bool mayBeNew = false;
+        /// With no file, whether the examples that the model was exported with will do.
+        bool allowsExamples = false;
+    };
+
     explicit TrainingRun(Editor& editor, QObject* parent = nullptr);
 
     /// Goes on from the project's training state, if it has one, until `endStep` have been made.
-    void start(const TrainingOptions& options, const QString& dataFile, std::int64_t endStep);
+    void start(const TrainingOptions& options, const Data& data, std::int64_t endStep);
     void pause();
     /// Takes effect at once.
     void setRate(double rate) { m_rate = rate; }
@@ -40,8 +49,7 @@ private:
     };
 
     /// On the thread.
-    void train(Trainer::Setup setup, const QString& dataFile, std::int64_t endStep, Progress progress,
-               const DeviceFactory& devices);
+    void train(Trainer::Setup setup, std::int64_t endStep, Progress progress, const DeviceFactory& devices);
     void conclude(const Project& next, bool isBad);
     void followEditor();
     void goToFault();

@@ -178,7 +178,8 @@ OnnxExport exportOnnx(const Graph& graph, const NamedTensors& sampleInputs)
         const std::unique_ptr<Graph> stateless = graph.clone();
         importing::removeUpdates(*stateless);
         OnnxExport exported = exportOnnx(*stateless, sampleInputs);
-        exported.warnings.push_back(onnx::warningAbout(updates, "ONNX cannot say how training changes a buffer, so that is left out"));
+        exported.warnings.push_back(
+            onnx::warningAbout(updates, "ONNX cannot say how training changes a buffer, so that is left out"));
         return exported;
     }
     onnx::requireExportable(graph);

@@ -18,7 +18,8 @@ std::map<std::string, bool> parametersInSignature(std::string_view signature)
     for (std::string line; std::getline(lines, line);) {
         if (const std::size_t mark = line.find(opening); mark != std::string::npos) {
             const std::size_t start = mark + opening.size();
-            found.emplace(line.substr(start, line.find('\'', start) - start), line.substr(0, mark).ends_with(": PARAMETER"));
+            found.emplace(line.substr(start, line.find('\'', start) - start),
+                          line.substr(0, mark).ends_with(": PARAMETER"));
         }
     }
     return found;
@@ -44,7 +45,8 @@ bool isNamedAsWeight(const std::string& name)
 /// Buffers are named as parameters are, but these settings are never learned.
 bool isNamedAsSetting(const std::string& name)
 {
-    static const std::set<std::string> words{"eps", "epsilon", "momentum", "decay", "min_val", "max_val", "masked_bias"};
+    static const std::set<std::string> words{"eps",     "epsilon", "momentum",   "decay",
+                                             "min_val", "max_val", "masked_bias"};
     return words.contains(lowerCased(name.substr(name.rfind('.') + 1)));
 }
 
@@ -56,7 +58,8 @@ void separateEqualWeights(GraphDef& graph)
     for (const auto& [name, tensor] : graph.initializers)
         stored[name] = tensor;
     const auto isCopy = [&](const NodeDef& node) {
-        if (node.op != "Identity" || !node.name.starts_with("Identity_") || node.inputs.size() != 1 || node.outputs.size() != 1)
+        if (node.op != "Identity" || !node.name.starts_with("Identity_") || node.inputs.size() != 1 ||
+            node.outputs.size() != 1)
             return false;
         const std::string& name = node.outputs.front();
         const auto source = stored.find(node.inputs.front());

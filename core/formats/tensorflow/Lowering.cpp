@@ -7,12 +7,14 @@
 #include "core/formats/tensorflow/Folder.h"
 #include "core/formats/tensorflow/Importer.h"
 #include "core/formats/tensorflow/Lists.h"
+#include "core/formats/tensorflow/MovingAverages.h"
 #include "core/formats/tensorflow/Origins.h"
 #include "core/formats/tensorflow/Outputs.h"
 #include "core/formats/tensorflow/Structure.h"
 #include "core/formats/tensorflow/Tensors.h"
 #include "core/formats/tensorflow/Tidying.h"
 #include "core/ops/BeyondOnnx.h"
+#include "core/ops/Updates.h"
 
 #include <set>
 
@@ -98,10 +100,15 @@ public:
         }
         const std::vector<Ref> outputs = outputsOf(m_definition.main);
         flat.results.insert(flat.results.end(), outputs.begin(), outputs.end());
+        const std::vector<MovingAverage> averages = movingAveragesOf(m_definition.main);
+        for (const auto& [statistic, next] : averages)
+            flat.results.insert(flat.results.end(), {statistic, next});
         Scope scope{m_graph->root()};
         lowerBody(structured(flat, m_checks.checksOf(flat, false)), scope, {});
         for (const Ref output : outputs)
             registerOutput(flat.nodes[output.node], output.output, scope.find(output));
+        for (const auto& [statistic, next] : averages)
+            appendUpdate(flat.nodes[statistic.node], scope.find(statistic), scope.find(next));
 
         m_lists.finishWrites(m_folder);
         mergeCounters(*m_graph, m_names);
@@ -127,6 +134,13 @@ private:
             value = Builder(m_graph->root(), m_names, node.name, {"Identity"}).principal("identity", {value})->output();
         m_names.claim(value, nameOfOutput(node, output), Claim::Interface);
         m_graph->root()->registerOutput(value);
+    }
+
+    void appendUpdate(const NodeDef& node, Value* statistic, Value* next)
+    {
+        if (statistic->isParameter())
+            Builder(m_graph->root(), m_names, node.name + "/update", {})
+                .principal(op::Update, {statistic, next}, {}, 0);
     }
 
     const Body& function(std::string_view name)

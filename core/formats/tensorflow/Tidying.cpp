@@ -1,6 +1,7 @@
 #include "core/formats/tensorflow/Tidying.h"
 
 #include "core/formats/importing/Builder.h"
+#include "core/formats/importing/Liveness.h"
 #include "core/ops/Checks.h"
 #include "core/runtime/Counters.h"
 
@@ -83,7 +84,7 @@ public:
     {
         std::vector<Value*> waiting = graph.root()->outputs();
         forEachNode(*graph.root(), [&](const Node& node) {
-            if (isCheck(node))
+            if (isCheck(node) || importing::isUpdate(node))
                 keepCheck(node, waiting);
         });
         while (!waiting.empty()) {

@@ -60,7 +60,8 @@ void addControl(Family family)
         .attribute("what", "the value")
         .noGradient();
     family
-        .add(op::Update, {"parameter?", "value?"}, "After a step of training, the parameter holds the value.", passNextValue)
+        .add(op::Update, {"parameter?", "value?"}, "After a step of training, the parameter holds the value.",
+             passNextValue)
         .outputs({"value?"})
         .optional("attribute", "")
         .optional("unsupported", "")

@@ -207,16 +207,26 @@ private:
                                 .momentum = training.value("momentum", 0.0),
                                 .weightDecay = optionalAt<double>(training, "weight_decay"),
                                 .clipNorm = optionalAt<double>(training, "clip_norm"),
-                                .batchSize = optionalAt<std::int64_t>(training, "batch_size").value_or(0),
+                                .batchSize = optionalAt<std::int64_t>(training, "batch_size"),
                                 .shuffles = training.value("shuffle", true),
                                 .frozen = training.value("freeze", std::vector<std::string>()),
                                 .unfrozen = training.value("unfreeze", std::vector<std::string>()),
                                 .criterion = TrainingOptions::criterionNamed(training.value("criterion", "none")),
                                 .target = training.value("target", "")};
         options.requireValid();
-        m_project.training = std::make_shared<TrainingState>(
-            TrainingState{std::move(options), optionalAt<std::int64_t>(training, "steps").value_or(0),
-                          optionalAt<std::uint64_t>(training, "seed"), tensorsIn(members::optimizer)});
+        TrainingState state{.options = std::move(options),
+                            .steps = optionalAt<std::int64_t>(training, "steps").value_or(0),
+                            .seed = optionalAt<std::uint64_t>(training, "seed"),
+                            .optimizerState = tensorsIn(members::optimizer),
+                            .isAtFault = training.value("at_fault", false)};
+        if (const Json model = training.value("model", Json()); !model.is_null())
+            state.model = {model.at("graph"), model.at("weights")};
+        if (const Json data = training.value("data", Json()); !data.is_null()) {
+            state.data.emplace();
+            for (const Json& array : data)
+                state.data->push_back({array.at("name"), array.at("type"), array.at("checksum")});
+        }
+        m_project.training = std::make_shared<TrainingState>(std::move(state));
     }
 
     /// Null if the entry names none.

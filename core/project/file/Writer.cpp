@@ -111,19 +111,26 @@ private:
     {
         const TrainingOptions& options = state.options;
         add(members::optimizer, state.optimizerState);
-        return {{"steps", state.steps},
-                {"seed", state.seed ? Json(*state.seed) : Json()},
-                {"optimizer", TrainingOptions::optimizerNames.at(static_cast<std::size_t>(options.optimizer))},
-                {"lr", options.rate},
-                {"momentum", options.momentum},
-                {"weight_decay", options.weightDecay ? Json(*options.weightDecay) : Json()},
-                {"clip_norm", options.clipNorm ? Json(*options.clipNorm) : Json()},
-                {"batch_size", options.batchSize},
-                {"shuffle", options.shuffles},
-                {"freeze", options.frozen},
-                {"unfreeze", options.unfrozen},
-                {"criterion", TrainingOptions::criterionNames.at(static_cast<std::size_t>(options.criterion))},
-                {"target", options.target}};
+        Json data = state.data ? Json::array() : Json();
+        for (const auto& [name, type, checksum] : state.data.value_or(std::vector<ArrayDigest>()))
+            data.push_back({{"name", name}, {"type", type}, {"checksum", checksum}});
+        return {
+            {"steps", state.steps},
+            {"seed", state.seed ? Json(*state.seed) : Json()},
+            {"optimizer", TrainingOptions::optimizerNames.at(static_cast<std::size_t>(options.optimizer))},
+            {"lr", options.rate},
+            {"momentum", options.momentum},
+            {"weight_decay", options.weightDecay ? Json(*options.weightDecay) : Json()},
+            {"clip_norm", options.clipNorm ? Json(*options.clipNorm) : Json()},
+            {"batch_size", options.batchSize ? Json(*options.batchSize) : Json()},
+            {"shuffle", options.shuffles},
+            {"freeze", options.frozen},
+            {"unfreeze", options.unfrozen},
+            {"criterion", TrainingOptions::criterionNames.at(static_cast<std::size_t>(options.criterion))},
+            {"target", options.target},
+            {"model", state.model ? Json{{"graph", state.model->graph}, {"weights", state.model->weights}} : Json()},
+            {"data", data},
+            {"at_fault", state.isAtFault}};
     }
 
     /// The names of hidden nodes do not last, so those are given by their block.

@@ -190,3 +190,4 @@ def warps() -> None:
 def make_calls() -> None:
     for family in (activations, linear_algebra, windows, normalizations, losses, recurrent, attention, warps):
         family()
+    aten.matrix_H(f(2, 3))

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import beyond_onnx
+import buffers
 import elementwise
 import layers
 import movement
@@ -25,7 +26,7 @@ from case import Array, Case, arriving_gradient, generator, spell
 DATA = Path(__file__).parents[2] / "data"
 RECORDS = {
     "operators": [elementwise, movement, layers, beyond_onnx],
-    "operators_networks": [networks],
+    "operators_networks": [networks, buffers],
     "operators_standard": [standard],
 }
 OPSET, IR_VERSION = 24, 11

@@ -11,6 +11,33 @@ namespace {
 
 using aten::Symbol;
 
+/// Other buffers may be given a value that has a gradient, but these are always written under `no_grad`.
+bool isVectorOfSpectralNorm(std::string_view keyPath)
+{
+    return keyPath.ends_with("._u") || keyPath.ends_with("._v") || keyPath.ends_with("weight_u") ||
+           keyPath.ends_with("weight_v");
+}
+
+/// For a write under `no_grad`, which a decomposed program has lost. The gradient of what is `written` goes to the
+/// `weight` as it is, and not through what computed it.
+void passGradientAround(Value& written, Value& weight)
+{
+    if (written.isBlockInput())
+        return;
+    const std::vector<Use> uses = written.uses();
+    Node* last = written.node();
+    const auto add = [&](std::string_view op, ArrayRef<Value*> inputs) {
+        Node* node = last->graph()->create(op, inputs);
+        node->setProvenance(last->provenance());
+        node->insertAfter(std::exchange(last, node));
+        return node->output();
+    };
+    Value* zero = add("sub", {&weight, add("detach", {&weight})});
+    Value* result = add("add", {add("detach", {&written}), zero});
+    for (const Use& use : uses)
+        use.user->replaceInput(use.position, result);
+}
+
 /// Makes the graph's inputs: the user's first, then what the model holds.
 class Interface {
 public:
@@ -43,7 +70,10 @@ public:
             const Symbol content = translator.valueOf(result);
             if (role == m_program.roles.end() || !content.isTensor())
                 fail("the program's signature does not fit its graph at {}", keyPath);
-            writes.emplace_back(inputs[role - m_program.roles.begin()].get(), content);
+            Variable& variable = *inputs[role - m_program.roles.begin()];
+            if ((role->kind == InputRole::Kind::Parameter && role->requiresGradient) || isVectorOfSpectralNorm(keyPath))
+                passGradientAround(*content.value, *variable.read(builder).value);
+            writes.emplace_back(&variable, content);
         }
         for (const auto& [variable, content] : writes)
             variable->write(builder, content);
@@ -53,9 +83,11 @@ public:
                 continue;
             const std::string& path = held.role->keyPath;
             const std::size_t dot = path.rfind('.');
-            const aten::Builder inModule(m_graph.root(), {.modulePath = dot == std::string::npos ? "" : path.substr(0, dot)});
-            const Attributes refusal{{std::string(op::updatedAttribute), path},
-                                     {std::string(unsupportedAttribute), "it is no buffer; make it one with register_buffer"}};
+            const aten::Builder inModule(m_graph.root(),
+                                         {.modulePath = dot == std::string::npos ? "" : path.substr(0, dot)});
+            const Attributes refusal{
+                {std::string(op::updatedAttribute), path},
+                {std::string(unsupportedAttribute), "it is no buffer; make it one with register_buffer"}};
             Node* node = held.value->isParameter() ? inModule.append(op::Update, {held.value, next}, {}, 0)
                                                    : inModule.append(op::Update, {}, refusal, 0);
             node->setName(path + ".update");
@@ -116,7 +148,8 @@ private:
             const bool isLearned = role.kind == InputRole::Kind::Parameter && role.requiresGradient;
             value->setStored(Stored{tensor.contiguous(), true, !isLearned});
         }
-        m_held.push_back({&role, value, std::make_shared<Variable>(Symbol::ofTensor(value, tensor.dtype(), tensor.rank()))});
+        m_held.push_back(
+            {&role, value, std::make_shared<Variable>(Symbol::ofTensor(value, tensor.dtype(), tensor.rank()))});
         return m_held.back().variable;
     }
 

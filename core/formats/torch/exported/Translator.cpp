@@ -1,8 +1,8 @@
 #include "core/formats/torch/exported/Translator.h"
 
 #include "core/formats/torch/aten/Emitter.h"
-#include "core/ops/MixedPrecision.h"
 #include "core/formats/torch/aten/RunningStatistics.h"
+#include "core/ops/MixedPrecision.h"
 
 #include <set>
 
@@ -225,6 +225,16 @@ aten::Invocation Translator::invocationOf(const FxNode& node) const
 
 Variables Translator::callOperator(const FxNode& node, aten::Invocation invocation)
 {
+    // PyTorch takes `out` only where no gradient is recorded.
+    if (!invocation.keywords.empty() && invocation.keywords.back().first == "out" &&
+        invocation.keywords.back().second.isTensor()) {
+        const Symbol out = invocation.keywords.back().second;
+        invocation.keywords.pop_back();
+        const Symbol result = aten::call(m_builder, {"detach", {aten::call(m_builder, invocation).result}}).result;
+        const std::shared_ptr<Variable> target = variableOf(node.inputs.back().second);
+        target->write(m_builder, aten::Emitter(m_builder).castLike(result, out));
+        return {target};
+    }
     const aten::Outcome outcome = aten::call(m_builder, invocation);
     for (const auto& [position, content] : aten::nextRunningStatistics(m_builder, invocation))
         variableOf(node.inputs.at(position).second)->write(m_builder, content);

@@ -7,10 +7,13 @@ namespace backstep::script {
 namespace {
 
 /// The outermost, in the order of their block.
-std::vector<Node*> nodesOf(const Graph& graph, const ModuleCall& call)
+std::vector<Node*> nodesOf(const Graph& graph, const ModuleCall& call, const importing::Liveness& ofResults)
 {
     const auto belongs = [&](const Node* node) {
-        return node && node->id() >= call.firstNode && node->id() < call.endNode;
+        // A traced constant stands at the start of the graph, and one that an update needs must not draw the call
+        // there.
+        return node && node->id() >= call.firstNode && node->id() < call.endNode &&
+               (node->op() != op::Constant || ofResults.isLive(node));
     };
     for (NodeId id = call.firstNode; id < call.endNode; ++id) {
         const Node* node = graph.node(id);
@@ -43,7 +46,8 @@ void redirectUses(Value* value, Value* replacement, const Block& body, bool insi
     }
 }
 
-void outline(const std::vector<Node*>& nodes, const ModuleCall& call, Names& names)
+void outline(const std::vector<Node*>& nodes, const ModuleCall& call, const importing::Liveness& ofResults,
+             Names& names)
 {
     Node* node = nodes[0]->graph()->create(op::Call, {}, {}, 0);
     node->setProvenance(call.provenance);
@@ -54,14 +58,20 @@ void outline(const std::vector<Node*>& nodes, const ModuleCall& call, Names& nam
         inner->detach();
         body->appendNode(inner);
     }
+    // The module's own results come before what only an update needs.
+    std::vector<Value*> handedOut;
+    std::vector<Value*> forUpdates;
     for (const Node* inner : nodes) {
         for (Value* value : inner->outputs()) {
-            if (std::ranges::all_of(value->uses(), [&](const Use& use) { return ancestorIn(*body, *use.user); }))
-                continue;
-            Value* result = node->output(body->registerOutput(value));
-            redirectUses(value, result, *body, false);
-            names.handOut(value, result, call.depth);
+            if (!std::ranges::all_of(value->uses(), [&](const Use& use) { return ancestorIn(*body, *use.user); }))
+                (ofResults.isLive(value) ? handedOut : forUpdates).push_back(value);
         }
+    }
+    handedOut.insert(handedOut.end(), forUpdates.begin(), forUpdates.end());
+    for (Value* value : handedOut) {
+        Value* result = node->output(body->registerOutput(value));
+        redirectUses(value, result, *body, false);
+        names.handOut(value, result, call.depth);
     }
     for (Value* captured : capturesOf(*node)) {
         if (!isWorthPassing(*captured, *node))
@@ -80,12 +90,12 @@ void outlineModuleCalls(Graph& graph, const std::vector<ModuleCall>& calls, Name
     const importing::Liveness ofResults(graph);
     const auto computes = [&](const Node* node) { return node->op() != op::Constant && ofResults.isLive(node); };
     for (const ModuleCall& call : calls) {
-        const std::vector<Node*> nodes = nodesOf(graph, call);
+        const std::vector<Node*> nodes = nodesOf(graph, call, ofResults);
         const auto count = std::ranges::count_if(nodes, computes);
         if (count == 1)
             names.wish(*std::ranges::find_if(nodes, computes), call.path);
         else if (count > 1)
-            outline(nodes, call, names);
+            outline(nodes, call, ofResults, names);
     }
 }
 

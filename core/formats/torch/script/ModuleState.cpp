@@ -80,7 +80,7 @@ Symbol ModuleState::addTensor(const Pickled& pickled, const std::string& path, b
                               .name = path,
                               .isDense = !content.isStrided,
                               .isBuffer = !isParameter && !learns,
- .isState = true},
+                              .isState = true},
                              true);
     m_changes.watchTensor(known->second, path, isListed);
     return known->second;
@@ -143,11 +143,11 @@ Symbol ModuleState::loadObject(const Pickled& object, const std::string& path, i
         attributes.items.push_back(Symbol::ofTuple({Symbol::ofString(name), value}));
     }
     Symbol reference = m_evaluator.heap().add({.role = Cell::Role::Object,
-                                   .content = attributes,
-                                   .name = path,
-                                   .className = object.text,
-                                   .isModule = type->base == "Module"},
-                                  true);
+                                               .content = attributes,
+                                               .name = path,
+                                               .className = object.text,
+                                               .isModule = type->base == "Module"},
+                                              true);
     m_changes.watchAttributes(reference.tag);
     return reference;
 }

@@ -59,7 +59,10 @@ public:
     }
 
 private:
-    bool isDue(const auto* part) const { return part->name().starts_with("unnamed ") && (!m_only || m_only->isLive(part)); }
+    bool isDue(const auto* part) const
+    {
+        return part->name().starts_with("unnamed ") && (!m_only || m_only->isLive(part));
+    }
 
     Graph& m_graph;
     const importing::Liveness* m_only;

@@ -22,7 +22,8 @@ void StateChanges::watchAttributes(int object)
     for (const Symbol& entry : heap.at(object).content.items) {
         const Symbol& value = entry.items[1];
         const bool isCollection = heap.container(value, Cell::Role::List) || heap.container(value, Cell::Role::Dict);
-        m_attributes.push_back({object, entry.items[0].text, value, isCollection ? heap.at(value.tag).content : Symbol()});
+        m_attributes.push_back(
+            {object, entry.items[0].text, value, isCollection ? heap.at(value.tag).content : Symbol()});
     }
 }
 
@@ -54,8 +55,8 @@ void StateChanges::compareAttribute(const WatchedAttribute& attribute)
 {
     const Heap& heap = m_evaluator.heap();
     const Cell& object = heap.at(attribute.object);
-    const auto entry = std::ranges::find(object.content.items, attribute.name,
-                                         [](const Symbol& pair) { return pair.items[0].text; });
+    const auto entry =
+        std::ranges::find(object.content.items, attribute.name, [](const Symbol& pair) { return pair.items[0].text; });
     const Symbol now = entry == object.content.items.end() ? special(Special::Undefined) : entry->items[1];
     if (attribute.value.isTensor()) {
         m_tensors.at(attribute.value.tag).holders.push_back(now);
