@@ -337,6 +337,33 @@ private slots:
         QCOMPARE_LT(outcome.repeatedShare, 0.25);
     }
 
+    /// The shares have the means 1.5, 3.5 and 10, and the batch has 4.
+    void buffersGetWhatTheWholeBatchWrites()
+    {
+        const char* text = R"(graph g(%x: f32[n], param %w = [1.0], frozen param %mean = [2.0],
+                                      frozen param %variance = [1.0], frozen param %queue = f32[5]{0}) {
+            %y, %nextMean, %nextVariance =
+                batch_normalization(reshape(%x, [-1, 1]), %w, [0.0], %mean, %variance, training_mode=1, momentum=0.5)
+            update(%mean, %nextMean)
+            update(%queue, add(%x, %queue))
+            return reduce_mean(exp(%y)) })";
+        const auto buffersAfterTwoSteps = [&](Devices devices, Cluster* cluster) {
+            Trainer trainer(setupOf(text, {1, 2, 3, 4, 10}, std::move(devices), cluster));
+            trainer.step({});
+            trainer.step({});
+            const NamedTensors weights = trainer.weights();
+            return std::vector{findTensor(weights, "mean")->toDoubles(), findTensor(weights, "queue")->toDoubles()};
+        };
+        const std::vector<std::vector<double>> expected{{3.5}, {2, 4, 6, 8, 20}};
+        QCOMPARE(buffersAfterTwoSteps(Devices(3, device("cpu")), nullptr), expected);
+        std::vector<std::vector<std::vector<double>>> ofRanks(3);
+        const auto rank = [&](Cluster& cluster) {
+            ofRanks[cluster.rank()] = buffersAfterTwoSteps({createCpuDevice(1)}, &cluster);
+        };
+        QCOMPARE(runRanksOnThreads(3, rank), std::vector<std::string>(3));
+        QCOMPARE(ofRanks, std::vector(3, expected));
+    }
+
     void aBadStepNamesTheReplicaWhereItBegins()
     {
         const char* text = "graph g(%x: f32[n], param %w = [2.0]) { return log(reduce_mean(sqrt(mul(%x, %w)))) }";
@@ -357,6 +384,19 @@ private slots:
         QCOMPARE(errors, std::vector(3, errors.front()));
         for (const char* part : {"step 0", "lookup", "index 5", "rank 1"})
             QVERIFY2(errors.front().find(part) != std::string::npos, errors.front().c_str());
+    }
+
+    /// The run fetches the operands for the reason, which all ranks must do together.
+    void aFailedCheckInOneRankIsExplainedInAll()
+    {
+        const char* text = "graph g(%x: f32[n], param %w = f32[4,3]{0.5}) {"
+                           "  return softmax_cross_entropy_loss(%w, cast(%x, to=int64)) }";
+        const auto train = [&](Cluster* cluster) {
+            Trainer(setupOf(text, {0, 1, 2, -2}, {createCpuDevice(1)}, cluster)).step({});
+        };
+        const std::string alone = errorOf([&] { train(nullptr); }).toStdString();
+        QVERIFY2(alone.find("-2") != std::string::npos, alone.c_str());
+        QCOMPARE(runRanksOnThreads(2, [&](Cluster& cluster) { train(&cluster); }), std::vector(2, alone));
     }
 
     void ranksWithOtherWeightsOrDataAreRefused()
