@@ -7,9 +7,11 @@
 #include "app/output/TrainingLog.h"
 #include "core/base/Files.h"
 #include "core/formats/arrays/Arrays.h"
+#include "core/project/FloatMode.h"
 #include "core/project/ProjectFile.h"
 #include "core/train/DataRefusal.h"
 #include "core/train/Digests.h"
+#include "core/train/Floats.h"
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
@@ -118,11 +120,13 @@ private:
         return setup;
     }
 
-    std::vector<std::shared_ptr<Device>> openDevices(const Project& project, const Cluster* cluster) const
+    std::vector<std::shared_ptr<Device>> openDevices(Project& project, const Cluster* cluster) const
     {
         std::vector<std::string> names;
-        for (const auto name : std::views::split(m_devices.empty() ? project.device : m_devices, ','))
+        const std::string list = m_devices.empty() ? RunTarget::parseSaved(project.device).device : m_devices;
+        for (const auto name : std::views::split(list, ','))
             names.emplace_back(name.begin(), name.end());
+        adoptFloatMode(names, project);
         constexpr std::int64_t mostReplicas = 1024;
         const std::int64_t count = m_replicas > 0 ? m_replicas : cluster ? 1 : std::ssize(names);
         if (count > mostReplicas || names.empty())
@@ -339,7 +343,9 @@ private:
         const std::filesystem::path file = m_files->beside("bad-step");
         saveProject(project, file);
 
-        Session session(project.graph, project.inputs, openDevice(project.device), project.options);
+        const RunTarget target = RunTarget::parseSaved(project.device);
+        const ConvertedModel model = convertFloats(project.graph, project.inputs, target.floats);
+        Session session(model.graph, model.inputs, openDevice(target.device), project.options);
         const Diagnosis diagnosis = diagnose(session);
         const bool isReproduced = std::ranges::count(diagnosis.findings, Finding::Kind::NonFinite, &Finding::kind) > 0;
         json["bad_step"] = {{"step", report.step},

@@ -44,20 +44,25 @@ std::string rangeNote(const Tensor& wide, const Tensor& narrow, DimsRef index)
 }
 
 /// Zeroes the elements that are at the same end of the range of each type. They are a mask, or a sum with one, and
-/// would also set the scale for the rest of the tensor.
+/// would also set the scale for the rest of the tensor. A mask of float16 stays one after an upcast.
 void clearMasks(Tensor& first, Tensor& second)
 {
-    if (first.dtype() == second.dtype() || !isFloat(first.dtype()) || !isFloat(second.dtype()))
+    if (!isFloat(first.dtype()) || !isFloat(second.dtype()))
         return;
     const auto endOf = [](double element, double largest) {
-        return std::isfinite(element) && std::abs(element) > 0.95 * largest ? std::copysign(1, element) : 0;
+        return std::abs(element) <= largest && std::abs(element) > 0.95 * largest ? std::copysign(1, element) : 0;
     };
+    const double ofFloat16 = largestOf(DType::Float16);
     const double firstLargest = largestOf(first.dtype());
     const double secondLargest = largestOf(second.dtype());
     std::vector<double> a = first.toDoubles();
     std::vector<double> b = second.toDoubles();
     for (std::size_t at = 0; at < a.size(); ++at) {
-        if (endOf(a[at], firstLargest) * endOf(b[at], secondLargest) > 0)
+        const double firstEnd = endOf(a[at], firstLargest);
+        const double secondEnd = endOf(b[at], secondLargest);
+        const bool isUpcastMask = (!isHalf(first.dtype()) && firstEnd * endOf(b[at], ofFloat16) > 0) ||
+                                  (!isHalf(second.dtype()) && secondEnd * endOf(a[at], ofFloat16) > 0);
+        if (isUpcastMask || (firstEnd * secondEnd > 0 && (first.dtype() != second.dtype() || !isHalf(first.dtype()))))
             a[at] = b[at] = 0;
     }
     first = Tensor::fromDoubles(first.dtype(), first.sizes().vec(), a);
@@ -100,7 +105,7 @@ std::optional<Difference> compareTensors(const std::string& label, Tensor first,
         return shapeDifference(label, formatType(first.dtype(), first.sizes()),
                                formatType(second.dtype(), second.sizes()));
 
-    if (isHalf(first.dtype()) || isHalf(second.dtype()))
+    if (isHalf(first.dtype()) || isHalf(second.dtype()) || tolerance.isOfWholeTensor)
         clearMasks(first, second);
     const std::vector<double> excesses = excessesOf(first, second, tolerance);
     const auto count = std::ranges::count_if(excesses, [](double excess) { return excess > 1; });

@@ -1,6 +1,8 @@
 #include "core/train/Criterion.h"
 
 #include "core/base/Error.h"
+#include "core/ops/MixedPrecision.h"
+#include "core/project/FloatMode.h"
 
 namespace backstep {
 
@@ -28,6 +30,9 @@ Project withCriterion(Project project, const TrainingOptions& options)
         Node* node = root.append(op, inputs, std::move(attributes));
         node->setName(fmt::format("criterion/{}", op));
         node->setProvenance({.modulePath = "criterion"});
+        // Autocast computes PyTorch's losses in float32.
+        if (floatModeOf(project).value_or(FloatMode()).isAutocast)
+            node->setAttribute(autocastAttribute, std::string(dtypeName(DType::Float32)));
         return node->output();
     };
     Value* loss = nullptr;

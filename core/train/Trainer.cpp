@@ -5,6 +5,7 @@
 #include "core/train/Criterion.h"
 #include "core/train/Data.h"
 #include "core/train/Digests.h"
+#include "core/train/Floats.h"
 #include "core/train/Optimizer.h"
 #include "core/train/Parameters.h"
 #include "core/train/ReplicaGroup.h"
@@ -57,7 +58,7 @@ TrainingOptions validated(TrainingOptions options)
 class Trainer::State {
 public:
     explicit State(Setup setup)
-        : original(std::move(setup.project)),
+        : original(withWeightsInTrainedType(std::move(setup.project))),
           options(validated(setup.state.options)),
           steps(setup.state.steps),
           seed(setup.state.seed.value_or(original.options.seed)),
@@ -91,7 +92,10 @@ public:
         }
         project.options.withRespectTo = trained;
         const NamedTensors constants = resolveConstants();
-        const auto program = std::make_shared<const Program>(buffers.graph(), project.options);
+        NamedTensors samples = batches.take(batches.rowsOf(steps));
+        samples.insert(samples.end(), constants.begin(), constants.end());
+        const auto program = std::make_shared<const Program>(
+            graphInFloatMode(project, buffers.graph(), samples, notices), project.options);
         m_group.emplace(replicas, program, project.options, constants, buffers.outputs());
         m_differences.reserve(trained.size());
         for (std::size_t index = 0; index < trained.size(); ++index)

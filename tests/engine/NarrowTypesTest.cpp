@@ -269,6 +269,14 @@ private slots:
             {"y is 10000", "They drift apart earlier", "underflows"});
     }
 
+    void aMaskStaysOneAfterAnUpcast()
+    {
+        verifySays(comparisonWithHalves(R"(
+            graph g(%x = [1.0, 2.0, 3.0], frozen param %mask = [0.0, 0.0, -3.4028235e38]) {
+                return mul(softmax(cast(add(%x, %mask), to=float32)), %x) })"),
+                   {"The runs agree"});
+    }
+
     void aMaskOfTheLowestNumberIsNoDifference()
     {
         const auto attending = [](std::string_view scores) {
