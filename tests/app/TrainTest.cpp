@@ -223,7 +223,8 @@ private slots:
         const QString data = digitsWith("label.npz", [](NamedTensors& arrays) {
             std::ranges::find(arrays, "labels", &NamedTensor::name)->tensor.writable<std::int64_t>()[2 * 32 + 30] = 12;
         });
-        const Outcome outcome = runOnRanks(2, trainDigits("--no-shuffle", data));
+        const Outcome outcome =
+            runOnRanks(2, trainDigits("--no-shuffle", data) + QStringList{"--out", file("failed.npz")});
         QCOMPARE(outcome.status, 2);
         QVERIFY2(outcome.err.contains("step 2") && outcome.err.contains("rank 1"), qPrintable(outcome.err));
         const Outcome early = runOnRanks(2, trainDigits("--devices cpu,abacus"));
