@@ -75,6 +75,8 @@ struct ModelDef {
     std::map<std::string, FunctionDef, std::less<>> functions;
     /// By the name of an initializer of the main graph, or of the result of a Constant.
     std::map<std::string, Role, std::less<>> roles;
+    /// The program that wrote the file.
+    std::string producer;
 };
 
 /// How deep subgraphs and function calls may nest.

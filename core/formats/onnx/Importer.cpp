@@ -2,6 +2,7 @@
 
 #include "core/base/Ascii.h"
 #include "core/formats/importing/Parameters.h"
+#include "core/formats/onnx/Conventions.h"
 #include "core/formats/onnx/Reader.h"
 #include "core/formats/onnx/Source.h"
 #include "core/formats/onnx/Standard.h"
@@ -393,7 +394,9 @@ std::unique_ptr<Graph> importOnnx(const Bytes& bytes, const std::filesystem::pat
 {
     const onnx::ModelDef model = onnx::readModel(bytes, path);
     onnx::SupportCheck(model).run();
-    return onnx::ModelLowering(model).run();
+    std::unique_ptr<Graph> graph = onnx::ModelLowering(model).run();
+    onnx::followProducer(*graph, model.producer);
+    return graph;
 }
 
 } // namespace backstep

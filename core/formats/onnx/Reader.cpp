@@ -115,6 +115,7 @@ public:
     ModelDef read(const ::onnx::ModelProto& proto)
     {
         ModelDef model{readGraph(proto.graph()), ownOpset(proto.opset_import(), 0)};
+        model.producer = proto.producer_name();
         for (const auto& function : proto.functions()) {
             const auto overload = newerField(function.unknown_fields(), functionOverloadField);
             model.functions[qualifiedName(function.domain(), function.name(), overload)] =

@@ -288,16 +288,11 @@ void Evaluator::writeTensor(int cell, Symbol value, const std::string& operation
     const Symbol before = m_heap.resolve(reference);
     m_heap.write(cell, std::move(value), writer);
     if (!m_isGradEnabled && !changesHeader(operation)) {
-        Symbol after = detached(m_heap.resolve(reference));
-        // Under no_grad the elements change and the history stays: add a zero that has the old gradient.
-        if (!m_heap.at(base).isBuffer && (!before.dtype || isFloat(*before.dtype))) {
-            const auto call = [&](const char* name, Symbols arguments) {
-                return aten::call(m_builder, {name, std::move(arguments)}).result;
-            };
-            const Symbol finite = call("where", {call("isfinite", {before}), before, call("zeros_like", {before})});
-            after = call("add", {after, call("sub", {finite, detached(finite)})});
-        }
-        m_heap.write(base, std::move(after), writer);
+        // Under no_grad the elements change and the history stays.
+        const bool hasHistory = !m_heap.at(base).isBuffer && (!before.dtype || isFloat(*before.dtype));
+        const Symbol after = m_heap.resolve(reference);
+        m_heap.write(base, hasHistory ? aten::writeThrough(m_builder, {"detach", {before}}, after) : detached(after),
+                     writer);
     }
     m_names.wish(m_heap.at(base).content.value, m_heap.at(base).name, Names::Strength::Variable, m_frame->moduleDepth);
 }

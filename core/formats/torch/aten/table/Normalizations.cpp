@@ -123,8 +123,11 @@ void addNormalizations(Table& table)
     table.add("instance_norm", operands + "use_input_stats (momentum) eps (cudnn_enabled)", instanceNormalized);
     table.add("layer_norm", "input normalized_shape weight:t=None bias:t=None eps=1e-05 (cudnn_enable=True)",
               [](const Arguments& a) { return layerNormalized(a, 1).front(); });
-    table.add("native_layer_norm", "input normalized_shape weight:t- bias:t- eps",
-              [](const Arguments& a) { return Symbol::ofTuple(layerNormalized(a, 3)); });
+    table.add("native_layer_norm", "input normalized_shape weight:t- bias:t- eps", [](const Arguments& a) {
+        // The statistics pass no gradient.
+        const Symbols results = layerNormalized(a, 3);
+        return tupleOf({results[0], a("detach", {results[1]}), a("detach", {results[2]})});
+    });
     table.add("rms_norm", "input normalized_shape weight:t=None eps:n=None", rmsNormalized);
     table.add("group_norm", "input num_groups weight:t=None bias:t=None eps=1e-05 (cudnn_enabled=True)",
               [](const Arguments& a) { return groupNormalized(a, "num_groups"); });
