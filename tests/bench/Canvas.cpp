@@ -131,7 +131,7 @@ double millisecondsOf(const std::function<void()>& action)
 
 void awaitPicture(GraphView& view)
 {
-    while (view.isLayingOut())
+    while (view.stage().isLayingOut())
         QCoreApplication::processEvents(QEventLoop::WaitForMoreEvents);
     view.repaint();
 }
@@ -152,7 +152,7 @@ double panningFrame(GraphView& view, int pixelsPerFrame, bool repaintsAll)
         times.push_back(millisecondsOf([&] {
             send(QEvent::MouseMove, Qt::NoButton);
             if (repaintsAll)
-                view.setFindings({});
+                view.overlay().setFindings({});
             view.repaint();
         }));
     }
@@ -180,7 +180,7 @@ private:
 void measure(const std::string& path, Report& report)
 {
     GraphView view;
-    view.setEditable(true);
+    view.commands().setEditable(true);
     view.resize(CanvasSize);
     view.show();
     QCoreApplication::processEvents();
@@ -197,21 +197,21 @@ void measure(const std::string& path, Report& report)
     const auto inference = std::make_shared<Inference>(inferTypes(*graph, {}, *createCpuDevice()));
     report.add("laid out again, with types and all open", millisecondsOf([&] {
                    view.setInference(inference);
-                   view.expandAll();
+                   view.expander().expandAll();
                    awaitPicture(view);
                }));
     const std::vector<Node*>& nodes = graph->root()->nodes();
     const Node& middle = **std::find_if(nodes.begin() + std::ssize(nodes) / 2, nodes.end(),
                                         [](const Node* node) { return node->op() == "tanh"; });
     for (const double zoom : {1.0, 0.4}) {
-        view.revealNode(middle.id());
-        view.setZoom(zoom);
+        view.selector().reveal({middle.id()});
+        view.camera().setZoom(zoom);
         report.add(fmt::format("panning at {}%", zoom * 100), panningFrame(view, 40, false), 16);
         report.add("  with every frame drawn whole", panningFrame(view, 40, true));
     }
-    view.fit();
+    view.camera().fit();
     report.add("panning, fitted", panningFrame(view, 3, false), 33);
-    view.fit();
+    view.camera().fit();
     report.add("  with every frame drawn whole", panningFrame(view, 3, true), 33);
 
     const Edited edited =

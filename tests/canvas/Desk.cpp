@@ -13,7 +13,7 @@ namespace backstep::test {
 Desk::Desk(std::shared_ptr<const Graph> graph) : history({.graph = std::move(graph)})
 {
     view.resize(1300, 760);
-    view.setEditable(true);
+    view.commands().setEditable(true);
     view.show();
     view.activateWindow();
     if (!QTest::qWaitForWindowActive(&view))
@@ -43,10 +43,10 @@ const Node& Desk::newest() const
     return *graph().node(m_created.nodes.at(0));
 }
 
-QMap<NodeId, QPoint> Desk::corners() const
+QMap<NodeId, QPoint> Desk::corners()
 {
     QMap<NodeId, QPoint> found;
-    const std::set<NodeId> hidden = view.hiddenNodes();
+    const std::set<NodeId> hidden = view.expander().hiddenNodes();
     forEachNode(*graph().root(), [&](const Node& each) {
         if (!hidden.contains(each.id()))
             found[each.id()] = view.nodeRect(each.id()).topLeft();
@@ -75,7 +75,7 @@ void Desk::show(const Created& created)
     static const std::shared_ptr<Device> host = createCpuDevice();
     view.setEditedGraph(history.project().graph, history.project().arrangement, created);
     view.setInference(std::make_shared<Inference>(inferTypes(graph(), {}, *host)));
-    if (!QTest::qWaitFor([this] { return !view.isLayingOut(); }, 60'000))
+    if (!QTest::qWaitFor([this] { return !view.stage().isLayingOut(); }, 60'000))
         fail("the layout never came");
 }
 
@@ -86,12 +86,12 @@ void Desk::apply(const Edit& edit)
         m_created = history.apply(edit);
     } catch (const Error& error) {
         refusal = error.what();
-        view.showRefusal(refusal);
+        view.editor().refuse(refusal);
         return;
     }
     show(m_created);
     if (!m_created.nodes.empty())
-        view.selectNodes(m_created.nodes);
+        view.selector().selectNodes(m_created.nodes);
 }
 
 void Desk::undo()

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/project/UndoHistory.h"
-#include "ui/canvas/GraphView.h"
+#include "tests/canvas/Locator.h"
 
 namespace backstep::test {
 
@@ -16,10 +16,10 @@ public:
     /// The node that the last edit made.
     const Node& newest() const;
     QRect rectOf(const char* name) const { return view.nodeRect(node(name).id()); }
-    QPoint input(const char* name, int position) const { return view.inputPoint({node(name).id(), position}); }
-    QPoint output(const char* name) const { return view.outputPoint(node(name).output()->id()); }
+    QPoint input(const char* name, int position) const { return places.inputPoint({node(name).id(), position}); }
+    QPoint output(const char* name) const { return places.outputPoint(node(name).output()->id()); }
     /// Of the nodes that have a box of their own.
-    QMap<NodeId, QPoint> corners() const;
+    QMap<NodeId, QPoint> corners();
     /// What the canvas says at the pointer.
     QString hint() const;
     bool shows(const QColor& color, const QPoint& near) const;
@@ -40,6 +40,7 @@ public:
 
     UndoHistory history;
     GraphView view;
+    Locator places{view};
     /// Why the last edit was refused, if it was.
     QString refusal;
 

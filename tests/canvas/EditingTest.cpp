@@ -63,19 +63,19 @@ private slots:
     void buildsNewtonsSquareRoot()
     {
         Desk desk;
-        desk.view.setZoom(1);
+        desk.view.camera().setZoom(1);
         desk.typeAt({110, 400}, "input x");
         desk.typeAt({300, 130}, "while");
         const auto block = [&](int index) { return desk.node("while").blocks()[index]; };
         const auto spot = [&](int index, int x, int y) {
-            return desk.view.blockRect(idOf(*block(index))).topLeft() + QPoint(x, y);
+            return desk.places.blockRect(idOf(*block(index))).topLeft() + QPoint(x, y);
         };
-        const auto guess = [&](int index) { return desk.view.outputPoint(block(index)->inputs()[0]->id()); };
-        const auto end = [&](int index) { return desk.view.inputPoint({block(index)->returnNode()->id(), 0}); };
-        const auto x = [&] { return desk.view.outputPoint(desk.value("x")); };
+        const auto guess = [&](int index) { return desk.places.outputPoint(block(index)->inputs()[0]->id()); };
+        const auto end = [&](int index) { return desk.places.inputPoint({block(index)->returnNode()->id(), 0}); };
+        const auto x = [&] { return desk.places.outputPoint(desk.value("x")); };
         desk.drag(x(), desk.input("while", 0));
         QTest::mouseDClick(desk.view.viewport(), Qt::LeftButton, {},
-                           desk.view.portRect(idOf(*block(1)), Side::Inputs, 0).center());
+                           desk.places.portRect(idOf(*block(1)), Side::Inputs, 0).center());
         desk.type("g");
         QCOMPARE(namesOf(desk.node("while").outputs()), "g.final");
 
@@ -99,8 +99,8 @@ private slots:
         desk.typeAt(desk.output("sub"), "abs");
         desk.typeAt(desk.output("abs"), "> 1e-5");
         desk.drag(desk.output("greater"), end(0));
-        desk.view.fit();
-        desk.drag(desk.output("while"), desk.view.adderPoint(rootBlock, Side::Outputs));
+        desk.view.camera().fit();
+        desk.drag(desk.output("while"), desk.places.adderPoint(rootBlock, Side::Outputs));
 
         Session session(desk.history.project().graph, {{"x", Tensor::scalar(2.0F)}}, createCpuDevice());
         session.move(Motion::Continue);
@@ -108,12 +108,12 @@ private slots:
                 1e-5);
 
         // Opened again, it looks as it was left.
-        desk.view.fit();
+        desk.view.camera().fit();
         const QMap<NodeId, QPoint> corners = desk.corners();
         desk.view.setGraph(desk.history.project().graph, desk.history.project().arrangement);
-        desk.view.fit();
+        desk.view.camera().fit();
         QCOMPARE(desk.corners(), corners);
-        desk.view.tidyUp();
+        desk.view.commands().tidyUp();
         QVERIFY(desk.history.project().arrangement.positions.empty());
     }
 
@@ -179,9 +179,9 @@ private slots:
             return enter.isAccepted() && QApplication::sendEvent(desk.view.viewport(), &event);
         };
         QVERIFY(!drop("text/uri-list", openSpace));
-        QVERIFY(drop(NodeMimeType, openSpace));
+        QVERIFY(drop(canvas::NodeMimeType, openSpace));
         QVERIFY(desk.rectOf("exp").contains(openSpace));
-        QVERIFY(drop(NodeMimeType, desk.view.wirePoint({desk.node("sub").id(), 1})));
+        QVERIFY(drop(canvas::NodeMimeType, desk.places.wirePoint({desk.node("sub").id(), 1})));
         QCOMPARE(desk.node("sub").input(1), desk.newest().output());
         QCOMPARE(namesOf(desk.newest().inputs()), "y");
     }
@@ -210,7 +210,7 @@ private slots:
         QCOMPARE(operandOf(desk, "tanh", 0), "y");
         QCOMPARE(operandOf(desk, "sub", 1), "missing");
         QVERIFY(desk.shows(Theme::colors().warning, desk.input("sub", 1)));
-        desk.drag(desk.input("sub", 1), desk.view.outputPoint(desk.value("x")));
+        desk.drag(desk.input("sub", 1), desk.places.outputPoint(desk.value("x")));
         QCOMPARE(operandOf(desk, "sub", 1), "x");
         desk.drag(desk.input("sub", 1), openSpace);
         QCOMPARE(operandOf(desk, "sub", 1), "missing");
@@ -218,7 +218,7 @@ private slots:
         desk.type("cos");
         QCOMPARE(desk.node("sub").input(1), desk.node("cos").output());
 
-        desk.click(desk.view.wirePoint({desk.node("sub").id(), 1}));
+        desk.click(desk.places.wirePoint({desk.node("sub").id(), 1}));
         QTest::keyClick(&desk.view, Qt::Key_Delete);
         QCOMPARE(operandOf(desk, "sub", 1), "missing");
     }
@@ -232,9 +232,9 @@ private slots:
         desk.click(desk.input("mul", 1));
         desk.type("y");
         QCOMPARE(operandOf(desk, "mul", 1), "y");
-        QVERIFY(desk.view.outputPoint(desk.value("w")).isNull());
+        QVERIFY(desk.places.outputPoint(desk.value("w")).isNull());
         QVERIFY(desk.choose(desk.rectOf("div").center(), "Show Operands as Nodes"));
-        desk.drag(desk.view.outputPoint(desk.value("w")), desk.input("mul", 1));
+        desk.drag(desk.places.outputPoint(desk.value("w")), desk.input("mul", 1));
         QCOMPARE(operandOf(desk, "mul", 1), "w");
     }
 
@@ -242,13 +242,13 @@ private slots:
     {
         for (const char* name : {"elman_rnn", "kalman_filter", "transformer_block"}) {
             Desk desk(programCase(name));
-            desk.view.expandAll();
-            desk.view.setZoom(1);
+            desk.view.expander().expandAll();
+            desk.view.camera().setZoom(1);
             for (const NodeId id : desk.corners().keys()) {
                 const Node& node = *desk.graph().node(id);
                 QList<QPoint> ports;
                 for (int position = 0; node.blocks().empty() && position < std::ssize(node.inputs()); ++position) {
-                    const QPoint port = desk.view.inputPoint({id, position});
+                    const QPoint port = desk.places.inputPoint({id, position});
                     QVERIFY2(desk.view.nodeRect(id).adjusted(-1, -1, 1, 1).contains(port) && !ports.contains(port),
                              node.name().c_str());
                     ports += port;
@@ -260,15 +260,15 @@ private slots:
     void whatIsMadeOrFoundDoesNotFoldAway()
     {
         Desk desk(trackerGraph());
-        desk.typeAt(desk.view.outputPoint(desk.value("xs")), "size");
+        desk.typeAt(desk.places.outputPoint(desk.value("xs")), "size");
         const NodeId size = desk.newest().id();
         desk.typeAt(desk.output("size"), "identity");
-        desk.view.clearSelection();
-        QVERIFY(!desk.view.hiddenNodes().contains(size));
+        desk.view.selector().clear();
+        QVERIFY(!desk.view.expander().hiddenNodes().contains(size));
 
-        QVERIFY(desk.view.hiddenNodes().contains(desk.node("count").id()));
-        desk.view.selectNode(desk.node("count").id());
-        QVERIFY(!desk.view.hiddenNodes().contains(desk.node("count").id()));
+        QVERIFY(desk.view.expander().hiddenNodes().contains(desk.node("count").id()));
+        desk.view.selector().selectNodes({desk.node("count").id()});
+        QVERIFY(!desk.view.expander().hiddenNodes().contains(desk.node("count").id()));
         QVERIFY(desk.view.rect().contains(desk.rectOf("count")));
     }
 
@@ -276,15 +276,15 @@ private slots:
     {
         Desk desk(trackerGraph());
         const BlockId predicate = idOf(*desk.node("steps").blocks()[0]);
-        QVERIFY(desk.view.blockRect(predicate).isNull());
+        QVERIFY(desk.places.blockRect(predicate).isNull());
         QTest::mouseDClick(desk.view.viewport(), Qt::LeftButton, {},
                            desk.rectOf("steps").bottomLeft() + QPoint(60, 12));
-        QVERIFY(desk.view.blockRect(predicate).contains(desk.rectOf("test")));
+        QVERIFY(desk.places.blockRect(predicate).contains(desk.rectOf("test")));
         desk.click(desk.input("test", 1));
         desk.type("2");
         QCOMPARE(operandOf(desk, "test", 1), "i64[]2");
         QVERIFY(desk.choose(desk.rectOf("steps").center(), "Close Predicate"));
-        QVERIFY(desk.view.blockRect(predicate).isNull());
+        QVERIFY(desk.places.blockRect(predicate).isNull());
     }
 
     void dropsANodeOntoAWire()
@@ -292,7 +292,7 @@ private slots:
         Desk desk(smallGraph());
         desk.typeAt(openSpace, "relu");
         const QRect upstream = desk.rectOf("tanh");
-        desk.carry(desk.rectOf("relu").center(), desk.view.wirePoint({desk.node("sub").id(), 0}));
+        desk.carry(desk.rectOf("relu").center(), desk.places.wirePoint({desk.node("sub").id(), 0}));
         desk.drop();
         QCOMPARE(operandOf(desk, "relu", 0), "b");
         QCOMPARE(desk.node("sub").input(0), desk.node("relu").output());
@@ -311,19 +311,19 @@ private slots:
             return std::vector{desk.node(one).id(), desk.node(other).id()};
         };
         desk.drag(desk.rectOf("mul").topLeft() + QPoint(-12, 2), desk.rectOf("sub").center());
-        QCOMPARE(desk.view.selectedNodes(), ids("mul", "sub"));
+        QCOMPARE(desk.view.selector().selectedNodes(), ids("mul", "sub"));
         desk.click(desk.rectOf("div").center(), Qt::ShiftModifier);
         desk.click(desk.rectOf("mul").center(), Qt::ControlModifier);
-        QCOMPARE(desk.view.selectedNodes(), ids("sub", "div"));
+        QCOMPARE(desk.view.selector().selectedNodes(), ids("sub", "div"));
 
         QMap<NodeId, QPoint> expected = desk.corners();
         const QMap<NodeId, QPoint> before = expected;
-        const QPoint step = (QPointF(0, 200) * desk.view.zoom()).toPoint();
+        const QPoint step = (QPointF(0, 200) * desk.view.camera().zoom()).toPoint();
         desk.drag(desk.rectOf("sub").center(), desk.rectOf("sub").center() + step);
         for (const NodeId id : ids("sub", "div"))
             expected[id] += step;
         QCOMPARE(desk.corners(), expected);
-        QCOMPARE(desk.view.selectedNodes(), ids("sub", "div"));
+        QCOMPARE(desk.view.selector().selectedNodes(), ids("sub", "div"));
         QCOMPARE(desk.history.project().arrangement.positions.size(), 2U);
         desk.undo();
         QCOMPARE(desk.corners(), before);
@@ -332,13 +332,13 @@ private slots:
     void framesGrowAndTakeNodesIn()
     {
         Desk desk(trackerGraph());
-        desk.view.setZoom(1);
+        desk.view.camera().setZoom(1);
         const BlockId body = idOf(bodyOf(desk, "steps"));
-        const QPoint below(desk.rectOf("sqrt").center().x(), desk.view.blockRect(body).bottom() + 50);
+        const QPoint below(desk.rectOf("sqrt").center().x(), desk.places.blockRect(body).bottom() + 50);
         desk.carry(desk.rectOf("sqrt").center(), below);
         desk.drop();
         QVERIFY(desk.rectOf("sqrt").contains(below));
-        QVERIFY(desk.view.blockRect(body).contains(desk.rectOf("sqrt")));
+        QVERIFY(desk.places.blockRect(body).contains(desk.rectOf("sqrt")));
 
         desk.typeAt({200, 60}, "exp");
         desk.drag(desk.rectOf("exp").center(), below - QPoint(300, 0));
@@ -357,7 +357,7 @@ private slots:
         desk.type("ling");
         QCOMPARE(desk.node("mulling").op(), "tanh");
         QTest::mouseDClick(desk.view.viewport(), Qt::LeftButton, {},
-                           desk.view.portRect(rootBlock, Side::Outputs, 0).center());
+                           desk.places.portRect(rootBlock, Side::Outputs, 0).center());
         desk.type("result");
         QCOMPARE(namesOf(desk.graph().root()->outputs()), "result a");
 
@@ -373,11 +373,11 @@ private slots:
         Desk desk(trackerGraph());
         const auto body = [&]() -> const Block& { return bodyOf(desk, "steps"); };
         const auto pill = [&](int position) {
-            return desk.view.portRect(idOf(body()), Side::Inputs, position).center();
+            return desk.places.portRect(idOf(body()), Side::Inputs, position).center();
         };
-        desk.drag(desk.view.outputPoint(desk.value("xs")), desk.view.adderPoint(idOf(body()), Side::Inputs));
+        desk.drag(desk.places.outputPoint(desk.value("xs")), desk.places.adderPoint(idOf(body()), Side::Inputs));
         QCOMPARE(operandOf(desk, "steps", 3), "xs");
-        desk.drag(desk.output("sqrt"), desk.view.adderPoint(idOf(body()), Side::Outputs));
+        desk.drag(desk.output("sqrt"), desk.places.adderPoint(idOf(body()), Side::Outputs));
         QCOMPARE(body().outputs().at(4), desk.node("sqrt").output());
 
         const ValueId moved = body().inputs()[3]->id();
@@ -397,14 +397,14 @@ private slots:
     {
         Desk desk(smallGraph());
         const auto pill = [&](Side side, int position) {
-            return desk.view.portRect(rootBlock, side, position).center();
+            return desk.places.portRect(rootBlock, side, position).center();
         };
-        desk.drag(desk.output("sub"), desk.view.adderPoint(rootBlock, Side::Outputs));
+        desk.drag(desk.output("sub"), desk.places.adderPoint(rootBlock, Side::Outputs));
         desk.drag(pill(Side::Outputs, 2), pill(Side::Outputs, 0));
         QCOMPARE(namesOf(desk.graph().root()->outputs()), "c d a");
         desk.drag(pill(Side::Inputs, 0), pill(Side::Inputs, 1));
         QCOMPARE(namesOf(desk.graph().root()->inputs()), "y x w");
-        desk.drag(desk.input("mul", 1), desk.view.adderPoint(rootBlock, Side::Inputs));
+        desk.drag(desk.input("mul", 1), desk.places.adderPoint(rootBlock, Side::Inputs));
         QCOMPARE(desk.node("mul").input(1), desk.graph().root()->inputs().at(3));
     }
 
@@ -413,7 +413,7 @@ private slots:
         Desk desk(trackerGraph());
         std::map<Anchor, bool> expanded;
         connect(&desk.view, &GraphView::expansionChanged, [&](const auto& now) { expanded = now; });
-        desk.view.expandAll();
+        desk.view.expander().expandAll();
         QPoint header = desk.rectOf("mixed").center();
         while (header.y() > 0 && !desk.choose(header, "Collapse"))
             header.ry() -= 10;
@@ -421,10 +421,10 @@ private slots:
         QSignalSpy selected(&desk.view, &GraphView::nodeSelected);
         desk.click(desk.rectOf("gate").center());
         QCOMPARE(selected.takeLast()[0].toInt(), desk.node("new").id());
-        QCOMPARE(desk.view.selectedNodes().size(), 4U);
-        desk.view.setZoom(0.5);
-        desk.view.selectNode(desk.node("sum").id());
-        const double zoom = desk.view.zoom();
+        QCOMPARE(desk.view.selector().selectedNodes().size(), 4U);
+        desk.view.camera().setZoom(0.5);
+        desk.view.selector().selectNodes({desk.node("sum").id()});
+        const double zoom = desk.view.camera().zoom();
         const QMap<NodeId, QPoint> before = desk.corners();
 
         // The group is known by its first node.
@@ -435,8 +435,8 @@ private slots:
         desk.undo();
         desk.apply(edits::connect(desk.value("x"), {desk.node("sub").id(), 1}));
         QCOMPARE(desk.corners(), before);
-        QCOMPARE(desk.view.zoom(), zoom);
-        QCOMPARE(desk.view.selectedNode(), desk.node("sum").id());
+        QCOMPARE(desk.view.camera().zoom(), zoom);
+        QCOMPARE(desk.view.selector().selectedNode(), desk.node("sum").id());
 
         desk.view.setGraph(trackerGraph(), {.expanded = expanded});
         QCOMPARE(desk.rectOf("gate"), desk.rectOf("push"));
@@ -457,7 +457,7 @@ private slots:
         Desk desk(smallGraph());
         connect(&desk.view, &GraphView::contextMenuOpening, [&](QMenu* menu) {
             menu->addAction("Paste", [&] {
-                const GraphView::Spot spot = desk.view.insertionSpot();
+                const canvas::Destination spot = desk.view.commands().insertionSpot();
                 desk.apply(edits::placedAt(edits::addNode(spot.block, "sin"), spot.position));
             });
         });
@@ -475,12 +475,12 @@ private slots:
             Desk desk(round % 2 == 0 ? trackerGraph() : smallGraph());
             const auto somewhere = [&] {
                 const NodeId node = below(desk.graph().nodeIdLimit());
-                const std::array points{desk.view.inputPoint({node, below(2)}),
-                                        desk.view.wirePoint({node, 0}),
-                                        desk.view.outputPoint(below(desk.graph().valueIdLimit())),
+                const std::array points{desk.places.inputPoint({node, below(2)}),
+                                        desk.places.wirePoint({node, 0}),
+                                        desk.places.outputPoint(below(desk.graph().valueIdLimit())),
                                         desk.view.nodeRect(node).center(),
-                                        desk.view.portRect(node, Side::Inputs, 0).center(),
-                                        desk.view.adderPoint(node, Side::Outputs)};
+                                        desk.places.portRect(node, Side::Inputs, 0).center(),
+                                        desk.places.adderPoint(node, Side::Outputs)};
                 const QPoint point = points.at(below(points.size()));
                 return point.isNull() || !desk.view.rect().contains(point) ? QPoint(20 + below(1200), 40 + below(700))
                                                                            : point;
@@ -502,7 +502,7 @@ private slots:
                 QTest::keyClick(QApplication::focusWidget(), desk.view.hasFocus() ? Qt::Key_Home : Qt::Key_Escape);
                 desk.view.grab({0, 0, 8, 8});
                 for (const NodeId id : desk.corners().keys())
-                    QVERIFY(desk.view.enteredFrame() || !desk.view.nodeRect(id).isNull());
+                    QVERIFY(desk.view.expander().enteredFrame() || !desk.view.nodeRect(id).isNull());
             }
         }
     }
@@ -518,26 +518,26 @@ private slots:
         QSignalSpy laidOut(&desk.view, &GraphView::laidOut);
         desk.view.setGraph(randomGraph(random, 1400));
         desk.view.setGraph(graph);
-        desk.view.selectNode(deep->id());
-        QVERIFY(desk.view.isLayingOut());
+        desk.view.selector().selectNodes({deep->id()});
+        QVERIFY(desk.view.stage().isLayingOut());
         desk.typeAt(openSpace, "tanh");
         QVERIFY(laidOut.wait(60'000));
         QCOMPARE(laidOut.size(), 1);
         QVERIFY(!desk.history.canUndo());
         QVERIFY(desk.view.rect().contains(desk.view.nodeRect(deep->id())));
-        QVERIFY(!desk.view.outputPoint(deep->output()->id()).isNull());
+        QVERIFY(!desk.places.outputPoint(deep->output()->id()).isNull());
     }
 
     void panningShowsWhatRepaintingWould()
     {
         Desk desk(programCase("kalman_filter"));
-        desk.view.setZoom(1.3);
+        desk.view.camera().setZoom(1.3);
         desk.view.grab();
         QTest::mousePress(desk.view.viewport(), Qt::MiddleButton, {}, {600, 300});
         desk.moveTo({437, 391});
         QTest::mouseRelease(desk.view.viewport(), Qt::MiddleButton, {}, {437, 391});
         const QImage panned = desk.view.viewport()->grab().toImage();
-        desk.view.setFindings({});
+        desk.view.overlay().setFindings({});
         const QImage repainted = desk.view.viewport()->grab().toImage();
         int differing = 0;
         for (int y = 0; y < panned.height(); ++y) {

@@ -33,7 +33,7 @@ class GraphViewTest : public QObject {
         Snapshot snapshot{.position = positionAfter(*m_graph->findNode(name), Dims{1}, pass),
                           .stop = {StopReason::Arrived}};
         snapshot.values[m_graph->findValue("xs")->id()] = {};
-        m_view->setSnapshot(std::make_shared<Snapshot>(snapshot));
+        m_view->overlay().setSnapshot(std::make_shared<Snapshot>(snapshot));
     }
 
     bool shows(const QColor& color, const QRect& area) const
@@ -67,9 +67,9 @@ private slots:
         for (const char* name : {"elman_rnn", "adaptive_computation", "rk4_neural_ode", "transformer_block"}) {
             const auto graph = programCase(name);
             m_view->setGraph(graph);
-            QVERIFY2(m_view->zoom() >= 0.65, name);
+            QVERIFY2(m_view->camera().zoom() >= 0.65, name);
             forEachNode(*graph->root(), [&](const Node& node) {
-                QVERIFY(m_view->hiddenNodes().contains(node.id()) ||
+                QVERIFY(m_view->expander().hiddenNodes().contains(node.id()) ||
                         m_view->rect().contains(m_view->nodeRect(node.id())));
             });
         }
@@ -78,10 +78,10 @@ private slots:
     void theMinimapCoversNoRevealedNode()
     {
         m_view->resize(630, 340);
-        m_view->setZoom(1);
+        m_view->camera().setZoom(1);
         const auto* minimap = m_view->findChild<QWidget*>("minimap");
         for (const char* name : {"frame", "sum", "sqrt", "sub", "frame", "sqrt"}) {
-            m_view->revealNode(id(name));
+            m_view->selector().reveal({id(name)});
             QVERIFY2(minimap->isVisible() && isInView(name) && !minimap->geometry().intersects(rectOf(name)), name);
         }
     }
@@ -92,15 +92,15 @@ private slots:
         QVERIFY(!minimap->isVisible());
         std::mt19937 random(4);
         m_view->setGraph(randomGraph(random, 1000));
-        m_view->expandAll();
-        QTRY_VERIFY_WITH_TIMEOUT(!m_view->isLayingOut(), 60'000);
-        QVERIFY(m_view->zoom() >= 0.8);
+        m_view->expander().expandAll();
+        QTRY_VERIFY_WITH_TIMEOUT(!m_view->stage().isLayingOut(), 60'000);
+        QVERIFY(m_view->camera().zoom() >= 0.8);
         QVERIFY(minimap->isVisible());
-        const QPointF before = m_view->mapToScene({});
+        const QPointF before = m_view->camera().toScene({});
         QTest::mouseClick(minimap, Qt::LeftButton);
-        QVERIFY(m_view->mapToScene({}).x() > before.x() + 1000);
+        QVERIFY(m_view->camera().toScene({}).x() > before.x() + 1000);
         QTest::keyClick(m_view.get(), Qt::Key_F);
-        QVERIFY(m_view->zoom() < 0.25);
+        QVERIFY(m_view->camera().zoom() < 0.25);
         QVERIFY(shows(Theme::colors().faintText, m_view->rect()));
     }
 
@@ -111,15 +111,15 @@ private slots:
         QSignalSpy cleared(m_view.get(), &GraphView::selectionCleared);
         click(rectOf("sqrt").center());
         QCOMPARE(nodes.takeFirst()[0].toInt(), id("sqrt"));
-        QCOMPARE(m_view->selectedValue(), m_graph->findValue("distance")->id());
+        QCOMPARE(m_view->selector().selectedValue(), m_graph->findValue("distance")->id());
 
         click({rectOf("frame").left() - 9, rectOf("frame").center().y()});
         QCOMPARE(values.takeFirst()[0].toInt(), m_graph->findValue("xs")->id());
-        QVERIFY(!m_view->selectedNode());
+        QVERIFY(!m_view->selector().selectedNode());
 
         click({990, 40});
         QCOMPARE(cleared.size(), 1);
-        m_view->selectNode(id("sum"));
+        m_view->selector().selectNodes({id("sum")});
         QVERIFY(nodes.isEmpty());
     }
 
@@ -129,7 +129,7 @@ private slots:
         click(rectOf("sqrt").topRight() + QPoint(-2, 2));
         QCOMPARE(toggled.takeFirst()[0].toInt(), id("sqrt"));
         QVERIFY(!shows(Theme::colors().nonFinite, rectOf("sqrt")));
-        m_view->setBreakpoints({id("sqrt")});
+        m_view->overlay().setBreakpoints({id("sqrt")});
         QVERIFY(shows(Theme::colors().nonFinite, rectOf("sqrt")));
     }
 
@@ -150,10 +150,10 @@ private slots:
     void theWheelZoomsAtThePointer()
     {
         const QPoint pointer = rectOf("sqrt").center();
-        const double before = m_view->zoom();
+        const double before = m_view->camera().zoom();
         QWheelEvent event(pointer, {}, {}, {0, 360}, {}, {}, Qt::NoScrollPhase, false);
         QApplication::sendEvent(m_view->viewport(), &event);
-        QVERIFY(m_view->zoom() > 1.4 * before);
+        QVERIFY(m_view->camera().zoom() > 1.4 * before);
         QVERIFY((rectOf("sqrt").center() - pointer).manhattanLength() <= 4);
     }
 
@@ -166,24 +166,24 @@ private slots:
         drag(Qt::LeftButton, start + QPoint(-50, 30), start);
         QTest::keyRelease(m_view.get(), Qt::Key_Space);
         QCOMPARE(rectOf("sqrt").center(), start);
-        QVERIFY(!m_view->selectedNode());
+        QVERIFY(!m_view->selector().selectedNode());
     }
 
     void arrowsMoveTheSelection()
     {
-        m_view->selectNode(id("square"));
+        m_view->selector().selectNodes({id("square")});
         const bool isStacked = rectOf("sum").left() == rectOf("square").left();
         QTest::keyClick(m_view.get(), isStacked ? Qt::Key_Down : Qt::Key_Right);
-        QCOMPARE(m_view->selectedNode(), id("sum"));
+        QCOMPARE(m_view->selector().selectedNode(), id("sum"));
         QTest::keyClick(m_view.get(), isStacked ? Qt::Key_Up : Qt::Key_Left);
-        QCOMPARE(m_view->selectedNode(), id("square"));
+        QCOMPARE(m_view->selector().selectedNode(), id("square"));
         QTest::keyClick(m_view.get(), Qt::Key_Escape);
-        QVERIFY(!m_view->selectedNode());
+        QVERIFY(!m_view->selector().selectedNode());
     }
 
     void framesCollapseInPlaceAndOpenForASelection()
     {
-        m_view->setZoom(0.9);
+        m_view->camera().setZoom(0.9);
         const QPoint corner = rectOf("steps").topLeft();
         click(corner + QPoint(13, 14));
         QCOMPARE(rectOf("sqrt"), rectOf("steps"));
@@ -191,10 +191,10 @@ private slots:
         doubleClick(rectOf("steps").center());
         QVERIFY(rectOf("sqrt") != rectOf("steps"));
 
-        m_view->selectNode(id("steps"));
+        m_view->selector().selectNodes({id("steps")});
         QTest::keyClick(m_view.get(), Qt::Key_Return);
         QCOMPARE(rectOf("gate"), rectOf("steps"));
-        m_view->selectNode(id("gate"));
+        m_view->selector().selectNodes({id("gate")});
         QVERIFY(rectOf("gate") != rectOf("push"));
         QVERIFY(isInView("gate"));
     }
@@ -202,17 +202,17 @@ private slots:
     void aFrameIsEnteredAndLeft()
     {
         doubleClick(rectOf("steps").center());
-        QCOMPARE(m_view->enteredFrame(), id("steps"));
+        QCOMPARE(m_view->expander().enteredFrame(), id("steps"));
         QTest::mouseClick(m_view->findChild<QWidget*>("breadcrumb"), Qt::LeftButton, {}, {15, 10});
-        QVERIFY(!m_view->enteredFrame());
-        m_view->enter(id("steps"));
+        QVERIFY(!m_view->expander().enteredFrame());
+        m_view->expander().enter(id("steps"));
         QTest::keyClick(m_view.get(), Qt::Key_Backspace);
-        QVERIFY(!m_view->enteredFrame());
+        QVERIFY(!m_view->expander().enteredFrame());
     }
 
     void theCurrentNodeIsLitAndKeptInView()
     {
-        m_view->setZoom(3);
+        m_view->camera().setZoom(3);
         QVERIFY(!isInView("add"));
         pauseAfter("add", Pass::Backward);
         QVERIFY(isInView("add"));
@@ -226,11 +226,11 @@ private slots:
     {
         QSignalSpy changes(m_view.get(), &GraphView::hiddenNodesChanged);
         for (const char* name : {"shape", "length", "test", "count"})
-            QVERIFY2(m_view->hiddenNodes().contains(id(name)), name);
-        QVERIFY(!m_view->hiddenNodes().contains(id("gate")));
-        m_view->setShapeArithmeticShown(true);
+            QVERIFY2(m_view->expander().hiddenNodes().contains(id(name)), name);
+        QVERIFY(!m_view->expander().hiddenNodes().contains(id("gate")));
+        m_view->expander().setShapeArithmeticShown(true);
         QCOMPARE(changes.size(), 1);
-        QVERIFY(!m_view->hiddenNodes().contains(id("count")));
+        QVERIFY(!m_view->expander().hiddenNodes().contains(id("count")));
     }
 
     void toolTipsShowNamesLiterally()
@@ -255,12 +255,12 @@ private slots:
     void isQuietWithNoGraph()
     {
         m_view->setGraph(nullptr);
-        m_view->selectNode(3);
-        m_view->expandAll();
-        m_view->fit();
+        m_view->selector().selectNodes({3});
+        m_view->expander().expandAll();
+        m_view->camera().fit();
         click({500, 300});
         QTest::keyClick(m_view.get(), Qt::Key_Right);
-        QVERIFY(!m_view->selectedNode());
+        QVERIFY(!m_view->selector().selectedNode());
         QVERIFY(shows(Theme::colors().canvas, {500, 300, 1, 1}));
     }
 };

@@ -1,6 +1,6 @@
 #include "core/ir/Text.h"
 #include "tests/window/User.h"
-#include "ui/canvas/GraphView.h"
+#include "tests/canvas/Locator.h"
 #include "ui/editing/TextDialog.h"
 #include "ui/plots/NormPlot.h"
 #include "ui/source/CodeView.h"
@@ -45,12 +45,12 @@ private slots:
         const auto typeAt = [&](const QPoint& point, const QString& text) {
             user.pointAt(point);
             user.type(text);
-            const NodeId made = canvas.selectedNode().value_or(0);
+            const NodeId made = canvas.selector().selectedNode().value_or(0);
             user.press({"Ctrl+0"});
             return made;
         };
         const auto wire = [&](ValueId value, InputPort port) {
-            user.drag(canvas.outputPoint(value), canvas.inputPoint(port));
+            user.drag(Locator(canvas).outputPoint(value), Locator(canvas).inputPoint(port));
             user.press({"Ctrl+0"});
         };
         const auto resultOf = [&](NodeId node, int position = 0) {
@@ -61,18 +61,18 @@ private slots:
         user.setProperty("value", "[2, 9, 100]");
         const ValueId a = user.valueId("a");
         user.click(*canvas.viewport(), {30, 60});
-        const NodeId loop = typeAt(canvas.outputPoint(a), "while 12");
+        const NodeId loop = typeAt(Locator(canvas).outputPoint(a), "while 12");
         const auto body = [&] { return user.graph().node(loop)->blocks().back(); };
         const ValueId x = body()->inputs().at(1)->id();
-        const NodeId quotient = typeAt(canvas.blockRect(idOf(*body())).center(), "div");
+        const NodeId quotient = typeAt(Locator(canvas).blockRect(idOf(*body())).center(), "div");
         wire(a, {quotient, 0});
         wire(x, {quotient, 1});
-        const NodeId sum = typeAt(canvas.outputPoint(resultOf(quotient)), "add");
+        const NodeId sum = typeAt(Locator(canvas).outputPoint(resultOf(quotient)), "add");
         wire(x, {sum, 1});
-        const NodeId mean = typeAt(canvas.outputPoint(resultOf(sum)), "mul 0.5");
+        const NodeId mean = typeAt(Locator(canvas).outputPoint(resultOf(sum)), "mul 0.5");
         wire(resultOf(mean), {body()->returnNode()->id(), 1});
         const QString root = QString::fromStdString(user.graph().value(resultOf(loop, 1))->name());
-        typeAt(canvas.outputPoint(resultOf(loop, 1)), "output");
+        typeAt(Locator(canvas).outputPoint(resultOf(loop, 1)), "output");
 
         const auto results = [&] {
             const std::vector<double> slopes = user.gradientOf("a");
@@ -193,7 +193,7 @@ private slots:
         QCOMPARE(user.notice("error") + user.notice("notes"), "");
         QVERIFY2(user.status().contains("1 problem"), qPrintable(user.status()));
         user.click(*user.find<QFrame>("problems").findChild<QAbstractButton*>());
-        QCOMPARE(user.canvas().selectedNode(), user.nodeId("flop"));
+        QCOMPARE(user.canvas().selector().selectedNode(), user.nodeId("flop"));
 
         user.setProperty("x", "[1, 2");
         QVERIFY(user.find<QLabel>("mistake", "inspector").isVisible());

@@ -38,11 +38,11 @@ private slots:
         for (const char* line : {"break flop if trip == 2", "watch flipped"})
             user.command(line);
         user.choose("lossChooser", "half");
-        user.canvas().fit();
+        user.canvas().camera().fit();
         const QPoint held = user.canvas().nodeRect(user.nodeId("half")).center();
         user.drag(held, held + QPoint(0, 90));
         const auto drop = [&] {
-            user.canvas().setZoom(1);
+            user.canvas().camera().setZoom(1);
             return user.canvas().nodeRect(user.nodeId("half")).y() - user.canvas().nodeRect(user.nodeId("loss")).y();
         };
         const int dropBefore = drop();

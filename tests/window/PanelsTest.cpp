@@ -115,7 +115,7 @@ private slots:
         QVERIFY(card.findChild<QLabel*>()->text().contains("sqrt"));
         user.click(*card.findChild<QToolButton*>());
         QCOMPARE(user.place(), "backward 13 sqrt");
-        QCOMPARE(user.window().workbench().canvas().selectedNode(), user.nodeId("sqrt"));
+        QCOMPARE(user.window().workbench().canvas().selector().selectedNode(), user.nodeId("sqrt"));
         QCOMPARE(user.inspected(), std::vector{std::numeric_limits<double>::infinity()});
 
         const ui::PlotData& plotted = user.find<ui::NormPlot>({}, "gradients").plotData();
@@ -148,15 +148,15 @@ private slots:
     {
         User user(windowModel("growth"));
         auto& outline = user.find<ui::Outline>();
-        const GraphView& canvas = user.window().workbench().canvas();
+        GraphView& canvas = user.window().workbench().canvas();
         user.click(*outline.viewport(), outline.visualItemRect(outline.itemOf(user.nodeId("flip"))).center());
-        QCOMPARE(canvas.selectedNode(), user.nodeId("flip"));
+        QCOMPARE(canvas.selector().selectedNode(), user.nodeId("flip"));
         QCOMPARE(user.find<QLabel>("title").text(), "flip");
         user.clickOnCanvas("grow");
         QVERIFY(outline.itemOf(user.nodeId("grow"))->isSelected());
 
         user.search("flop");
-        QCOMPARE(canvas.selectedNode(), user.nodeId("flop"));
+        QCOMPARE(canvas.selector().selectedNode(), user.nodeId("flop"));
         user.search("run to");
         QCOMPARE(user.place(), "forward 0 flop");
     }

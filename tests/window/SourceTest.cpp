@@ -59,7 +59,7 @@ private slots:
         openWithSources(user);
         QVERIFY(sourceView(user).toPlainText().startsWith("def forward"));
         clickLine(user, 4);
-        QCOMPARE(user.canvas().selectedNode(), user.nodeId("loss"));
+        QCOMPARE(user.canvas().selector().selectedNode(), user.nodeId("loss"));
         clickLine(user, 4, true);
         QCOMPARE(sourceView(user).marks().breakpoints, std::set{4});
         user.press({"F5"});
@@ -73,7 +73,7 @@ private slots:
         QCOMPARE(sourceView(user).marks().selected, 2);
         clickLine(user, 2, true);
         clickLine(user, 3);
-        QVERIFY(std::ranges::is_permutation(user.canvas().selectedNodes(),
+        QVERIFY(std::ranges::is_permutation(user.canvas().selector().selectedNodes(),
                                             std::vector{user.nodeId("flip"), user.nodeId("flop")}));
         user.press({"F5"});
         QCOMPARE(user.place(), "backward 9 grow");

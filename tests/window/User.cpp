@@ -88,7 +88,7 @@ void User::relaunch()
 void User::settle()
 {
     const auto isSettled = [this] {
-        return workspace().isIdle() && m_window->files().isIdle() && !canvas().isLayingOut();
+        return workspace().isIdle() && m_window->files().isIdle() && !canvas().stage().isLayingOut();
     };
     do {
         if (!QTest::qWaitFor(isSettled, 120'000))
@@ -143,7 +143,7 @@ void User::clickRow(QTreeWidget& list, int row, int column)
 
 void User::clickOnCanvas(const std::string& nodeName)
 {
-    canvas().fit();
+    canvas().camera().fit();
     click(*canvas().viewport(), canvas().nodeRect(nodeId(nodeName)).center());
 }
 

@@ -20,8 +20,8 @@ EditActions::EditActions(Editor& editor, GraphView& canvas, QMenu& menu)
     menu.addSeparator();
     addClipboardActions();
     menu.addSeparator();
-    add(menu, tr("Add a Node…"), {"Ctrl+Space"}, Need::Model, [this] { m_canvas.promptForNode(); });
-    m_localActions << add(menu, tr("Rename"), {"F2"}, Need::Anything, [this] { m_canvas.renameSelection(); });
+    add(menu, tr("Add a Node…"), {"Ctrl+Space"}, Need::Model, [this] { m_canvas.commands().promptForNode(); });
+    m_localActions << add(menu, tr("Rename"), {"F2"}, Need::Anything, [this] { m_canvas.commands().renameSelection(); });
     m_contextActions << nullptr << add(menu, tr("Mark as Output"), {"Ctrl+Shift+O"}, Need::Value, [this] {
         m_editor.attempt(edits::markOutput(selectedValue().value_or(0)));
     }) << add(menu, tr("Mark as Loss"), {"Ctrl+Shift+L"}, Need::Value, [this] {
@@ -30,7 +30,7 @@ EditActions::EditActions(Editor& editor, GraphView& canvas, QMenu& menu)
     menu.addSeparator();
     addBlockActions();
     menu.addSeparator();
-    add(menu, tr("Tidy Up the Layout"), {}, Need::Model, [this] { m_canvas.tidyUp(); });
+    add(menu, tr("Tidy Up the Layout"), {}, Need::Model, [this] { m_canvas.commands().tidyUp(); });
 
     for (QAction* action : m_localActions)
         action->setShortcutContext(Qt::WidgetWithChildrenShortcut);
@@ -67,10 +67,10 @@ void EditActions::addClipboardActions()
                    << add(m_menu, tr("Duplicate"), {"Ctrl+Shift+D"}, Need::Nodes,
                           [this] { m_editor.attempt(edits::duplicate(selectedNodes())); });
     m_localActions << add(m_menu, tr("Delete"), {"Del"}, Need::Anything, [this] {
-        m_canvas.removeSelection();
-    }) << add(m_menu, tr("Delete and Heal"), {"Shift+Del"}, Need::Nodes, [this] { m_canvas.removeSelection(true); });
+        m_canvas.commands().removeSelection();
+    }) << add(m_menu, tr("Delete and Heal"), {"Shift+Del"}, Need::Nodes, [this] { m_canvas.commands().removeSelection(true); });
     m_contextActions << nullptr << m_localActions;
-    m_localActions << add(m_menu, tr("Select All"), {"Ctrl+A"}, Need::Model, [this] { m_canvas.selectAll(); });
+    m_localActions << add(m_menu, tr("Select All"), {"Ctrl+A"}, Need::Model, [this] { m_canvas.commands().selectAll(); });
 }
 
 void EditActions::addBlockActions()
@@ -118,7 +118,7 @@ std::optional<NodeId> EditActions::frameInQuestion() const
 {
     const std::optional<NodeId>& node = m_workspace.selection().node;
     if (!node)
-        return m_canvas.enteredFrame();
+        return m_canvas.expander().enteredFrame();
     const Node* frame = selectedFrame() ? selectedFrame() : m_workspace.graph()->node(*node)->block()->owner();
     return frame ? std::optional(frame->id()) : std::nullopt;
 }
@@ -147,14 +147,14 @@ bool EditActions::copy()
             QString::fromStdString(copyAsText(*m_workspace.graph(), selectedNodes())));
         return true;
     } catch (const Error& error) {
-        m_canvas.showRefusal(error.what());
+        m_canvas.editor().refuse(error.what());
         return false;
     }
 }
 
 void EditActions::paste()
 {
-    const GraphView::Spot spot = m_canvas.insertionSpot();
+    const canvas::Destination spot = m_canvas.commands().insertionSpot();
     m_editor.attempt(
         edits::placedAt(edits::paste(spot.block, QGuiApplication::clipboard()->text().toStdString()), spot.position));
 }

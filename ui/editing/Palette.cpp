@@ -17,12 +17,12 @@ constexpr int operatorHelpRole = Qt::UserRole;
 
 class OperatorTree : public QTreeWidget {
 protected:
-    QStringList mimeTypes() const override { return {NodeMimeType}; }
+    QStringList mimeTypes() const override { return {canvas::NodeMimeType}; }
 
     QMimeData* mimeData(const QList<QTreeWidgetItem*>& items) const override
     {
         auto* dragged = new QMimeData;
-        dragged->setData(NodeMimeType, items.front()->text(0).toUtf8());
+        dragged->setData(canvas::NodeMimeType, items.front()->text(0).toUtf8());
         return dragged;
     }
 };

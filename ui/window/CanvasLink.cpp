@@ -12,19 +12,19 @@ void showSelectionOn(GraphView& canvas, const Selection& selection)
         // The canvas takes the last for the main one.
         std::vector<NodeId> nodes = selection.others;
         nodes.push_back(*selection.node);
-        if (!std::ranges::is_permutation(nodes, canvas.selectedNodes()))
-            canvas.selectNodes(nodes);
+        if (!std::ranges::is_permutation(nodes, canvas.selector().selectedNodes()))
+            canvas.selector().selectNodes(nodes);
     } else if (!selection.value) {
-        canvas.clearSelection();
-    } else if (canvas.selectedNode() || selection.value != canvas.selectedValue()) {
-        canvas.selectValue(*selection.value);
+        canvas.selector().clear();
+    } else if (canvas.selector().selectedNode() || selection.value != canvas.selector().selectedValue()) {
+        canvas.selector().selectValue(*selection.value);
     }
 }
 
 void linkSelection(GraphView& canvas, Workspace& workspace)
 {
     QObject::connect(&canvas, &GraphView::nodeSelected, &workspace, [&](NodeId node) {
-        Selection selection{.node = node, .others = canvas.selectedNodes()};
+        Selection selection{.node = node, .others = canvas.selector().selectedNodes()};
         std::erase(selection.others, node);
         workspace.select(selection);
     });
@@ -41,15 +41,15 @@ void linkRun(GraphView& canvas, Workspace& workspace)
     QObject::connect(&canvas, &GraphView::watchRequested, &workspace, &Workspace::toggleWatch);
     QObject::connect(&canvas, &GraphView::runToRequested, &workspace, &Workspace::runTo);
     QObject::connect(&canvas, &GraphView::hiddenNodesChanged, &workspace,
-                     [&] { workspace.setSkippedNodes(canvas.hiddenNodes()); });
+                     [&] { workspace.setSkippedNodes(canvas.expander().hiddenNodes()); });
     QObject::connect(&workspace, &Workspace::preparationChanged, &canvas,
                      [&] { canvas.setInference(workspace.preparation().inference); });
     QObject::connect(&workspace, &Workspace::diagnosisChanged, &canvas,
-                     [&] { canvas.setFindings(workspace.faults()); });
+                     [&] { canvas.overlay().setFindings(workspace.faults()); });
     QObject::connect(&workspace, &Workspace::stateChanged, &canvas, [&] {
-        canvas.setSnapshot(workspace.state().snapshot);
-        canvas.setBreakpoints(workspace.state().breakpointNodes());
-        canvas.setFindings(workspace.faults());
+        canvas.overlay().setSnapshot(workspace.state().snapshot);
+        canvas.overlay().setBreakpoints(workspace.state().breakpointNodes());
+        canvas.overlay().setFindings(workspace.faults());
     });
 }
 
@@ -57,12 +57,12 @@ void linkRun(GraphView& canvas, Workspace& workspace)
 
 void linkCanvas(GraphView& canvas, Editor& editor)
 {
-    canvas.setEditable(true);
+    canvas.commands().setEditable(true);
     linkSelection(canvas, editor.workspace());
     linkRun(canvas, editor.workspace());
     QObject::connect(&canvas, &GraphView::editRequested, &editor, &Editor::attempt);
     QObject::connect(&canvas, &GraphView::expansionChanged, &editor, &Editor::setExpanded);
-    QObject::connect(&editor, &Editor::refused, &canvas, &GraphView::showRefusal);
+    QObject::connect(&editor, &Editor::refused, &canvas, [&](const QString& reason) { canvas.editor().refuse(reason); });
     QObject::connect(&editor, &Editor::begun, &canvas,
                      [&] { canvas.setGraph(editor.project().graph, editor.project().arrangement); });
     QObject::connect(&editor, &Editor::edited, &canvas, [&](const Created& created) {

@@ -34,14 +34,14 @@ KernelsByNode numberKernels(const std::vector<PlanSection>& sections)
 void linkFusion(QAction& toggle, GraphView& canvas, Workspace& workspace)
 {
     const auto refresh = [&] {
-        canvas.setKernels({});
+        canvas.overlay().setKernels({});
         const Preparation& preparation = workspace.preparation();
         if (!toggle.isChecked() || !preparation.problem.isEmpty() || !preparation.inference ||
             !preparation.inference->problems.empty())
             return;
         workspace.runBeside(QObject::tr("Planning"), [&](const RunRecipe& run) {
             return [&, kernels = numberKernels(reportPlans(run.graph, run.inputs, run.device, run.options, false))] {
-                canvas.setKernels(toggle.isChecked() ? kernels : KernelsByNode());
+                canvas.overlay().setKernels(toggle.isChecked() ? kernels : KernelsByNode());
             };
         });
     };

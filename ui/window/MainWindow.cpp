@@ -184,15 +184,15 @@ void MainWindow::addViewMenu()
 {
     QMenu* menu = menuBar()->addMenu(tr("&View"));
     GraphView* canvas = &m_workbench->canvas();
-    menu->addAction(tr("Fit the Graph"), {"Ctrl+0"}, canvas, &GraphView::fit);
-    menu->addAction(tr("Zoom In"), canvas, &GraphView::zoomIn)->setShortcuts({QKeySequence::ZoomIn, {"Ctrl+="}});
-    menu->addAction(tr("Zoom Out"), QKeySequence::ZoomOut, canvas, &GraphView::zoomOut);
-    menu->addAction(tr("Expand All"), canvas, &GraphView::expandAll);
-    menu->addAction(tr("Collapse as at First"), canvas, &GraphView::resetExpansion);
-    QAction* arithmetic = menu->addAction(tr("Show Shape Arithmetic"), canvas, &GraphView::setShapeArithmeticShown);
+    menu->addAction(tr("Fit the Graph"), {"Ctrl+0"}, canvas, [=] { canvas->camera().fit(); });
+    menu->addAction(tr("Zoom In"), canvas, [=] { canvas->camera().zoomIn(); })->setShortcuts({QKeySequence::ZoomIn, {"Ctrl+="}});
+    menu->addAction(tr("Zoom Out"), QKeySequence::ZoomOut, canvas, [=] { canvas->camera().zoomOut(); });
+    menu->addAction(tr("Expand All"), canvas, [=] { canvas->expander().expandAll(); });
+    menu->addAction(tr("Collapse as at First"), canvas, [=] { canvas->expander().resetExpansion(); });
+    QAction* arithmetic = menu->addAction(tr("Show Shape Arithmetic"), canvas, [=](bool shown) { canvas->expander().setShapeArithmeticShown(shown); });
     arithmetic->setCheckable(true);
     connect(canvas, &GraphView::hiddenNodesChanged, arithmetic,
-            [=] { arithmetic->setChecked(canvas->isShapeArithmeticShown()); });
+            [=] { arithmetic->setChecked(canvas->expander().isShapeArithmeticShown()); });
     linkFusion(*menu->addAction(tr("Show Fusion")), *canvas, m_workspace);
     menu->addSeparator();
     addPanelMenus(*menu);
@@ -277,7 +277,7 @@ void MainWindow::exportPicture()
             renderGraph(m_workspace.document().graph, path,
                         {.inference = m_workspace.preparation().inference,
                          .snapshot = m_workspace.state().snapshot,
-                         .showShapeArithmetic = m_workbench->canvas().isShapeArithmeticShown()});
+                         .showShapeArithmetic = m_workbench->canvas().expander().isShapeArithmeticShown()});
         });
     });
 }

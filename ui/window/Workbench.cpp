@@ -66,7 +66,7 @@ void Workbench::addPanels()
     add("outline", tr("Outline"), new Outline(m_workspace));
     add("parameters", tr("Parameters"), new Parameters(m_editor));
     auto* palette = new Palette;
-    connect(palette, &Palette::chosen, m_canvas, &GraphView::addNode);
+    connect(palette, &Palette::chosen, m_canvas, [this](const QString& name) { m_canvas->commands().addNode(name); });
     add("operators", tr("Operators"), palette);
     auto* findings = new Findings(m_editor);
     connect(findings, &Findings::remedyChosen, this, &Workbench::applyRemedy);
@@ -194,7 +194,7 @@ void Workbench::applyRemedy(const Edit& remedy)
     if (!m_editor.attempt(remedy))
         return;
     if (showedAll)
-        m_canvas->fit();
+        m_canvas->camera().fit();
     m_workspace.diagnose();
 }
 

@@ -1,4 +1,5 @@
 #include "ui/canvas/edit/Gesture.h"
+#include "ui/canvas/GraphView.h"
 #include "ui/theme/Theme.h"
 
 #include <QPainter>
@@ -54,7 +55,7 @@ public:
             if (!before.contains(box->key))
                 keys.push_back(box->key);
         }
-        m_stage.select({std::move(keys)});
+        m_stage.view.selector().select({std::move(keys)});
         return {};
     }
 

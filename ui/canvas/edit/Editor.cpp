@@ -5,6 +5,7 @@
 #include "ui/canvas/scene/Descriptions.h"
 #include "ui/canvas/scene/Painting.h"
 #include "ui/canvas/scene/WirePainter.h"
+#include "ui/canvas/GraphView.h"
 #include "ui/theme/Theme.h"
 
 #include <QApplication>
@@ -92,7 +93,7 @@ bool Editor::pressConnector(const QMouseEvent& event)
                 additionOf(*connector->block, isInput ? edits::Side::Inputs : edits::Side::Outputs, scene.subject())};
         }
         if (connector->kind == Connector::Kind::Output || connector->kind == Connector::Kind::Wired) {
-            m_stage.choose({.box = &scene.diagram().boxes[connector->box]});
+            m_stage.view.selector().choose({.box = &scene.diagram().boxes[connector->box]});
             return {};
         }
         return {.question = destinationUnder(connector->at)};
@@ -120,7 +121,7 @@ bool Editor::press(const QMouseEvent& event)
         beginPress({point, [this, point, extends] { return dragBand(m_stage, point, extends); },
                     [this, hit, extends] {
                         if (hit.wire || !extends)
-                            m_stage.choose(hit);
+                            m_stage.view.selector().choose(hit);
                         return Outcome{};
                     }});
     }
@@ -141,16 +142,16 @@ void Editor::pressBox(const Box& box, const QMouseEvent& event)
     // What is selected already may be about to be dragged, so it takes a whole click to change that.
     beginPress({point, startDrag, [this, &box, keys, wasSelected, extends] {
                     if (wasSelected && extends)
-                        m_stage.select({keys});
+                        m_stage.view.selector().select({keys});
                     else if (wasSelected)
-                        m_stage.choose({.box = &box});
+                        m_stage.view.selector().choose({.box = &box});
                     return Outcome{};
                 }});
     keys.push_back(box.key);
     if (!wasSelected && extends)
-        m_stage.select({keys});
+        m_stage.view.selector().select({keys});
     else if (!wasSelected)
-        m_stage.choose({.box = &box});
+        m_stage.view.selector().choose({.box = &box});
 }
 
 void Editor::move(const QMouseEvent& event)
@@ -243,9 +244,9 @@ bool Editor::handleKey(QKeyEvent& event)
         if (event.key() == Qt::Key_Escape)
             cancelGesture();
     } else if (isReady() && event.key() == Qt::Key_Delete) {
-        m_stage.view.removeSelection(event.modifiers().testFlag(Qt::ShiftModifier));
+        m_stage.view.commands().removeSelection(event.modifiers().testFlag(Qt::ShiftModifier));
     } else if (isReady() && event.key() == Qt::Key_F2) {
-        m_stage.view.renameSelection();
+        m_stage.view.commands().renameSelection();
     } else if (isReady() && beginsName(event)) {
         promptAt(insertionPoint(), event.text());
     } else {

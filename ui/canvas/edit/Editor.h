@@ -12,6 +12,10 @@ namespace backstep::canvas {
 
 class Prompt;
 
+/// The canvas accepts drops of this type. The data is UTF-8, as it would be typed at the pointer: an operator's name,
+/// "while", "if", "call", "input", "parameter", "constant" or a literal.
+inline constexpr const char* NodeMimeType = "application/x-backstep-node";
+
 /// Turns the mouse and the keys into edits, and hands those to the view's owner.
 /// What returns a bool says whether it has dealt with the event.
 class Editor {
@@ -19,7 +23,7 @@ public:
     explicit Editor(Stage& stage);
     ~Editor();
 
-    bool isReady() const { return m_stage.wish.unfolded.isEditable && m_stage.isCurrent(); }
+    bool isReady() const { return m_stage.isEditable() && m_stage.isCurrent(); }
     bool isHinting() const;
 
     bool pressConnector(const QMouseEvent& event);
@@ -43,6 +47,7 @@ public:
     /// For a constant, `prefersValue` asks for its value instead.
     void rename(const Box& box, bool prefersValue = false);
     void submit(const std::optional<Edit>& edit);
+    /// Shows at the pointer, for a few seconds, why an edit was refused.
     void refuse(const QString& reason);
 
 private:

@@ -3,6 +3,7 @@
 #include "ui/canvas/edit/Editor.h"
 #include "ui/canvas/edit/Prompt.h"
 #include "ui/canvas/edit/Signature.h"
+#include "ui/canvas/GraphView.h"
 #include "ui/canvas/scene/BoxPainter.h"
 
 #include <algorithm>

@@ -3,6 +3,7 @@
 #include "core/ir/Ports.h"
 #include "ui/canvas/edit/Signature.h"
 
+#include <QContextMenuEvent>
 #include <QMenu>
 
 namespace backstep::canvas {
@@ -37,7 +38,7 @@ public:
             return;
         const bool isOpen = subject.folding.isPredicateOpen(*block.owner());
         add(isOpen ? "Close Predicate" : "Open Predicate",
-            [&stage = m_stage, loop = block.owner()->id(), isOpen] { setPredicateOpen(stage, loop, !isOpen); });
+            [&stage = m_stage, loop = block.owner()->id(), isOpen] { stage.view.expander().setPredicateOpen(loop, !isOpen); });
     }
 
     void addUnfolding(const Node& node)
@@ -87,18 +88,16 @@ private:
     Editor& m_editor;
 };
 
-} // namespace
-
 void addEditingActions(QMenu& menu, Stage& stage, Editor& editor, const Hit& hit)
 {
     MenuFiller filler(menu, stage, editor);
-    GraphView* view = &stage.view;
+    EditCommands* commands = &stage.view.commands();
     const Diagram& diagram = stage.scene()->diagram();
     const auto port = hit.box ? SignaturePort::of(diagram, indexOf(diagram, *hit.box)) : std::nullopt;
     const Node* node = hit.box ? hit.box->node : nullptr;
     menu.addSeparator();
     if (node || (port && port->namesake()))
-        filler.add("Rename in Place", [view] { view->renameSelection(); });
+        filler.add("Rename in Place", [commands] { commands->renameSelection(); });
     if (port)
         filler.addPortActions(*port);
     if (node)
@@ -106,22 +105,56 @@ void addEditingActions(QMenu& menu, Stage& stage, Editor& editor, const Hit& hit
     if (node && hit.box->kind == Box::Kind::Frame)
         filler.addBlockActions(*node->blocks().back());
     if (hit.wire && hit.wire->use.user) {
-        filler.add("Insert Node…", [view] { view->promptForNode(); });
+        filler.add("Insert Node…", [commands] { commands->promptForNode(); });
         filler.addEdit("Disconnect", edits::disconnect(portOf(hit.wire->use)));
     }
     if (!hit.box && !hit.wire) {
-        filler.add("Add Node Here…", [view] { view->promptForNode(); });
+        filler.add("Add Node Here…", [commands] { commands->promptForNode(); });
         filler.addBlockActions(*roomAt(diagram, editor.insertionPoint()).block);
-        filler.add("Tidy Up", [view] { view->tidyUp(); });
+        filler.add("Tidy Up", [commands] { commands->tidyUp(); });
     }
     menu.addSeparator();
 }
 
-void setPredicateOpen(Stage& stage, NodeId loop, bool isOpen)
+} // namespace
+
+void showContextMenu(GraphView& view, const QContextMenuEvent& event)
 {
-    stage.wish.unfolded.predicates[loop] = isOpen;
-    stage.wish.forgetsPlaces = true;
-    stage.refresh(Key::ofNode(loop));
+    Stage& stage = view.stage();
+    Editor& editor = view.editor();
+    editor.cancel();
+    if (const Hit clicked = stage.hitAt(event.pos());
+        clicked.wire || (clicked.box && !stage.scene()->marks().selection.contains(
+                                            indexOf(stage.scene()->diagram(), *clicked.box))))
+        view.selector().choose(clicked);
+    const Hit hit = stage.hitAt(event.pos());
+    auto* menu = new QMenu(&view);
+    menu->setAttribute(Qt::WA_DeleteOnClose);
+    // The actions hold ids, since the diagram may be rebuilt while the menu is open.
+    if (hit.box && hit.box->node) {
+        const NodeId id = hit.box->node->id();
+        menu->addAction(stage.annotations.breakpoints.contains(id) ? GraphView::tr("Remove Breakpoint") : GraphView::tr("Set Breakpoint"),
+                        &view, [&view, id] { emit view.breakpointToggled(id); });
+        menu->addAction(GraphView::tr("Run to Here"), &view, [&view, id] { emit view.runToRequested(id); });
+    }
+    if (const Value* value = hit.value())
+        menu->addAction(GraphView::tr("Watch Value"), &view, [&view, id = value->id()] { emit view.watchRequested(id); });
+    if (hit.box && hit.box->canToggle()) {
+        menu->addAction(hit.box->kind == Box::Kind::Frame ? GraphView::tr("Collapse") : GraphView::tr("Expand"), &view,
+                        [&view, key = hit.box->key] { view.expander().toggle(key); });
+        if (hit.box->node)
+            menu->addAction(GraphView::tr("Show Alone"), &view, [&view, id = hit.box->node->id()] { view.expander().enter(id); });
+    }
+    if (editor.isReady()) {
+        editor.holdPointer(*menu, event.pos());
+        addEditingActions(*menu, stage, editor, hit);
+    }
+    emit view.contextMenuOpening(menu);
+    menu->addSeparator();
+    menu->addAction(GraphView::tr("Fit to Window"), &view, [&stage] { stage.camera.fit(); });
+    menu->addAction(GraphView::tr("Expand All"), &view, [&view] { view.expander().expandAll(); });
+    menu->addAction(GraphView::tr("Reset Expansion"), &view, [&view] { view.expander().resetExpansion(); });
+    menu->popup(event.globalPos());
 }
 
 } // namespace backstep::canvas

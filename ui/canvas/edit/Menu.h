@@ -1,12 +1,10 @@
 #pragma once
 
-#include "ui/canvas/edit/Editor.h"
+#include "ui/canvas/GraphView.h"
 
 namespace backstep::canvas {
 
-/// What only the canvas can do with the thing that was clicked, which is selected by then.
-void addEditingActions(QMenu& menu, Stage& stage, Editor& editor, const Hit& hit);
-/// As nodes, or as an expression in the header.
-void setPredicateOpen(Stage& stage, NodeId loop, bool isOpen);
+/// Selects what was clicked, and opens a menu of what can be done with it.
+void showContextMenu(GraphView& view, const QContextMenuEvent& event);
 
 } // namespace backstep::canvas

@@ -2,6 +2,7 @@
 #include "ui/canvas/edit/Gesture.h"
 #include "ui/canvas/scene/BoxPainter.h"
 #include "ui/canvas/scene/WirePainter.h"
+#include "ui/canvas/GraphView.h"
 #include "ui/theme/Theme.h"
 
 #include <QPainter>
@@ -183,7 +184,7 @@ private:
 
     Edit transfer(const Room& room) const
     {
-        return edits::moveToBlock(m_stage.view.selectedNodes(), idOf(*room.block));
+        return edits::moveToBlock(m_stage.view.selector().selectedNodes(), idOf(*room.block));
     }
 
     Hint considerRoom(const Room& room, bool mayLeave)

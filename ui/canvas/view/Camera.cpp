@@ -27,6 +27,12 @@ void Camera::setPicture(const QRectF& picture, const QPointF& start)
     m_start = start;
 }
 
+QRect Camera::toView(const QRectF& rect) const
+{
+    const QRectF mapped = transform().mapRect(rect);
+    return {mapped.topLeft().toPoint(), mapped.bottomRight().toPoint()};
+}
+
 QRectF Camera::visibleRect() const
 {
     return transform().inverted().mapRect(QRectF(m_view.rect()));
@@ -56,7 +62,7 @@ bool Camera::fitsLegibly() const
     return fittingZoom() >= metrics::SmallestLegibleZoom;
 }
 
-void Camera::setZoom(double wanted)
+void Camera::setZoomWithinLimits(double wanted)
 {
     m_zoom = std::clamp(wanted, std::min(fittingZoom(), SmallestUsualZoom), LargestZoom);
 }
@@ -66,7 +72,7 @@ void Camera::showOpening()
     if (fitsLegibly()) {
         fit();
     } else {
-        setZoom(ReadingZoom);
+        setZoomWithinLimits(ReadingZoom);
         const QRectF area = usableArea();
         const QSizeF spare = (area.size() - m_picture.size() * zoom()).expandedTo({0, 0}) / 2;
         const double shownHeight = std::min(area.height() / zoom(), m_picture.height());
@@ -79,7 +85,7 @@ void Camera::showOpening()
 
 void Camera::fit()
 {
-    setZoom(fittingZoom());
+    setZoomWithinLimits(fittingZoom());
     hold(m_picture.center(), usableArea().center());
     m_framing = Framing::Fitted;
 }
@@ -97,7 +103,7 @@ void Camera::viewResized()
 void Camera::zoomAt(double wanted, const QPointF& viewPoint)
 {
     const QPointF scenePoint = toScene(viewPoint);
-    setZoom(wanted);
+    setZoomWithinLimits(wanted);
     hold(scenePoint, viewPoint);
 }
 
@@ -154,7 +160,7 @@ void Camera::bringWithinEdges(const QRectF& rect)
 void Camera::bringCloser(const QRectF& rect)
 {
     if (zoom() < metrics::SmallestLegibleZoom) {
-        setZoom(ReadingZoom);
+        setZoomWithinLimits(ReadingZoom);
         centreOn(rect.center());
     }
     bringIntoView(rect);

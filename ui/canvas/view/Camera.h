@@ -21,6 +21,7 @@ public:
     /// From the picture to the view.
     QTransform transform() const { return {m_zoom, 0, 0, m_zoom, m_shift.x(), m_shift.y()}; }
     QPointF toScene(const QPointF& viewPoint) const { return (viewPoint - m_shift) / m_zoom; }
+    QRect toView(const QRectF& rect) const;
     QRectF visibleRect() const;
     /// The corner of the view that the minimap covers, while part of the picture is out of sight.
     QRect minimapArea() const;
@@ -34,6 +35,9 @@ public:
     void stayPut() { m_framing = Framing::Free; }
     bool fitsLegibly() const;
 
+    void setZoom(double wanted) { zoomAt(wanted, QRectF(m_view.rect()).center()); }
+    void zoomIn() { setZoom(m_zoom * ZoomStep); }
+    void zoomOut() { setZoom(m_zoom / ZoomStep); }
     void zoomAt(double wanted, const QPointF& viewPoint);
     /// Puts a point of the picture at a point of the view.
     void hold(const QPointF& scenePoint, const QPointF& viewPoint);
@@ -45,11 +49,12 @@ public:
     void bringCloser(const QRectF& rect);
 
 private:
+    static constexpr double ZoomStep = 1.25;
     enum class Framing : std::uint8_t { Opening, Fitted, Free };
 
     QRectF usableArea() const;
     double fittingZoom() const;
-    void setZoom(double wanted);
+    void setZoomWithinLimits(double wanted);
     void bringWithinEdges(const QRectF& rect);
 
     const QWidget& m_view;

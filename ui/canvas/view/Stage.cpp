@@ -4,6 +4,7 @@
 #include "ui/canvas/scene/BoxPainter.h"
 #include "ui/canvas/view/Breadcrumb.h"
 #include "ui/canvas/view/Minimap.h"
+#include "ui/canvas/GraphView.h"
 #include "ui/theme/Theme.h"
 
 #include <QPainter>
@@ -198,30 +199,6 @@ void Stage::showFromStart(std::optional<NodeId> entered)
     refresh();
 }
 
-void Stage::toggle(const Key& key)
-{
-    if (!m_scene || (wish.entered && key == Key::ofNode(*wish.entered)))
-        return;
-    wish.arrangement.expanded[key.anchor()] = !viewpoint().open.contains(key);
-    wish.forgetsPlaces = true;
-    refresh(key);
-    emit view.expansionChanged(wish.arrangement.expanded);
-}
-
-void Stage::uncover(const std::vector<NodeId>& nodes, bool unfolds)
-{
-    const auto isOnShow = [&](NodeId id) {
-        const int box = m_scene->diagram().boxOfNode[id];
-        return box >= 0 && m_scene->diagram().boxes[box].key == Key::ofNode(id);
-    };
-    if (!m_isLayingOut && std::ranges::all_of(nodes, isOnShow))
-        return;
-    wish.uncovered = nodes;
-    if (unfolds && wish.unfolded.isEditable)
-        wish.unfolded.nodes.insert(nodes.begin(), nodes.end());
-    refresh();
-}
-
 void Stage::holdStill(bool isHeld)
 {
     if (std::exchange(m_isHeldStill, isHeld) != isHeld && m_isLayingOut)
@@ -246,33 +223,6 @@ void Stage::annotate()
     // A run of a later graph has positions that this one lacks.
     m_scene->annotate(isCurrent() ? annotations : Annotations{{}, annotations.breakpoints, {}, annotations.selection});
     m_minimap->setScene(m_scene.get());
-}
-
-void Stage::select(Selection selection)
-{
-    annotations.selection = std::move(selection);
-    annotate();
-    const std::optional<NodeId> node = view.selectedNode();
-    const std::optional<ValueId> value = annotations.selection.value;
-    emit view.selectionChanged();
-    if (node)
-        emit view.nodeSelected(*node);
-    else if (value)
-        emit view.valueSelected(*value);
-    else if (annotations.selection.keys.empty())
-        emit view.selectionCleared();
-}
-
-void Stage::choose(const Hit& hit)
-{
-    Selection selection;
-    if (hit.box)
-        selection.keys = {hit.box->key};
-    if (const Value* value = hit.box && !hit.box->isPort() ? nullptr : hit.value())
-        selection.value = value->id();
-    if (hit.wire && hit.wire->use.user && wish.unfolded.isEditable)
-        selection.wire = {hit.wire->use.user->id(), hit.wire->use.position};
-    select(std::move(selection));
 }
 
 void Stage::paint(QPainter& painter)

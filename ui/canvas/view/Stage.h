@@ -1,12 +1,16 @@
 #pragma once
 
-#include "ui/canvas/GraphView.h"
+#include "core/project/Edits.h"
 #include "ui/canvas/diagram/Composition.h"
 #include "ui/canvas/scene/Picking.h"
 #include "ui/canvas/view/Backdrop.h"
 #include "ui/canvas/view/Camera.h"
 
 #include <QThreadPool>
+
+namespace backstep {
+class GraphView;
+}
 
 namespace backstep::canvas {
 
@@ -22,7 +26,9 @@ public:
     /// Null when there is no graph, or none has been laid out yet.
     const DiagramScene* scene() const { return m_scene.get(); }
     const Viewpoint& viewpoint() const { return m_composition->viewpoint; }
+    /// A large graph is laid out on another thread. Until then, the scene is the one before.
     bool isLayingOut() const { return m_isLayingOut; }
+    bool isEditable() const { return wish.unfolded.isEditable; }
     /// Whether the scene is of the latest graph, so that edits can be made from it.
     bool isCurrent() const { return m_scene && m_scene->subject().graph == wish.graph; }
     const Node* findNode(NodeId id) const;
@@ -35,17 +41,11 @@ public:
     /// At once, or when the layout that is under way has arrived. It replaces an earlier request.
     void whenLaidOut(std::function<void()> action);
     void showFromStart(std::optional<NodeId> entered);
-    void toggle(const Key& key);
-    /// Opens what hides the nodes, and leaves the entered frame if one is outside it.
-    void uncover(const std::vector<NodeId>& nodes, bool unfolds);
     /// A gesture points into the scene, which therefore stays until it is over.
     void holdStill(bool isHeld);
     void lift(std::set<int> boxes, const Use& wire = {});
 
     void annotate();
-    /// As the user's doing, with signals.
-    void select(Selection selection);
-    void choose(const Hit& hit);
     void paint(QPainter& painter);
 
     GraphView& view;
