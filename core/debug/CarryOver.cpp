@@ -4,7 +4,7 @@
 
 namespace backstep {
 
-void Keepsakes::restore(Session& to) const
+void SessionBackup::restore(Session& to) const
 {
     for (const auto& [number, breakpoint] : breakpoints) {
         // Numbers are handed out in order, so those of deleted breakpoints have to be used up.
@@ -21,7 +21,7 @@ void Keepsakes::restore(Session& to) const
 
 void carryOverMarks(const Session& from, Session& to)
 {
-    Keepsakes{from.breakpoints(), from.watches()}.restore(to);
+    SessionBackup{from.breakpoints(), from.watches()}.restore(to);
 }
 
 void carryOverHistory(const Session& from, Session& to)

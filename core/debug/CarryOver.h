@@ -12,12 +12,12 @@ void carryOverMarks(const Session& from, Session& to);
 void carryOverHistory(const Session& from, Session& to);
 
 /// What the user has put into a session, which can outlive it and its device.
-struct Keepsakes {
+struct SessionBackup {
     std::map<int, Breakpoint> breakpoints;
     std::set<ValueId> watches;
     std::vector<WhatIf> whatIfs;
 
-    static Keepsakes of(const Session& session)
+    static SessionBackup of(const Session& session)
     {
         return {session.breakpoints(), session.watches(), session.whatIfs()};
     }

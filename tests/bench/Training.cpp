@@ -50,7 +50,7 @@ bool measureTraining()
     window.resize(1600, 960);
     window.show();
     window.start(QString::fromStdString(digitsModel), {.device = "cpu"});
-    waitUntil([&] { return window.workspace().graph() && window.workspace().isIdle(); });
+    waitUntil([&] { return window.workspace().graph() && window.workspace().engine().isIdle(); });
     window.workbench().dock("training").present();
     ui::TrainingRun& live = window.findChild<ui::TrainingPanel*>()->run();
     Trainer alone(
@@ -67,7 +67,7 @@ bool measureTraining()
         }));
         const double plotted = microsecondsPerStep([&] {
             live.start({}, {QString::fromStdString(digitsData)}, round * stepsPerRound);
-            waitUntil([&] { return !live.isRunning() && window.workspace().isIdle(); });
+            waitUntil([&] { return !live.isRunning() && window.workspace().engine().isIdle(); });
         });
         shares.push_back(plotted / plain.back() - 1);
         earlyMegabytes = round == 2 ? peakMegabytes() : earlyMegabytes;

@@ -50,10 +50,10 @@ Stall longestStall(ui::Workspace& workspace, int seconds, const std::function<vo
         const bool isOver = sinceStart.hasExpired(seconds * qint64{1000});
         if (onTick && !isOver)
             onTick();
-        else if (workspace.isIdle())
+        else if (workspace.engine().isIdle())
             loop.quit();
         else if (isOver && !std::exchange(hasPaused, true))
-            workspace.pause();
+            workspace.worker().pause();
     });
     sinceStart.start();
     ticks.start(2);
@@ -86,16 +86,16 @@ bool measure(const QString& model, const ui::Setup& setup)
                    stall.ownTime);
         worst = std::max(worst, stall.elapsed);
     };
-    workspace.move(Motion::Continue, Direction::Onward);
+    workspace.debugger().move(Motion::Continue, Direction::Onward);
     report("continue", longestStall(workspace, 10));
     if (!workspace.snapshot()->curves.empty()) {
         const NodeId loop = workspace.snapshot()->curves.front().loop;
         const std::int64_t trips = std::max<std::int64_t>(1, workspace.snapshot()->totalTrips.at(loop));
         std::int64_t trip = 0;
         report("scrub", longestStall(workspace, 3,
-                                     [&] { workspace.seekTrip(loop, trip = (trip + 37) % trips, Pass::Forward); }));
+                                     [&] { workspace.debugger().seekTrip(loop, trip = (trip + 37) % trips, Pass::Forward); }));
     }
-    workspace.diagnose();
+    workspace.analyses().diagnose();
     report("diagnose", longestStall(workspace, 5));
     return worst < allowedMilliseconds && opened < allowedMillisecondsToOpen;
 }

@@ -108,10 +108,10 @@ private slots:
         const std::vector<double> total = user.inspected();
         QCOMPARE(total.size(), 4);
         user.clickButton("diagnose");
-        QCOMPARE(user.workspace().diagnosis()->findings.size(), 1);
+        QCOMPARE(user.workspace().analyses().diagnosis()->findings.size(), 1);
 
         user.click(user.find<QAbstractButton>("remedy"));
-        QVERIFY(user.workspace().diagnosis()->findings.empty());
+        QVERIFY(user.workspace().analyses().diagnosis()->findings.empty());
         user.press({"F7"});
         user.search("total.7");
         QCOMPARE(user.inspected(), total);
@@ -119,7 +119,7 @@ private slots:
 
         user.press({"Ctrl+Z"});
         user.clickButton("diagnose");
-        QCOMPARE(user.workspace().diagnosis()->findings.size(), 1);
+        QCOMPARE(user.workspace().analyses().diagnosis()->findings.size(), 1);
     }
 
     void anEditKeepsMarksAndOneKeyReruns()

@@ -140,7 +140,7 @@ private slots:
         QVERIFY(user.canvas().hasFocus());
         for (const char* keys : {"Ctrl+3", "Tab", "Return"})
             user.press({keys});
-        QVERIFY(user.workspace().diagnosis()->findings.empty());
+        QVERIFY(user.workspace().analyses().diagnosis()->findings.empty());
         QVERIFY(user.canvas().hasFocus());
     }
 

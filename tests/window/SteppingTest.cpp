@@ -110,7 +110,7 @@ private slots:
         QTRY_VERIFY_WITH_TIMEOUT(lastTrip() > 0, 60'000);
         const double earlier = lastTrip();
         QTRY_VERIFY_WITH_TIMEOUT(lastTrip() > earlier, 60'000);
-        QVERIFY(!user.workspace().isIdle());
+        QVERIFY(!user.workspace().engine().isIdle());
         user.press({"F6"});
         QVERIFY2(user.status().startsWith("Paused"), qPrintable(user.status()));
         for (const QPointF& point : plot.drawnPoints(user.valueId("h")))
@@ -135,11 +135,11 @@ private slots:
         for (const char* command : {"Check the Gradient", "Show Fusion"}) {
             const QList<QAction*> actions = user.window().findChildren<QAction*>();
             (*std::ranges::find(actions, QString(command), &QAction::text))->trigger();
-            QTRY_VERIFY_WITH_TIMEOUT(!user.workspace().activity().isEmpty(), 60'000);
+            QTRY_VERIFY_WITH_TIMEOUT(!user.workspace().engine().activity().isEmpty(), 60'000);
             user.press({"F6"});
             QCOMPARE(user.notice("error"), "");
         }
-        QVERIFY(!user.workspace().gradientReport());
+        QVERIFY(!user.workspace().analyses().gradientReport());
     }
 
     void theWindowClosesDuringARun()

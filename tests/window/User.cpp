@@ -88,7 +88,7 @@ void User::relaunch()
 void User::settle()
 {
     const auto isSettled = [this] {
-        return workspace().isIdle() && m_window->files().isIdle() && !canvas().stage().isLayingOut();
+        return workspace().engine().isIdle() && m_window->files().isIdle() && !canvas().stage().isLayingOut();
     };
     do {
         if (!QTest::qWaitFor(isSettled, 120'000))

@@ -115,7 +115,7 @@ void Editor::assignInputs(const QStringList& assignments)
 void Editor::giveInputs(InputRequest request)
 {
     request.seed = project().options.seed;
-    m_workspace.load(tr("Reading inputs"), [this, request, base = project(), before = stamp()] {
+    m_workspace.worker().load(tr("Reading inputs"), [this, request, base = project(), before = stamp()] {
         ResolvedInputs given;
         const auto files = InputFiles::readBy([&] { given = givenInputs(base, request); });
         return [this, request, before, given, files] {
@@ -166,7 +166,7 @@ void Editor::setLoss(const QString& valueName)
 
 void Editor::setDevice(const QString& name)
 {
-    m_workspace.tryDevice(name, [this, name] {
+    m_workspace.worker().tryDevice(name, [this, name] {
         m_history.setDevice(name.toStdString());
         publish();
     });

@@ -8,7 +8,13 @@
 
 namespace backstep::ui {
 
-Engine::Engine() : m_thread([this] { serve(); }) {}
+Engine::Engine() : m_thread([this] { serve(); })
+{
+    // Shorter work is not announced, since the status bar would only flicker.
+    m_activityDelay.setInterval(std::chrono::milliseconds(150));
+    m_activityDelay.setSingleShot(true);
+    m_activityDelay.callOnTimeout([this] { setActivity(m_startedActivity); });
+}
 
 Engine::~Engine()
 {
@@ -79,10 +85,10 @@ void Engine::post(std::function<void()> deliver)
 void Engine::serve()
 {
     while (const std::optional<Job> job = takeJob()) {
-        post([this, activity = job->activity] { emit started(activity); });
+        post([this, activity = job->activity] { m_startedActivity = activity; m_activityDelay.start(); });
         run(*job);
         post([this] {
-            emit finished();
+            m_activityDelay.stop();
             retire(1);
         });
     }
@@ -117,8 +123,16 @@ void Engine::run(const Job& job)
 void Engine::retire(int count)
 {
     m_unfinished -= count;
-    if (m_unfinished == 0)
+    if (m_unfinished == 0) {
+        setActivity({});
         emit idleChanged();
+    }
+}
+
+void Engine::setActivity(const QString& activity)
+{
+    if (std::exchange(m_activity, activity) != activity)
+        emit activityChanged();
 }
 
 } // namespace backstep::ui

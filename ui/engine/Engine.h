@@ -1,6 +1,6 @@
 #pragma once
 
-#include <QObject>
+#include <QTimer>
 
 #include <condition_variable>
 #include <deque>
@@ -45,6 +45,8 @@ public:
     int waitingCount(Kind kind) const;
     /// No job is left, and all that jobs have posted has been delivered.
     bool isIdle() const { return m_unfinished == 0; }
+    /// What the engine has been doing for long enough to notice, such as "Running". It is empty otherwise.
+    const QString& activity() const { return m_activity; }
 
     // For jobs.
     /// Whether the running job is cancelled, or is a Continue that should give way.
@@ -55,9 +57,8 @@ public:
     void post(std::function<void()> deliver);
 
 signals:
-    void started(const QString& activity);
+    void activityChanged();
     void failed(const QString& message);
-    void finished();
     void idleChanged();
 
 private:
@@ -71,6 +72,7 @@ private:
     std::optional<Job> takeJob();
     void run(const Job& job);
     void retire(int count);
+    void setActivity(const QString& activity);
 
     mutable std::mutex m_mutex;
     std::condition_variable m_wake;
@@ -79,6 +81,9 @@ private:
     bool m_closing = false;
     bool m_isCancelled = false;
     int m_unfinished = 0;
+    QString m_activity;
+    QString m_startedActivity;
+    QTimer m_activityDelay;
     std::thread m_thread;
 };
 

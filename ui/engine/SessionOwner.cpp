@@ -48,7 +48,7 @@ void SessionOwner::prepare(const Project& project, const InputRemarks& remarks)
         m_converted = {};
     }
     if (!keepsGraph || !keepsHistory)
-        m_keepsakes.reset();
+        m_backup.reset();
     m_project = project;
     m_remarks = remarks;
     m_graph = project.graph;
@@ -102,11 +102,11 @@ std::unique_ptr<Session> SessionOwner::startSession(const InputRemarks& remarks)
     // The project does not hold the numbers of breakpoints.
     if (m_formerSession)
         carryOverMarks(*m_formerSession, *session);
-    else if (m_keepsakes)
-        m_keepsakes->restore(*session);
+    else if (m_backup)
+        m_backup->restore(*session);
     else
         notify(applyMarks(m_project.marks, *session));
-    m_keepsakes.reset();
+    m_backup.reset();
     session->setProgressHandler(m_onProgress);
     return session;
 }
@@ -121,7 +121,7 @@ void SessionOwner::startOver(const std::string& reason)
 {
     if (m_session) {
         m_project.marks = marksOf(*m_session);
-        m_keepsakes = Keepsakes::of(*m_session);
+        m_backup = SessionBackup::of(*m_session);
     }
     // First, so that its memory is free for the next.
     m_interpreter.reset();
@@ -133,7 +133,7 @@ void SessionOwner::startOver(const std::string& reason)
 bool SessionOwner::awaitsDevice()
 {
     closeDeviceIfLost();
-    return m_keepsakes || (m_session && !m_device);
+    return m_backup || (m_session && !m_device);
 }
 
 Session& SessionOwner::session()

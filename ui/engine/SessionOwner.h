@@ -57,7 +57,7 @@ private:
     ConvertedModel m_converted;
     InputRemarks m_remarks;
     /// Those of a session that had to end, until there is another.
-    std::optional<Keepsakes> m_keepsakes;
+    std::optional<SessionBackup> m_backup;
     Preparation m_preparation;
     std::set<NodeId> m_skippedNodes;
     std::unique_ptr<Session> m_session;

@@ -119,7 +119,7 @@ void ProjectFiles::recover(const Recoverable& copy)
 void ProjectFiles::replace(const std::function<Opened()>& read, const std::function<void(const Opened&)>& begin)
 {
     whenWorkIsSafe([this, read, begin] {
-        m_editor.workspace().load(tr("Opening"), [this, read, begin, before = m_editor.stamp()] {
+        m_editor.workspace().worker().load(tr("Opening"), [this, read, begin, before = m_editor.stamp()] {
             return [this, read, begin, before, opened = read()] {
                 // The user may have gone on working while the file was read.
                 if (m_editor.isModified() && m_editor.stamp() != before)

@@ -3,6 +3,8 @@
 #include "core/project/Autosave.h"
 #include "ui/editing/Editor.h"
 
+#include <QTimer>
+
 namespace backstep::ui {
 
 /// Opens, saves and exports an editor's project, asks before unsaved work is dropped, and keeps a copy of such work

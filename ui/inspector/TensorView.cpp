@@ -78,7 +78,7 @@ QLayout* TensorView::makeHeading()
     m_name->setObjectName("valueName");
     m_export->setObjectName("export");
     m_watch->setObjectName("watch");
-    connect(m_watch, &QToolButton::clicked, this, [this] { m_workspace.toggleWatch(m_value.value_or(0)); });
+    connect(m_watch, &QToolButton::clicked, this, [this] { m_workspace.debugger().toggleWatch(m_value.value_or(0)); });
     connect(m_export, &QToolButton::clicked, this, &TensorView::exportArrays);
     auto* row = new QHBoxLayout;
     row->setSpacing(6);
@@ -146,7 +146,7 @@ void TensorView::read()
                 display(reading);
         };
     };
-    m_workspace.read(Engine::Kind::ReadTensor, look);
+    m_workspace.worker().read(Engine::Kind::ReadTensor, look);
 }
 
 void TensorView::display(Reading reading)
@@ -188,7 +188,7 @@ void TensorView::showSlice()
     m_heatMap->setVisible(!m_table->showsAll());
     if (m_table->showsAll())
         return;
-    m_workspace.read(Engine::Kind::ReadSlice,
+    m_workspace.worker().read(Engine::Kind::ReadSlice,
                      [this, scale, matrix = m_sliceChooser->slice().of(m_reading.tensor)](Session&) {
                          return [this, scale, sizes = matrix.sizes().vec(),
                                  cells = shrinkMatrix(matrix, HeatMap::mostRows, HeatMap::mostColumns)] {
@@ -232,7 +232,7 @@ void TensorView::exportArrays()
     if (!m_reading.list)
         filters.prepend(tr("NumPy array (*.npy)"));
     askFileToSave(this, tr("Export the tensor"), filters, [this, arrays](const QString& path) {
-        m_workspace.save([arrays, path] { writeArrays(path.toStdString(), arrays); });
+        m_workspace.engine().submit(Engine::Kind::Edit, tr("Saving"), [arrays, path] { writeArrays(path.toStdString(), arrays); });
     });
 }
 

@@ -43,7 +43,7 @@ QString Breakpoints::commandFor(const QString& text) const
 
 void Breakpoints::removeRow(int row)
 {
-    workspace().edit([number = numberOfBreakpoint(*table().topLevelItem(row))](Session& session) {
+    workspace().debugger().edit([number = numberOfBreakpoint(*table().topLevelItem(row))](Session& session) {
         if (session.breakpoints().contains(number))
             session.removeBreakpoint(number);
     });
@@ -53,12 +53,12 @@ void Breakpoints::applyEdit(QTreeWidgetItem* item, int column)
 {
     const int number = numberOfBreakpoint(*item);
     if (column != conditionColumn) {
-        workspace().edit([number, enabled = item->checkState(0) == Qt::Checked](Session& session) {
+        workspace().debugger().edit([number, enabled = item->checkState(0) == Qt::Checked](Session& session) {
             session.enableBreakpoint(number, enabled);
         });
         return;
     }
-    workspace().edit([number, text = item->text(column).toStdString()](Session& session) {
+    workspace().debugger().edit([number, text = item->text(column).toStdString()](Session& session) {
         Breakpoint changed = session.breakpoints().at(number);
         setCondition(changed, session.graph(), text);
         session.removeBreakpoint(number);

@@ -28,13 +28,13 @@ CommandList::CommandList(Workspace& workspace, QStringList headings, const QStri
     connect(m_entry, &QLineEdit::returnPressed, this, [this] {
         m_awaitsReply = !m_entry->text().trimmed().isEmpty();
         if (m_awaitsReply)
-            m_workspace.execute(commandFor(m_entry->text().trimmed()));
+            m_workspace.debugger().execute(commandFor(m_entry->text().trimmed()));
     });
     connect(m_table, &QTreeWidget::itemClicked, this, [this, removeColumn](QTreeWidgetItem* item, int clicked) {
         if (clicked == removeColumn)
             removeRow(m_table->indexOfTopLevelItem(item));
     });
-    connect(&workspace, &Workspace::commandFinished, this, &CommandList::showOutcome);
+    connect(&workspace.debugger(), &Debugger::commandFinished, this, &CommandList::showOutcome);
     connect(&workspace, &Workspace::documentChanged, this, &CommandList::refresh);
     connect(&workspace, &Workspace::stateChanged, this, &CommandList::refresh);
     connect(&Theme::instance(), &Theme::changed, this, &CommandList::refresh);

@@ -73,12 +73,12 @@ Console::Console(Workspace& workspace)
     column->addLayout(row);
 
     connect(m_prompt, &QLineEdit::returnPressed, this, &Console::submit);
-    connect(&workspace, &Workspace::commandStarted, this, [this](const QString& line) {
+    connect(&workspace.debugger(), &Debugger::commandStarted, this, [this](const QString& line) {
         // A screenshot should not show the request for it.
         if (!line.startsWith("screenshot "))
             print("> " + line, TextStyle::Plain);
     });
-    connect(&workspace, &Workspace::commandFinished, this, [this](const Reply& reply) { append(reply.text); });
+    connect(&workspace.debugger(), &Debugger::commandFinished, this, [this](const Reply& reply) { append(reply.text); });
     connect(&workspace, &Workspace::failed, this,
             [this](const QString& message) { print(message, TextStyle::Problem); });
     connect(&workspace, &Workspace::preparationChanged, this, [this] {
@@ -103,7 +103,7 @@ bool Console::eventFilter(QObject* /*watched*/, QEvent* event)
     else if (press->key() == Qt::Key_Tab)
         complete();
     else if (press->matches(QKeySequence::Copy) && !m_prompt->hasSelectedText())
-        m_workspace.pause();
+        m_workspace.worker().pause();
     else
         return false;
     return true;
@@ -118,7 +118,7 @@ void Console::submit()
         QSettings().setValue("consoleHistory", m_history.last(std::min<qsizetype>(m_history.size(), mostHistoryLines)));
     }
     m_recalled = m_history.size();
-    m_workspace.execute(line);
+    m_workspace.debugger().execute(line);
 }
 
 void Console::recall(int step)

@@ -72,9 +72,9 @@ Findings::Findings(Editor& editor) : m_editor(editor), m_workspace(editor.worksp
     auto* content = new QFrame;
     m_cards = makeColumn(content, {8, 0, 8, 8}, 8);
     makeColumn(this)->addWidget(makeScroller(content));
-    for (const auto changed :
-         {&Workspace::documentChanged, &Workspace::diagnosisChanged, &Workspace::gradientReportChanged})
-        connect(&m_workspace, changed, this, &Findings::refresh);
+    connect(&m_workspace, &Workspace::documentChanged, this, &Findings::refresh);
+    connect(&m_workspace.analyses(), &Analyses::diagnosisChanged, this, &Findings::refresh);
+    connect(&m_workspace.analyses(), &Analyses::gradientReportChanged, this, &Findings::refresh);
 }
 
 void Findings::refresh()
@@ -82,9 +82,9 @@ void Findings::refresh()
     clearLayout(*m_cards);
     if (const Inference* inference = m_workspace.preparation().inference.get())
         addProblems(inference->problems);
-    if (const std::optional<GradientReport>& report = m_workspace.gradientReport())
+    if (const std::optional<GradientReport>& report = m_workspace.analyses().gradientReport())
         addGradientReport(*report);
-    if (const std::optional<Diagnosis>& diagnosis = m_workspace.diagnosis())
+    if (const std::optional<Diagnosis>& diagnosis = m_workspace.analyses().diagnosis())
         addDiagnosis(*diagnosis);
     if (m_cards->count() == 0)
         addIntroduction();
@@ -187,7 +187,7 @@ void Findings::addFinding(const Finding& finding, bool isFault)
     QVBoxLayout& card = addCard(isFault ? "finding" : "note", QString::fromStdString(finding.title), isFault);
     addCardText(card, QString::fromStdString(finding.cause));
     QToolButton* link = makeButton(tr("Go there"), "link");
-    connect(link, &QToolButton::clicked, this, [this, finding] { m_workspace.goTo(finding); });
+    connect(link, &QToolButton::clicked, this, [this, finding] { m_workspace.debugger().goTo(finding); });
     auto* source = new ElidedLabel("muted");
     source->setAlignment(Qt::AlignRight | Qt::AlignVCenter);
     if (finding.node)

@@ -66,7 +66,7 @@ Outline::Outline(Workspace& workspace) : m_workspace(workspace)
     connect(&workspace, &Workspace::skippedNodesChanged, this, &Outline::rebuild);
     connect(&Theme::instance(), &Theme::changed, this, &Outline::rebuild);
     connect(&workspace, &Workspace::stateChanged, this, &Outline::showState);
-    connect(&workspace, &Workspace::diagnosisChanged, this, &Outline::showState);
+    connect(&workspace.analyses(), &Analyses::diagnosisChanged, this, &Outline::showState);
     connect(&workspace, &Workspace::selectionChanged, this, &Outline::followSelection);
 }
 
@@ -238,8 +238,8 @@ void Outline::showMenu(const QPoint& point)
     const NodeId node = item->data(0, nodeIdRole).toInt();
     auto* menu = new QMenu(this);
     menu->setAttribute(Qt::WA_DeleteOnClose);
-    menu->addAction(tr("Toggle Breakpoint"), this, [this, node] { m_workspace.toggleBreakpoint(node); });
-    menu->addAction(tr("Run to Here"), this, [this, node] { m_workspace.runTo(node); });
+    menu->addAction(tr("Toggle Breakpoint"), this, [this, node] { m_workspace.debugger().toggleBreakpoint(node); });
+    menu->addAction(tr("Run to Here"), this, [this, node] { m_workspace.debugger().runTo(node); });
     menu->popup(viewport()->mapToGlobal(point));
 }
 

@@ -46,13 +46,13 @@ Profile::Profile(Workspace& workspace)
     connect(m_table, &QTreeWidget::itemClicked, this,
             [this](QTreeWidgetItem* item) { m_workspace.select({.node = item->data(0, Qt::UserRole).toInt()}); });
     connect(&workspace, &Workspace::documentChanged, this, &Profile::refresh);
-    connect(&workspace, &Workspace::profileChanged, this, &Profile::refresh);
+    connect(&workspace.analyses(), &Analyses::profileChanged, this, &Profile::refresh);
 }
 
 void Profile::refresh()
 {
     // A frame's time is that of the nodes in it.
-    std::vector<NodeProfile> profiles = m_workspace.nodeProfiles();
+    std::vector<NodeProfile> profiles = m_workspace.analyses().nodeProfiles();
     std::erase_if(profiles, [this](const NodeProfile& profile) {
         return !m_workspace.graph()->node(profile.node)->blocks().empty();
     });

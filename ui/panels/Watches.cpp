@@ -32,7 +32,7 @@ void Watches::goToRow(int row)
     const RunState& state = workspace().state();
     const ValueId value = table().topLevelItem(row)->data(0, Qt::UserRole).toInt();
     if (row >= countOf(state.watches))
-        workspace().seek(state.whatIfs.at(row - countOf(state.watches)).position);
+        workspace().debugger().seek(state.whatIfs.at(row - countOf(state.watches)).position);
     workspace().select({.value = value});
 }
 
@@ -40,7 +40,7 @@ void Watches::removeRow(int row)
 {
     const int whatIf = row - countOf(workspace().state().watches);
     const ValueId value = table().topLevelItem(row)->data(0, Qt::UserRole).toInt();
-    workspace().edit([whatIf, value](Session& session) {
+    workspace().debugger().edit([whatIf, value](Session& session) {
         if (whatIf < 0)
             session.unwatch(value);
         else

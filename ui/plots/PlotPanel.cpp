@@ -33,7 +33,7 @@ PlotPanel::PlotPanel(Workspace& workspace, Pass pass)
     connect(m_export, &QToolButton::clicked, this, &PlotPanel::exportPlot);
     connect(m_plot, &NormPlot::tripClicked, this, [this](std::int64_t ordinal) {
         if (m_loop)
-            m_workspace.seekTrip(*m_loop, ordinal, m_pass);
+            m_workspace.debugger().seekTrip(*m_loop, ordinal, m_pass);
     });
     connect(&workspace, &Workspace::stateChanged, this, &PlotPanel::refresh);
     connect(&workspace, &Workspace::documentChanged, this, [this] {

@@ -31,7 +31,7 @@ SourcePanel::SourcePanel(Workspace& workspace)
     connect(m_view, &CodeView::lineClicked, this, &SourcePanel::selectLine);
     connect(m_view, &CodeView::gutterClicked, this, &SourcePanel::toggleBreakpoint);
     connect(&workspace, &Workspace::documentChanged, this, &SourcePanel::showDocument);
-    connect(&workspace, &Workspace::diagnosisChanged, this, &SourcePanel::showMarks);
+    connect(&workspace.analyses(), &Analyses::diagnosisChanged, this, &SourcePanel::showMarks);
     connect(&workspace, &Workspace::selectionChanged, this, [this] { reveal(selectedNode()); });
     connect(&workspace, &Workspace::stateChanged, this,
             [this] { reveal(std::exchange(m_lastCurrent, currentNode()) == currentNode() ? nullptr : currentNode()); });
@@ -162,18 +162,18 @@ void SourcePanel::toggleBreakpoint(int line)
     }
     const std::vector<const Node*> nodes = m_listing->nodesAt(*m_workspace.graph(), line);
     if (!numbers.empty()) {
-        m_workspace.edit([numbers](Session& session) {
+        m_workspace.debugger().edit([numbers](Session& session) {
             for (const int number : numbers) {
                 if (session.breakpoints().contains(number))
                     session.removeBreakpoint(number);
             }
         });
     } else if (!nodes.empty() && !m_file.empty()) {
-        m_workspace.edit([file = m_file, line](Session& session) {
+        m_workspace.debugger().edit([file = m_file, line](Session& session) {
             session.addBreakpoint({.node = findLineEnd(session.graph(), file, line).id(), .isForLine = true});
         });
     } else if (!nodes.empty() && nodes.front()->op() != op::Constant) {
-        m_workspace.toggleBreakpoint(nodes.front()->id());
+        m_workspace.debugger().toggleBreakpoint(nodes.front()->id());
     }
 }
 

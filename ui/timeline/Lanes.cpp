@@ -1,6 +1,6 @@
 #include "ui/timeline/Lanes.h"
 
-#include "ui/engine/Landings.h"
+#include "core/debug/PositionMapping.h"
 
 #include <cmath>
 

@@ -1,6 +1,6 @@
 #include "ui/timeline/Timeline.h"
 
-#include "ui/engine/Landings.h"
+#include "core/debug/PositionMapping.h"
 #include "ui/theme/Format.h"
 #include "ui/theme/Theme.h"
 #include "ui/widgets/Wording.h"
@@ -44,7 +44,7 @@ Timeline::Timeline(Workspace& workspace) : m_workspace(workspace), m_views(1)
         refresh();
     });
     // A new diagnosis, or the loss of one, comes with every change of the run.
-    connect(&workspace, &Workspace::diagnosisChanged, this, [this] {
+    connect(&workspace.analyses(), &Analyses::diagnosisChanged, this, [this] {
         m_builder.reset();
         update();
     });
@@ -116,11 +116,11 @@ void Timeline::scrub(int lane, double pixel)
     const double x = fromPixel(lane, pixel);
     const Segment& segment = *m_lanes[lane].segmentAt(x);
     Position target =
-        afterShownNode(*m_workspace.graph(), segment.positionOf(segment.cellAt(x)), m_workspace.skippedNodes());
+        rewindToVisibleNode(*m_workspace.graph(), segment.positionOf(segment.cellAt(x)), m_workspace.skippedNodes());
     if (lane == 0 && (x <= 0 || x >= 1))
         target = x <= 0 ? Position() : Position::end();
     if (std::exchange(m_target, target) != target)
-        m_workspace.seek(target);
+        m_workspace.debugger().seek(target);
     update();
 }
 
@@ -151,7 +151,7 @@ void Timeline::mouseMoveEvent(QMouseEvent* event)
 void Timeline::mouseReleaseEvent(QMouseEvent* /*event*/)
 {
     m_draggedLane.reset();
-    if (std::exchange(m_target, std::nullopt) && m_workspace.isIdle())
+    if (std::exchange(m_target, std::nullopt) && m_workspace.engine().isIdle())
         refresh();
 }
 
@@ -337,7 +337,7 @@ void Timeline::paintMarks(QPainter& painter, int lane) const
             painter.drawLine(QPointF(*pixel - 1, area.top() - 2), QPointF(*pixel - 1, area.bottom() + 2));
     }
 
-    const std::optional<Diagnosis>& diagnosis = m_workspace.diagnosis();
+    const std::optional<Diagnosis>& diagnosis = m_workspace.analyses().diagnosis();
     if (!diagnosis || shown.segments.empty())
         return;
     const Segment& last = shown.segments.back();

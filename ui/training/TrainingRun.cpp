@@ -62,7 +62,7 @@ TrainingRun::TrainingRun(Editor& editor, QObject* parent) : QObject(parent), m_e
         emit changed();
     });
     connect(&editor, &Editor::changed, this, &TrainingRun::followEditor);
-    connect(&editor.workspace(), &Workspace::diagnosisChanged, this, &TrainingRun::goToFault);
+    connect(&editor.workspace().analyses(), &Analyses::diagnosisChanged, this, &TrainingRun::goToFault);
 }
 
 std::int64_t TrainingRun::stepsMade() const
@@ -91,7 +91,7 @@ void TrainingRun::start(const TrainingOptions& options, const Data& data, std::i
     m_isAtBadStep = false;
     m_isRunning = true;
     m_thread.submit(Engine::Kind::Analysis, {},
-                    [this, setup, endStep, progress = m_shown, devices = m_editor.workspace().deviceFactory()] {
+                    [this, setup, endStep, progress = m_shown, devices = m_editor.workspace().worker().deviceFactory()] {
                         train(setup, endStep, progress, devices);
                     });
     emit changed();
@@ -159,14 +159,14 @@ void TrainingRun::conclude(const Project& next, bool isBad)
     m_editor.workspace().attempt([&] { m_editor.apply(adoptTraining(m_base, next), Editor::Selecting::Nothing); });
     m_isAtBadStep = m_awaitsDiagnosis = isBad;
     if (isBad)
-        m_editor.workspace().diagnose();
+        m_editor.workspace().analyses().diagnose();
 }
 
 void TrainingRun::goToFault()
 {
-    const std::optional<Diagnosis>& diagnosis = m_editor.workspace().diagnosis();
+    const std::optional<Diagnosis>& diagnosis = m_editor.workspace().analyses().diagnosis();
     if (diagnosis && std::exchange(m_awaitsDiagnosis, false) && !diagnosis->findings.empty())
-        m_editor.workspace().goTo(diagnosis->findings.front());
+        m_editor.workspace().debugger().goTo(diagnosis->findings.front());
 }
 
 void TrainingRun::followEditor()

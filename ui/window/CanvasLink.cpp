@@ -37,14 +37,14 @@ void linkSelection(GraphView& canvas, Workspace& workspace)
 
 void linkRun(GraphView& canvas, Workspace& workspace)
 {
-    QObject::connect(&canvas, &GraphView::breakpointToggled, &workspace, &Workspace::toggleBreakpoint);
-    QObject::connect(&canvas, &GraphView::watchRequested, &workspace, &Workspace::toggleWatch);
-    QObject::connect(&canvas, &GraphView::runToRequested, &workspace, &Workspace::runTo);
+    QObject::connect(&canvas, &GraphView::breakpointToggled, &workspace.debugger(), &Debugger::toggleBreakpoint);
+    QObject::connect(&canvas, &GraphView::watchRequested, &workspace.debugger(), &Debugger::toggleWatch);
+    QObject::connect(&canvas, &GraphView::runToRequested, &workspace.debugger(), &Debugger::runTo);
     QObject::connect(&canvas, &GraphView::hiddenNodesChanged, &workspace,
                      [&] { workspace.setSkippedNodes(canvas.expander().hiddenNodes()); });
     QObject::connect(&workspace, &Workspace::preparationChanged, &canvas,
                      [&] { canvas.setInference(workspace.preparation().inference); });
-    QObject::connect(&workspace, &Workspace::diagnosisChanged, &canvas,
+    QObject::connect(&workspace.analyses(), &Analyses::diagnosisChanged, &canvas,
                      [&] { canvas.overlay().setFindings(workspace.faults()); });
     QObject::connect(&workspace, &Workspace::stateChanged, &canvas, [&] {
         canvas.overlay().setSnapshot(workspace.state().snapshot);

@@ -39,7 +39,7 @@ void linkFusion(QAction& toggle, GraphView& canvas, Workspace& workspace)
         if (!toggle.isChecked() || !preparation.problem.isEmpty() || !preparation.inference ||
             !preparation.inference->problems.empty())
             return;
-        workspace.runBeside(QObject::tr("Planning"), [&](const RunRecipe& run) {
+        workspace.worker().runBeside(QObject::tr("Planning"), [&](const RunRecipe& run) {
             return [&, kernels = numberKernels(reportPlans(run.graph, run.inputs, run.device, run.options, false))] {
                 canvas.overlay().setKernels(toggle.isChecked() ? kernels : KernelsByNode());
             };

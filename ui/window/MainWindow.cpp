@@ -117,8 +117,8 @@ MainWindow::MainWindow(DeviceFactory devices)
     connect(m_startPage, &StartPage::sourceChosen, this, [this](const QString& source) { m_fileMenu->open(source); });
     connect(&m_editor, &Editor::begun, this, &MainWindow::showWorkbench);
     connect(&m_editor, &Editor::changed, this, &MainWindow::showTitle);
-    connect(&m_workspace, &Workspace::screenshotRequested, this, &MainWindow::saveScreenshot);
-    connect(&m_workspace, &Workspace::quitRequested, this, &QWidget::close);
+    connect(&m_workspace.debugger(), &Debugger::screenshotRequested, this, &MainWindow::saveScreenshot);
+    connect(&m_workspace.debugger(), &Debugger::quitRequested, this, &QWidget::close);
     if (!restoreGeometry(QSettings().value("geometry").toByteArray()))
         resize(QSize(1600, 960).boundedTo(screen()->availableSize() - QSize(4, 32)));
 }
@@ -259,7 +259,7 @@ void MainWindow::addHelpMenu()
     m_modelActions.back()->setShortcuts({{"Ctrl+K"}, QKeySequence::Find});
     m_modelActions << menu->addAction(tr("The Console's Commands"), {"F1"}, this, [this] {
         m_workbench->dock("console").present();
-        m_workspace.execute("help");
+        m_workspace.debugger().execute("help");
     });
     menu->addAction(tr("About Backstep"), this, [this] {
         QMessageBox::about(this, tr("About Backstep"),
@@ -308,7 +308,7 @@ void MainWindow::closeEvent(QCloseEvent* event)
         return;
     }
     m_files.finish();
-    m_workspace.pause();
+    m_workspace.worker().pause();
     QSettings().setValue("geometry", saveGeometry());
     m_workbench->saveArrangement();
     QMainWindow::closeEvent(event);

@@ -36,32 +36,33 @@ constexpr std::array<MotionEntry, 5> motionEntries{{
 RunControls::RunControls(Editor& editor, QMenu& menu, QToolBar& toolBar)
     : QObject(&menu), m_editor(editor), m_workspace(editor.workspace()), m_menu(menu), m_toolBar(toolBar)
 {
-    QAction* restart = add("restart", tr("Restart"), {"Ctrl+Shift+F5"}, Need::Run, [this] { m_workspace.restart(); });
+    QAction* restart = add("restart", tr("Restart"), {"Ctrl+Shift+F5"}, Need::Run, [this] { m_workspace.debugger().restart(); });
     restart->setIcon(themedIcon("restart"));
     addButton(restart);
-    add("rerun", tr("Rerun to the Position Before the Edit"), {"F7"}, Need::FormerRun, [this] { m_workspace.rerun(); });
-    m_pause = add("pause", tr("Pause"), {"F6"}, Need::Work, [this] { m_workspace.pause(); });
+    add("rerun", tr("Rerun to the Position Before the Edit"), {"F7"}, Need::FormerRun, [this] { m_workspace.debugger().rerun(); });
+    m_pause = add("pause", tr("Pause"), {"F6"}, Need::Work, [this] { m_workspace.worker().pause(); });
     m_pause->setIcon(themedIcon("pause"));
     addMotions();
 
-    add("runTo", tr("Run to Selected Node"), {"F4"}, Need::Node, [this] { m_workspace.runTo(targetNode()->id()); });
+    add("runTo", tr("Run to Selected Node"), {"F4"}, Need::Node, [this] { m_workspace.debugger().runTo(targetNode()->id()); });
     add("breakpoint", tr("Toggle Breakpoint"), {"F9"}, Need::Node,
-        [this] { m_workspace.toggleBreakpoint(targetNode()->id()); });
+        [this] { m_workspace.debugger().toggleBreakpoint(targetNode()->id()); });
     add("watch", tr("Toggle Watch"), {"Shift+F9"}, Need::Value,
-        [this] { m_workspace.toggleWatch(targetValue().value_or(0)); });
+        [this] { m_workspace.debugger().toggleWatch(targetValue().value_or(0)); });
     m_menu.addSeparator();
-    QAction* diagnose = add("diagnose", tr("Diagnose"), {"Ctrl+D"}, Need::Run, [this] { m_workspace.diagnose(); });
+    QAction* diagnose = add("diagnose", tr("Diagnose"), {"Ctrl+D"}, Need::Run, [this] { m_workspace.analyses().diagnose(); });
     add("checkGradient", tr("Check the Gradient"), {"Ctrl+Shift+C"}, Need::Run,
-        [this] { m_workspace.checkGradients(); });
-    add("profile", tr("Measure the Profile"), {}, Need::Run, [this] { m_workspace.profile(); });
+        [this] { m_workspace.analyses().checkGradients(); });
+    add("profile", tr("Measure the Profile"), {}, Need::Run, [this] { m_workspace.analyses().profile(); });
     m_toolBar.addSeparator();
     addButton(diagnose, tr("Diagnose"), "primary");
     m_toolBar.addSeparator();
     addChoosers();
 
     for (const auto changed : {&Workspace::documentChanged, &Workspace::preparationChanged, &Workspace::stateChanged,
-                               &Workspace::selectionChanged, &Workspace::activityChanged, &Workspace::idleChanged})
-        connect(&m_workspace, changed, this, &RunControls::refresh);
+                               &Workspace::selectionChanged}) connect(&m_workspace, changed, this, &RunControls::refresh);
+connect(&m_workspace.engine(), &Engine::activityChanged, this, &RunControls::refresh);
+connect(&m_workspace.engine(), &Engine::idleChanged, this, &RunControls::refresh);
     refresh();
 }
 
@@ -85,7 +86,7 @@ void RunControls::addMotions()
             actions.append(add(QString(isReverse ? "reverse-" : "") + entry.name,
                                tr(isReverse ? entry.reverseText : entry.text),
                                QString(isReverse ? "Ctrl+" : "") + entry.keys, isReverse ? Need::Past : Need::Future,
-                               [this, motion = entry.motion, direction] { m_workspace.move(motion, direction); }));
+                               [this, motion = entry.motion, direction] { m_workspace.debugger().move(motion, direction); }));
             actions.back()->setIcon(isReverse ? mirroredIcon(entry.name) : themedIcon(entry.name));
         }
         return actions;
@@ -168,7 +169,7 @@ void RunControls::fillDeviceMenu(QMenu& menu)
     const auto choose = [this](const RunTarget& target) {
         return [this, name = QString::fromStdString(target.name())] { m_editor.setDevice(name); };
     };
-    for (const DeviceChoice& device : m_workspace.devices()) {
+    for (const DeviceChoice& device : m_workspace.worker().devices()) {
         addMenuChoice(menu, device.name + "   " + device.description, device.name == m_workspace.preparation().device,
                       choose({device.name.toStdString(), current.floats}));
     }
@@ -214,24 +215,24 @@ bool RunControls::isMet(Need need) const
 {
     const Snapshot* snapshot = m_workspace.snapshot();
     // While moves are on their way, the position on show is not the one that the next would start from.
-    const bool mayMove = snapshot && m_workspace.activity().isEmpty();
+    const bool mayMove = snapshot && m_workspace.engine().activity().isEmpty();
     switch (need) {
     case Need::Run: return snapshot != nullptr;
     case Need::FormerRun: return m_workspace.formerRun().has_value();
-    case Need::Future: return mayMove && (!m_workspace.isIdle() || snapshot->position != Position::end());
-    case Need::Past: return mayMove && (!m_workspace.isIdle() || snapshot->position != Position());
+    case Need::Future: return mayMove && (!m_workspace.engine().isIdle() || snapshot->position != Position::end());
+    case Need::Past: return mayMove && (!m_workspace.engine().isIdle() || snapshot->position != Position());
     case Need::Node: return snapshot && targetNode();
     case Need::Value: return snapshot && targetValue();
     case Need::Work: break;
     }
-    return !m_workspace.isIdle();
+    return !m_workspace.engine().isIdle();
 }
 
 void RunControls::refresh()
 {
     for (const auto& [action, need] : m_actions)
         action->setEnabled(isMet(need));
-    QAction* play = m_workspace.activity().isEmpty() ? m_continue : m_pause;
+    QAction* play = m_workspace.engine().activity().isEmpty() ? m_continue : m_pause;
     if (QAction* former = m_playButton->defaultAction(); former != play) {
         m_playButton->removeAction(former);
         m_playButton->setDefaultAction(play);

@@ -9,9 +9,9 @@ ScriptRunner::ScriptRunner(Workspace& workspace, const QString& script)
     m_pause.setSingleShot(true);
     m_pause.setInterval(5);
     connect(&m_pause, &QTimer::timeout, this, &ScriptRunner::proceed);
-    connect(&workspace, &Workspace::idleChanged, &m_pause, qOverload<>(&QTimer::start));
+    connect(&workspace.engine(), &Engine::idleChanged, &m_pause, qOverload<>(&QTimer::start));
     connect(&workspace, &Workspace::failed, this, &ScriptRunner::stop);
-    connect(&workspace, &Workspace::commandFinished, this, [this](const Reply& reply) {
+    connect(&workspace.debugger(), &Debugger::commandFinished, this, [this](const Reply& reply) {
         const QString text = QString::fromStdString(reply.text.plain());
         if (reply.failed)
             stop(text.trimmed());
@@ -23,7 +23,7 @@ ScriptRunner::ScriptRunner(Workspace& workspace, const QString& script)
 
 void ScriptRunner::proceed()
 {
-    if (!m_isRunning || !m_workspace.isIdle())
+    if (!m_isRunning || !m_workspace.engine().isIdle())
         return;
     if (!m_workspace.snapshot()) {
         stop(m_workspace.preparation().problem);
@@ -32,7 +32,7 @@ void ScriptRunner::proceed()
     while (m_line < m_lines.size()) {
         const QString line = m_lines[m_line++].trimmed();
         if (!line.isEmpty() && !line.startsWith('#')) {
-            m_workspace.execute(line);
+            m_workspace.debugger().execute(line);
             return;
         }
     }

@@ -2,6 +2,8 @@
 
 #include "ui/engine/Workspace.h"
 
+#include <QTimer>
+
 namespace backstep::ui {
 
 /// Feeds the lines of a script to the console, each once the window has caught up with the one before.

@@ -28,9 +28,9 @@ StatusBar::StatusBar(Workspace& workspace)
     addPermanentWidget(m_progress);
     addPermanentWidget(m_cancel);
     addPermanentWidget(m_history);
-    connect(m_cancel, &QToolButton::clicked, &workspace, &Workspace::pause);
+    connect(m_cancel, &QToolButton::clicked, &workspace.worker(), &SessionWorker::pause);
     connect(&workspace, &Workspace::stateChanged, this, &StatusBar::refresh);
-    connect(&workspace, &Workspace::activityChanged, this, &StatusBar::refresh);
+    connect(&workspace.engine(), &Engine::activityChanged, this, &StatusBar::refresh);
     refresh();
 }
 
@@ -63,7 +63,7 @@ QString StatusBar::describeNextStep() const
 
 void StatusBar::refresh()
 {
-    const QString& activity = m_workspace.activity();
+    const QString& activity = m_workspace.engine().activity();
     m_progress->setVisible(!activity.isEmpty());
     m_cancel->setVisible(!activity.isEmpty());
     const Snapshot* snapshot = m_workspace.snapshot();

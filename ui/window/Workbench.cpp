@@ -32,9 +32,9 @@ Workbench::Workbench(Editor& editor) : m_editor(editor), m_workspace(editor.work
     addPanels();
     resetArrangement();
     connect(&editor, &Editor::begun, this, &Workbench::presentPanelsForDocument, Qt::QueuedConnection);
-    connect(&m_workspace, &Workspace::gradientReportChanged, this, &Workbench::presentFindings);
-    connect(&m_workspace, &Workspace::diagnosisChanged, this, [this] {
-        if (m_workspace.diagnosis())
+    connect(&m_workspace.analyses(), &Analyses::gradientReportChanged, this, &Workbench::presentFindings);
+    connect(&m_workspace.analyses(), &Analyses::diagnosisChanged, this, [this] {
+        if (m_workspace.analyses().diagnosis())
             presentFindings();
     });
     connect(&dock("training"), &Dock::visibilityChanged, this, &Workbench::makeRoomForTraining, Qt::QueuedConnection);
@@ -45,8 +45,8 @@ Workbench::Workbench(Editor& editor) : m_editor(editor), m_workspace(editor.work
         };
         connect(list, &Dock::visibilityChanged, this, makeRoom, Qt::QueuedConnection);
     }
-    connect(&m_workspace, &Workspace::profileChanged, this, [this] {
-        if (!m_workspace.nodeProfiles().empty())
+    connect(&m_workspace.analyses(), &Analyses::profileChanged, this, [this] {
+        if (!m_workspace.analyses().nodeProfiles().empty())
             dock("profile").present();
     });
 }
@@ -84,7 +84,7 @@ void Workbench::addPanels()
     add("watches", tr("Watches"), new Watches(m_workspace));
     QToolButton* measure = makeButton(tr("Measure"), "link");
     measure->setObjectName("measure");
-    connect(measure, &QToolButton::clicked, &m_workspace, &Workspace::profile);
+    connect(measure, &QToolButton::clicked, &m_workspace.analyses(), &Analyses::profile);
     add("profile", tr("Profile"), new Profile(m_workspace))->addControl(measure);
 }
 
@@ -171,8 +171,8 @@ void Workbench::presentPanelsForDocument()
 void Workbench::presentFindings()
 {
     dock("findings").present();
-    const std::optional<Diagnosis>& diagnosis = m_workspace.diagnosis();
-    if (m_workspace.gradientReport() || (diagnosis && !diagnosis->findings.empty()))
+    const std::optional<Diagnosis>& diagnosis = m_workspace.analyses().diagnosis();
+    if (m_workspace.analyses().gradientReport() || (diagnosis && !diagnosis->findings.empty()))
         makeRoomInColumn(dock("findings"));
 }
 
@@ -195,7 +195,7 @@ void Workbench::applyRemedy(const Edit& remedy)
         return;
     if (showedAll)
         m_canvas->camera().fit();
-    m_workspace.diagnose();
+    m_workspace.analyses().diagnose();
 }
 
 /// It has two plots and their controls, where its neighbours have one plot.

@@ -1,6 +1,6 @@
-#include "ui/engine/Landings.h"
+#include "core/debug/PositionMapping.h"
 
-namespace backstep::ui {
+namespace backstep {
 
 Position endOfTrip(const Node& loop, DimsRef trips, Pass pass)
 {
@@ -8,7 +8,7 @@ Position endOfTrip(const Node& loop, DimsRef trips, Pass pass)
     return positionAfter(*(pass == Pass::Forward ? body.returnNode() : body.paramNode()), trips, pass);
 }
 
-Position afterShownNode(const Graph& graph, Position position, const std::set<NodeId>& hiddenNodes)
+Position rewindToVisibleNode(const Graph& graph, Position position, const std::set<NodeId>& hiddenNodes)
 {
     for (Place place = placeOf(graph, position); place.node; place = placeOf(graph, position)) {
         if (place.node->op() != op::Constant && !hiddenNodes.contains(place.node->id()))
@@ -18,7 +18,7 @@ Position afterShownNode(const Graph& graph, Position position, const std::set<No
     return position;
 }
 
-Position samePlaceIn(const Graph& edited, const Graph& former, Position position)
+Position mapPosition(const Graph& edited, const Graph& former, Position position)
 {
     if (position == Position::end())
         return position;
@@ -44,4 +44,4 @@ Position samePlaceIn(const Graph& edited, const Graph& former, Position position
     }
 }
 
-} // namespace backstep::ui
+} // namespace backstep
