@@ -125,7 +125,7 @@ QString wiringFault(const canvas::Subject& subject, const Diagram& diagram)
 
 QString faultOf(const canvas::Subject& subject, const canvas::Viewpoint& viewpoint)
 {
-    const Diagram diagram = canvas::drawUp(subject, viewpoint);
+    const Diagram diagram = canvas::layOutDiagram(subject, viewpoint);
     return layoutFault(diagram) + (viewpoint.entered ? QString() : wiringFault(subject, diagram));
 }
 
@@ -203,7 +203,7 @@ private slots:
         canvas::LayoutProblem problem{std::vector<canvas::LayoutProblem::Box>(6, {80, 40})};
         problem.edges = {{0, 20, 5, 20}, {1, 20, 4, 20}, {2, 20, 3, 20}};
         for (const auto& route : canvas::layOutBlock(problem).routes)
-            QCOMPARE(route.front().y, route.back().y);
+            QCOMPARE(route.front().y(), route.back().y());
     }
 
     void foldsALongChainIntoStacks()
@@ -214,7 +214,7 @@ private slots:
         problem.stacking.limit = 4;
         std::map<int, int> boxesByColumn;
         for (const auto& box : canvas::layOutBlock(problem).boxes)
-            ++boxesByColumn[box.corner.x];
+            ++boxesByColumn[box.corner.x()];
         QCOMPARE(boxesByColumn.size(), 3U);
     }
 
@@ -234,7 +234,7 @@ private slots:
         const std::shared_ptr<const Graph> graph = loadModel(path.toStdString());
         const canvas::Subject folded(graph, false);
         QCOMPARE(faultOf(folded, canvas::firstViewpoint(folded)), "");
-        QCOMPARE(sharedLineFault(canvas::drawUp(folded, canvas::firstViewpoint(folded))), "");
+        QCOMPARE(sharedLineFault(canvas::layOutDiagram(folded, canvas::firstViewpoint(folded))), "");
         const canvas::Subject whole(graph, true);
         QCOMPARE(faultOf(whole, {nullptr, whole.grouping.everything(), {4, true}}), "");
     }
@@ -268,15 +268,15 @@ private slots:
             std::mt19937 random(round);
             const bool movesByHand = round % 2 == 0;
             Project project{.graph = round % 4 < 2 ? trackerGraph() : randomGraph(random, 30)};
-            canvas::Wish wish{.unfolded = {.isEditable = true}, .opening = canvas::Wish::Opening::Everything};
+            canvas::DiagramRequest request{.unfolded = {.isEditable = true}, .opening = canvas::DiagramRequest::Opening::Everything};
             canvas::Composition composition;
             for (int step = 0; step < 14; ++step) {
-                wish.graph = project.graph;
-                wish.arrangement = project.arrangement;
-                const Diagram diagram = canvas::compose(wish, composition);
+                request.graph = project.graph;
+                request.arrangement = project.arrangement;
+                const Diagram diagram = canvas::compose(request, composition);
                 const QString fault = layoutFault(diagram, !movesByHand) + wiringFault(*composition.subject, diagram);
                 QVERIFY2(fault.isEmpty(), qPrintable(QString("round %1, step %2: ").arg(round).arg(step) + fault));
-                wish.opening = canvas::Wish::Opening::AsBefore;
+                request.opening = canvas::DiagramRequest::Opening::AsBefore;
                 // Many a random wire is refused.
                 errorOf([&] { project = applyEdit(project, randomEdit(random, diagram, movesByHand)).project; });
             }
@@ -288,7 +288,7 @@ private slots:
         const auto routes = [] {
             const canvas::Subject subject(programCase("kalman_filter"), false);
             QList<QPointF> points;
-            for (const Wire& wire : canvas::drawUp(subject, canvas::firstViewpoint(subject)).wires)
+            for (const Wire& wire : canvas::layOutDiagram(subject, canvas::firstViewpoint(subject)).wires)
                 points += QList<QPointF>(wire.route.begin(), wire.route.end());
             return points;
         };

@@ -14,8 +14,8 @@ namespace {
 /// Ids return after an undo, and must not bring their past with them.
 void forgetWhatIsGone(canvas::Stage& stage)
 {
-    const Graph& graph = *stage.wish.graph;
-    canvas::Unfolded& unfolded = stage.wish.unfolded;
+    const Graph& graph = *stage.request.graph;
+    canvas::Unfolded& unfolded = stage.request.unfolded;
     std::erase_if(unfolded.nodes, [&](NodeId id) { return !stage.findNode(id); });
     std::erase_if(unfolded.values, [&](ValueId id) { return !graph.value(id); });
     canvas::Selection& selection = stage.annotations.selection;
@@ -36,7 +36,7 @@ void forgetWhatIsGone(canvas::Stage& stage)
 
 void unfoldWhatIsNew(canvas::Stage& stage, const Created& created)
 {
-    canvas::Unfolded& unfolded = stage.wish.unfolded;
+    canvas::Unfolded& unfolded = stage.request.unfolded;
     unfolded.nodes.insert(created.nodes.begin(), created.nodes.end());
     unfolded.values.insert(created.values.begin(), created.values.end());
     for (const canvas::Key& key : stage.annotations.selection.keys) {
@@ -74,18 +74,18 @@ void GraphView::setGraph(std::shared_ptr<const Graph> graph, const Arrangement& 
 void GraphView::setEditedGraph(std::shared_ptr<const Graph> graph, const Arrangement& arrangement,
                                const Created& created)
 {
-    if (!graph || !m_stage.wish.graph) {
+    if (!graph || !m_stage.request.graph) {
         setGraph(std::move(graph), arrangement);
         return;
     }
-    if (graph == m_stage.wish.graph && arrangement.positions == m_stage.wish.arrangement.positions && created.nodes.empty())
+    if (graph == m_stage.request.graph && arrangement.positions == m_stage.request.arrangement.positions && created.nodes.empty())
         return;
     m_editor.cancel();
-    if (std::exchange(m_stage.wish.graph, graph) != graph) {
+    if (std::exchange(m_stage.request.graph, graph) != graph) {
         m_stage.annotations.snapshot.reset();
         m_stage.annotations.findings.clear();
     }
-    m_stage.wish.arrangement.positions = arrangement.positions;
+    m_stage.request.arrangement.positions = arrangement.positions;
     m_stage.isEdited = true;
     m_stage.created = created;
     m_stage.camera.stayPut();
@@ -97,12 +97,12 @@ void GraphView::setEditedGraph(std::shared_ptr<const Graph> graph, const Arrange
 void GraphView::setInference(std::shared_ptr<const Inference> inference)
 {
     // Between an edit and its inference, the old types are better than a flicker.
-    if (!m_stage.wish.graph || m_stage.wish.inference == inference || (!inference && m_stage.isEdited))
+    if (!m_stage.request.graph || m_stage.request.inference == inference || (!inference && m_stage.isEdited))
         return;
-    m_stage.wish.inference = std::move(inference);
+    m_stage.request.inference = std::move(inference);
     // Types widen the nodes.
-    m_stage.wish.forgetsPlaces |= !m_stage.isEdited;
-    m_stage.wish.choosesStacking |= !m_stage.isEdited && m_stage.camera.isAutomatic();
+    m_stage.request.forgetsPlaces |= !m_stage.isEdited;
+    m_stage.request.choosesStacking |= !m_stage.isEdited && m_stage.camera.isAutomatic();
     m_stage.refresh();
 }
 

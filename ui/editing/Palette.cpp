@@ -59,11 +59,8 @@ Palette::Palette() : m_search(new QLineEdit), m_tree(new OperatorTree), m_help(m
     m_tree->setMinimumHeight(40);
     m_help->setContentsMargins(14, 0, 10, 6);
     m_help->hide();
-    auto* top = new QHBoxLayout;
-    top->setContentsMargins(10, 0, 10, 0);
-    top->addWidget(m_search);
     QVBoxLayout* column = makeColumn(this, {}, 4);
-    column->addLayout(top);
+    column->addLayout(makeRow({m_search}, {10, 0, 10, 0}));
     column->addWidget(m_tree, 1);
     column->addWidget(m_help);
 

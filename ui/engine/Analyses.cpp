@@ -14,7 +14,7 @@ void Analyses::diagnose()
 void Analyses::checkGradients()
 {
     m_worker.pause();
-    m_worker.runBeside(tr("Checking the gradient"), [this](const RunRecipe& run) {
+    m_worker.runBeside(tr("Checking the gradient"), [this](const RunSpec& run) {
         const NamedTensors gradients =
             Executable(run.graph, run.device, run.options).differentiate(run.inputs).gradients;
         return [this, report = GradientReport{

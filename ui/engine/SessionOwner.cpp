@@ -127,7 +127,7 @@ void SessionOwner::startOver(const std::string& reason)
     m_interpreter.reset();
     m_session.reset();
     prepare(Project(m_project), InputRemarks(m_remarks));
-    m_preparation.setback = QString::fromStdString(reason);
+    m_preparation.restartReason = QString::fromStdString(reason);
 }
 
 bool SessionOwner::awaitsDevice()
@@ -174,7 +174,7 @@ RunState SessionOwner::state(bool isUnderWay)
     return result;
 }
 
-RunRecipe SessionOwner::recipe()
+RunSpec SessionOwner::runSpec()
 {
     const RunOptions& options = session().options();
     return {m_converted.graph, m_converted.inputs, m_device, m_host, options};

@@ -25,7 +25,7 @@ public:
     /// Gives the new session the position and the what-ifs of the one before, if both have the same graph and inputs.
     void takeOverHistory();
     /// Starts a new session with the marks and what-ifs of this one, if there is one, and on a new device if that is
-    /// lost. `reason` becomes the preparation's setback.
+    /// lost. `reason` becomes the preparation's restartReason.
     void startOver(const std::string& reason);
     /// Whether that has failed, or its device was lost too, so that it is worth trying again.
     bool awaitsDevice();
@@ -38,7 +38,7 @@ public:
     /// Fails if the device is lost or full. The session is of no more use then.
     RunState state(bool isUnderWay);
     /// Fails where there is no session.
-    RunRecipe recipe();
+    RunSpec runSpec();
 
 private:
     std::unique_ptr<Session> startSession(const InputRemarks& remarks);

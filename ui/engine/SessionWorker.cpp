@@ -71,14 +71,14 @@ void SessionWorker::read(Kind kind, std::function<Delivery(Session&)> look)
     submit(kind, tr("Reading"), [this, lookAt = std::move(look)] { deliver(lookAt(m_owner.session())); });
 }
 
-void SessionWorker::runBeside(const QString& activity, std::function<Delivery(const RunRecipe&)> work)
+void SessionWorker::runBeside(const QString& activity, std::function<Delivery(const RunSpec&)> work)
 {
     submit(Kind::Analysis, activity, [this, doWork = std::move(work)] {
         const PollScope stoppable([this] {
             if (m_engine.isInterrupted())
                 throw Interrupted();
         });
-        deliver(doWork(m_owner.recipe()));
+        deliver(doWork(m_owner.runSpec()));
     });
 }
 

@@ -39,7 +39,7 @@ public:
     /// Looks at the session, and cancels any earlier job of the same kind.
     void read(Kind kind, std::function<Delivery(Session&)> look);
     /// Lets `work` make a run of its own, which leaves the session as it is.
-    void runBeside(const QString& activity, std::function<Delivery(const RunRecipe&)> work);
+    void runBeside(const QString& activity, std::function<Delivery(const RunSpec&)> work);
     /// Does `work` whatever model is open. Nothing is delivered if the user stops it.
     void load(const QString& activity, std::function<Delivery()> work);
 

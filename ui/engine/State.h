@@ -69,7 +69,7 @@ struct Preparation {
     /// Why there is no run, if there is none.
     QString problem;
     /// Why the run before this one had to end, if it did: the device was lost, or was full.
-    QString setback;
+    QString restartReason;
     bool lacksInputs = false;
     /// Whether `problem` is about inputs that the user gave.
     bool refusesInputs = false;
@@ -82,7 +82,7 @@ struct FormerRun {
 };
 
 /// What it takes to run the model beside the session, without its what-ifs.
-struct RunRecipe {
+struct RunSpec {
     std::shared_ptr<const Graph> graph;
     NamedTensors inputs;
     std::shared_ptr<Device> device;

@@ -34,25 +34,6 @@ std::vector<NodeId> Selection::nodes() const
     return all;
 }
 
-Workspace::Workspace(DeviceFactory devices, QObject* parent)
-    : QObject(parent), m_owner(std::move(devices), [this] { return onProgress(); })
-{
-    m_activityDelay.setSingleShot(true);
-    m_activityDelay.setInterval(noticeableDelay);
-    connect(&m_activityDelay, &QTimer::timeout, this, [this] { setActivity(m_startedActivity); });
-    connect(&m_engine, &Engine::started, this, [this](const QString& activity) {
-        m_startedActivity = activity;
-        m_activityDelay.start();
-    });
-    connect(&m_engine, &Engine::finished, &m_activityDelay, &QTimer::stop);
-    connect(&m_engine, &Engine::failed, this, &Workspace::failed);
-    connect(&m_engine, &Engine::idleChanged, this, [this] {
-        if (isIdle())
-            setActivity({});
-        emit idleChanged();
-    });
-}
-
 Workspace::Workspace(DeviceFactory devices)
     : m_debugger(*this, m_worker), m_analyses(m_worker), m_worker(std::move(devices))
 {

@@ -17,11 +17,9 @@ RecoveryBar::RecoveryBar(ProjectFiles& files) : m_label(makeParagraph())
     QToolButton* dismiss = makeIconButton("close", tr("Ask again next time"));
     recover->setObjectName("recover");
     discard->setObjectName("discardRecovery");
-    auto* row = new QHBoxLayout(this);
-    row->setContentsMargins(14, 6, 8, 7);
-    row->addWidget(m_label, 1);
-    for (QToolButton* button : {recover, discard, dismiss})
-        row->addWidget(button);
+    QHBoxLayout* row = makeRow({m_label, recover, discard, dismiss}, {14, 6, 8, 7});
+row->setStretchFactor(m_label, 1);
+setLayout(row);
     hide();
 
     connect(dismiss, &QToolButton::clicked, this, &QWidget::hide);

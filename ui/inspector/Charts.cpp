@@ -49,7 +49,7 @@ void HistogramView::paintEvent(QPaintEvent* /*event*/)
     QPainter painter(this);
     painter.setRenderHint(QPainter::Antialiasing);
     painter.fillRect(QRectF(0, base, width(), 1), colors.border);
-    const QColor color = mixColors(colors.panel, m_pass == Pass::Forward ? colors.forward : colors.backward, 0.7);
+    const QColor color = mixColors(colors.panel, passColor(m_pass), 0.7);
     for (int bin = 0; bin < countOf(bins); ++bin) {
         // A lone outlier must show.
         const double rise = bins[bin] == 0 ? 0 : std::max(2.0, base * static_cast<double>(bins[bin]) / tallest);

@@ -21,9 +21,7 @@ constexpr int spaceAroundPorts = 62;
 QString describeOrigin(const Node& node)
 {
     const Provenance& origin = node.provenance();
-    QStringList parts;
-    for (const std::string& part : {node.name(), node.op(), origin.modulePath, origin.location()})
-        parts.append(QString::fromStdString(part));
+    QStringList parts = toQStrings({node.name(), node.op(), origin.modulePath, origin.location()});
     if (!origin.sourceOp.empty() && QString::fromStdString(origin.sourceOp).compare(parts[1], Qt::CaseInsensitive) != 0)
         parts[1] += QString::fromStdString(" (" + origin.sourceOp + ")");
     parts.removeAll(QString());
@@ -69,12 +67,7 @@ Inspector::Inspector(Editor& editor)
       m_tensor(new TensorView(m_workspace))
 {
     auto* content = new QFrame;
-    QVBoxLayout* column = makeColumn(content, {14, 2, 14, 12}, 4);
-    column->addWidget(m_title);
-    column->addWidget(m_subtitle);
-    column->addWidget(m_form);
-    column->addWidget(m_attributes);
-    column->addWidget(m_portTable);
+    QVBoxLayout* column = makeColumn(content, {14, 2, 14, 12}, 4, {m_title, m_subtitle, m_form, m_attributes, m_portTable});
     column->addSpacing(6);
     column->addWidget(m_tensor);
     column->addStretch(1);

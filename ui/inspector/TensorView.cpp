@@ -54,9 +54,7 @@ TensorView::TensorView(Workspace& workspace)
       m_facts(new Facts),
       m_histogram(new HistogramView)
 {
-    QVBoxLayout* contents = makeColumn(m_contents, {}, 10);
-    for (QWidget* part : std::initializer_list<QWidget*>{m_sliceChooser, m_table, m_heatMap, m_facts, m_histogram})
-        contents->addWidget(part);
+    makeColumn(m_contents, {}, 10, {m_sliceChooser, m_table, m_heatMap, m_facts, m_histogram});
     QVBoxLayout* column = makeColumn(this, {}, 8);
     column->addLayout(makeHeading());
     column->addLayout(makeSwitch());
@@ -80,25 +78,15 @@ QLayout* TensorView::makeHeading()
     m_watch->setObjectName("watch");
     connect(m_watch, &QToolButton::clicked, this, [this] { m_workspace.debugger().toggleWatch(m_value.value_or(0)); });
     connect(m_export, &QToolButton::clicked, this, &TensorView::exportArrays);
-    auto* row = new QHBoxLayout;
-    row->setSpacing(6);
-    row->addWidget(m_name);
-    row->addWidget(m_type);
-    row->addStretch();
-    row->addWidget(m_watch);
-    row->addWidget(m_export);
-    return row;
+    return makeRow({m_name, m_type, nullptr, m_watch, m_export}, {}, 6);
 }
 
 QLayout* TensorView::makeSwitch()
 {
-    auto* row = new QHBoxLayout;
-    row->setSpacing(4);
     for (QToolButton* button : {m_showValue, m_showGradient}) {
         button->setCheckable(true);
         button->setAutoExclusive(true);
         connect(button, &QToolButton::clicked, this, &TensorView::read);
-        row->addWidget(button);
     }
     m_showValue->setChecked(true);
     m_showValue->setObjectName("showValue");
@@ -107,9 +95,7 @@ QLayout* TensorView::makeSwitch()
     m_element->setPrefix(tr("element "));
     m_element->hide();
     connect(m_element, &QSpinBox::valueChanged, this, &TensorView::read);
-    row->addStretch();
-    row->addWidget(m_element);
-    return row;
+    return makeRow({m_showValue, m_showGradient, nullptr, m_element}, {}, 4);
 }
 
 Pass TensorView::pass() const

@@ -19,10 +19,7 @@ CommandList::CommandList(Workspace& workspace, QStringList headings, const QStri
     m_table->setMinimumHeight(40);
     m_entry->setPlaceholderText(placeholder);
     m_error->hide();
-    QVBoxLayout* column = makeColumn(this, {8, 0, 8, 8}, 4);
-    column->addWidget(m_table);
-    column->addWidget(m_error);
-    column->addWidget(m_entry);
+    makeColumn(this, {8, 0, 8, 8}, 4, {m_table, m_error, m_entry});
 
     connect(m_entry, &QLineEdit::textEdited, m_error, &QWidget::hide);
     connect(m_entry, &QLineEdit::returnPressed, this, [this] {

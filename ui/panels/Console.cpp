@@ -2,6 +2,7 @@
 
 #include "ui/theme/Theme.h"
 #include "ui/widgets/Style.h"
+#include "ui/widgets/Wording.h"
 #include "ui/widgets/Widgets.h"
 
 #include <QKeyEvent>
@@ -64,13 +65,7 @@ Console::Console(Workspace& workspace)
     for (QWidget* widget : std::initializer_list<QWidget*>{m_transcript, m_prompt, sign})
         widget->setFont(Theme::monoFont());
 
-    auto* row = new QHBoxLayout;
-    row->setSpacing(5);
-    row->addWidget(sign);
-    row->addWidget(m_prompt);
-    QVBoxLayout* column = makeColumn(this, {14, 0, 2, 6}, 2);
-    column->addWidget(m_transcript);
-    column->addLayout(row);
+    makeColumn(this, {14, 0, 2, 6}, 2, {m_transcript})->addLayout(makeRow({sign, m_prompt}, {}, 5));
 
     connect(m_prompt, &QLineEdit::returnPressed, this, &Console::submit);
     connect(&workspace.debugger(), &Debugger::commandStarted, this, [this](const QString& line) {
@@ -133,9 +128,7 @@ void Console::complete()
 {
     const std::string typed = m_prompt->text().left(m_prompt->cursorPosition()).toStdString();
     const Completions completions = completeCommand(*m_workspace.graph(), typed);
-    QStringList candidates;
-    for (const std::string& candidate : completions.candidates)
-        candidates.append(QString::fromStdString(candidate));
+    const QStringList candidates = toQStrings(completions.candidates);
     if (candidates.isEmpty())
         return;
     const QString word = QString::fromStdString(typed.substr(completions.start));

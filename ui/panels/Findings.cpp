@@ -24,9 +24,7 @@ constexpr double notableRounding = 1e-2;
 
 QString describeReach(const std::vector<std::string>& reaches)
 {
-    QStringList names;
-    for (const std::string& name : reaches)
-        names.append(QString::fromStdString(name));
+    const QStringList names = toQStrings(reaches);
     const QString listed = names.mid(0, mostNamesReached).join(", ");
     if (names.size() <= mostNamesReached)
         return QObject::tr("Reaches %1.").arg(listed);

@@ -201,9 +201,7 @@ void Outline::mark(const std::set<NodeId>& breakpoints, const std::set<NodeId>& 
             continue;
         const bool isCurrent = current && current->id() == id;
         const bool isFault = faults.contains(id);
-        QColor color = colors.text;
-        if (isCurrent)
-            color = m_workspace.snapshot()->position.pass == Pass::Forward ? colors.forward : colors.backward;
+        const QColor color = isCurrent ? passColor(m_workspace.snapshot()->position.pass) : colors.text;
         item->setForeground(0, isFault ? colors.nonFinite : color);
         item->setFont(0, Theme::font(13, isCurrent ? QFont::DemiBold : QFont::Normal));
         item->setIcon(0, breakpoints.contains(id) ? themedIcon("dot", &Colors::nonFinite)

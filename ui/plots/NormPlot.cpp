@@ -1,6 +1,5 @@
 #include "ui/plots/NormPlot.h"
 
-#include "ui/plots/Decades.h"
 #include "ui/plots/PlotStyle.h"
 #include "ui/theme/Format.h"
 #include "ui/theme/Theme.h"
@@ -220,16 +219,13 @@ void NormPlot::markCurrentTrip()
 
 void NormPlot::fitAxes()
 {
-    double lowest = std::numeric_limits<double>::infinity();
-    double highest = 0;
+    PositiveRange range;
     if (!m_isZoomed)
         m_plot->xAxis->setRange(-0.5, static_cast<double>(std::max<std::int64_t>(m_data.tripsShown(), 2)) - 0.5);
     const auto makeRoomFor = [&](const std::vector<Series::Sample>& samples) {
         for (const Series::Sample& sample : samples) {
-            if (fitsLogAxis(sample.norm) && m_plot->xAxis->range().contains(static_cast<double>(sample.ordinal))) {
-                lowest = std::min(lowest, sample.norm);
-                highest = std::max(highest, sample.norm);
-            }
+            if (m_plot->xAxis->range().contains(static_cast<double>(sample.ordinal)))
+range.include(sample.norm);
         }
     };
     for (const PlotData::Line& line : m_data.lines) {
@@ -238,9 +234,7 @@ void NormPlot::fitAxes()
             makeRoomFor(line.formerSamples);
         }
     }
-    const Decades decades = highest > 0 ? Decades::around(lowest, highest) : Decades();
-    m_plot->yAxis->setRange(decades.lowest, decades.highest);
-    m_plot->yAxis->ticker().staticCast<QCPAxisTickerText>()->setTicks(decades.ticks(std::max(3, height() / 32)));
+    fitLogAxis(*m_plot->yAxis, range, std::max(3, height() / 32));
     m_plot->xAxis->ticker()->setTickCount(std::max(2, width() / (m_data.tripCount > 9999 ? 130 : 80)));
 }
 

@@ -6,6 +6,37 @@
 #include <cmath>
 
 namespace backstep::ui {
+namespace {
+
+/// Gives at most about `count` labels between two exponents of ten.
+QMap<double, QString> logTicks(double lowest, double highest, int count)
+{
+    const double span = highest - lowest;
+    const int first = static_cast<int>(std::floor(lowest));
+    const int last = static_cast<int>(std::ceil(highest));
+    QMap<double, QString> labels;
+    if (span < 2.5) {
+        const std::vector<double> digits =
+            span * 3 <= count + 1 ? std::vector<double>{1, 2, 5} : std::vector<double>{1, 3};
+        for (int exponent = first; exponent <= last; ++exponent) {
+            for (const double digit : digits)
+                labels.insert(exponent + std::log10(digit), formatNumber(digit * std::pow(10.0, exponent)));
+        }
+        return labels;
+    }
+    int step = 1;
+    for (const int wider : {2, 3, 5, 10, 20, 50, 100, 200}) {
+        if (span / step > count)
+            step = wider;
+    }
+    for (int exponent = first; exponent <= last; ++exponent) {
+        if (exponent % step == 0)
+            labels.insert(exponent, exponent == 0 ? "1" : QString("1e%1").arg(exponent).replace('-', u'−'));
+    }
+    return labels;
+}
+
+} // namespace
 
 double TripTicker::getTickStep(const QCPRange& range)
 {
@@ -27,6 +58,23 @@ bool fitsLogAxis(double norm)
 double heightOf(double norm)
 {
     return fitsLogAxis(norm) ? std::log10(norm) : qQNaN();
+}
+
+void PositiveRange::include(double number)
+{
+    if (fitsLogAxis(number)) {
+        lowest = std::min(lowest, number);
+        highest = std::max(highest, number);
+    }
+}
+
+void fitLogAxis(QCPAxis& axis, const PositiveRange& range, int mostTicks)
+{
+    const double low = std::log10(range.lowest);
+    const double high = std::log10(range.highest);
+    const double margin = std::max(0.1 * (high - low), (1 - (high - low)) / 2);
+    axis.setRange(range.highest > 0 ? QCPRange(low - margin, high + margin) : QCPRange(-1, 1));
+    axis.ticker().staticCast<QCPAxisTickerText>()->setTicks(logTicks(axis.range().lower, axis.range().upper, mostTicks));
 }
 
 void applyPlotTheme(QCustomPlot& plot)

@@ -13,8 +13,20 @@ protected:
 };
 
 bool fitsLogAxis(double norm);
-/// On an axis of `Decades`. A line breaks at the NaN that stands for a norm that does not fit.
+/// Gives the norm's exponent of ten, or NaN if it does not fit the axis, so that the line breaks there. Plotting
+/// exponents, in place of QCustomPlot's own logarithmic scale, lets one axis span all of float64.
 double heightOf(double norm);
+
+/// The range of those numbers that fit a logarithmic axis. `highest` is 0 if there are none.
+struct PositiveRange {
+    double lowest = std::numeric_limits<double>::infinity();
+    double highest = 0;
+
+    void include(double number);
+};
+
+/// Spans the range with a margin, and never less than one decade. The axis must have a QCPAxisTickerText.
+void fitLogAxis(QCPAxis& axis, const PositiveRange& range, int mostTicks);
 
 void applyPlotTheme(QCustomPlot& plot);
 /// Where it hides nothing.

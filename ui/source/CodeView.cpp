@@ -14,11 +14,6 @@ constexpr int breakpointColumnWidth = 18;
 constexpr int arrowColumnWidth = 14;
 constexpr int spacesPerIndent = 4;
 
-QColor colorOfPass(Pass pass)
-{
-    return pass == Pass::Forward ? Theme::colors().forward : Theme::colors().backward;
-}
-
 } // namespace
 
 CodeView::CodeView() : m_gutter(new QWidget(this)), m_highlighter(new Highlighter(document()))
@@ -91,7 +86,7 @@ void CodeView::shadeLines()
     shade(m_marks.selected, colors.hover);
     for (const int line : m_marks.faults)
         shade(line, mixColors(colors.panel, colors.nonFinite, 0.16));
-    shade(m_marks.current, mixColors(colors.panel, colorOfPass(m_marks.pass), 0.24));
+    shade(m_marks.current, mixColors(colors.panel, passColor(m_marks.pass), 0.24));
     setExtraSelections(shades);
     m_gutter->update();
 }
@@ -128,7 +123,7 @@ void CodeView::paintMarks(QPainter& painter, int line, const QRectF& row) const
     if (line == m_marks.current) {
         const double x = arrowColumn.center().x() + 1;
         const double tip = m_marks.pass == Pass::Forward ? 3.5 : -3.5;
-        painter.setBrush(colorOfPass(m_marks.pass));
+        painter.setBrush(passColor(m_marks.pass));
         painter.drawPolygon(QPolygonF({{x - 4.5, middle - tip}, {x + 4.5, middle - tip}, {x, middle + tip}}));
     }
 }

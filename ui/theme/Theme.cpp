@@ -1,5 +1,7 @@
 #include "ui/theme/Theme.h"
 
+#include "core/runtime/Position.h"
+
 #include <QEvent>
 #include <QGuiApplication>
 #include <QPalette>
@@ -91,6 +93,11 @@ QColor withAlpha(QColor color, double alpha)
 {
     color.setAlphaF(static_cast<float>(alpha));
     return color;
+}
+
+QColor passColor(Pass pass)
+{
+    return pass == Pass::Forward ? Theme::colors().forward : Theme::colors().backward;
 }
 
 Theme::Theme(QObject* parent) : QObject(parent), m_isDark(systemIsDark())

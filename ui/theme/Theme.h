@@ -6,6 +6,8 @@
 
 namespace backstep {
 
+enum class Pass : std::uint8_t;
+
 /// The colours of one theme, by role.
 struct Colors {
     // Surfaces, from the back to the front.
@@ -42,6 +44,7 @@ struct Colors {
 /// `from` at 0, `to` at 1.
 QColor mixColors(const QColor& from, const QColor& to, double amount);
 QColor withAlpha(QColor color, double alpha);
+QColor passColor(Pass pass);
 
 /// The application's look. It needs a QGuiApplication, whose palette it reads and never sets.
 class Theme : public QObject {

@@ -25,8 +25,7 @@ QColor cellColor(const Segment& segment, bool isReached, bool isNonFinite)
 {
     const Colors& colors = Theme::colors();
     const QColor hue = isNonFinite                     ? colors.nonFinite
-                       : segment.pass == Pass::Forward ? colors.forward
-                                                       : colors.backward;
+                       : passColor(segment.pass);
     const double strength = !isReached ? 0.11 : isNonFinite ? 0.5 : segment.loop ? 0.4 : 0.25;
     return mixColors(colors.panel, hue, strength);
 }

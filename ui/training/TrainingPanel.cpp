@@ -3,6 +3,8 @@
 #include "core/formats/arrays/Arrays.h"
 #include "ui/theme/Format.h"
 #include "ui/theme/Theme.h"
+#include "ui/widgets/Wording.h"
+#include "ui/widgets/Style.h"
 #include "ui/widgets/Widgets.h"
 
 #include <QButtonGroup>
@@ -10,7 +12,6 @@
 #include <QInputDialog>
 #include <QLineEdit>
 #include <QMenu>
-#include <QStyle>
 
 namespace backstep::ui {
 namespace {
@@ -51,12 +52,9 @@ TrainingPanel::TrainingPanel(Editor& editor)
       m_loss(new TrainingPlot),
       m_detail(new TrainingPlot)
 {
-    auto* controls = new QHBoxLayout;
+    QHBoxLayout* controls = makeRow({m_toggle, m_oneStep}, {10, 0, 8, 2}, 6);
     auto* plots = new QHBoxLayout;
-    auto* bottom = new QHBoxLayout;
-    controls->setContentsMargins(10, 0, 8, 2);
-    controls->setSpacing(6);
-    bottom->setContentsMargins(10, 0, 8, 4);
+    QHBoxLayout* bottom = makeRow({}, {10, 0, 8, 4});
     addControls(*controls);
     m_loss->setObjectName("lossPlot");
     m_detail->setObjectName("detailPlot");
@@ -86,8 +84,6 @@ void TrainingPanel::addControls(QBoxLayout& row)
     m_toggle->setMinimumWidth(64);
     m_oneStep->setObjectName("oneStep");
     m_settings->setObjectName("trainingSettings");
-    row.addWidget(m_toggle);
-    row.addWidget(m_oneStep);
     m_rate = addNumberField(row, tr("Rate"), "rate", tr("The learning rate. A change takes effect at once."));
     m_until = addNumberField(row, tr("Until"), "until", tr("Pause before this step"));
     m_until->setPlaceholderText(tr("paused"));
@@ -196,10 +192,7 @@ void TrainingPanel::askNumber(QMenu& menu, const QString& title, double value, c
 
 void TrainingPanel::chooseData(const QString& path)
 {
-    QStringList arrays;
-    for (const std::string& name : path.isEmpty() ? std::vector<std::string>() : readArrayNames(path.toStdString()))
-        arrays.append(QString::fromStdString(name));
-    m_arrays = arrays;
+    m_arrays = path.isEmpty() ? QStringList() : toQStrings(readArrayNames(path.toStdString()));
     // Whoever has just trained the model, and then chooses a file, means to change the data.
     m_data = {.file = path, .mayBeNew = !path.isEmpty() && !m_run.curves().points().empty()};
     refresh();
@@ -278,8 +271,7 @@ void TrainingPanel::refresh()
     else
         m_status->setText(m_editor.project().training ? tr("Step %1 is in the debugger%2").arg(step, loss)
                                                       : tr("Pause on any step to debug it."));
-    m_status->setProperty("role", m_run.isAtBadStep() ? "fault" : "muted");
-    m_status->style()->polish(m_status);
+    setRole(*m_status, m_run.isAtBadStep() ? "fault" : "muted");
     m_settings->setToolTip(
         plainToolTip((QStringList{tr("The data, the criterion and the optimiser")} + m_run.notices()).join('\n')));
     m_loss->plot(TrainingPlot::Subject::Loss, m_run.curves(), m_run.trained());

@@ -1,6 +1,5 @@
 #include "ui/training/TrainingPlot.h"
 
-#include "ui/plots/Decades.h"
 #include "ui/plots/PlotStyle.h"
 #include "ui/theme/Format.h"
 #include "ui/theme/Theme.h"
@@ -31,18 +30,6 @@ std::map<QString, std::vector<int>> groupedKeyPaths(const std::vector<std::strin
     return groups;
 }
 
-struct PositiveRange {
-    double lowest = std::numeric_limits<double>::infinity();
-    double highest = 0;
-
-    void include(double number)
-    {
-        if (fitsLogAxis(number)) {
-            lowest = std::min(lowest, number);
-            highest = std::max(highest, number);
-        }
-    }
-};
 
 } // namespace
 
@@ -108,15 +95,6 @@ void TrainingPlot::addLine(const QString& label, const TrainingCurves& curves, c
     m_labels.append(label);
 }
 
-void TrainingPlot::useDecades(double lowest, double highest)
-{
-    if (highest == 0)
-        return;
-    const Decades decades = Decades::around(lowest, highest);
-    m_plot->yAxis->setRange(decades.lowest, decades.highest);
-    m_plot->yAxis->ticker().staticCast<QCPAxisTickerText>()->setTicks(decades.ticks(std::max(2, height() / 36)));
-}
-
 void TrainingPlot::plotLoss(const TrainingCurves& curves)
 {
     setCaption(tr("Loss, by step"));
@@ -131,7 +109,7 @@ void TrainingPlot::plotLoss(const TrainingCurves& curves)
     }
     addLine(tr("loss"), curves, heights);
     if (isPositive) {
-        useDecades(range.lowest, range.highest);
+        fitLogAxis(*m_plot->yAxis, range, std::max(2, height() / 36));
         return;
     }
     m_plot->yAxis->setTicker(QSharedPointer<QCPAxisTicker>::create());
@@ -156,7 +134,8 @@ void TrainingPlot::plotByKeyPath(const TrainingCurves& curves, const std::vector
         }
         addLine(label, curves, heights);
     }
-    useDecades(range.lowest, range.highest);
+    if (range.highest > 0)
+fitLogAxis(*m_plot->yAxis, range, std::max(2, height() / 36));
 }
 
 void TrainingPlot::plotTrips(const TrainingCurves& curves)

@@ -26,7 +26,6 @@ private:
     void plotByKeyPath(const TrainingCurves& curves, const std::vector<std::string>& keyPaths, bool ofUpdates);
     void plotTrips(const TrainingCurves& curves);
     void addLine(const QString& label, const TrainingCurves& curves, const QList<double>& heights);
-    void useDecades(double lowest, double highest);
     void setCaption(const QString& text);
 
     QCustomPlot* m_plot;

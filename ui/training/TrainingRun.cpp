@@ -4,6 +4,7 @@
 #include "core/project/FloatMode.h"
 #include "core/train/DataRefusal.h"
 #include "core/train/LiveTraining.h"
+#include "ui/widgets/Wording.h"
 #include "core/train/Parameters.h"
 
 namespace backstep::ui {
@@ -110,9 +111,7 @@ void TrainingRun::train(Trainer::Setup setup, std::int64_t endStep, Progress pro
     if (progress.trained != trainer.trained())
         training.forgetCurves();
     progress.trained = trainer.trained();
-    progress.notices.clear();
-    for (const std::string& notice : trainer.notices())
-        progress.notices.append(QString::fromStdString(notice));
+    progress.notices = toQStrings(trainer.notices());
 
     const auto show = [&] {
         progress.steps = trainer.stepsMade();

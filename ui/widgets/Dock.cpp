@@ -1,5 +1,6 @@
 #include "ui/widgets/Dock.h"
 
+#include "ui/widgets/Widgets.h"
 #include "ui/theme/Theme.h"
 
 #include <QApplication>
@@ -19,10 +20,7 @@ constexpr int dockTabPadding = 7;
 
 DockTitle::DockTitle(Dock& dock) : m_dock(dock)
 {
-    auto* controls = new QHBoxLayout(this);
-    controls->setContentsMargins(0, 3, 8, 3);
-    controls->setSpacing(2);
-    controls->addStretch();
+    setLayout(makeRow({nullptr}, {0, 3, 8, 3}, 2));
     connect(qApp, &QApplication::focusChanged, this, qOverload<>(&QWidget::update));
 }
 

@@ -126,12 +126,28 @@ QScrollArea* makeScroller(QFrame* content)
     return scroller;
 }
 
-QVBoxLayout* makeColumn(QWidget* parent, const QMargins& margins, int spacing)
+QVBoxLayout* makeColumn(QWidget* parent, const QMargins& margins, int spacing, const QWidgetList& parts)
 {
     auto* column = new QVBoxLayout(parent);
     column->setContentsMargins(margins);
     column->setSpacing(spacing);
+    for (QWidget* part : parts)
+        column->addWidget(part);
     return column;
+}
+
+QHBoxLayout* makeRow(const QWidgetList& parts, const QMargins& margins, int spacing)
+{
+    auto* row = new QHBoxLayout;
+    row->setContentsMargins(margins);
+    row->setSpacing(spacing);
+    for (QWidget* part : parts) {
+        if (part)
+            row->addWidget(part);
+        else
+            row->addStretch();
+    }
+    return row;
 }
 
 QString withoutMnemonics(QString text)

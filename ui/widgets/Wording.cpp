@@ -29,6 +29,13 @@ QString formatSeconds(double seconds)
     return seconds >= 1e-3 ? formatNumber(seconds * 1e3) + " ms" : formatNumber(seconds * 1e6) + " µs";
 }
 
+QStringList toQStrings(const std::vector<std::string>& texts)
+{
+    QStringList list;
+    std::ranges::transform(texts, std::back_inserter(list), &QString::fromStdString);
+    return list;
+}
+
 QString passLabel(Pass pass)
 {
     return pass == Pass::Forward ? QObject::tr("forward") : QObject::tr("backward");

@@ -16,6 +16,7 @@ QString formatTrips(DimsRef trips);
 QString formatBytes(std::size_t bytes);
 /// "350 µs", "1.2 s"
 QString formatSeconds(double seconds);
+QStringList toQStrings(const std::vector<std::string>& texts);
 QString passLabel(Pass pass);
 /// "backward · steps[13] · sqrt"
 QString describePosition(const Graph& graph, const DisplayNames& names, const Position& position);

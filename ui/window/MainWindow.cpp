@@ -11,7 +11,7 @@
 #include "ui/widgets/Icons.h"
 #include "ui/widgets/Style.h"
 #include "ui/widgets/Widgets.h"
-#include "ui/window/Fusion.h"
+#include "ui/window/CanvasLink.h"
 #include "ui/window/Notices.h"
 #include "ui/window/RunControls.h"
 #include "ui/window/SearchBox.h"
@@ -97,10 +97,7 @@ MainWindow::MainWindow(DeviceFactory devices)
     m_pages->addWidget(m_workbench);
     auto* notices = new Notices(m_editor);
     setCentralWidget(new QWidget);
-    QVBoxLayout* column = makeColumn(centralWidget());
-    column->addWidget(m_recovery);
-    column->addWidget(notices);
-    column->addWidget(m_pages, 1);
+    makeColumn(centralWidget(), {}, 0, {m_recovery, notices})->addWidget(m_pages, 1);
     setStatusBar(new StatusBar(m_workspace));
     addFileAndEditMenus();
     addViewMenu();

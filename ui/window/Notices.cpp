@@ -132,9 +132,9 @@ void Notices::showPreparation()
     const Preparation& preparation = m_workspace.preparation();
     const bool isAsking = m_prompt->refresh();
     m_error->setMessage(isAsking && !preparation.refusesInputs ? QString() : preparation.problem);
-    if (!preparation.setback.isEmpty())
+    if (!preparation.restartReason.isEmpty())
         m_error->setMessage(
-            preparation.setback + '\n' +
+            preparation.restartReason + '\n' +
             (preparation.problem.isEmpty() ? tr("The run is back at its start.") : asSentence(preparation.problem)));
 
     QStringList notes;

@@ -2,6 +2,7 @@
 
 #include "ui/widgets/Icons.h"
 #include "ui/widgets/Style.h"
+#include "ui/widgets/Wording.h"
 #include "ui/widgets/Widgets.h"
 
 #include <QKeyEvent>
@@ -100,9 +101,8 @@ void SearchBox::findInGraph()
         }
     };
     forEachNode(*graph->root(), [&](const Node& node) {
-        QStringList parts{QString::fromStdString(node.name()), QString::fromStdString(node.op()),
-                          QString::fromStdString(node.provenance().modulePath),
-                          QString::fromStdString(node.provenance().location())};
+        const Provenance& origin = node.provenance();
+QStringList parts = toQStrings({node.name(), node.op(), origin.modulePath, origin.location()});
         if (const Node* owner = node.block()->owner())
             parts.append(tr("in %1").arg(names.node(*owner)));
         parts.removeAll(QString());

@@ -32,13 +32,8 @@ StartPage::StartPage() : m_dropTarget(new QFrame)
     QToolButton* create = makeButton(tr("New, on an empty canvas"), "secondary");
     create->setObjectName("new");
     connect(create, &QToolButton::clicked, this, &StartPage::createRequested);
-    auto* buttons = new QHBoxLayout;
-    buttons->addStretch();
-    buttons->addWidget(browse);
-    buttons->addWidget(create);
-    buttons->addStretch();
     QVBoxLayout* target = makeColumn(m_dropTarget, {16, 26, 16, 26}, 10);
-    target->addLayout(buttons);
+    target->addLayout(makeRow({nullptr, browse, create, nullptr}));
     target->addWidget(makeLabel(tr("or drop a project or an ONNX, PyTorch or TensorFlow model here, with its inputs as "
                                    ".npz or .safetensors"),
                                 "muted"),
@@ -56,8 +51,7 @@ StartPage::StartPage() : m_dropTarget(new QFrame)
     recent->setObjectName("recent");
     for (const QString& path : recentFiles())
         addSource(*recent, path, QFileInfo(path).fileName(), QFileInfo(path).path());
-    auto* lists = new QHBoxLayout;
-    lists->setSpacing(20);
+    QHBoxLayout* lists = makeRow({}, {}, 20);
     lists->addLayout(makeList(tr("Examples"), examples), 2);
     lists->addLayout(makeList(tr("Recent"), recent), 1);
 
@@ -84,11 +78,7 @@ QLayout* StartPage::makeList(const QString& title, Table* list)
     const auto choose = [this](QTreeWidgetItem* item) { emit sourceChosen(item->data(0, Qt::UserRole).toString()); };
     connect(list, &QTreeWidget::itemClicked, this, choose);
     connect(list, &QTreeWidget::itemActivated, this, choose);
-    auto* column = new QVBoxLayout;
-    column->setSpacing(8);
-    column->addWidget(makeLabel(title, "heading"));
-    column->addWidget(list);
-    return column;
+    return makeColumn(nullptr, {}, 8, {makeLabel(title, "heading"), list});
 }
 
 void StartPage::setDragOver(bool isOver)

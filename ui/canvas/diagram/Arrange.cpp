@@ -173,7 +173,7 @@ Diagram arranged(Diagram diagram, Stacking stacking)
     return diagram;
 }
 
-Diagram drawUp(const Subject& subject, const Viewpoint& viewpoint, LayoutMemory& memory)
+Diagram layOutDiagram(const Subject& subject, const Viewpoint& viewpoint, LayoutMemory& memory)
 {
     Diagram diagram = buildDiagram(subject, viewpoint);
     DiagramArranger(diagram, viewpoint, &memory).run();
@@ -181,10 +181,10 @@ Diagram drawUp(const Subject& subject, const Viewpoint& viewpoint, LayoutMemory&
     return diagram;
 }
 
-Diagram drawUp(const Subject& subject, const Viewpoint& viewpoint)
+Diagram layOutDiagram(const Subject& subject, const Viewpoint& viewpoint)
 {
     LayoutMemory memory;
-    return drawUp(subject, viewpoint, memory);
+    return layOutDiagram(subject, viewpoint, memory);
 }
 
 } // namespace backstep::canvas

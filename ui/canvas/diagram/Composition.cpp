@@ -8,22 +8,22 @@
 namespace backstep::canvas {
 namespace {
 
-std::shared_ptr<const Subject> subjectFor(const Wish& wish, const std::shared_ptr<const Subject>& before)
+std::shared_ptr<const Subject> subjectFor(const DiagramRequest& request, const std::shared_ptr<const Subject>& before)
 {
-    Unfolded unfolded = wish.unfolded;
-    for (const auto& [anchor, position] : wish.arrangement.positions) {
+    Unfolded unfolded = request.unfolded;
+    for (const auto& [anchor, position] : request.arrangement.positions) {
         if (anchor.kind == Anchor::Kind::Node)
             unfolded.nodes.insert(anchor.id);
         else if (anchor.kind == Anchor::Kind::Entry)
             unfolded.values.insert(anchor.id);
     }
-    const bool foldsAlike = before && before->graph == wish.graph && before->showsArithmetic == wish.showsArithmetic &&
+    const bool foldsAlike = before && before->graph == request.graph && before->showsArithmetic == request.showsArithmetic &&
                             before->unfolded == unfolded;
-    if (foldsAlike && before->inference == wish.inference)
+    if (foldsAlike && before->inference == request.inference)
         return before;
     const auto subject = foldsAlike ? std::make_shared<Subject>(*before)
-                                    : std::make_shared<Subject>(wish.graph, wish.showsArithmetic, std::move(unfolded));
-    subject->inference = wish.inference;
+                                    : std::make_shared<Subject>(request.graph, request.showsArithmetic, std::move(unfolded));
+    subject->inference = request.inference;
     return subject;
 }
 
@@ -57,7 +57,7 @@ void inheritPlaces(const Key& former, const Key& key, LayoutMemory& memory)
     }
 }
 
-void welcomeNewFrames(const Subject& subject, Composition& composition)
+void openNewFrames(const Subject& subject, Composition& composition)
 {
     std::set<Key>& open = composition.viewpoint.open;
     for (const Key& key : subject.grouping.everything()) {
@@ -73,12 +73,12 @@ void welcomeNewFrames(const Subject& subject, Composition& composition)
 }
 
 /// Null where the frame is gone, or would hide something that is to be uncovered.
-const Node* enteredFrame(const Wish& wish, const Subject& subject)
+const Node* enteredFrame(const DiagramRequest& request, const Subject& subject)
 {
-    const Node* frame = wish.entered ? findNode(*subject.graph, *wish.entered) : nullptr;
+    const Node* frame = request.entered ? findNode(*subject.graph, *request.entered) : nullptr;
     if (!frame || frame->blocks().empty() || subject.folding.isHidden(*frame))
         return nullptr;
-    const bool holdsAll = std::ranges::all_of(wish.uncovered, [&](NodeId id) {
+    const bool holdsAll = std::ranges::all_of(request.uncovered, [&](NodeId id) {
         const Node* node = findNode(*subject.graph, id);
         return !node || liesIn(*node, *frame);
     });
@@ -93,43 +93,43 @@ const Node* findNode(const Graph& graph, NodeId id)
     return node && node->block() ? node : nullptr;
 }
 
-Diagram compose(const Wish& wish, Composition& composition)
+Diagram compose(const DiagramRequest& request, Composition& composition)
 {
-    const std::shared_ptr<const Subject> subject = subjectFor(wish, composition.subject);
+    const std::shared_ptr<const Subject> subject = subjectFor(request, composition.subject);
     Viewpoint& viewpoint = composition.viewpoint;
-    const Node* entered = enteredFrame(wish, *subject);
-    const bool startsOver = wish.opening != Wish::Opening::AsBefore || (viewpoint.entered && !entered);
+    const Node* entered = enteredFrame(request, *subject);
+    const bool startsOver = request.opening != DiagramRequest::Opening::AsBefore || (viewpoint.entered && !entered);
     if (startsOver) {
-        viewpoint = wish.opening == Wish::Opening::Everything ? expandedViewpoint(*subject, entered)
+        viewpoint = request.opening == DiagramRequest::Opening::Everything ? expandedViewpoint(*subject, entered)
                                                               : firstViewpoint(*subject, entered);
         composition.known = subject->grouping.everything();
     } else if (subject != composition.subject) {
-        welcomeNewFrames(*subject, composition);
+        openNewFrames(*subject, composition);
     }
     composition.subject = subject;
     viewpoint.entered = entered;
-    viewpoint.positions = wish.arrangement.positions;
-    viewpoint.ordered = wish.ordered;
-    for (const auto& [anchor, isOpen] : wish.arrangement.expanded) {
+    viewpoint.positions = request.arrangement.positions;
+    viewpoint.ordered = request.ordered;
+    for (const auto& [anchor, isOpen] : request.arrangement.expanded) {
         if (isOpen)
             viewpoint.open.insert(Key::of(anchor));
         else
             viewpoint.open.erase(Key::of(anchor));
     }
     const std::size_t openBefore = viewpoint.open.size();
-    for (const NodeId id : wish.uncovered) {
+    for (const NodeId id : request.uncovered) {
         if (const Node* node = findNode(*subject->graph, id))
             viewpoint.open.merge(subject->grouping.around(*node));
     }
-    if (wish.choosesStacking && !startsOver)
+    if (request.choosesStacking && !startsOver)
         viewpoint.stacking = chooseStacking(*subject, viewpoint);
-    if (startsOver || wish.forgetsPlaces || viewpoint.open.size() != openBefore)
+    if (startsOver || request.forgetsPlaces || viewpoint.open.size() != openBefore)
         composition.memory.clear();
     for (auto& [section, remembered] : composition.memory) {
-        for (const Key& key : wish.displaced)
+        for (const Key& key : request.displaced)
             remembered.boxes.erase(key);
     }
-    return drawUp(*subject, viewpoint, composition.memory);
+    return layOutDiagram(*subject, viewpoint, composition.memory);
 }
 
 } // namespace backstep::canvas

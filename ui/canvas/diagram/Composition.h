@@ -5,7 +5,7 @@
 namespace backstep::canvas {
 
 /// What the canvas is asked to show. It is a plain value, so that another thread can work on a copy.
-struct Wish {
+struct DiagramRequest {
     enum class Opening : std::uint8_t { AsBefore, AsAtFirst, Everything };
 
     std::shared_ptr<const Graph> graph;
@@ -37,7 +37,7 @@ struct Composition {
 };
 
 /// Brings `composition` up to date, and draws it up. For a new graph it is empty.
-Diagram compose(const Wish& wish, Composition& composition);
+Diagram compose(const DiagramRequest& request, Composition& composition);
 
 /// Null if the graph has no such node, or no longer.
 const Node* findNode(const Graph& graph, NodeId id);

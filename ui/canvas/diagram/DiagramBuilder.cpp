@@ -242,7 +242,7 @@ private:
                                  scope);
         int shown = 0;
         for (const Node* node : unit.nodes()) {
-            shown += swallow(*node, index, scope);
+            shown += absorb(*node, index, scope);
             for (const Value* output : node->outputs())
                 scope.inCollapsed[output->id()] = index;
         }
@@ -250,7 +250,7 @@ private:
     }
 
     /// Gives a collapsed box the node's wires from outside, and says how many shown nodes it gained.
-    int swallow(const Node& node, int holder, Scope& scope)
+    int absorb(const Node& node, int holder, Scope& scope)
     {
         m_diagram.boxOfNode[node.id()] = holder;
         if (m_folding.isHidden(node))
@@ -259,8 +259,8 @@ private:
         for (const Block* block : node.blocks()) {
             m_diagram.boxOfNode[block->paramNode()->id()] = holder;
             for (const Node* inner : block->nodes())
-                shown += swallow(*inner, holder, scope);
-            shown += swallow(*block->returnNode(), holder, scope) - 1;
+                shown += absorb(*inner, holder, scope);
+            shown += absorb(*block->returnNode(), holder, scope) - 1;
         }
         for (const Value* input : node.inputs()) {
             for (const Value* source : m_folding.sources(*input)) {

@@ -10,7 +10,7 @@ namespace backstep::canvas {
 namespace {
 
 /// More new boxes than this are too many to fit in one by one.
-constexpr int MostNewcomers = 24;
+constexpr int MostNewBoxes = 24;
 constexpr double RoomyEdgeGap = 40;
 /// A hand position from a file may be anything.
 constexpr double FarthestPosition = 1e6;
@@ -44,7 +44,7 @@ SectionLayout::SectionLayout(const Diagram& diagram, int frame, const Section& s
                              SectionMemory* memory, std::vector<int>& localIndex)
     : m_diagram(diagram), m_frame(frame), m_section(section), m_viewpoint(viewpoint), m_memory(memory)
 {
-    poseProblem(localIndex);
+    buildProblem(localIndex);
     if (m_memory)
         chooseMethod();
     if (!m_memory || m_memory->size.isEmpty())
@@ -67,7 +67,7 @@ SectionMemory::WireKey SectionLayout::keyOf(int edge) const
             wire.to.port};
 }
 
-void SectionLayout::poseProblem(std::vector<int>& localIndex)
+void SectionLayout::buildProblem(std::vector<int>& localIndex)
 {
     m_problem.stacking = m_viewpoint.stacking;
     for (const int index : m_section.boxes) {
@@ -96,14 +96,14 @@ void SectionLayout::poseProblem(std::vector<int>& localIndex)
 void SectionLayout::chooseMethod()
 {
     int movable = 0;
-    int newcomers = 0;
+    int newBoxes = 0;
     for (int local = 0; local < std::ssize(m_section.boxes); ++local) {
         const bool isByHand = positionOf(box(local)) != nullptr;
         m_countByHand += isByHand ? 1 : 0;
         movable += isByHand || !box(local).isPort() ? 1 : 0;
-        newcomers += !isByHand && !box(local).isPort() && !m_memory->boxes.contains(box(local).identity) ? 1 : 0;
+        newBoxes += !isByHand && !box(local).isPort() && !m_memory->boxes.contains(box(local).identity) ? 1 : 0;
     }
-    if (newcomers > std::clamp(movable / 2, 3, MostNewcomers))
+    if (newBoxes > std::clamp(movable / 2, 3, MostNewBoxes))
         *m_memory = {};
     if (m_memory->size.isEmpty() && (m_section.isBlank || 2 * m_countByHand > movable))
         *m_memory = {.size = blankSize(m_section.contents), .isHandBuilt = true};
@@ -120,16 +120,16 @@ Placement SectionLayout::centred(double frameWidth) const
     const QPointF shift(std::floor(slack / 2), 0);
     Placement placement{.bounds = QRectF(0, 0, frameWidth, m_automatic->height)};
     for (std::size_t local = 0; local < m_problem.boxes.size(); ++local) {
-        const LayoutProblem::Box& posed = m_problem.boxes[local];
+        const LayoutProblem::Box& problemBox = m_problem.boxes[local];
         const auto [corner, width] = m_automatic->boxes[local];
-        const double edge = posed.pin == Pin::Left ? 0 : slack;
-        placement.boxes.emplace_back(corner.x + (posed.pin == Pin::None ? shift.x() : edge), corner.y, width,
-                                     posed.height);
+        const double edge = problemBox.pin == Pin::Left ? 0 : slack;
+        placement.boxes.emplace_back(corner.x() + (problemBox.pin == Pin::None ? shift.x() : edge), corner.y(), width,
+                                     problemBox.height);
     }
     for (std::size_t edge = 0; edge < m_problem.edges.size(); ++edge) {
         Route& route = placement.routes.emplace_back();
-        for (const BlockLayout::Point& point : m_automatic->routes[edge])
-            route.push_back(QPointF(point.x, point.y) + shift);
+        for (const QPoint& point : m_automatic->routes[edge])
+            route.push_back(point + shift);
         if (const int from = m_problem.edges[edge].from; box(from).isPort())
             route.front().setX(placement.boxes[from].right());
         if (const int to = m_problem.edges[edge].to; box(to).isPort())
@@ -149,30 +149,30 @@ void SectionLayout::remember(const Placement& placement)
 
 Placement SectionLayout::placeFromMemory()
 {
-    Sketch sketch{.leastSize = m_memory->size,
+    PlacementHints hints{.leastSize = m_memory->size,
                   .edgeGap = m_memory->isHandBuilt ? RoomyEdgeGap : BoxClearance.left(),
                   .keepsPortsInOrder =
                       m_memory->isHandBuilt || m_viewpoint.ordered.contains(m_diagram.boxes[m_frame].key)};
     for (int local = 0; local < std::ssize(m_section.boxes); ++local) {
         const Box& each = box(local);
-        LayoutProblem::Box& posed = m_problem.boxes[local];
-        Sketch::Box& known = sketch.boxes.emplace_back(Sketch::Box{.rank = each.rank});
+        LayoutProblem::Box& problemBox = m_problem.boxes[local];
+        PlacementHints::Box& known = hints.boxes.emplace_back(PlacementHints::Box{.rank = each.rank});
         if (const auto found = m_memory->boxes.find(each.identity); found != m_memory->boxes.end()) {
             known.remembered = found->second.topLeft() - each.overhang;
             // It may have been widened to its stack's width.
             if (each.kind == Box::Kind::Operator || (each.kind == Box::Kind::Collapsed && each.isGroup()))
-                posed.width = std::max(posed.width, static_cast<int>(found->second.width()));
+                problemBox.width = std::max(problemBox.width, static_cast<int>(found->second.width()));
         }
         if (const HandPosition* position = positionOf(each)) {
             known.byHand = cornerOf(*position) - each.overhang;
-            posed.pin = Pin::None;
+            problemBox.pin = Pin::None;
         }
     }
     for (int edge = 0; edge < std::ssize(m_section.wires); ++edge) {
         const auto found = m_memory->routes.find(keyOf(edge));
-        sketch.routes.push_back(found == m_memory->routes.end() ? Route{} : found->second);
+        hints.routes.push_back(found == m_memory->routes.end() ? Route{} : found->second);
     }
-    Placement placement = placeAsSketched(m_problem, sketch);
+    Placement placement = placeFromHints(m_problem, hints);
     for (const int local : placement.settled)
         m_memory->boxes[box(local).identity] = placement.boxes[local].translated(box(local).overhang);
     return placement;

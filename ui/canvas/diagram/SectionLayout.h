@@ -35,7 +35,7 @@ private:
     const Box& box(int local) const { return m_diagram.boxes[m_section.boxes[local]]; }
     const HandPosition* positionOf(const Box& placed) const;
     SectionMemory::WireKey keyOf(int edge) const;
-    void poseProblem(std::vector<int>& localIndex);
+    void buildProblem(std::vector<int>& localIndex);
     void chooseMethod();
     Placement centred(double frameWidth) const;
     void remember(const Placement& placement);

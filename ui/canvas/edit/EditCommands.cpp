@@ -10,10 +10,10 @@ void EditCommands::setEditable(bool editable)
     // A drag of anything but a node is ignored here, and so reaches the window.
     m_stage.view.setAcceptDrops(editable);
     m_stage.view.viewport()->setAcceptDrops(editable);
-    if (std::exchange(m_stage.wish.unfolded.isEditable, editable) == editable)
+    if (std::exchange(m_stage.request.unfolded.isEditable, editable) == editable)
         return;
     m_editor.cancel();
-    m_stage.wish.forgetsPlaces = true;
+    m_stage.request.forgetsPlaces = true;
     m_stage.refresh();
 }
 
@@ -23,7 +23,7 @@ void EditCommands::selectAll()
         return;
     const Diagram& diagram = m_stage.scene()->diagram();
     Selection selection;
-    for (const int box : roomAt(diagram, m_editor.insertionPoint()).section->boxes) {
+    for (const int box : containerAt(diagram, m_editor.insertionPoint()).section->boxes) {
         if (!diagram.boxes[box].isPort())
             selection.keys.push_back(diagram.boxes[box].key);
     }
@@ -57,18 +57,18 @@ void EditCommands::addNode(const QString& text)
 void EditCommands::tidyUp()
 {
     std::map<Anchor, std::optional<HandPosition>> released;
-    for (const auto& [anchor, position] : m_stage.wish.arrangement.positions)
+    for (const auto& [anchor, position] : m_stage.request.arrangement.positions)
         released[anchor] = std::nullopt;
-    const Arrangement before = m_stage.wish.arrangement;
-    m_stage.wish.ordered.clear();
-    m_stage.wish.unfolded = {.isEditable = m_stage.isEditable()};
-    m_stage.wish.forgetsPlaces = m_stage.wish.choosesStacking = true;
+    const Arrangement before = m_stage.request.arrangement;
+    m_stage.request.ordered.clear();
+    m_stage.request.unfolded = {.isEditable = m_stage.isEditable()};
+    m_stage.request.forgetsPlaces = m_stage.request.choosesStacking = true;
     if (!released.empty()) {
         Edit edit = edits::move(std::move(released));
         edit.label = "Tidy up";
         emit m_stage.view.editRequested(edit);
     }
-    if (m_stage.wish.arrangement == before)
+    if (m_stage.request.arrangement == before)
         m_stage.refresh();
     m_stage.whenLaidOut([this] { m_stage.camera.showOpening(); });
 }

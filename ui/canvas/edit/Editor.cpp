@@ -75,7 +75,7 @@ const Connector* Editor::connectorUnder(const QPointF& point) const
 void Editor::beginPress(Press press)
 {
     m_press = std::move(press);
-    m_stage.holdStill(true);
+    m_stage.holdLayout(true);
 }
 
 bool Editor::pressConnector(const QMouseEvent& event)
@@ -224,7 +224,7 @@ void Editor::cancelGesture()
     m_scrollTimer.stop();
     if (m_stage.scene())
         m_stage.lift({});
-    m_stage.holdStill(false);
+    m_stage.holdLayout(false);
     if (!m_refusalTimer.isActive())
         showHint({});
 }

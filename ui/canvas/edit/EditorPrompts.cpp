@@ -95,7 +95,7 @@ Destination Editor::destinationUnder(const QPointF& point) const
     const Connector* connector = connectorUnder(point);
     if (!connector || connector->isAdder())
         return destinationAt(scene, point, true);
-    keepOnShow(m_stage, *connector);
+    keepUnfoldedAt(m_stage, *connector);
     if (connector->isInput())
         return {.block = idOf(*connector->use.user->block()), .keepsPosition = false, .target = portOf(connector->use)};
     constexpr double distance = 80;
@@ -162,7 +162,7 @@ void Editor::rename(const Box& box, bool prefersValue)
     } else if (box.node) {
         open("Name", box.node->name(),
              [id = box.node->id()](const std::string& name) { return edits::renameNode(id, name); });
-    } else if (const Value* value = port ? port->namesake() : nullptr) {
+    } else if (const Value* value = port ? port->namedValue() : nullptr) {
         open("Name", value->name(), renaming(*value));
     }
 }

@@ -19,19 +19,19 @@ Destination destinationAt(const DiagramScene& scene, const QPointF& point, bool 
 {
     constexpr double wireReach = 6;
     const Diagram& diagram = scene.diagram();
-    const Room room = roomAt(diagram, point);
+    const Container container = containerAt(diagram, point);
     QRectF rect = nodeRectAround(point);
     // Clear of the frame's header.
-    if (room.frame->kind != Box::Kind::Root)
-        rect.moveTop(std::max(rect.top(), std::min(room.section->origin.y(), room.section->rect.top() + 24)));
-    const Section* section = diagram.sectionOf(*room.block);
+    if (container.frame->kind != Box::Kind::Root)
+        rect.moveTop(std::max(rect.top(), std::min(container.section->origin.y(), container.section->rect.top() + 24)));
+    const Section* section = diagram.sectionOf(*container.block);
     // A new node belongs to no module, and so could not stay in a group.
-    Destination destination{idOf(*room.block), positionIn(*section, rect.topLeft()), section == room.section};
+    Destination destination{idOf(*container.block), positionIn(*section, rect.topLeft()), section == container.section};
     const Wire* wire = takesWires && !hitAt(scene, point).box ? wireAt(scene, point, wireReach) : nullptr;
     if (wire && wire->use.user) {
         destination.target = portOf(wire->use);
         destination.isOnWire = true;
-        destination.keepsPosition &= wire->use.user->block() == room.block && hasRoomOn(diagram, *wire, rect, -1);
+        destination.keepsPosition &= wire->use.user->block() == container.block && hasRoomOn(diagram, *wire, rect, -1);
     }
     return destination;
 }
@@ -66,10 +66,10 @@ QString refusalOf(const Edit& edit, const Subject& subject)
     return {};
 }
 
-void keepOnShow(Stage& stage, const Connector& connector)
+void keepUnfoldedAt(Stage& stage, const Connector& connector)
 {
     const Box& box = stage.scene()->diagram().boxes[connector.box];
-    Unfolded& unfolded = stage.wish.unfolded;
+    Unfolded& unfolded = stage.request.unfolded;
     if (box.node)
         unfolded.nodes.insert(box.node->id());
     const Node* frame = box.kind == Box::Kind::Carried ? stage.scene()->diagram().boxes[box.parent].node : nullptr;

@@ -64,6 +64,6 @@ InputPort portOf(const Use& use);
 /// Why the edit would be refused, or nothing.
 QString refusalOf(const Edit& edit, const Subject& subject);
 /// Or else the wire that the user is wiring with would fold away, since it carries no more than a count.
-void keepOnShow(Stage& stage, const Connector& connector);
+void keepUnfoldedAt(Stage& stage, const Connector& connector);
 
 } // namespace backstep::canvas

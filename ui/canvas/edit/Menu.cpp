@@ -18,9 +18,9 @@ public:
     {
         for (const int step : {-1, 1}) {
             const int to = port.position + step;
-            add(step < 0 ? "Move Up" : "Move Down", [&stage = m_stage, &editor = m_editor, graph = m_stage.wish.graph,
+            add(step < 0 ? "Move Up" : "Move Down", [&stage = m_stage, &editor = m_editor, graph = m_stage.request.graph,
                                                      port, to] {
-                if (graph == stage.wish.graph)
+                if (graph == stage.request.graph)
                     editor.submit(port.reordering(to, stage));
             })->setEnabled(to >= 0 && to < port.count());
         }
@@ -57,8 +57,8 @@ public:
         if (operands == Unfolded{})
             return;
         add("Show Operands as Nodes", [&stage = m_stage, operands] {
-            stage.wish.unfolded.nodes.insert(operands.nodes.begin(), operands.nodes.end());
-            stage.wish.unfolded.values.insert(operands.values.begin(), operands.values.end());
+            stage.request.unfolded.nodes.insert(operands.nodes.begin(), operands.nodes.end());
+            stage.request.unfolded.values.insert(operands.values.begin(), operands.values.end());
             stage.isEdited = true;
             stage.camera.stayPut();
             stage.refresh();
@@ -96,7 +96,7 @@ void addEditingActions(QMenu& menu, Stage& stage, Editor& editor, const Hit& hit
     const auto port = hit.box ? SignaturePort::of(diagram, indexOf(diagram, *hit.box)) : std::nullopt;
     const Node* node = hit.box ? hit.box->node : nullptr;
     menu.addSeparator();
-    if (node || (port && port->namesake()))
+    if (node || (port && port->namedValue()))
         filler.add("Rename in Place", [commands] { commands->renameSelection(); });
     if (port)
         filler.addPortActions(*port);
@@ -110,7 +110,7 @@ void addEditingActions(QMenu& menu, Stage& stage, Editor& editor, const Hit& hit
     }
     if (!hit.box && !hit.wire) {
         filler.add("Add Node Here…", [commands] { commands->promptForNode(); });
-        filler.addBlockActions(*roomAt(diagram, editor.insertionPoint()).block);
+        filler.addBlockActions(*containerAt(diagram, editor.insertionPoint()).block);
         filler.add("Tidy Up", [commands] { commands->tidyUp(); });
     }
     menu.addSeparator();

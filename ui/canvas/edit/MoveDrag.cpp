@@ -14,7 +14,7 @@ namespace backstep::canvas {
 namespace {
 
 /// A wire this near to straight is made straight.
-constexpr double Magnetism = 5;
+constexpr double StraighteningReach = 5;
 
 /// Moves the selection within its block, into another, or onto a wire.
 class MoveDrag : public Gesture {
@@ -25,7 +25,7 @@ public:
           m_diagram(m_scene.diagram()),
           m_grabbed(grabbed),
           m_start(start),
-          m_home(roomOf(m_diagram, indexOf(m_diagram, grabbed)))
+          m_home(containerOf(m_diagram, indexOf(m_diagram, grabbed)))
     {
         for (int index = 1; index < std::ssize(m_diagram.boxes); ++index) {
             const Box& box = m_diagram.boxes[index];
@@ -49,11 +49,11 @@ public:
         m_offset = (point - m_start).toPoint();
         if (!modifiers.testFlag(Qt::AltModifier))
             straighten();
-        m_newRoom.reset();
+        m_newContainer.reset();
         m_wire = wireUnder(point);
         if (m_wire)
             return {"Insert into this wire"};
-        return considerRoom(roomAt(m_diagram, point, m_lifted), modifiers.testFlag(Qt::ShiftModifier));
+        return considerContainer(containerAt(m_diagram, point, m_lifted), modifiers.testFlag(Qt::ShiftModifier));
     }
 
     void paint(QPainter& painter) const override
@@ -85,12 +85,12 @@ public:
             return {};
         if (m_wire)
             return {insertion()};
-        if (!m_newRoom)
+        if (!m_newContainer)
             return {edits::move(positions())};
         std::map<Anchor, std::optional<HandPosition>> arrivals;
         for (const int box : m_moved)
-            arrivals[anchorOf(box)] = positionOf(box, *m_newRoom->section);
-        const Edit move = transfer(*m_newRoom);
+            arrivals[anchorOf(box)] = positionOf(box, *m_newContainer->section);
+        const Edit move = transfer(*m_newContainer);
         return {edits::sequence(move.label, {move, edits::move(std::move(arrivals))})};
     }
 
@@ -149,7 +149,7 @@ private:
             if (isReader == m_lifted.contains(wire->from.box))
                 continue;
             const double rise = endOf(*wire, true).y() - endOf(*wire, false).y();
-            if (std::abs(rise) <= Magnetism) {
+            if (std::abs(rise) <= StraighteningReach) {
                 m_offset.ry() += isReader ? rise : -rise;
                 return;
             }
@@ -176,48 +176,48 @@ private:
         const bool staysThere =
             section.contents && hasRoomOn(m_diagram, *m_wire, m_grabbed.rect.translated(m_offset), box);
         const Edit drop = edits::dropOnWire(m_grabbed.node->id(), portOf(m_wire->use));
-        m_stage.wish.displaced.insert(m_grabbed.key);
+        m_stage.request.displaced.insert(m_grabbed.key);
         return edits::sequence(drop.label,
                                {drop, edits::move({{anchorOf(box), staysThere ? std::optional(positionOf(box, section))
                                                                               : std::nullopt}})});
     }
 
-    Edit transfer(const Room& room) const
+    Edit transfer(const Container& container) const
     {
-        return edits::moveToBlock(m_stage.view.selector().selectedNodes(), idOf(*room.block));
+        return edits::moveToBlock(m_stage.view.selector().selectedNodes(), idOf(*container.block));
     }
 
-    Hint considerRoom(const Room& room, bool mayLeave)
+    Hint considerContainer(const Container& container, bool mayLeave)
     {
         const auto isNode = [this](int box) { return m_diagram.boxes[box].node != nullptr; };
-        if (room.block == m_home.block || !room.section->contents || !std::ranges::all_of(m_moved, isNode))
+        if (container.block == m_home.block || !container.section->contents || !std::ranges::all_of(m_moved, isNode))
             return {};
         const Node* frame = m_home.block->owner();
         // Past its own frame's border, a node is more often meant to make the frame grow.
         const bool leaves =
-            frame && (!room.block->owner() || (frame != room.block->owner() && liesIn(*frame, *room.block->owner())));
+            frame && (!container.block->owner() || (frame != container.block->owner() && liesIn(*frame, *container.block->owner())));
         if (leaves && !mayLeave)
             return {"Hold Shift to move it out of " + m_scene.subject().names.node(*frame)};
-        const auto [known, isNew] = m_refusals.try_emplace(room.block);
+        const auto [known, isNew] = m_refusals.try_emplace(container.block);
         if (isNew)
-            known->second = refusalOf(transfer(room), m_scene.subject());
+            known->second = refusalOf(transfer(container), m_scene.subject());
         if (!known->second.isEmpty())
             return {known->second, true};
-        m_newRoom = room;
+        m_newContainer = container;
         return {leaves ? "Move out of " + m_scene.subject().names.node(*frame)
-                       : ("Move into " + room.frame->title + u' ' + room.section->label).trimmed()};
+                       : ("Move into " + container.frame->title + u' ' + container.section->label).trimmed()};
     }
 
     /// The block that will take the selection, or how far its own frame will grow.
     void paintFutureFrame(QPainter& painter) const
     {
-        const Room& room = m_newRoom ? *m_newRoom : m_home;
-        if (room.frame->kind == Box::Kind::Root || m_wire)
+        const Container& container = m_newContainer ? *m_newContainer : m_home;
+        if (container.frame->kind == Box::Kind::Root || m_wire)
             return;
         const QRectF now =
-            (m_newRoom ? room.section->rect : room.frame->rect).adjusted(room.frame->inset, 0, -room.frame->inset, 0);
+            (m_newContainer ? container.section->rect : container.frame->rect).adjusted(container.frame->inset, 0, -container.frame->inset, 0);
         const QRectF then = now | (m_grabbed.rect.translated(m_offset) + QMarginsF(1, 1, 1, 1) * metrics::FramePadding);
-        if (then == now && !m_newRoom)
+        if (then == now && !m_newContainer)
             return;
         painter.setPen(QPen(Theme::colors().accent, 1.2, Qt::DashLine));
         painter.setBrush(withAlpha(Theme::colors().accent, 0.05));
@@ -229,7 +229,7 @@ private:
     const Diagram& m_diagram;
     const Box& m_grabbed;
     QPointF m_start;
-    Room m_home;
+    Container m_home;
     /// Ascending. With what is inside them, they are the lifted ones.
     std::vector<int> m_moved;
     std::set<int> m_lifted;
@@ -238,7 +238,7 @@ private:
 
     QPointF m_offset;
     const Wire* m_wire = nullptr;
-    std::optional<Room> m_newRoom;
+    std::optional<Container> m_newContainer;
 };
 
 } // namespace

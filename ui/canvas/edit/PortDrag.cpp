@@ -75,7 +75,7 @@ public:
             return m_move ? m_move->finish() : Outcome{};
         const Edit reordering = m_port->reordering(m_target->rank, m_stage);
         // Two that were placed by hand change places, or nothing would show.
-        const auto& positions = m_stage.wish.arrangement.positions;
+        const auto& positions = m_stage.request.arrangement.positions;
         const auto mine = positions.find(m_pill.key.anchor());
         const auto theirs = positions.find(m_target->key.anchor());
         if (mine == positions.end() || theirs == positions.end())

@@ -21,7 +21,7 @@ int SignaturePort::count() const
     return static_cast<int>((side == edits::Side::Inputs ? block->inputs() : block->outputs()).size());
 }
 
-const Value* SignaturePort::namesake() const
+const Value* SignaturePort::namedValue() const
 {
     if (ownerOp(*block) == op::While)
         return block->owner()->blocks()[1]->inputs()[position];
@@ -33,7 +33,7 @@ const Value* SignaturePort::namesake() const
 
 Edit SignaturePort::reordering(int to, Stage& stage) const
 {
-    stage.wish.ordered.insert(block->owner() ? Key::ofNode(block->owner()->id()) : Key{});
+    stage.request.ordered.insert(block->owner() ? Key::ofNode(block->owner()->id()) : Key{});
     // An exit is known by its position.
     std::erase_if(stage.annotations.selection.keys, [](const Key& key) { return key.kind == Key::Kind::Exit; });
     return edits::movePort(idOf(*block), side, position, to);

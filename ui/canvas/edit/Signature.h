@@ -18,7 +18,7 @@ struct SignaturePort {
 
     int count() const;
     /// The value whose name the pill shows. Null for an output that is not wired.
-    const Value* namesake() const;
+    const Value* namedValue() const;
     Edit removal() const { return edits::removePort(idOf(*block), side, position); }
     /// From then on the frame's ports are drawn in their order.
     Edit reordering(int to, Stage& stage) const;

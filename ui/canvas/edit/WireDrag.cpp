@@ -66,10 +66,10 @@ public:
             return {};
         if (m_target && !whyNot(*m_target).isEmpty())
             return {.refusal = whyNot(*m_target)};
-        keepOnShow(m_stage, m_start);
+        keepUnfoldedAt(m_stage, m_start);
         if (!m_target)
             return finishInTheOpen();
-        keepOnShow(m_stage, *m_target);
+        keepUnfoldedAt(m_stage, *m_target);
         if (m_start.kind != Connector::Kind::Wired)
             return {editFor(*m_target)};
         return {edits::sequence("Move a wire", {edits::disconnect(portOf(m_start.use)), editFor(*m_target)})};

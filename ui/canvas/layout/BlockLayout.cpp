@@ -20,7 +20,7 @@ constexpr int ColumnGap = 24;
 constexpr int ChannelGap = 7;
 constexpr int LaneGap = 8;
 constexpr int LargestKink = 22;
-constexpr std::size_t MostVerticesIroned = 1000;
+constexpr std::size_t MostVerticesStraightened = 1000;
 /// A wire over more columns takes a lane above the block, where it costs the ordering nothing.
 constexpr int LongestTrack = 40;
 
@@ -50,7 +50,6 @@ public:
 
 private:
     using Edge = LayoutProblem::Edge;
-    using Point = BlockLayout::Point;
 
     int columnOf(int box) const { return m_columns.stacks[m_columns.stackOf[box]].column; }
 
@@ -122,7 +121,7 @@ private:
     {
         solveRows(order);
         // The cheapest heights leave little kinks, which look worse than they cost. A second round irons them out.
-        if (m_graph.vertices.size() <= MostVerticesIroned)
+        if (m_graph.vertices.size() <= MostVerticesStraightened)
             solveRows(order);
     }
 
@@ -271,7 +270,7 @@ private:
         }
     }
 
-    std::vector<Point> route(int index) const
+    std::vector<QPoint> route(int index) const
     {
         const Edge& edge = m_problem.edges[index];
         const BlockLayout::Box& from = m_layout.boxes[edge.from];
@@ -281,13 +280,13 @@ private:
         if (start == end) {
             const std::vector<int>& together = m_edgesFromAbove.at(edge.to);
             const auto place = static_cast<int>(std::ranges::find(together, index) - together.begin());
-            const int x = from.corner.x + from.width * (place + 1) / (static_cast<int>(together.size()) + 1);
-            return {{x, to.corner.y - StackGap}, {x, to.corner.y}};
+            const int x = from.corner.x() + from.width * (place + 1) / (static_cast<int>(together.size()) + 1);
+            return {{x, to.corner.y() - StackGap}, {x, to.corner.y()}};
         }
         const Levels levels = levelsOf(index);
-        std::vector<Point> points{{from.corner.x + from.width, levels.from}};
+        std::vector<QPoint> points{{from.corner.x() + from.width, levels.from}};
         const auto bendTo = [&](int gap, int y) {
-            const int height = points.back().y;
+            const int height = points.back().y();
             if (y == height)
                 return;
             const int x = m_rights[gap] + ColumnGap / 2 + m_channels[gap].at(height) * ChannelGap;
@@ -295,7 +294,7 @@ private:
         };
         bendTo(start, levels.along);
         bendTo(end - 1, levels.to);
-        points.push_back({to.corner.x, levels.to});
+        points.push_back({to.corner.x(), levels.to});
         return points;
     }
 

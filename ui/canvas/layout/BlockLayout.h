@@ -1,5 +1,7 @@
 #pragma once
 
+#include <QPoint>
+
 #include <cstdint>
 #include <vector>
 
@@ -42,16 +44,10 @@ struct LayoutProblem {
 };
 
 struct BlockLayout {
-    struct Point {
-        int x = 0;
-        int y = 0;
-
-        bool operator==(const Point&) const = default;
-    };
 
     /// A stacked box is as wide as the widest of its stack.
     struct Box {
-        Point corner;
+        QPoint corner;
         int width = 0;
     };
 
@@ -60,7 +56,7 @@ struct BlockLayout {
     std::vector<Box> boxes;
     /// By edge: level and upright stretches in turn, which touch no box on the way.
     /// An edge within a stack is one stretch downwards.
-    std::vector<std::vector<Point>> routes;
+    std::vector<std::vector<QPoint>> routes;
 };
 
 /// Layered, from left to right. The same problem always gives the same layout.

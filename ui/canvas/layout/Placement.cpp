@@ -15,15 +15,15 @@ constexpr double PortRowGap = 24;
 
 class Placer {
 public:
-    Placer(const LayoutProblem& problem, const Sketch& sketch)
-        : m_problem(problem), m_sketch(sketch), m_boxes(problem.boxes.size()), m_leftPortWidth(portWidth(Pin::Left))
+    Placer(const LayoutProblem& problem, const PlacementHints& hints)
+        : m_problem(problem), m_hints(hints), m_boxes(problem.boxes.size()), m_leftPortWidth(portWidth(Pin::Left))
     {
         for (const Edge& edge : problem.edges) {
             m_boxes[edge.to].feeds.push_back(&edge);
             m_boxes[edge.from].readers.push_back(&edge);
         }
         for (int index = 0; index < count(); ++index) {
-            const Sketch::Box& known = sketch.boxes[index];
+            const PlacementHints::Box& known = hints.boxes[index];
             const std::optional<QPointF> corner = known.byHand ? known.byHand : known.remembered;
             State& box = m_boxes[index];
             box.isNew = !corner;
@@ -55,7 +55,7 @@ public:
         placePassages(Pin::Left);
         placePassages(Pin::Right);
         placeEdges();
-        rewire(m_problem, m_sketch, m_placement);
+        rewire(m_problem, m_hints, m_placement);
         return std::move(m_placement);
     }
 
@@ -78,7 +78,7 @@ private:
 
     int count() const { return static_cast<int>(m_boxes.size()); }
     Pin pinOf(int box) const { return m_problem.boxes[box].pin; }
-    bool isByHand(int box) const { return m_sketch.boxes[box].byHand.has_value(); }
+    bool isByHand(int box) const { return m_hints.boxes[box].byHand.has_value(); }
     bool isOld(int box) const { return pinOf(box) == Pin::None && !m_boxes[box].isNew; }
     bool isWaiting(int box) const { return pinOf(box) == Pin::None && !m_boxes[box].isPlaced; }
     bool isInterposed(int box) const { return m_boxes[box].feedsOld && m_boxes[box].isFedByOld; }
@@ -127,7 +127,7 @@ private:
                 main = edge;
         }
         if (!main) {
-            box.rect.moveTo(m_leftPortWidth + m_sketch.edgeGap, m_content.isNull() ? 0 : m_content.bottom() + 23);
+            box.rect.moveTo(m_leftPortWidth + m_hints.edgeGap, m_content.isNull() ? 0 : m_content.bottom() + 23);
             box.wanted = box.rect;
             return;
         }
@@ -141,7 +141,7 @@ private:
             box.rect.moveTo(feeder.wanted.topLeft() + QPointF(0, 1));
         } else {
             const double left = pinOf(main->from) == Pin::Left ? m_leftPortWidth : feeder.rect.right();
-            box.rect.moveTo(left + std::max(ComfortableGap, m_sketch.edgeGap),
+            box.rect.moveTo(left + std::max(ComfortableGap, m_hints.edgeGap),
                             feeder.rect.top() + main->fromY - main->toY);
         }
         box.wanted = box.rect;
@@ -278,7 +278,7 @@ private:
         std::vector<int> ports;
         std::vector<double> tops;
         for (int box = 0; box < count(); ++box) {
-            if (pinOf(box) != pin || m_sketch.boxes[box].rank < 0)
+            if (pinOf(box) != pin || m_hints.boxes[box].rank < 0)
                 continue;
             ports.push_back(box);
             if (!m_boxes[box].isNew)
@@ -286,8 +286,8 @@ private:
         }
         std::ranges::sort(tops);
         std::ranges::sort(ports, {}, [this](int box) {
-            const bool byRank = m_sketch.keepsPortsInOrder || m_boxes[box].isNew;
-            return std::tuple(byRank, byRank ? 0 : m_boxes[box].rect.top(), m_sketch.boxes[box].rank);
+            const bool byRank = m_hints.keepsPortsInOrder || m_boxes[box].isNew;
+            return std::tuple(byRank, byRank ? 0 : m_boxes[box].rect.top(), m_hints.boxes[box].rank);
         });
         auto top = tops.begin();
         for (const int port : ports) {
@@ -335,9 +335,9 @@ private:
 
     void placeEdges()
     {
-        QRectF bounds({}, m_sketch.leastSize.expandedTo({1, 1}));
-        const double left = m_leftPortWidth + m_sketch.edgeGap;
-        const double right = portWidth(Pin::Right) + m_sketch.edgeGap;
+        QRectF bounds({}, m_hints.leastSize.expandedTo({1, 1}));
+        const double left = m_leftPortWidth + m_hints.edgeGap;
+        const double right = portWidth(Pin::Right) + m_hints.edgeGap;
         bounds |= m_content.isNull() ? QRectF(0, 0, left + right, 1) : m_content + QMarginsF(left, 0, right, 0);
         for (int index = 0; index < count(); ++index) {
             QRectF& rect = m_boxes[index].rect;
@@ -350,7 +350,7 @@ private:
     }
 
     const LayoutProblem& m_problem;
-    const Sketch& m_sketch;
+    const PlacementHints& m_hints;
     std::vector<State> m_boxes;
     double m_leftPortWidth;
     /// These two are of the placed boxes that are no ports.
@@ -368,9 +368,9 @@ bool hangsUnder(const QRectF& lower, const QRectF& upper)
     return lower.left() == upper.left() && lower.top() > upper.bottom() && lower.top() <= upper.bottom() + longestDrop;
 }
 
-Placement placeAsSketched(const LayoutProblem& problem, const Sketch& sketch)
+Placement placeFromHints(const LayoutProblem& problem, const PlacementHints& hints)
 {
-    return Placer(problem, sketch).run();
+    return Placer(problem, hints).run();
 }
 
 } // namespace backstep::canvas

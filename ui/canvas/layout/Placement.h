@@ -8,7 +8,7 @@
 namespace backstep::canvas {
 
 /// What is settled about a block before it is laid out.
-struct Sketch {
+struct PlacementHints {
     struct Box {
         /// Its corner in an earlier layout.
         std::optional<QPointF> remembered;
@@ -38,7 +38,7 @@ struct Placement {
 
 /// Leaves boxes where the sketch has them, unless they overlap or a wire between two that were placed automatically
 /// would run backwards. Pushing is worked out anew each time, so what an edit pushed returns when it is undone.
-Placement placeAsSketched(const LayoutProblem& problem, const Sketch& sketch);
+Placement placeFromHints(const LayoutProblem& problem, const PlacementHints& hints);
 
 /// Whether a wire leads straight down from one box to the other.
 bool hangsUnder(const QRectF& lower, const QRectF& upper);

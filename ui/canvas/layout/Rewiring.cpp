@@ -50,7 +50,7 @@ std::vector<Route> hangingRoutes(const LayoutProblem& problem, const std::vector
 
 } // namespace
 
-void rewire(const LayoutProblem& problem, const Sketch& sketch, Placement& placement)
+void rewire(const LayoutProblem& problem, const PlacementHints& hints, Placement& placement)
 {
     const std::vector<QRectF>& boxes = placement.boxes;
     Obstacles obstacles;
@@ -74,7 +74,7 @@ void rewire(const LayoutProblem& problem, const Sketch& sketch, Placement& place
         const LayoutProblem::Edge& edge = problem.edges[index];
         Route& route = placement.routes[index];
         if (route.empty())
-            route = stretched(sketch.routes[index], startOf(edge), endOf(edge));
+            route = stretched(hints.routes[index], startOf(edge), endOf(edge));
         if (!route.empty() && router.avoidsBoxes(route))
             router.occupy(route, sourceOf(edge));
         else

@@ -90,7 +90,7 @@ QRectF BoxPainter::outline() const
 QColor BoxPainter::litColor() const
 {
     const std::optional<Reading> reading = m_marks.reading(m_box);
-    const bool isBad = m_index == m_marks.failed || (reading && !reading->isFinite()) || spoiledGradient();
+    const bool isBad = m_index == m_marks.failed || (reading && !reading->isFinite()) || nonFiniteOperandGradient();
     return isBad ? Theme::colors().nonFinite : passColor(m_marks.pass());
 }
 
@@ -179,7 +179,7 @@ void BoxPainter::paintNode(QPainter& painter) const
 }
 
 /// For the current node of the backward pass: an operand's gradient that is not finite, though the result's is.
-std::optional<Reading> BoxPainter::spoiledGradient() const
+std::optional<Reading> BoxPainter::nonFiniteOperandGradient() const
 {
     const std::optional<Reading> result = m_marks.reading(m_box);
     if (m_index != m_marks.current || m_box.kind != Box::Kind::Operator || !result || !result->isGradient ||
@@ -200,7 +200,7 @@ void BoxPainter::paintStatus(QPainter& painter, const QRectF& line) const
         drawLabel(painter, line.adjusted(0, 0, 4, 0), text, metrics::Face::Small, color);
     };
     const std::optional<Reading> reading = m_marks.reading(m_box);
-    const std::optional<Reading> spoiled = spoiledGradient();
+    const std::optional<Reading> spoiled = nonFiniteOperandGradient();
     if (m_box.node && m_marks.isInside(*m_box.node))
         write(m_marks.loopText(*m_box.node).section(" · ", 1, 1), passColor(m_marks.pass()));
     else if (reading && spoiled)

@@ -25,7 +25,7 @@ private:
     void paintBadges(QPainter& painter) const;
     void paintNode(QPainter& painter) const;
     void paintStatus(QPainter& painter, const QRectF& line) const;
-    std::optional<Reading> spoiledGradient() const;
+    std::optional<Reading> nonFiniteOperandGradient() const;
     void paintPort(QPainter& painter) const;
     void paintFrame(QPainter& painter) const;
     void paintHeader(QPainter& painter, const QColor& color) const;

@@ -77,7 +77,7 @@ QStringList boxLines(const DiagramScene& scene, const Box& box)
         lines += valueLines(marks, *box.results[position]);
     if (box.isPort())
         lines += box.detail;
-    const auto index = static_cast<int>(&box - scene.diagram().boxes.data());
+    const int index = indexOf(scene.diagram(), box);
     if (const auto kernel = marks.kernels.find(index); kernel != marks.kernels.end())
         lines += kernel->second.second;
     const auto finding = marks.findings.find(index);

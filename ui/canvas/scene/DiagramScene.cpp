@@ -28,7 +28,7 @@ bool overlaps(const QRectF& one, const QRectF& other)
            other.top() < one.bottom();
 }
 
-void paintBeginning(QPainter& painter, const QRectF& area)
+void paintEmptyGraphHint(QPainter& painter, const QRectF& area)
 {
     const Colors& colors = Theme::colors();
     QRectF line(area.left(), area.center().y() - 70, area.width(), 30);
@@ -118,9 +118,9 @@ void DiagramScene::paint(QPainter& painter, const QRectF& area, double zoom) con
         if (frames)
             paintWires(painter, area);
     }
-    paintInvitations(painter, m_diagram.boxes[0]);
+    paintPlaceholders(painter, m_diagram.boxes[0]);
     for (const int index : shown)
-        paintInvitations(painter, m_diagram.boxes[index]);
+        paintPlaceholders(painter, m_diagram.boxes[index]);
     paintCallout(painter);
 }
 
@@ -139,7 +139,7 @@ void DiagramScene::paintWires(QPainter& painter, const QRectF& area) const
 }
 
 /// What is waiting for a wire or a node. The other connectors show under the pointer.
-void DiagramScene::paintInvitations(QPainter& painter, const Box& box) const
+void DiagramScene::paintPlaceholders(QPainter& painter, const Box& box) const
 {
     const Colors& colors = Theme::colors();
     for (const Connector& connector : box.connectors) {
@@ -154,7 +154,7 @@ void DiagramScene::paintInvitations(QPainter& painter, const Box& box) const
         if (!section.isBlank)
             continue;
         if (box.kind == Box::Kind::Root && section.boxes.empty())
-            paintBeginning(painter, section.rect);
+            paintEmptyGraphHint(painter, section.rect);
         if (box.kind == Box::Kind::Root)
             continue;
         const QRectF line(section.rect.left(), section.rect.bottom() - 30, section.rect.width(), 24);

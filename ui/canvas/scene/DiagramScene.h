@@ -36,7 +36,7 @@ public:
 private:
     bool isLifted(const Wire& wire) const;
     void paintWires(QPainter& painter, const QRectF& area) const;
-    void paintInvitations(QPainter& painter, const Box& box) const;
+    void paintPlaceholders(QPainter& painter, const Box& box) const;
     void paintCallout(QPainter& painter) const;
     QString calloutText() const;
 

@@ -9,11 +9,6 @@ double zoomOf(const QPainter& painter)
     return painter.worldTransform().m11();
 }
 
-QColor passColor(Pass pass)
-{
-    return pass == Pass::Forward ? Theme::colors().forward : Theme::colors().backward;
-}
-
 QColor readingColor(const Reading& reading)
 {
     if (!reading.isFinite())

@@ -11,7 +11,6 @@ namespace backstep::canvas {
 inline constexpr double SmallestTextZoom = 0.36;
 
 double zoomOf(const QPainter& painter);
-QColor passColor(Pass pass);
 /// The pass's colour, or red for what is not finite.
 QColor readingColor(const Reading& reading);
 /// One line, centred vertically and elided to fit. Returns its width.

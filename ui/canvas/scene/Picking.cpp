@@ -26,11 +26,11 @@ const Box* boxAt(const Diagram& diagram, const QPointF& point, bool frames)
     return found == diagram.boxes.rend() - 1 ? nullptr : &*found;
 }
 
-Room roomIn(const Diagram& diagram, const Box& frame, const Section& section)
+Container containerIn(const Diagram& diagram, const Box& frame, const Section& section)
 {
     if (section.contents || frame.kind == Box::Kind::Root)
         return {&frame, &section, section.contents};
-    return {&frame, &section, roomOf(diagram, indexOf(diagram, frame)).block};
+    return {&frame, &section, containerOf(diagram, indexOf(diagram, frame)).block};
 }
 
 } // namespace
@@ -86,7 +86,7 @@ const Connector* connectorAt(const Diagram& diagram, const QPointF& point, doubl
     return nearest;
 }
 
-Room roomAt(const Diagram& diagram, const QPointF& point, const std::set<int>& ignored)
+Container containerAt(const Diagram& diagram, const QPointF& point, const std::set<int>& ignored)
 {
     for (int index = static_cast<int>(diagram.boxes.size()) - 1; index > 0; --index) {
         const Box& frame = diagram.boxes[index];
@@ -94,17 +94,17 @@ Room roomAt(const Diagram& diagram, const QPointF& point, const std::set<int>& i
             continue;
         for (const Section& section : frame.sections) {
             if (point.y() <= section.rect.bottom())
-                return roomIn(diagram, frame, section);
+                return containerIn(diagram, frame, section);
         }
     }
     const Box& root = diagram.boxes[0];
     const Box& outermost = root.sections[0].contents ? root : diagram.boxes[1];
-    return roomIn(diagram, outermost, outermost.sections.back());
+    return containerIn(diagram, outermost, outermost.sections.back());
 }
 
-Room roomOf(const Diagram& diagram, int box)
+Container containerOf(const Diagram& diagram, int box)
 {
-    return roomIn(diagram, diagram.boxes[diagram.boxes[box].parent], diagram.sectionOf(box));
+    return containerIn(diagram, diagram.boxes[diagram.boxes[box].parent], diagram.sectionOf(box));
 }
 
 int indexOf(const Diagram& diagram, const Box& box)

@@ -16,7 +16,7 @@ struct Hit {
 };
 
 /// A section, with the box that it belongs to.
-struct Room {
+struct Container {
     const Box* frame = nullptr;
     const Section* section = nullptr;
     /// Also for a group.
@@ -30,8 +30,8 @@ const Connector* connectorAt(const Diagram& diagram, const QPointF& point, doubl
                              const std::function<bool(const Connector&)>& wanted = {});
 /// The innermost section at a point, leaving out the frames in `ignored`. Outside a frame that is shown alone, its
 /// body.
-Room roomAt(const Diagram& diagram, const QPointF& point, const std::set<int>& ignored = {});
-Room roomOf(const Diagram& diagram, int box);
+Container containerAt(const Diagram& diagram, const QPointF& point, const std::set<int>& ignored = {});
+Container containerOf(const Diagram& diagram, int box);
 int indexOf(const Diagram& diagram, const Box& box);
 
 } // namespace backstep::canvas

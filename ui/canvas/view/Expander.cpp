@@ -14,26 +14,26 @@ void Expander::enter(NodeId frame)
 
 void Expander::toggle(const Key& key)
 {
-    if (!m_stage.scene() || (m_stage.wish.entered && key == Key::ofNode(*m_stage.wish.entered)))
+    if (!m_stage.scene() || (m_stage.request.entered && key == Key::ofNode(*m_stage.request.entered)))
         return;
-    m_stage.wish.arrangement.expanded[key.anchor()] = !m_stage.viewpoint().open.contains(key);
-    m_stage.wish.forgetsPlaces = true;
+    m_stage.request.arrangement.expanded[key.anchor()] = !m_stage.viewpoint().open.contains(key);
+    m_stage.request.forgetsPlaces = true;
     m_stage.refresh(key);
-    emit m_stage.view.expansionChanged(m_stage.wish.arrangement.expanded);
+    emit m_stage.view.expansionChanged(m_stage.request.arrangement.expanded);
 }
 
 void Expander::expandAll()
 {
-    m_stage.wish.opening = Wish::Opening::Everything;
-    m_stage.wish.arrangement.expanded.clear();
+    m_stage.request.opening = DiagramRequest::Opening::Everything;
+    m_stage.request.arrangement.expanded.clear();
     m_stage.refresh();
     emit m_stage.view.expansionChanged({});
 }
 
 void Expander::resetExpansion()
 {
-    m_stage.wish.arrangement.expanded.clear();
-    m_stage.wish.unfolded = {.isEditable = m_stage.isEditable()};
+    m_stage.request.arrangement.expanded.clear();
+    m_stage.request.unfolded = {.isEditable = m_stage.isEditable()};
     m_stage.showFromStart(enteredFrame());
     emit m_stage.view.expansionChanged({});
 }
@@ -46,22 +46,22 @@ void Expander::uncover(const std::vector<NodeId>& nodes, bool unfolds)
     };
     if (!m_stage.isLayingOut() && std::ranges::all_of(nodes, isOnShow))
         return;
-    m_stage.wish.uncovered = nodes;
-    if (unfolds && m_stage.wish.unfolded.isEditable)
-        m_stage.wish.unfolded.nodes.insert(nodes.begin(), nodes.end());
+    m_stage.request.uncovered = nodes;
+    if (unfolds && m_stage.request.unfolded.isEditable)
+        m_stage.request.unfolded.nodes.insert(nodes.begin(), nodes.end());
     m_stage.refresh();
 }
 
 void Expander::setPredicateOpen(NodeId loop, bool isOpen)
 {
-    m_stage.wish.unfolded.predicates[loop] = isOpen;
-    m_stage.wish.forgetsPlaces = true;
+    m_stage.request.unfolded.predicates[loop] = isOpen;
+    m_stage.request.forgetsPlaces = true;
     m_stage.refresh(Key::ofNode(loop));
 }
 
 void Expander::setShapeArithmeticShown(bool shown)
 {
-    if (std::exchange(m_stage.wish.showsArithmetic, shown) != shown)
+    if (std::exchange(m_stage.request.showsArithmetic, shown) != shown)
         m_stage.showFromStart(enteredFrame());
 }
 

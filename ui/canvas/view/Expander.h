@@ -11,7 +11,7 @@ public:
 
     /// Shows one `while`, `if` or `call` alone, under a breadcrumb. Any other node is ignored.
     void enter(NodeId frame);
-    std::optional<NodeId> enteredFrame() const { return m_stage.wish.entered; }
+    std::optional<NodeId> enteredFrame() const { return m_stage.request.entered; }
     /// Opens or closes a frame or a group.
     void toggle(const Key& key);
     void expandAll();
@@ -24,7 +24,7 @@ public:
 
     /// Shape, index, counter and condition arithmetic is folded away unless this is set.
     void setShapeArithmeticShown(bool shown);
-    bool isShapeArithmeticShown() const { return m_stage.wish.showsArithmetic; }
+    bool isShapeArithmeticShown() const { return m_stage.request.showsArithmetic; }
     /// The nodes that are folded away, which stepping skips. Those in collapsed groups are not among them.
     std::set<NodeId> hiddenNodes() const;
 

@@ -13,10 +13,10 @@ void Overlay::setSnapshot(std::shared_ptr<const Snapshot> snapshot)
                           previous->stop.reason != snapshot->stop.reason);
     m_stage.annotations.snapshot = std::move(snapshot);
     m_stage.annotate();
-    if (!follows || !m_stage.wish.graph)
+    if (!follows || !m_stage.request.graph)
         return;
-    const Place place = placeOf(*m_stage.wish.graph, m_stage.annotations.snapshot->position);
-    const Node* entered = m_stage.wish.entered ? m_stage.findNode(*m_stage.wish.entered) : nullptr;
+    const Place place = placeOf(*m_stage.request.graph, m_stage.annotations.snapshot->position);
+    const Node* entered = m_stage.request.entered ? m_stage.findNode(*m_stage.request.entered) : nullptr;
     if (entered && place.node && !liesIn(*place.node, *entered))
         m_stage.showFromStart(std::nullopt);
     m_stage.whenLaidOut([this] {

@@ -97,14 +97,14 @@ void Selector::selectValue(ValueId value)
     if (m_stage.annotations.selection.value == value)
         return;
     clear();
-    const Value* chosen = m_stage.wish.graph ? m_stage.wish.graph->value(value) : nullptr;
+    const Value* chosen = m_stage.request.graph ? m_stage.request.graph->value(value) : nullptr;
     if (!chosen || !chosen->node())
         return;
     m_stage.annotations.selection.value = value;
-    if (const Node& holder = holderOf(*chosen, m_stage); &holder != m_stage.wish.graph->root()->paramNode())
+    if (const Node& holder = holderOf(*chosen, m_stage); &holder != m_stage.request.graph->root()->paramNode())
         m_stage.view.expander().uncover({holder.id()}, false);
     m_stage.whenLaidOut([this, value] {
-        const Value* shown = m_stage.wish.graph->value(value);
+        const Value* shown = m_stage.request.graph->value(value);
         if (!shown || m_stage.annotations.selection.value != value)
             return;
         const Diagram& diagram = m_stage.scene()->diagram();
@@ -153,7 +153,7 @@ void Selector::choose(const Hit& hit)
         selection.keys = {hit.box->key};
     if (const Value* value = hit.box && !hit.box->isPort() ? nullptr : hit.value())
         selection.value = value->id();
-    if (hit.wire && hit.wire->use.user && m_stage.wish.unfolded.isEditable)
+    if (hit.wire && hit.wire->use.user && m_stage.request.unfolded.isEditable)
         selection.wire = {hit.wire->use.user->id(), hit.wire->use.position};
     select(std::move(selection));
 }

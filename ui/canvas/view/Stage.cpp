@@ -18,7 +18,7 @@ namespace {
 constexpr int LargestLaidOutAtOnce = 1200;
 
 /// The frame and those around it, outermost first.
-std::vector<const Node*> trailTo(const Node* frame)
+std::vector<const Node*> framesAround(const Node* frame)
 {
     std::vector<const Node*> frames;
     for (; frame; frame = frame->block()->owner())
@@ -40,7 +40,7 @@ Stage::Stage(GraphView& owner)
       m_minimap(new Minimap(camera, &owner)),
       m_breadcrumb(new Breadcrumb(
           [this](int step) {
-              showFromStart(step == 0 ? std::nullopt : std::optional(trailTo(viewpoint().entered)[step - 1]->id()));
+              showFromStart(step == 0 ? std::nullopt : std::optional(framesAround(viewpoint().entered)[step - 1]->id()));
           },
           &owner)),
       m_composition(std::make_shared<Composition>())
@@ -58,7 +58,7 @@ Stage::~Stage()
 
 const Node* Stage::findNode(NodeId id) const
 {
-    return wish.graph ? canvas::findNode(*wish.graph, id) : nullptr;
+    return request.graph ? canvas::findNode(*request.graph, id) : nullptr;
 }
 
 const Box* Stage::selectedBox() const
@@ -76,12 +76,12 @@ void Stage::reset(std::shared_ptr<const Graph> graph, const Arrangement& arrange
     annotations = {};
     isEdited = false;
     created = {};
-    wish = {.graph = std::move(graph),
-            .showsArithmetic = wish.showsArithmetic,
-            .unfolded = {.isEditable = wish.unfolded.isEditable},
+    request = {.graph = std::move(graph),
+            .showsArithmetic = request.showsArithmetic,
+            .unfolded = {.isEditable = request.unfolded.isEditable},
             .arrangement = arrangement};
     refresh();
-    if (!wish.graph)
+    if (!request.graph)
         emit view.hiddenNodesChanged();
 }
 
@@ -89,26 +89,26 @@ void Stage::refresh(const Key& anchor)
 {
     if (anchor != Key{})
         m_anchor = anchor;
-    const int ticket = ++m_ticket;
+    const int generation = ++m_generation;
     m_worker.clear();
-    m_isLayingOut = wish.graph != nullptr;
+    m_isLayingOut = request.graph != nullptr;
     view.viewport()->update();
-    if (!m_isLayingOut || m_isHeldStill)
+    if (!m_isLayingOut || m_isLayoutHeld)
         return;
-    const auto layOut = [wanted = wish, before = m_composition] {
+    const auto layOut = [wanted = request, before = m_composition] {
         const auto composition = std::make_shared<Composition>(*before);
         Diagram diagram = compose(wanted, *composition);
         return std::pair(composition, std::make_shared<DiagramScene>(composition->subject, std::move(diagram)));
     };
-    if (wish.graph->nodeIdLimit() <= LargestLaidOutAtOnce) {
+    if (request.graph->nodeIdLimit() <= LargestLaidOutAtOnce) {
         const auto [composition, scene] = layOut();
         install(composition, scene);
         return;
     }
     const auto onWorker = [this](auto task) { m_worker.start(std::move(task)); };
-    handover::through(onWorker, [this, ticket, layOut] {
-        handover::to(&view, [this, ticket, result = layOut()] {
-            if (ticket == m_ticket)
+    handover::through(onWorker, [this, generation, layOut] {
+        handover::to(&view, [this, generation, result = layOut()] {
+            if (generation == m_generation)
                 install(result.first, result.second);
         });
     });
@@ -125,19 +125,19 @@ void Stage::whenLaidOut(std::function<void()> action)
 void Stage::install(std::shared_ptr<const Composition> composition, std::shared_ptr<DiagramScene> scene)
 {
     const bool startsOver =
-        wish.opening == Wish::Opening::AsAtFirst || (viewpoint().entered && !composition->viewpoint.entered);
+        request.opening == DiagramRequest::Opening::AsAtFirst || (viewpoint().entered && !composition->viewpoint.entered);
     std::shared_ptr<const DiagramScene> before = std::exchange(m_scene, std::move(scene));
     std::shared_ptr<const Composition> former = std::exchange(m_composition, std::move(composition));
     const Node* entered = viewpoint().entered;
-    wish.entered = entered ? std::optional(entered->id()) : std::nullopt;
-    wish.opening = Wish::Opening::AsBefore;
-    wish.uncovered.clear();
-    wish.displaced.clear();
-    wish.forgetsPlaces = wish.choosesStacking = m_isLayingOut = false;
+    request.entered = entered ? std::optional(entered->id()) : std::nullopt;
+    request.opening = DiagramRequest::Opening::AsBefore;
+    request.uncovered.clear();
+    request.displaced.clear();
+    request.forgetsPlaces = request.choosesStacking = m_isLayingOut = false;
 
     annotate();
     aimCamera(before.get(), startsOver);
-    showTrail();
+    showBreadcrumb();
     if (const auto action = std::exchange(m_afterLayout, {}))
         action();
     const Subject& subject = m_scene->subject();
@@ -165,11 +165,11 @@ void Stage::aimCamera(const DiagramScene* before, bool startsOver)
     m_minimap->followCamera();
 }
 
-void Stage::showTrail()
+void Stage::showBreadcrumb()
 {
     const Subject& subject = m_scene->subject();
     QStringList steps{subject.graph->name().empty() ? GraphView::tr("model") : literalText(subject.graph->name())};
-    for (const Node* frame : trailTo(viewpoint().entered))
+    for (const Node* frame : framesAround(viewpoint().entered))
         steps += subject.names.node(*frame);
     m_breadcrumb->setSteps(steps);
 }
@@ -178,12 +178,12 @@ void Stage::showTrail()
 void Stage::noteWhatIsOpen()
 {
     bool hasChanged = false;
-    for (auto& [anchor, isOpen] : wish.arrangement.expanded) {
+    for (auto& [anchor, isOpen] : request.arrangement.expanded) {
         if (!isOpen && viewpoint().open.contains(Key::of(anchor)))
             isOpen = hasChanged = true;
     }
     if (hasChanged)
-        emit view.expansionChanged(wish.arrangement.expanded);
+        emit view.expansionChanged(request.arrangement.expanded);
 }
 
 void Stage::followCamera()
@@ -194,14 +194,14 @@ void Stage::followCamera()
 
 void Stage::showFromStart(std::optional<NodeId> entered)
 {
-    wish.entered = entered;
-    wish.opening = Wish::Opening::AsAtFirst;
+    request.entered = entered;
+    request.opening = DiagramRequest::Opening::AsAtFirst;
     refresh();
 }
 
-void Stage::holdStill(bool isHeld)
+void Stage::holdLayout(bool isHeld)
 {
-    if (std::exchange(m_isHeldStill, isHeld) != isHeld && m_isLayingOut)
+    if (std::exchange(m_isLayoutHeld, isHeld) != isHeld && m_isLayingOut)
         refresh();
 }
 
@@ -209,13 +209,13 @@ void Stage::lift(std::set<int> boxes, const Use& wire)
 {
     if (!m_scene->lift(std::move(boxes), wire))
         return;
-    m_backdrop.invalidate();
+    m_cache.invalidate();
     view.viewport()->update();
 }
 
 void Stage::annotate()
 {
-    m_backdrop.invalidate();
+    m_cache.invalidate();
     view.viewport()->update();
     m_breadcrumb->update();
     if (!m_scene)
@@ -230,10 +230,10 @@ void Stage::paint(QPainter& painter)
     const QRect area = view.viewport()->rect();
     if (m_scene)
         painter.drawPixmap(0, 0,
-                           m_backdrop.picture(*m_scene, camera.transform(), area.size(), view.devicePixelRatioF()));
+                           m_cache.picture(*m_scene, camera.transform(), area.size(), view.devicePixelRatioF()));
     else
         painter.fillRect(area, Theme::colors().canvas);
-    if (m_isLayingOut && !m_isHeldStill) {
+    if (m_isLayingOut && !m_isLayoutHeld) {
         painter.setFont(Theme::font());
         painter.setPen(Theme::colors().mutedText);
         painter.drawText(area.adjusted(14, 9, -14, -9), m_scene ? Qt::AlignTop | Qt::AlignRight : Qt::AlignCenter,

@@ -3,7 +3,7 @@
 #include "core/project/Edits.h"
 #include "ui/canvas/diagram/Composition.h"
 #include "ui/canvas/scene/Picking.h"
-#include "ui/canvas/view/Backdrop.h"
+#include "ui/canvas/view/SceneCache.h"
 #include "ui/canvas/view/Camera.h"
 
 #include <QThreadPool>
@@ -17,7 +17,7 @@ namespace backstep::canvas {
 class Breadcrumb;
 class Minimap;
 
-/// What a GraphView shows. Change `wish` and call `refresh`: the scene follows, at once for a small graph.
+/// What a GraphView shows. Change `request` and call `refresh`: the scene follows, at once for a small graph.
 class Stage {
 public:
     explicit Stage(GraphView& owner);
@@ -28,9 +28,9 @@ public:
     const Viewpoint& viewpoint() const { return m_composition->viewpoint; }
     /// A large graph is laid out on another thread. Until then, the scene is the one before.
     bool isLayingOut() const { return m_isLayingOut; }
-    bool isEditable() const { return wish.unfolded.isEditable; }
+    bool isEditable() const { return request.unfolded.isEditable; }
     /// Whether the scene is of the latest graph, so that edits can be made from it.
-    bool isCurrent() const { return m_scene && m_scene->subject().graph == wish.graph; }
+    bool isCurrent() const { return m_scene && m_scene->subject().graph == request.graph; }
     const Node* findNode(NodeId id) const;
     const Box* selectedBox() const;
     Hit hitAt(const QPointF& viewPoint) const { return canvas::hitAt(*m_scene, camera.toScene(viewPoint)); }
@@ -42,14 +42,14 @@ public:
     void whenLaidOut(std::function<void()> action);
     void showFromStart(std::optional<NodeId> entered);
     /// A gesture points into the scene, which therefore stays until it is over.
-    void holdStill(bool isHeld);
+    void holdLayout(bool isHeld);
     void lift(std::set<int> boxes, const Use& wire = {});
 
     void annotate();
     void paint(QPainter& painter);
 
     GraphView& view;
-    Wish wish;
+    DiagramRequest request;
     Annotations annotations;
     Camera camera;
     /// Once it is, nothing but the user's asking lays the picture out anew.
@@ -60,7 +60,7 @@ public:
 private:
     void install(std::shared_ptr<const Composition> composition, std::shared_ptr<DiagramScene> scene);
     void aimCamera(const DiagramScene* before, bool startsOver);
-    void showTrail();
+    void showBreadcrumb();
     void noteWhatIsOpen();
     void followCamera();
 
@@ -68,14 +68,14 @@ private:
     Breadcrumb* m_breadcrumb;
     std::shared_ptr<const Composition> m_composition;
     std::shared_ptr<DiagramScene> m_scene;
-    Backdrop m_backdrop;
+    SceneCache m_cache;
 
     Key m_anchor;
     std::function<void()> m_afterLayout;
     bool m_isLayingOut = false;
-    bool m_isHeldStill = false;
+    bool m_isLayoutHeld = false;
     /// Tells the latest layout from those that it has made pointless.
-    int m_ticket = 0;
+    int m_generation = 0;
     QThreadPool m_worker;
 };
 

@@ -8,7 +8,7 @@ namespace backstep::canvas {
 class DiagramScene;
 
 /// The picture as it was last painted. Panning paints only what comes into view, and a gesture nothing.
-class Backdrop {
+class SceneCache {
 public:
     void invalidate() { m_isValid = false; }
     /// `size` is in device-independent pixels.

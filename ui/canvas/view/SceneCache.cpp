@@ -1,4 +1,4 @@
-#include "ui/canvas/view/Backdrop.h"
+#include "ui/canvas/view/SceneCache.h"
 
 #include "ui/canvas/scene/DiagramScene.h"
 
@@ -6,7 +6,7 @@
 
 namespace backstep::canvas {
 
-const QPixmap& Backdrop::picture(const DiagramScene& scene, const QTransform& transform, const QSize& size,
+const QPixmap& SceneCache::picture(const DiagramScene& scene, const QTransform& transform, const QSize& size,
                                  double pixelRatio)
 {
     if (m_pixmap.size() != size * pixelRatio || m_pixmap.devicePixelRatio() != pixelRatio) {
