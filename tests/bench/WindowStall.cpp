@@ -92,8 +92,9 @@ bool measure(const QString& model, const ui::Setup& setup)
         const NodeId loop = workspace.snapshot()->curves.front().loop;
         const std::int64_t trips = std::max<std::int64_t>(1, workspace.snapshot()->totalTrips.at(loop));
         std::int64_t trip = 0;
-        report("scrub", longestStall(workspace, 3,
-                                     [&] { workspace.debugger().seekTrip(loop, trip = (trip + 37) % trips, Pass::Forward); }));
+        report("scrub", longestStall(workspace, 3, [&] {
+                   workspace.debugger().seekTrip(loop, trip = (trip + 37) % trips, Pass::Forward);
+               }));
     }
     workspace.analyses().diagnose();
     report("diagnose", longestStall(workspace, 5));

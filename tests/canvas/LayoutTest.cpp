@@ -268,7 +268,8 @@ private slots:
             std::mt19937 random(round);
             const bool movesByHand = round % 2 == 0;
             Project project{.graph = round % 4 < 2 ? trackerGraph() : randomGraph(random, 30)};
-            canvas::DiagramRequest request{.unfolded = {.isEditable = true}, .opening = canvas::DiagramRequest::Opening::Everything};
+            canvas::DiagramRequest request{.unfolded = {.isEditable = true},
+                                           .opening = canvas::DiagramRequest::Opening::Everything};
             canvas::Composition composition;
             for (int step = 0; step < 14; ++step) {
                 request.graph = project.graph;

@@ -1,6 +1,6 @@
 #include "core/ir/Text.h"
-#include "tests/window/User.h"
 #include "tests/canvas/Locator.h"
+#include "tests/window/User.h"
 #include "ui/editing/TextDialog.h"
 #include "ui/plots/NormPlot.h"
 #include "ui/source/CodeView.h"

@@ -105,7 +105,7 @@ DisplayNames::DisplayNames(const Graph& graph) : m_values(graph.valueIdLimit())
         if (node.op() == op::While)
             nameCarriedValues(node);
     });
-    // Results are printed under the file's names, so theirs stay recognisable.
+    // The command line prints outputs under their names in the file, so those must stay recognisable.
     for (const Value* output : graph.root()->outputs()) {
         if (!output->node() || output->isBlockInput())
             continue;
@@ -137,7 +137,7 @@ void DisplayNames::nameCarriedValues(const Node& loop)
         for (const Value* input : outer->blocks().back()->inputs())
             taken += givenName(*input);
     }
-    // Lists come second, since they are called after other carried values.
+    // Lists are named in a second round, since they take their names from other carried values.
     for (const bool lists : {false, true}) {
         for (int position = 0; position < std::ssize(body.inputs()); ++position) {
             const Value& next = beforeIdentities(*body.outputs()[position]);
@@ -158,10 +158,10 @@ QString DisplayNames::carriedName(const Node& loop, int position, const QStringL
 {
     const Block& body = *loop.blocks()[1];
     const Value& next = beforeIdentities(*body.outputs()[position]);
-    // One that the user has added and not yet named.
+    // A carried value that the user has added keeps its default name.
     if (const std::string& own = body.inputs()[position]->name(); loop.output(position)->name() == own + ".final")
         return literalText(own);
-    // The importer's own name for a list of each trip's results.
+    // Importers put "_so_far" in the name of a list that collects each trip's results.
     const bool isCollected = body.inputs()[position]->name().find("_so_far") != std::string::npos;
     for (const Value* value : {body.inputs()[position], loop.output(position)}) {
         if (!givenName(*value).isEmpty() && !isCollected)

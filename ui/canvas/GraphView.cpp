@@ -11,7 +11,7 @@
 namespace backstep {
 namespace {
 
-/// Ids return after an undo, and must not bring their past with them.
+/// Drops the state of nodes and values that are gone. An undo brings their ids back, and they must then start afresh.
 void forgetWhatIsGone(canvas::Stage& stage)
 {
     const Graph& graph = *stage.request.graph;
@@ -23,7 +23,7 @@ void forgetWhatIsGone(canvas::Stage& stage)
         if (key.kind == canvas::Key::Kind::Entry)
             return !graph.value(key.id);
         const Node* node = stage.findNode(key.id);
-        // An exit is known by its position, which may now be another's.
+        // An exit's key is its position, which the block may no longer have.
         return !node || (key.kind == canvas::Key::Kind::Exit && key.detail >= std::ssize(node->inputs()));
     });
     const Node* reader = selection.wire ? stage.findNode(selection.wire->first) : nullptr;
@@ -45,7 +45,7 @@ void unfoldWhatIsNew(canvas::Stage& stage, const Created& created)
     }
     for (const NodeId id : created.nodes) {
         const Node* loop = stage.findNode(id);
-        // Or it would close under the user's hands as soon as it is wired.
+        // A new loop's predicate is held open, or it would fold into an expression as soon as the user had wired it.
         if (loop && loop->op() == op::While && loop->blocks()[0]->outputs()[0]->isMissing())
             unfolded.predicates[id] = true;
     }
@@ -53,7 +53,15 @@ void unfoldWhatIsNew(canvas::Stage& stage, const Created& created)
 
 } // namespace
 
-GraphView::GraphView(QWidget* parent) : QAbstractScrollArea(parent), m_stage(*this), m_editor(m_stage), m_selector(m_stage), m_expander(m_stage), m_overlay(m_stage), m_commands(m_stage, m_editor), m_navigator(m_stage, m_editor)
+GraphView::GraphView(QWidget* parent)
+    : QAbstractScrollArea(parent),
+      m_stage(*this),
+      m_editor(m_stage),
+      m_selector(m_stage),
+      m_expander(m_stage),
+      m_overlay(m_stage),
+      m_commands(m_stage, m_editor),
+      m_navigator(m_stage, m_editor)
 {
     setFrameShape(QFrame::NoFrame);
     setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
@@ -78,7 +86,8 @@ void GraphView::setEditedGraph(std::shared_ptr<const Graph> graph, const Arrange
         setGraph(std::move(graph), arrangement);
         return;
     }
-    if (graph == m_stage.request.graph && arrangement.positions == m_stage.request.arrangement.positions && created.nodes.empty())
+    if (graph == m_stage.request.graph && arrangement.positions == m_stage.request.arrangement.positions &&
+        created.nodes.empty())
         return;
     m_editor.cancel();
     if (std::exchange(m_stage.request.graph, graph) != graph) {
@@ -100,7 +109,7 @@ void GraphView::setInference(std::shared_ptr<const Inference> inference)
     if (!m_stage.request.graph || m_stage.request.inference == inference || (!inference && m_stage.isEdited))
         return;
     m_stage.request.inference = std::move(inference);
-    // Types widen the nodes.
+    // Types make the nodes wider, so an unedited graph is laid out anew.
     m_stage.request.forgetsPlaces |= !m_stage.isEdited;
     m_stage.request.choosesStacking |= !m_stage.isEdited && m_stage.camera.isAutomatic();
     m_stage.refresh();

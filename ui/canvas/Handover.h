@@ -4,12 +4,13 @@
 
 #include <mutex>
 
-/// Work that passes between threads through Qt. ThreadSanitizer cannot see Qt's own locks, so it also passes this one.
+/// Passes work between threads through Qt. ThreadSanitizer cannot see Qt's own locks, so each handover also takes a
+/// mutex that it can see.
 namespace backstep::handover {
 
 inline std::mutex mutex;
 
-/// Orders what follows after every handover so far.
+/// Makes ThreadSanitizer see that what follows happens after every handover so far.
 inline void arrive()
 {
     const std::scoped_lock lock(mutex);

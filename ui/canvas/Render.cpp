@@ -80,7 +80,8 @@ void renderGraph(const std::shared_ptr<const Graph>& graph, const QString& path,
     subject->inference = options.inference;
     const canvas::Viewpoint viewpoint =
         options.expandAll ? canvas::expandedViewpoint(*subject) : canvas::firstViewpoint(*subject);
-    const canvas::DiagramScene scene(subject, canvas::layOutDiagram(*subject, viewpoint), {.snapshot = options.snapshot});
+    const canvas::DiagramScene scene(subject, canvas::layOutDiagram(*subject, viewpoint),
+                                     {.snapshot = options.snapshot});
 
     QBuffer buffer;
     buffer.open(QIODevice::WriteOnly);

@@ -21,7 +21,8 @@ EditActions::EditActions(Editor& editor, GraphView& canvas, QMenu& menu)
     addClipboardActions();
     menu.addSeparator();
     add(menu, tr("Add a Node…"), {"Ctrl+Space"}, Need::Model, [this] { m_canvas.commands().promptForNode(); });
-    m_localActions << add(menu, tr("Rename"), {"F2"}, Need::Anything, [this] { m_canvas.commands().renameSelection(); });
+    m_localActions << add(menu, tr("Rename"), {"F2"}, Need::Anything,
+                          [this] { m_canvas.commands().renameSelection(); });
     m_contextActions << nullptr << add(menu, tr("Mark as Output"), {"Ctrl+Shift+O"}, Need::Value, [this] {
         m_editor.attempt(edits::markOutput(selectedValue().value_or(0)));
     }) << add(menu, tr("Mark as Loss"), {"Ctrl+Shift+L"}, Need::Value, [this] {
@@ -66,11 +67,13 @@ void EditActions::addClipboardActions()
                    << add(m_menu, tr("Paste"), {"Ctrl+V"}, Need::Model, [this] { paste(); })
                    << add(m_menu, tr("Duplicate"), {"Ctrl+Shift+D"}, Need::Nodes,
                           [this] { m_editor.attempt(edits::duplicate(selectedNodes())); });
-    m_localActions << add(m_menu, tr("Delete"), {"Del"}, Need::Anything, [this] {
-        m_canvas.commands().removeSelection();
-    }) << add(m_menu, tr("Delete and Heal"), {"Shift+Del"}, Need::Nodes, [this] { m_canvas.commands().removeSelection(true); });
+    m_localActions << add(m_menu, tr("Delete"), {"Del"}, Need::Anything,
+                          [this] { m_canvas.commands().removeSelection(); })
+                   << add(m_menu, tr("Delete and Heal"), {"Shift+Del"}, Need::Nodes,
+                          [this] { m_canvas.commands().removeSelection(true); });
     m_contextActions << nullptr << m_localActions;
-    m_localActions << add(m_menu, tr("Select All"), {"Ctrl+A"}, Need::Model, [this] { m_canvas.commands().selectAll(); });
+    m_localActions << add(m_menu, tr("Select All"), {"Ctrl+A"}, Need::Model,
+                          [this] { m_canvas.commands().selectAll(); });
 }
 
 void EditActions::addBlockActions()
@@ -128,7 +131,7 @@ std::optional<ValueId> EditActions::selectedValue() const
     const Selection& selection = m_workspace.selection();
     if (selection.value || !selection.node || !selection.others.empty())
         return selection.value;
-    // Of a loop's results, not its counter.
+    // The first float result is preferred, since a loop's first result is often its counter.
     const std::vector<Value*>& results = m_workspace.graph()->node(*selection.node)->outputs();
     const Inference* inference = m_workspace.preparation().inference.get();
     const auto isFloatResult = [inference](const Value* result) {

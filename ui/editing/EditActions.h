@@ -39,7 +39,7 @@ private:
     std::vector<NodeId> selectedNodes() const { return m_workspace.selection().nodes(); }
     /// Null unless a `while`, `if` or `call` is selected, and nothing else.
     const Node* selectedFrame() const;
-    /// The selected frame, or else the one around the selection. Nothing for the model.
+    /// The selected frame, or else the one around the selection. It is empty if that is the whole model.
     std::optional<NodeId> frameInQuestion() const;
     std::optional<ValueId> selectedValue() const;
     bool copy();

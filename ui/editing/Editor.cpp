@@ -119,7 +119,7 @@ void Editor::giveInputs(InputRequest request)
         ResolvedInputs given;
         const auto files = InputFiles::readBy([&] { given = givenInputs(base, request); });
         return [this, request, before, given, files] {
-            // They were laid over inputs that have changed since.
+            // If the project has changed while the inputs were read, they are read again.
             if (stamp() != before) {
                 giveInputs(request);
                 return;
@@ -181,7 +181,7 @@ void Editor::publish(const Created& created, const InputRemarks& remarks)
 
 void Editor::keepMarks()
 {
-    // On its way, a run may have a breakpoint that is not the user's.
+    // A run in progress may have a temporary breakpoint, as for Run to Here, which must not be saved.
     const RunState& state = m_workspace.state();
     if (!state.snapshot || state.isUnderWay)
         return;

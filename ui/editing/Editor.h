@@ -25,17 +25,17 @@ public:
     Workspace& workspace() const { return m_workspace; }
     const UndoHistory& history() const { return m_history; }
     const Project& project() const { return m_history.project(); }
-    /// As `Opened` has them, until the project is saved under another name.
+    /// These two are as in `Opened`, until the project is saved under another name.
     const QString& source() const { return m_source; }
     bool hasProjectFile() const { return m_hasProjectFile; }
-    /// Whether closing would lose work. Other inputs or another loss for an imported model are no work.
+    /// Whether closing would lose work. Choosing other inputs or another loss for an imported model does not count.
     bool isModified() const;
 
-    /// Takes the place of what was open. `isUnsaved` says that no file holds it.
+    /// Replaces the open project. `isUnsaved` says that no file holds the new one.
     void begin(const Opened& opened, bool isUnsaved = false);
     Stamp stamp() const { return {m_projectCount, m_history.revision()}; }
     void markSaved(const QString& path, Stamp saved);
-    /// For opening the source again as it is being run now.
+    /// The settings with which to open the source again, so that it runs as it does now.
     Setup setupForReload() const;
 
     /// A refused edit is an Error.
@@ -61,7 +61,7 @@ signals:
     void begun();
     /// By an edit, an undo or a redo.
     void edited(const backstep::Created& created);
-    /// After either of those, and after a save.
+    /// This follows `begun` and `edited`, and also a save.
     void changed();
     void refused(const QString& reason);
 

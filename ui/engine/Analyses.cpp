@@ -7,8 +7,9 @@ namespace backstep::ui {
 void Analyses::diagnose()
 {
     m_worker.engine().cancel({Kind::Move, Kind::Continue, Kind::Analysis});
-    m_worker.submitChange(Kind::Analysis, tr("Diagnosing"),
-                 [this] { m_worker.deliver([this, found = backstep::diagnose(m_worker.owner().session())] { setDiagnosis(found); }); });
+    m_worker.submitChange(Kind::Analysis, tr("Diagnosing"), [this] {
+        m_worker.deliver([this, found = backstep::diagnose(m_worker.owner().session())] { setDiagnosis(found); });
+    });
 }
 
 void Analyses::checkGradients()

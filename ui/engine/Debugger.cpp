@@ -21,10 +21,11 @@ void Debugger::move(Motion motion, Direction direction)
     if (motion != Motion::Trip && m_workspace.selection().node)
         m_workspace.select({});
     const bool isContinue = motion == Motion::Continue;
-    m_worker.submitChange(isContinue ? Kind::Continue : Kind::Move, tr("Running"), [this, motion, direction, isContinue] {
-        if (m_worker.owner().session().move(motion, direction).reason == StopReason::Interrupted && isContinue)
-            m_worker.engine().resumeLater();
-    });
+    m_worker.submitChange(
+        isContinue ? Kind::Continue : Kind::Move, tr("Running"), [this, motion, direction, isContinue] {
+            if (m_worker.owner().session().move(motion, direction).reason == StopReason::Interrupted && isContinue)
+                m_worker.engine().resumeLater();
+        });
 }
 
 void Debugger::submitSeek(std::function<Position(Session&)> target)
@@ -45,7 +46,8 @@ void Debugger::seekTrip(NodeId loop, std::int64_t ordinal, Pass pass)
 {
     submitSeek([loop, ordinal, pass, hidden = m_workspace.skippedNodes()](Session& session) {
         const Graph& model = session.graph();
-        return rewindToVisibleNode(model, endOfTrip(*model.node(loop), session.tripsOfOrdinal(loop, ordinal), pass), hidden);
+        return rewindToVisibleNode(model, endOfTrip(*model.node(loop), session.tripsOfOrdinal(loop, ordinal), pass),
+                                   hidden);
     });
 }
 
@@ -80,7 +82,8 @@ void Debugger::rerun()
 
 void Debugger::edit(std::function<void(Session&)> change)
 {
-    m_worker.submitChange(Kind::Edit, tr("Updating"), [this, apply = std::move(change)] { apply(m_worker.owner().session()); });
+    m_worker.submitChange(Kind::Edit, tr("Updating"),
+                          [this, apply = std::move(change)] { apply(m_worker.owner().session()); });
 }
 
 void Debugger::toggleBreakpoint(NodeId node)

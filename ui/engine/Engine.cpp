@@ -85,7 +85,10 @@ void Engine::post(std::function<void()> deliver)
 void Engine::serve()
 {
     while (const std::optional<Job> job = takeJob()) {
-        post([this, activity = job->activity] { m_startedActivity = activity; m_activityDelay.start(); });
+        post([this, activity = job->activity] {
+            m_startedActivity = activity;
+            m_activityDelay.start();
+        });
         run(*job);
         post([this] {
             m_activityDelay.stop();

@@ -23,7 +23,7 @@ public:
         Continue, ///< A move that lets edits and reads go ahead of the rest of it.
         Command,  ///< A line of the debugger's language.
         Analysis,
-        // The rest are brief.
+        // The kinds from here on are brief, and a Continue gives way to them.
         Edit,
         // Of each of these, only the newest is wanted.
         ReadTensor,

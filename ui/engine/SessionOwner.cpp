@@ -99,7 +99,7 @@ std::unique_ptr<Session> SessionOwner::startSession(const InputRemarks& remarks)
     auto session = std::make_unique<Session>(m_converted.graph, m_converted.inputs, m_device, m_project.options);
     session->setMadeUpInputs(std::move(inputs.madeUp));
     session->setSkippedNodes(m_skippedNodes);
-    // The project does not hold the numbers of breakpoints.
+    // An earlier session is preferred to the project, which does not hold the breakpoints' numbers.
     if (m_formerSession)
         carryOverMarks(*m_formerSession, *session);
     else if (m_backup)
@@ -123,7 +123,7 @@ void SessionOwner::startOver(const std::string& reason)
         m_project.marks = marksOf(*m_session);
         m_backup = SessionBackup::of(*m_session);
     }
-    // First, so that its memory is free for the next.
+    // The old session goes first, so that its memory is free for the new one.
     m_interpreter.reset();
     m_session.reset();
     prepare(Project(m_project), InputRemarks(m_remarks));

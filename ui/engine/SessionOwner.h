@@ -27,7 +27,7 @@ public:
     /// Starts a new session with the marks and what-ifs of this one, if there is one, and on a new device if that is
     /// lost. `reason` becomes the preparation's restartReason.
     void startOver(const std::string& reason);
-    /// Whether that has failed, or its device was lost too, so that it is worth trying again.
+    /// Whether `startOver` has failed, or the new session's device was lost too, so that it is worth trying again.
     bool awaitsDevice();
     const Preparation& preparation() const { return m_preparation; }
 
@@ -48,7 +48,7 @@ private:
     std::function<bool()> m_onProgress;
     std::shared_ptr<Device> m_host;
     std::shared_ptr<Device> m_device;
-    /// As it was asked for.
+    /// The name that the device was asked for by, which may be "auto".
     std::string m_deviceName;
     std::vector<std::string> m_deviceNotices;
     std::shared_ptr<const Graph> m_graph;
@@ -56,7 +56,7 @@ private:
     /// What the session runs: the graph in the project's float mode. Null until a session has needed it.
     ConvertedModel m_converted;
     InputRemarks m_remarks;
-    /// Those of a session that had to end, until there is another.
+    /// The breakpoints, watches and what-ifs of a session that had to end, until another takes them over.
     std::optional<SessionBackup> m_backup;
     Preparation m_preparation;
     std::set<NodeId> m_skippedNodes;
@@ -67,7 +67,7 @@ private:
 
 /// Whether both hold the very same tensors.
 bool haveSameInputs(const Project& left, const Project& right);
-/// Whether one session serves both.
+/// Whether both have the same graph, inputs, device and options, so that one session can serve both.
 bool runAlike(const Project& left, const Project& right);
 
 } // namespace backstep::ui

@@ -24,7 +24,7 @@ void SessionWorker::prepare(const Project& project, const InputRemarks& remarks)
             m_owner.takeOverHistory();
         });
         if (!std::exchange(m_hasListedDevices, true))
- m_engine.post([this, listed = m_owner.devices().list()] { m_devices = listed; });
+            m_engine.post([this, listed = m_owner.devices().list()] { m_devices = listed; });
     });
 }
 
@@ -41,7 +41,7 @@ void SessionWorker::pause()
     m_engine.cancel({Kind::Open, Kind::Move, Kind::Continue, Kind::Command, Kind::Analysis});
     m_engine.interrupt(Kind::Prepare);
     m_engine.interrupt(Kind::Edit);
-    // A Continue that was waiting for its turn has left the state marked as under way.
+    // A cancelled Continue may have left the state marked as under way, so an empty job publishes it again.
     submitChange(Kind::Edit, {}, [] {});
 }
 
@@ -85,7 +85,7 @@ void SessionWorker::runBeside(const QString& activity, std::function<Delivery(co
 void SessionWorker::load(const QString& activity, std::function<Delivery()> work)
 {
     m_engine.cancel({Kind::Move, Kind::Continue, Kind::Command, Kind::Analysis});
-    // A Continue that was waiting for its turn has left the state marked as under way.
+    // A cancelled Continue may have left the state marked as under way, so an empty job publishes it again.
     submitChange(Kind::Edit, {}, [] {});
     m_engine.submit(Kind::Open, activity, [this, doWork = std::move(work)] {
         Delivery delivery = doWork();

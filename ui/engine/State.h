@@ -62,7 +62,7 @@ struct Document {
 
 /// What came of setting up a run.
 struct Preparation {
-    /// The one that is open, never "auto".
+    /// The name of the device that is open, which is never "auto".
     QString device;
     std::shared_ptr<const Inference> inference;
     QStringList notices;
@@ -97,13 +97,13 @@ struct GradientReport {
 struct RunState {
     /// Null where there is no run.
     std::shared_ptr<const Snapshot> snapshot;
-    /// Taken on the way, so without values, and with the stop before this move.
+    /// The run is still moving, so the snapshot has no values, and its stop is the one before this move.
     bool isUnderWay = false;
     std::map<int, Breakpoint> breakpoints;
     std::set<ValueId> watches;
     std::vector<WhatIf> whatIfs;
 
-    /// With no run.
+    /// The state of a project that has no run.
     static RunState of(const Marks& marks)
     {
         RunState state{.watches = marks.watches};

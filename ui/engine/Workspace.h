@@ -9,7 +9,7 @@ namespace backstep::ui {
 struct Selection {
     std::optional<NodeId> node;
     std::optional<ValueId> value;
-    /// Those that are selected along with `node`.
+    /// The other nodes that are selected along with `node`.
     std::vector<NodeId> others;
 
     static Selection ofNodes(const std::vector<NodeId>& nodes);

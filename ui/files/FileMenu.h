@@ -44,7 +44,7 @@ private:
     QMenu& m_menu;
     QMenu* m_recent = nullptr;
     QAction* m_reload = nullptr;
-    /// Those that wait for a model.
+    /// These are disabled until a model is open.
     QList<QAction*> m_modelActions;
     RunOptions m_defaultOptions;
     std::string m_defaultDevice;

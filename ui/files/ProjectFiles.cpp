@@ -192,7 +192,7 @@ void ProjectFiles::exportAs(const QString& filter)
         });
     };
     const QString extension = filter.section('*', -1).chopped(1);
-    // Not the very file that was imported.
+    // The suggested name must not be that of the file that was imported.
     const QString suffix = suggestedPath() + extension == m_editor.source() ? "-edited" : "";
     askFileToSave(&m_window, tr("Export the model"), {filter}, chosen, suggestedPath() + suffix + extension);
 }
@@ -213,7 +213,7 @@ void ProjectFiles::whenWorkIsSafe(const Continuation& proceed)
     prompt->setDefaultButton(QMessageBox::Save);
     setRole(*prompt->button(QMessageBox::Save), "primary");
     connect(prompt, &QDialog::finished, this, [this, proceed](int answer) {
-        // Once the prompt has gone, since it would keep its window from closing.
+        // These wait until the prompt is gone, since an open prompt would keep its window from closing.
         if (answer == QMessageBox::Save)
             QTimer::singleShot(0, this, [this, proceed] { save(proceed); });
         else if (answer == QMessageBox::Discard)

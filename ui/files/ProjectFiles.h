@@ -18,7 +18,7 @@ public:
     /// `window` is the parent of the dialogs.
     ProjectFiles(Editor& editor, QWidget& window);
 
-    // What is open stays until its successor has loaded.
+    // The open project stays until the new one has loaded.
     void create(const Setup& setup);
     void open(const QString& source, const Setup& setup);
     void reload();

@@ -18,8 +18,8 @@ RecoveryBar::RecoveryBar(ProjectFiles& files) : m_label(makeParagraph())
     recover->setObjectName("recover");
     discard->setObjectName("discardRecovery");
     QHBoxLayout* row = makeRow({m_label, recover, discard, dismiss}, {14, 6, 8, 7});
-row->setStretchFactor(m_label, 1);
-setLayout(row);
+    row->setStretchFactor(m_label, 1);
+    setLayout(row);
     hide();
 
     connect(dismiss, &QToolButton::clicked, this, &QWidget::hide);

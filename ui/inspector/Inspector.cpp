@@ -67,7 +67,8 @@ Inspector::Inspector(Editor& editor)
       m_tensor(new TensorView(m_workspace))
 {
     auto* content = new QFrame;
-    QVBoxLayout* column = makeColumn(content, {14, 2, 14, 12}, 4, {m_title, m_subtitle, m_form, m_attributes, m_portTable});
+    QVBoxLayout* column =
+        makeColumn(content, {14, 2, 14, 12}, 4, {m_title, m_subtitle, m_form, m_attributes, m_portTable});
     column->addSpacing(6);
     column->addWidget(m_tensor);
     column->addStretch(1);
@@ -86,7 +87,7 @@ Inspector::Inspector(Editor& editor)
     connect(&m_workspace, &Workspace::documentChanged, this, &Inspector::refresh);
     connect(&m_workspace, &Workspace::selectionChanged, this, &Inspector::refresh);
     connect(&m_workspace, &Workspace::stateChanged, this, [this] {
-        // What is on show is then out of date.
+        // During a run, what the inspector shows is out of date, so it is greyed.
         setEnabled(!m_workspace.state().isUnderWay);
         if (isEnabled())
             refresh();
@@ -202,8 +203,8 @@ std::optional<ValueId> Inspector::defaultValue() const
 {
     if (m_ports.empty())
         return {};
-    // What the node has just made: its result, or going backwards its operand's gradient. Failing that, anything
-    // that can be shown, such as the operands of a node that cannot run.
+    // It prefers what the node has just computed: its result, or in the backward pass its operand's gradient. Failing
+    // that, it takes anything that can be shown, such as an operand of a node that cannot run.
     const Snapshot* snapshot = m_workspace.snapshot();
     const auto merit = [snapshot](const Port& port) {
         if (!snapshot || !snapshot->values.contains(port.value->id()))

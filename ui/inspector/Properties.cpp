@@ -17,7 +17,7 @@ Property nameProperty(const QString& label, const std::string& name, std::functi
     return {label, QString::fromStdString(name), {}, std::move(rename)};
 }
 
-/// As short as it can be typed again. A large tensor shows its type alone.
+/// Shows a tensor in the shortest form that can be typed back in. A large tensor shows its type alone.
 void showTensor(Property& property, const Tensor& tensor)
 {
     property.placeholder = QString::fromStdString(formatType(tensor.dtype(), tensor.sizes()));
@@ -29,7 +29,7 @@ void showTensor(Property& property, const Tensor& tensor)
         property.text = '[' + property.text.section('{', 1).chopped(1) + ']';
 }
 
-/// Of `dtype`, unless it has a type of its own or fractions that integers cannot hold.
+/// Parses a tensor as `dtype`, unless the text has a type of its own, or fractions that integers cannot hold.
 Tensor typedTensor(const std::string& typed, std::optional<DType> dtype)
 {
     Tensor plain = parseTensor(typed);

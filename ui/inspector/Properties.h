@@ -9,7 +9,7 @@ namespace backstep::ui {
 struct Property {
     QString name;
     QString text;
-    /// What holds while `text` is empty.
+    /// It is shown while `text` is empty, and says what then applies.
     QString placeholder;
     /// Fails on text that it cannot read.
     std::function<Edit(const std::string& typed)> edit;

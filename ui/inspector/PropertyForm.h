@@ -37,7 +37,7 @@ private:
     Editor& m_editor;
     QGridLayout* m_grid;
     QLabel* m_mistake;
-    /// They are used again, so that the focus stays through an edit. Those beyond the properties are hidden.
+    /// Rows are reused, so that the focus survives an edit. Those beyond the properties are hidden.
     std::vector<Row> m_rows;
     std::vector<Property> m_properties;
     Selection m_shown;

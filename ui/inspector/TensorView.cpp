@@ -107,7 +107,7 @@ void TensorView::setValue(std::optional<ValueId> value)
 {
     m_value = value;
     setVisible(value.has_value());
-    // Each pass begins with what it computes; after that, the choice is the user's.
+    // Entering a pass switches to what it computes, values or gradients. Within a pass, the user's choice stays.
     const Snapshot* snapshot = m_workspace.snapshot();
     if (snapshot && std::exchange(m_lastPass, snapshot->position.pass) != snapshot->position.pass)
         (m_lastPass == Pass::Forward ? m_showValue : m_showGradient)->setChecked(true);
@@ -175,12 +175,12 @@ void TensorView::showSlice()
     if (m_table->showsAll())
         return;
     m_workspace.worker().read(Engine::Kind::ReadSlice,
-                     [this, scale, matrix = m_sliceChooser->slice().of(m_reading.tensor)](Session&) {
-                         return [this, scale, sizes = matrix.sizes().vec(),
-                                 cells = shrinkMatrix(matrix, HeatMap::mostRows, HeatMap::mostColumns)] {
-                             m_heatMap->setCells(cells, sizes, scale);
-                         };
-                     });
+                              [this, scale, matrix = m_sliceChooser->slice().of(m_reading.tensor)](Session&) {
+                                  return [this, scale, sizes = matrix.sizes().vec(),
+                                          cells = shrinkMatrix(matrix, HeatMap::mostRows, HeatMap::mostColumns)] {
+                                      m_heatMap->setCells(cells, sizes, scale);
+                                  };
+                              });
 }
 
 void TensorView::showFacts()
@@ -201,7 +201,7 @@ void TensorView::showFacts()
         facts.push_back({tr("in full"), m_table->model()->index(0, 0).data(Qt::EditRole).toString()});
     else
         facts.push_back({tr("non-finite"), describeNonFinite(summary), !summary.isFinite()});
-    // A copy on the host may lie differently, so the layout is the snapshot's.
+    // The host's copy may have other strides than the device's tensor, so the layout is taken from the snapshot.
     const Snapshot& snapshot = *m_workspace.snapshot();
     const auto status = snapshot.values.find(m_value.value_or(0));
     if (tensor.rank() > 0 && pass() == Pass::Forward && status != snapshot.values.end() &&
@@ -218,7 +218,8 @@ void TensorView::exportArrays()
     if (!m_reading.list)
         filters.prepend(tr("NumPy array (*.npy)"));
     askFileToSave(this, tr("Export the tensor"), filters, [this, arrays](const QString& path) {
-        m_workspace.engine().submit(Engine::Kind::Edit, tr("Saving"), [arrays, path] { writeArrays(path.toStdString(), arrays); });
+        m_workspace.engine().submit(Engine::Kind::Edit, tr("Saving"),
+                                    [arrays, path] { writeArrays(path.toStdString(), arrays); });
     });
 }
 

@@ -41,7 +41,7 @@ private:
     Workspace& m_workspace;
     std::optional<ValueId> m_value;
     Reading m_reading;
-    /// So that an answer to an earlier request is not taken for that of the latest.
+    /// Counts the requests, so that the answer to an outdated one can be dropped.
     int m_requests = 0;
     std::optional<Pass> m_lastPass;
 

@@ -2,8 +2,8 @@
 
 #include "ui/theme/Theme.h"
 #include "ui/widgets/Style.h"
-#include "ui/widgets/Wording.h"
 #include "ui/widgets/Widgets.h"
+#include "ui/widgets/Wording.h"
 
 #include <QKeyEvent>
 #include <QLineEdit>
@@ -73,7 +73,8 @@ Console::Console(Workspace& workspace)
         if (!line.startsWith("screenshot "))
             print("> " + line, TextStyle::Plain);
     });
-    connect(&workspace.debugger(), &Debugger::commandFinished, this, [this](const Reply& reply) { append(reply.text); });
+    connect(&workspace.debugger(), &Debugger::commandFinished, this,
+            [this](const Reply& reply) { append(reply.text); });
     connect(&workspace, &Workspace::failed, this,
             [this](const QString& message) { print(message, TextStyle::Problem); });
     connect(&workspace, &Workspace::preparationChanged, this, [this] {

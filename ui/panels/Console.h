@@ -31,7 +31,7 @@ private:
     QPlainTextEdit* m_transcript;
     QLineEdit* m_prompt;
     QStringList m_history;
-    /// Into the history; its size for the line being typed.
+    /// An index into the history. It equals the history's size for the line that is being typed.
     qsizetype m_recalled = 0;
     QString m_draft;
     QStringList m_remarks;

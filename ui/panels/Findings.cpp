@@ -126,7 +126,7 @@ void Findings::addProblems(const std::vector<Problem>& problems)
         addCard("problems", tr("%1 in the graph").arg(formatCount(countOf(problems), tr("problem"))), false);
     setRole(*card.itemAt(0)->widget(), "warning");
     for (int index = 0; index < std::min(countOf(problems), mostCards); ++index) {
-        // That of a block's outputs belongs to its frame.
+        // A problem with a block's outputs is shown on the frame that owns the block.
         const Node* node = m_workspace.graph()->node(problems[index].node);
         if (backstep::isHidden(*node))
             node = node->block()->owner();

@@ -22,7 +22,7 @@ QString symbolOf(const PlotData::Line& line, Pass pass)
     return pass == Pass::Backward ? u'∇' + line.label : line.label;
 }
 
-/// Across the whole height of the plot.
+/// Places a point at a trip. `fromTop` is a share of the plot's height.
 void pinToTrip(QCPItemPosition& position, double ordinal, double fromTop)
 {
     position.setTypeY(QCPItemPosition::ptAxisRectRatio);
@@ -51,7 +51,7 @@ NormPlot::NormPlot(QWidget* parent) : QWidget(parent), m_plot(new QCustomPlot)
                 m_hidden.insert(value);
             else
                 m_hidden.erase(value);
-            // Not from inside the click of an item that redrawing deletes.
+            // The redraw is queued, since it deletes the legend item whose click is being handled.
             QMetaObject::invokeMethod(this, &NormPlot::redraw, Qt::QueuedConnection);
         }
     });
@@ -225,7 +225,7 @@ void NormPlot::fitAxes()
     const auto makeRoomFor = [&](const std::vector<Series::Sample>& samples) {
         for (const Series::Sample& sample : samples) {
             if (m_plot->xAxis->range().contains(static_cast<double>(sample.ordinal)))
-range.include(sample.norm);
+                range.include(sample.norm);
         }
     };
     for (const PlotData::Line& line : m_data.lines) {

@@ -48,7 +48,8 @@ void tellLabelsApart(std::vector<PlotData::Line>& lines)
     }
 }
 
-/// Exact unless the loop is nested and its series thinned, when it is within one bucket.
+/// Finds a trip's place on the plot's axis. For a nested loop whose series is thinned, it is right to within one
+/// bucket.
 std::optional<std::int64_t> ordinalOf(const Snapshot& snapshot, NodeId loop, const Dims& trips)
 {
     if (trips.size() == 1)

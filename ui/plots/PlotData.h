@@ -21,7 +21,7 @@ struct PlotData {
         /// Where a series is thinned, its extremes and its first non-finite sample.
         std::vector<Series::Sample> samples;
         std::vector<Stretch> nonFinite;
-        /// Those of the run before the last edit.
+        /// The samples of the run before the last edit.
         std::vector<Series::Sample> formerSamples;
     };
 

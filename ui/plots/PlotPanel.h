@@ -32,7 +32,7 @@ private:
     NormPlot* m_plot;
     QToolButton* m_loopChooser;
     QToolButton* m_export;
-    /// Without one, the plot goes where the position stops.
+    /// Until the user chooses a loop, the plot shows the one around the position.
     std::optional<NodeId> m_chosenLoop;
     std::optional<NodeId> m_loop;
 };

@@ -74,7 +74,8 @@ void fitLogAxis(QCPAxis& axis, const PositiveRange& range, int mostTicks)
     const double high = std::log10(range.highest);
     const double margin = std::max(0.1 * (high - low), (1 - (high - low)) / 2);
     axis.setRange(range.highest > 0 ? QCPRange(low - margin, high + margin) : QCPRange(-1, 1));
-    axis.ticker().staticCast<QCPAxisTickerText>()->setTicks(logTicks(axis.range().lower, axis.range().upper, mostTicks));
+    axis.ticker().staticCast<QCPAxisTickerText>()->setTicks(
+        logTicks(axis.range().lower, axis.range().upper, mostTicks));
 }
 
 void applyPlotTheme(QCustomPlot& plot)

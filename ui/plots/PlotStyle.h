@@ -29,7 +29,7 @@ struct PositiveRange {
 void fitLogAxis(QCPAxis& axis, const PositiveRange& range, int mostTicks);
 
 void applyPlotTheme(QCustomPlot& plot);
-/// Where it hides nothing.
+/// Puts the legend right of the axes, where it covers no line.
 void placeLegendBeside(QCustomPlot& plot);
 /// Its position is a share of the plot's area.
 QCPItemText* addCaption(QCustomPlot* plot, const QString& text, const QColor& color);

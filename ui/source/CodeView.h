@@ -21,7 +21,7 @@ public:
         int selected = 0;
         std::set<int> faults;
         std::set<int> breakpoints;
-        /// Those with nodes have brighter numbers.
+        /// The lines that have nodes, whose numbers are drawn brighter.
         std::set<int> runnable;
 
         bool operator==(const Marks&) const = default;

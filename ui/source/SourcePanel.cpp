@@ -10,7 +10,7 @@
 namespace backstep::ui {
 namespace {
 
-/// That of the first output, which is most likely the user's own.
+/// The file that the first output came from, which is most likely the user's own.
 std::string mainSourceFile(const Graph& graph)
 {
     const std::vector<Value*>& outputs = graph.root()->outputs();
@@ -90,7 +90,7 @@ void SourcePanel::reveal(const Node* node)
 {
     if (!m_listing || !isVisible())
         return;
-    // One who has asked for the graph's text stays there.
+    // If the user has chosen the graph's text, the panel does not switch to a source file.
     if (const std::string file = sourceFileOf(node); !file.empty() && !m_file.empty() && file != m_file)
         showFile(file);
     showMarks();

@@ -34,7 +34,7 @@ private:
     void showMarks();
     const Node* selectedNode() const;
     const Node* currentNode() const;
-    /// 0 for one that is not in the file on show.
+    /// It is 0 for a breakpoint that is not in the file that is shown.
     int lineOf(const Breakpoint& breakpoint) const;
     void selectLine(int line);
     void toggleBreakpoint(int line);

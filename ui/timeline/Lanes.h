@@ -10,13 +10,13 @@ namespace backstep::ui {
 /// A stretch of a lane: the trips of one execution of a loop, or a run of plain nodes, in one pass.
 struct Segment {
     Pass pass = Pass::Forward;
-    /// Of the loops around it.
+    /// The trips of the enclosing loops.
     Dims outerTrips;
     /// Null for plain nodes.
     const Node* loop = nullptr;
     /// In the order of the graph.
     std::vector<const Node*> nodes;
-    /// Trips or nodes.
+    /// The number of trips, or of nodes.
     std::int64_t cellCount = 0;
     /// The loop may go on, so that its last cell stands for a trip that has not been made yet.
     bool isOpen = false;
@@ -29,13 +29,13 @@ struct Segment {
     double cellWidth() const { return (end - begin) / static_cast<double>(cellCount); }
     double cellBegin(std::int64_t cell) const { return begin + static_cast<double>(cell) * cellWidth(); }
     std::int64_t cellAt(double x) const;
-    /// Where all of a cell has been done.
+    /// The position just after a cell's trip or node.
     Position positionOf(std::int64_t cell) const;
-    /// Where none of it has.
+    /// The position just before it.
     Position startOf(std::int64_t cell) const;
 };
 
-/// A block's time, laid out from 0 to 1.
+/// One row of the timeline: the run of a block, laid out from 0 to 1.
 struct Lane {
     std::vector<Segment> segments;
 
@@ -65,7 +65,8 @@ private:
     void collect(const Sources& sources, const Block& block, const Dims& trips, std::vector<Segment>& segments);
     Count countTrips(const Sources& sources, const Node& loop, const Dims& outerTrips);
 
-    /// A snapshot knows only the latest execution of each loop, and going back forgets how that one ended.
+    /// Trip counts are remembered here, since a snapshot has only that of each loop's latest execution, and loses it on
+    /// going back.
     std::map<std::pair<NodeId, Dims>, Count> m_tripCounts;
 };
 

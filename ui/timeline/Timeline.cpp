@@ -24,8 +24,7 @@ constexpr double narrowestCell = 4;
 QColor cellColor(const Segment& segment, bool isReached, bool isNonFinite)
 {
     const Colors& colors = Theme::colors();
-    const QColor hue = isNonFinite                     ? colors.nonFinite
-                       : passColor(segment.pass);
+    const QColor hue = isNonFinite ? colors.nonFinite : passColor(segment.pass);
     const double strength = !isReached ? 0.11 : isNonFinite ? 0.5 : segment.loop ? 0.4 : 0.25;
     return mixColors(colors.panel, hue, strength);
 }
@@ -42,7 +41,7 @@ Timeline::Timeline(Workspace& workspace) : m_workspace(workspace), m_views(1)
         m_draggedLane.reset();
         refresh();
     });
-    // A new diagnosis, or the loss of one, comes with every change of the run.
+    // Every change of the run resets the diagnosis, so this is also when the remembered trip counts go out of date.
     connect(&workspace.analyses(), &Analyses::diagnosisChanged, this, [this] {
         m_builder.reset();
         update();

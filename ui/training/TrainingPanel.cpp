@@ -3,9 +3,9 @@
 #include "core/formats/arrays/Arrays.h"
 #include "ui/theme/Format.h"
 #include "ui/theme/Theme.h"
-#include "ui/widgets/Wording.h"
 #include "ui/widgets/Style.h"
 #include "ui/widgets/Widgets.h"
+#include "ui/widgets/Wording.h"
 
 #include <QButtonGroup>
 #include <QFileInfo>

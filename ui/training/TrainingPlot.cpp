@@ -30,7 +30,6 @@ std::map<QString, std::vector<int>> groupedKeyPaths(const std::vector<std::strin
     return groups;
 }
 
-
 } // namespace
 
 TrainingPlot::TrainingPlot(QWidget* parent) : QWidget(parent), m_plot(new QCustomPlot)
@@ -135,7 +134,7 @@ void TrainingPlot::plotByKeyPath(const TrainingCurves& curves, const std::vector
         addLine(label, curves, heights);
     }
     if (range.highest > 0)
-fitLogAxis(*m_plot->yAxis, range, std::max(2, height() / 36));
+        fitLogAxis(*m_plot->yAxis, range, std::max(2, height() / 36));
 }
 
 void TrainingPlot::plotTrips(const TrainingCurves& curves)
@@ -155,7 +154,7 @@ void TrainingPlot::plotTrips(const TrainingCurves& curves)
         setCaption(curves.points().empty() ? tr("Gradient norm, by trip") : tr("No gradient passes through a loop"));
         return;
     }
-    // At least a decade, or rounding would look like a pattern.
+    // The colours span at least a decade, or rounding errors would look like a pattern.
     const double strongest = range.highest > 0 ? range.highest : 1;
     const double faintest = std::min(range.lowest, strongest / 10);
     m_labels.append(QString::fromStdString(curves.loopName()));

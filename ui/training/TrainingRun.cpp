@@ -4,13 +4,13 @@
 #include "core/project/FloatMode.h"
 #include "core/train/DataRefusal.h"
 #include "core/train/LiveTraining.h"
-#include "ui/widgets/Wording.h"
 #include "core/train/Parameters.h"
+#include "ui/widgets/Wording.h"
 
 namespace backstep::ui {
 namespace {
 
-/// Those of `trained` that are still parameters of the graph, with their shapes.
+/// The weights of `trained` that are still parameters of `graph`, with the same dtype and shape.
 NamedTensors weightsThatFit(const Graph& trained, const Graph& graph)
 {
     NamedTensors weights;
@@ -30,7 +30,8 @@ Edit adoptTraining(const Project& base, const Project& next)
                 Project& project = draft.project;
                 project.training = next.training;
                 project.options.seed = next.options.seed;
-                // An edit that was made meanwhile stays.
+                // If the user has edited the graph meanwhile, the edit stays and only the weights that still fit are
+                // taken.
                 if (project.graph != base.graph) {
                     project = withWeights(project, weightsThatFit(*next.graph, *project.graph));
                     return Created();

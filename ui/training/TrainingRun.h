@@ -48,7 +48,7 @@ private:
         QStringList notices;
     };
 
-    /// On the thread.
+    /// It runs on the training thread.
     void train(Trainer::Setup setup, std::int64_t endStep, Progress progress, const DeviceFactory& devices);
     void conclude(const Project& next, bool isBad);
     void followEditor();
@@ -64,7 +64,7 @@ private:
     bool m_awaitsDiagnosis = false;
     std::atomic<double> m_rate = 0;
     std::atomic<bool> m_isProgressInFlight = false;
-    /// Last, so that it ends first.
+    /// It is declared last so that its thread ends before what its job refers to.
     Engine m_thread;
 };
 

@@ -1,7 +1,7 @@
 #include "ui/widgets/Dock.h"
 
-#include "ui/widgets/Widgets.h"
 #include "ui/theme/Theme.h"
+#include "ui/widgets/Widgets.h"
 
 #include <QApplication>
 #include <QBoxLayout>

@@ -4,7 +4,7 @@ class QWidget;
 
 namespace backstep::ui {
 
-/// Dresses `window` and all that it owns in the theme, now and whenever that changes.
+/// Applies the theme to `window` and all that it owns, now and whenever the theme changes.
 void followTheme(QWidget& window);
 /// Picks among the looks that resources/window.qss has for a kind of widget.
 void setRole(QWidget& widget, const char* role);

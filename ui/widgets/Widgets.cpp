@@ -75,7 +75,7 @@ QLabel* makeParagraph(const QString& text, const char* role)
     QLabel* label = makeLabel(text, role);
     label->setWordWrap(true);
     label->setTextInteractionFlags(Qt::TextSelectableByMouse);
-    // Else one long name would widen the panel.
+    // Without this, one long name would widen the panel.
     label->setMinimumWidth(1);
     return label;
 }

@@ -25,14 +25,15 @@ void addMenuChoice(QMenu& menu, const QString& text, bool isChosen, const std::f
 /// Scrolls `content` up and down.
 QScrollArea* makeScroller(QFrame* content);
 QVBoxLayout* makeColumn(QWidget* parent, const QMargins& margins = {}, int spacing = 0, const QWidgetList& parts = {});
-/// A null part is a gap that takes the spare room. A spacing of -1 is that of the layout around the row, or the style's.
+/// A null part is a gap that takes the spare room. A spacing of -1 is that of the layout around the row, or the
+/// style's.
 QHBoxLayout* makeRow(const QWidgetList& parts, const QMargins& margins = {}, int spacing = -1);
 /// For the text of an action or a button.
 QString withoutMnemonics(QString text);
 /// Takes the widgets out of a layout, and deletes them.
 void clearLayout(QLayout& layout);
 
-/// One line that gives way when there is little room.
+/// A label of one line, which is elided when there is little room.
 class ElidedLabel : public QLabel {
 public:
     explicit ElidedLabel(const char* role = "");

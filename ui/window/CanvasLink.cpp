@@ -1,7 +1,7 @@
 #include "ui/window/CanvasLink.h"
 
-#include "ui/canvas/GraphView.h"
 #include "core/runtime/PlanReport.h"
+#include "ui/canvas/GraphView.h"
 #include "ui/editing/Editor.h"
 
 #include <QAction>
@@ -12,7 +12,7 @@ namespace {
 void showSelectionOn(GraphView& canvas, const Selection& selection)
 {
     if (selection.node) {
-        // The canvas takes the last for the main one.
+        // The canvas treats the last node as the main one.
         std::vector<NodeId> nodes = selection.others;
         nodes.push_back(*selection.node);
         if (!std::ranges::is_permutation(nodes, canvas.selector().selectedNodes()))
@@ -95,7 +95,7 @@ void linkFusion(QAction& toggle, GraphView& canvas, Workspace& workspace)
     toggle.setCheckable(true);
     QObject::connect(&toggle, &QAction::toggled, &canvas, refresh);
     QObject::connect(&workspace, &Workspace::preparationChanged, &canvas, refresh);
-    // The run behind it may be long, so it is not for a model that the user has not seen yet.
+    // Finding the kernels may take a long run, so the toggle is switched off when another model is opened.
     QObject::connect(&workspace, &Workspace::documentChanged, &toggle,
                      [&] { toggle.setChecked(toggle.isChecked() && workspace.document().isEdited); });
 }
@@ -107,7 +107,8 @@ void linkCanvas(GraphView& canvas, Editor& editor)
     linkRun(canvas, editor.workspace());
     QObject::connect(&canvas, &GraphView::editRequested, &editor, &Editor::attempt);
     QObject::connect(&canvas, &GraphView::expansionChanged, &editor, &Editor::setExpanded);
-    QObject::connect(&editor, &Editor::refused, &canvas, [&](const QString& reason) { canvas.editor().refuse(reason); });
+    QObject::connect(&editor, &Editor::refused, &canvas,
+                     [&](const QString& reason) { canvas.editor().refuse(reason); });
     QObject::connect(&editor, &Editor::begun, &canvas,
                      [&] { canvas.setGraph(editor.project().graph, editor.project().arrangement); });
     QObject::connect(&editor, &Editor::edited, &canvas, [&](const Created& created) {

@@ -182,11 +182,13 @@ void MainWindow::addViewMenu()
     QMenu* menu = menuBar()->addMenu(tr("&View"));
     GraphView* canvas = &m_workbench->canvas();
     menu->addAction(tr("Fit the Graph"), {"Ctrl+0"}, canvas, [=] { canvas->camera().fit(); });
-    menu->addAction(tr("Zoom In"), canvas, [=] { canvas->camera().zoomIn(); })->setShortcuts({QKeySequence::ZoomIn, {"Ctrl+="}});
+    menu->addAction(tr("Zoom In"), canvas, [=] { canvas->camera().zoomIn(); })
+        ->setShortcuts({QKeySequence::ZoomIn, {"Ctrl+="}});
     menu->addAction(tr("Zoom Out"), QKeySequence::ZoomOut, canvas, [=] { canvas->camera().zoomOut(); });
     menu->addAction(tr("Expand All"), canvas, [=] { canvas->expander().expandAll(); });
     menu->addAction(tr("Collapse as at First"), canvas, [=] { canvas->expander().resetExpansion(); });
-    QAction* arithmetic = menu->addAction(tr("Show Shape Arithmetic"), canvas, [=](bool shown) { canvas->expander().setShapeArithmeticShown(shown); });
+    QAction* arithmetic = menu->addAction(tr("Show Shape Arithmetic"), canvas,
+                                          [=](bool shown) { canvas->expander().setShapeArithmeticShown(shown); });
     arithmetic->setCheckable(true);
     connect(canvas, &GraphView::hiddenNodesChanged, arithmetic,
             [=] { arithmetic->setChecked(canvas->expander().isShapeArithmeticShown()); });
@@ -208,7 +210,7 @@ void MainWindow::addPanelMenus(QMenu& view)
     for (Dock* dock : m_workbench->docks()) {
         places->addAction(dock->windowTitle(), keys.value(dock->objectName()), dock, &Dock::enter);
         QAction* toggle = panels->addAction(dock->windowTitle(), dock, [dock] {
-            // One that is behind another comes to the front first.
+            // A panel that is behind another tab is raised, and only a visible one is hidden.
             if (dock->visibleRegion().isEmpty())
                 dock->present();
             else

@@ -65,7 +65,7 @@ private:
     QToolBar* m_toolBar;
     FileMenu* m_fileMenu = nullptr;
     SearchBox* m_search = nullptr;
-    /// Those that wait for a model.
+    /// These are disabled until a model is open.
     QList<QAction*> m_modelActions;
     /// The user has saved the work or given it up.
     bool m_mayClose = false;

@@ -140,7 +140,8 @@ void Notices::showPreparation()
     QStringList notes;
     for (const QString& notice : preparation.notices)
         notes.append(asSentence(notice));
-    // While the user is building, problems come and go. They show at their nodes then, and nothing moves.
+    // Problems come and go while the user edits, so they are then shown only at their nodes, and this bar keeps its
+    // size.
     if (preparation.inference && !m_workspace.document().isEdited) {
         for (const Problem& problem : preparation.inference->problems)
             notes.prepend(

@@ -17,7 +17,7 @@ class NoticeBar : public QFrame {
 public:
     NoticeBar(const QString& name, bool isFault);
 
-    /// Nothing hides the bar.
+    /// An empty message hides the bar.
     void setMessage(const QString& message);
     const QString& message() const { return m_message; }
 

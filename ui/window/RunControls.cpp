@@ -36,21 +36,25 @@ constexpr std::array<MotionEntry, 5> motionEntries{{
 RunControls::RunControls(Editor& editor, QMenu& menu, QToolBar& toolBar)
     : QObject(&menu), m_editor(editor), m_workspace(editor.workspace()), m_menu(menu), m_toolBar(toolBar)
 {
-    QAction* restart = add("restart", tr("Restart"), {"Ctrl+Shift+F5"}, Need::Run, [this] { m_workspace.debugger().restart(); });
+    QAction* restart =
+        add("restart", tr("Restart"), {"Ctrl+Shift+F5"}, Need::Run, [this] { m_workspace.debugger().restart(); });
     restart->setIcon(themedIcon("restart"));
     addButton(restart);
-    add("rerun", tr("Rerun to the Position Before the Edit"), {"F7"}, Need::FormerRun, [this] { m_workspace.debugger().rerun(); });
+    add("rerun", tr("Rerun to the Position Before the Edit"), {"F7"}, Need::FormerRun,
+        [this] { m_workspace.debugger().rerun(); });
     m_pause = add("pause", tr("Pause"), {"F6"}, Need::Work, [this] { m_workspace.worker().pause(); });
     m_pause->setIcon(themedIcon("pause"));
     addMotions();
 
-    add("runTo", tr("Run to Selected Node"), {"F4"}, Need::Node, [this] { m_workspace.debugger().runTo(targetNode()->id()); });
+    add("runTo", tr("Run to Selected Node"), {"F4"}, Need::Node,
+        [this] { m_workspace.debugger().runTo(targetNode()->id()); });
     add("breakpoint", tr("Toggle Breakpoint"), {"F9"}, Need::Node,
         [this] { m_workspace.debugger().toggleBreakpoint(targetNode()->id()); });
     add("watch", tr("Toggle Watch"), {"Shift+F9"}, Need::Value,
         [this] { m_workspace.debugger().toggleWatch(targetValue().value_or(0)); });
     m_menu.addSeparator();
-    QAction* diagnose = add("diagnose", tr("Diagnose"), {"Ctrl+D"}, Need::Run, [this] { m_workspace.analyses().diagnose(); });
+    QAction* diagnose =
+        add("diagnose", tr("Diagnose"), {"Ctrl+D"}, Need::Run, [this] { m_workspace.analyses().diagnose(); });
     add("checkGradient", tr("Check the Gradient"), {"Ctrl+Shift+C"}, Need::Run,
         [this] { m_workspace.analyses().checkGradients(); });
     add("profile", tr("Measure the Profile"), {}, Need::Run, [this] { m_workspace.analyses().profile(); });
@@ -60,9 +64,10 @@ RunControls::RunControls(Editor& editor, QMenu& menu, QToolBar& toolBar)
     addChoosers();
 
     for (const auto changed : {&Workspace::documentChanged, &Workspace::preparationChanged, &Workspace::stateChanged,
-                               &Workspace::selectionChanged}) connect(&m_workspace, changed, this, &RunControls::refresh);
-connect(&m_workspace.engine(), &Engine::activityChanged, this, &RunControls::refresh);
-connect(&m_workspace.engine(), &Engine::idleChanged, this, &RunControls::refresh);
+                               &Workspace::selectionChanged})
+        connect(&m_workspace, changed, this, &RunControls::refresh);
+    connect(&m_workspace.engine(), &Engine::activityChanged, this, &RunControls::refresh);
+    connect(&m_workspace.engine(), &Engine::idleChanged, this, &RunControls::refresh);
     refresh();
 }
 
@@ -83,10 +88,10 @@ void RunControls::addMotions()
         QList<QAction*> actions;
         m_menu.addSeparator();
         for (const MotionEntry& entry : motionEntries) {
-            actions.append(add(QString(isReverse ? "reverse-" : "") + entry.name,
-                               tr(isReverse ? entry.reverseText : entry.text),
-                               QString(isReverse ? "Ctrl+" : "") + entry.keys, isReverse ? Need::Past : Need::Future,
-                               [this, motion = entry.motion, direction] { m_workspace.debugger().move(motion, direction); }));
+            actions.append(
+                add(QString(isReverse ? "reverse-" : "") + entry.name, tr(isReverse ? entry.reverseText : entry.text),
+                    QString(isReverse ? "Ctrl+" : "") + entry.keys, isReverse ? Need::Past : Need::Future,
+                    [this, motion = entry.motion, direction] { m_workspace.debugger().move(motion, direction); }));
             actions.back()->setIcon(isReverse ? mirroredIcon(entry.name) : themedIcon(entry.name));
         }
         return actions;

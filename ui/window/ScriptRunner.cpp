@@ -5,7 +5,7 @@ namespace backstep::ui {
 ScriptRunner::ScriptRunner(Workspace& workspace, const QString& script)
     : m_workspace(workspace), m_lines(script.split('\n'))
 {
-    // Layouts and repaints that the last line caused go first.
+    // A short pause lets the layouts and repaints of the last line happen before the next one runs.
     m_pause.setSingleShot(true);
     m_pause.setInterval(5);
     connect(&m_pause, &QTimer::timeout, this, &ScriptRunner::proceed);

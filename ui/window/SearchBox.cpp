@@ -2,8 +2,8 @@
 
 #include "ui/widgets/Icons.h"
 #include "ui/widgets/Style.h"
-#include "ui/widgets/Wording.h"
 #include "ui/widgets/Widgets.h"
+#include "ui/widgets/Wording.h"
 
 #include <QKeyEvent>
 #include <QMenu>
@@ -102,7 +102,7 @@ void SearchBox::findInGraph()
     };
     forEachNode(*graph->root(), [&](const Node& node) {
         const Provenance& origin = node.provenance();
-QStringList parts = toQStrings({node.name(), node.op(), origin.modulePath, origin.location()});
+        QStringList parts = toQStrings({node.name(), node.op(), origin.modulePath, origin.location()});
         if (const Node* owner = node.block()->owner())
             parts.append(tr("in %1").arg(names.node(*owner)));
         parts.removeAll(QString());

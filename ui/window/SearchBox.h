@@ -17,7 +17,7 @@ public:
     SearchBox(Workspace& workspace, QWidget& menus, QWidget& window);
 
 signals:
-    /// It is done with the keyboard.
+    /// The search is over, and another widget should take the focus.
     void left();
 
 protected:

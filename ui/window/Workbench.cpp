@@ -189,7 +189,7 @@ void Workbench::applyRemedy(const Edit& remedy)
         const QRect rect = m_canvas->nodeRect(node->id());
         return rect.isEmpty() || m_canvas->viewport()->rect().contains(rect);
     });
-    // The button is about to go, and would hand the keyboard to whatever comes next.
+    // The remedy's button is about to be deleted, which would pass the focus to an arbitrary widget.
     m_canvas->setFocus();
     if (!m_editor.attempt(remedy))
         return;
@@ -198,7 +198,7 @@ void Workbench::applyRemedy(const Edit& remedy)
     m_workspace.analyses().diagnose();
 }
 
-/// It has two plots and their controls, where its neighbours have one plot.
+/// The training panel has two plots and their controls, so it needs more room than the panels that share its place.
 void Workbench::makeRoomForTraining(bool isVisible)
 {
     Dock* training = &dock("training");
@@ -211,7 +211,7 @@ void Workbench::makeRoomForTraining(bool isVisible)
 
 void Workbench::showEvent(QShowEvent* event)
 {
-    // Only now is the size known that the panels share.
+    // The size that the panels share is not known before the window is shown.
     if (!std::exchange(m_isArranged, true))
         restoreArrangement();
     QMainWindow::showEvent(event);

@@ -32,7 +32,7 @@ public:
             else
                 arrangeFrame(index);
         }
-        // So that the scene's coordinates stay put when the picture grows to the left.
+        // This keeps the scene's coordinates fixed when the picture grows to the left.
         m_boxes[0].rect.moveTo(-m_boxes[0].overhang);
         makeAbsolute();
         placeSockets();

@@ -4,9 +4,10 @@
 
 namespace backstep::canvas {
 
-/// Measured and laid out automatically, but for its labels.
+/// Measures the boxes and lays them out automatically. The wires get no labels.
 Diagram arranged(Diagram diagram, Stacking stacking);
-/// Built, arranged and labelled. What `memory` knows stays where it was, and it learns the rest.
+/// Builds, arranges and labels a diagram. Boxes that are in `memory` stay where they were, and new ones are added to
+/// it.
 Diagram layOutDiagram(const Subject& subject, const Viewpoint& viewpoint, LayoutMemory& memory);
 Diagram layOutDiagram(const Subject& subject, const Viewpoint& viewpoint);
 

@@ -17,18 +17,19 @@ std::shared_ptr<const Subject> subjectFor(const DiagramRequest& request, const s
         else if (anchor.kind == Anchor::Kind::Entry)
             unfolded.values.insert(anchor.id);
     }
-    const bool foldsAlike = before && before->graph == request.graph && before->showsArithmetic == request.showsArithmetic &&
-                            before->unfolded == unfolded;
+    const bool foldsAlike = before && before->graph == request.graph &&
+                            before->showsArithmetic == request.showsArithmetic && before->unfolded == unfolded;
     if (foldsAlike && before->inference == request.inference)
         return before;
-    const auto subject = foldsAlike ? std::make_shared<Subject>(*before)
-                                    : std::make_shared<Subject>(request.graph, request.showsArithmetic, std::move(unfolded));
+    const auto subject = foldsAlike
+                             ? std::make_shared<Subject>(*before)
+                             : std::make_shared<Subject>(request.graph, request.showsArithmetic, std::move(unfolded));
     subject->inference = request.inference;
     return subject;
 }
 
-/// A group is known by its first node, so it has a new key when that changes. It is then what the group of its depth
-/// around one of its nodes was.
+/// A group's key names its first node, so an edit can change the key. This finds the group's key before the edit: that
+/// of the group of the same depth around one of its nodes.
 std::optional<Key> formerKey(const Key& group, const Subject& subject, const Subject& before)
 {
     const Block& block = *subject.graph->node(group.id)->block();
@@ -101,7 +102,7 @@ Diagram compose(const DiagramRequest& request, Composition& composition)
     const bool startsOver = request.opening != DiagramRequest::Opening::AsBefore || (viewpoint.entered && !entered);
     if (startsOver) {
         viewpoint = request.opening == DiagramRequest::Opening::Everything ? expandedViewpoint(*subject, entered)
-                                                              : firstViewpoint(*subject, entered);
+                                                                           : firstViewpoint(*subject, entered);
         composition.known = subject->grouping.everything();
     } else if (subject != composition.subject) {
         openNewFrames(*subject, composition);

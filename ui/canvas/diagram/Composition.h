@@ -11,7 +11,7 @@ struct DiagramRequest {
     std::shared_ptr<const Graph> graph;
     std::shared_ptr<const Inference> inference;
     bool showsArithmetic = false;
-    /// What has a position by hand is unfolded as well.
+    /// Whatever has a position set by hand is unfolded as well.
     Unfolded unfolded;
     Arrangement arrangement;
     std::set<Key> ordered;
@@ -31,12 +31,12 @@ struct DiagramRequest {
 struct Composition {
     std::shared_ptr<const Subject> subject;
     Viewpoint viewpoint;
-    /// The frames and groups that there have been. One that comes back by an undo is as open as it was.
+    /// Every frame and group that has been seen. One that an undo brings back is as open as it was.
     std::set<Key> known;
     LayoutMemory memory;
 };
 
-/// Brings `composition` up to date, and draws it up. For a new graph it is empty.
+/// Applies the request to `composition`, which is empty for a new graph, and lays the diagram out.
 Diagram compose(const DiagramRequest& request, Composition& composition);
 
 /// Null if the graph has no such node, or no longer.

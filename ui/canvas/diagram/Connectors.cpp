@@ -15,7 +15,7 @@ bool takesWire(const Connector& connector)
     return connector.kind == Connector::Kind::Wired || connector.kind == Connector::Kind::Unwired;
 }
 
-/// With one more for an operator that takes any number.
+/// Counts the node's operands, and one more if its operator can take another.
 int possibleOperands(const Node& node)
 {
     const int present = static_cast<int>(node.inputs().size());

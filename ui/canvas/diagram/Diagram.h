@@ -21,7 +21,7 @@ struct Key {
 
     static Key ofNode(NodeId node) { return {Kind::Node, node}; }
     static Key of(const Anchor& anchor);
-    /// Not of None or a passage.
+    /// It must not be called on a key of kind None or Passage.
     Anchor anchor() const;
 
     auto operator<=>(const Key&) const = default;
@@ -35,14 +35,14 @@ struct Section {
     int block = 0;
     /// Null for a group, and around a frame that is shown alone.
     const Block* contents = nullptr;
-    /// Empty and waiting for the user to fill it.
+    /// The block is empty and editable, so it is drawn with room to add nodes.
     bool isBlank = false;
     std::vector<int> boxes;
     std::vector<int> wires;
 
     // Set by `arrange`.
     QRectF rect;
-    /// What positions set by hand are measured from.
+    /// Positions that are set by hand are measured from this point.
     QPointF origin;
     /// Its boxes were put there by the user, and there is no automatic layout to fall back on.
     bool isHandBuilt = false;
@@ -61,13 +61,14 @@ struct Connector {
     };
 
     Kind kind = Kind::Output;
-    /// What an output gives.
+    /// The value, if this is an output.
     const Value* value = nullptr;
-    /// The input that a wire to it would end at. An adder's is just past the last, and the root's left one has none.
+    /// The input that a wire dropped here would feed. For an adder it is one past the last input, and for the model's
+    /// "+ input" it is empty.
     Use use;
-    /// Of an adder.
+    /// If this is an adder (a "+"), the block that it adds a port to.
     const Block* block = nullptr;
-    /// Which of its box's ports, if it takes up one.
+    /// Its index among the evenly spaced ports on its box's side, or -1 if it is not one of them.
     int slot = -1;
 
     // Set by `arrange`.
@@ -96,24 +97,25 @@ struct Box {
     Pin pin = Pin::None;
     /// Null for a port, and for a group.
     const Node* node = nullptr;
-    /// What it gives, by output port.
+    /// The values that leave the box, by output port.
     std::vector<const Value*> results;
     int inputCount = 1;
 
     QString title;
     /// Its inline operands, or a group's size, or where a carried value starts.
     QString detail;
-    /// Of the first result.
+    /// The type of the first result.
     QString type;
     /// Why it cannot run.
     QString problem;
     QStringList condition;
     std::vector<Section> sections;
-    /// If the diagram is editable. An operator's inputs are in order.
+    /// It is empty unless the diagram is editable. An operator's inputs are in order.
     std::vector<Connector> connectors;
     /// Of a named port: its position among the inputs or outputs of its block.
     int rank = -1;
-    /// Unlike `key`, a passage has one, and an exit keeps it when the ports are reordered.
+    /// Identifies the box in the layout's memory. Unlike `key`, it is set for a passage too, and it stays the same for
+    /// an exit when the ports are reordered.
     Key identity;
 
     // Set by `arrange`, in scene coordinates.
@@ -133,7 +135,7 @@ struct Box {
     bool isUnwired() const;
 };
 
-/// A box of the wire's section, or a port of a frame in it. A frame itself takes wires to its condition.
+/// One end of a wire: a box of its section, or a port of a frame there. A wire to a condition ends at the frame itself.
 struct End {
     int box = 0;
     int port = 0;
@@ -154,13 +156,13 @@ struct Wire {
 
     // Set by `arrange`.
     std::vector<QPointF> route;
-    /// Above a level stretch. Only one of the wires from a port has room.
+    /// The room for a label, above a horizontal segment. Of the wires from one port, only one has any.
     QRectF labelRoom;
 
     bool isVertical() const { return route[0].x() == route[1].x(); }
 };
 
-/// What is on show. It points into a graph, which must outlive it.
+/// The boxes and wires that are drawn. It points into a graph, which must outlive it.
 struct Diagram {
     /// The root is first, and a frame comes before what it holds.
     std::vector<Box> boxes;
@@ -171,11 +173,12 @@ struct Diagram {
     QRectF rect() const { return boxes[0].rect; }
     /// -1 if there is none.
     int find(const Key& key) const;
-    /// The one that holds a box.
+    /// The section that holds a box.
     const Section& sectionOf(int box) const;
     /// Null unless the block is drawn open.
     const Section* sectionOf(const Block& block) const;
-    /// As `boxOfNode`; for a node that is folded away, the box that reads it or the frame around it.
+    /// The box that represents a node. For a node that is folded away, that is the box that reads it, or the frame
+    /// around it.
     int standIn(const Node& node) const;
 };
 

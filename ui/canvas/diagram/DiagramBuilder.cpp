@@ -30,7 +30,7 @@ bool operandOrderMatters(const Node& node)
     return !symmetric.contains(node.op());
 }
 
-/// What the outputs of a block are to the outside.
+/// The values under which a block's outputs are known outside it.
 const std::vector<Value*>& resultsOf(const Block& block)
 {
     return block.owner() ? block.owner()->outputs() : block.outputs();
@@ -214,7 +214,7 @@ private:
                                  scope);
         writeCaptions(box(index), m_subject);
         std::vector<Connector> operands = operandsOf(useOf(node, 0).user, m_folding);
-        // For reading, the wires of a sum may as well meet in one socket.
+        // Unless the diagram is editable, the operands of a commutative operator share one socket.
         const bool keepsApart = isEditable() || operandOrderMatters(node);
         QStringList unwired;
         for (const Connector& operand : operands) {
@@ -354,7 +354,7 @@ private:
         }
     }
 
-    /// The test before the first trip mostly reads the starting values, whose wires are there already.
+    /// Wires up the loop's test before its first trip, but for the starting values, which have wires already.
     void addFirstVerdict(const Node& loop, const Value& verdict, const Scope& body)
     {
         for (const Value* source : m_folding.sources(verdict)) {
@@ -387,7 +387,7 @@ private:
             return;
         for (const Problem& problem : m_subject.inference->problems) {
             const Node* node = m_subject.graph->node(problem.node);
-            // An input that is not wired shows by itself, and at the very port.
+            // A missing wire needs no message, since its port is already marked.
             const int index = node && node->block() ? m_diagram.standIn(*node) : -1;
             if (index >= 0 && (!isEditable() || box(index).kind == Box::Kind::Collapsed || !lacksWire(*node)))
                 box(index).problem = literalText(problem.message);

@@ -5,7 +5,7 @@
 
 namespace backstep::canvas {
 
-/// Writes what is folded away as text. It is for reading: views are left out, and long expressions end in "…".
+/// Writes what is folded away as text. It is meant for reading, so views are left out and long expressions end in "…".
 class Expressions {
 public:
     Expressions(const Folding& folding, const DisplayNames& names) : m_folding(folding), m_names(names) {}

@@ -12,8 +12,8 @@ namespace {
 
 using Links = std::vector<std::vector<int>>;
 
-/// Moves each stretch of a module up behind an earlier one, unless it waits for something between them. Stretches move
-/// whole, so that a module that is called twice keeps each call's nodes.
+/// Moves each run of a module's nodes up to follow the module's earlier run, unless it depends on something between
+/// them. Runs move whole, so that the nodes of two calls of one module do not mix.
 std::vector<int> movedUp(const std::vector<int>& order, const std::vector<int>& moduleOf, const Links& waitsFor)
 {
     Links stretches;

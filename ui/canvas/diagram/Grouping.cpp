@@ -43,7 +43,7 @@ int sharedDepth(std::span<const Member> members)
     return static_cast<int>(depth);
 }
 
-/// Puts together those that share the module below `depth`.
+/// Reorders the members so that those of one submodule, at `depth` in their paths, are neighbours.
 void gatherMembers(std::span<Member> members, int depth)
 {
     std::map<QString, int> firstInModule;

@@ -9,14 +9,14 @@ namespace backstep::canvas {
 /// run has nothing else in between, so collapsing it cannot make a cycle.
 struct Unit {
     Key key;
-    /// The first, for a group.
+    /// For a group, this is its first node.
     const Node* node = nullptr;
     /// Of a group: its module's path, less that of the group around it.
     QString label;
     std::vector<Unit> members;
 
     bool isGroup() const { return !members.empty(); }
-    /// Without those in nested blocks.
+    /// The nodes of the unit, without those in nested blocks.
     std::vector<const Node*> nodes() const;
 };
 
@@ -24,11 +24,11 @@ class Grouping {
 public:
     Grouping(const Graph& graph, const Folding& folding);
 
-    /// Of a block that is not folded away.
+    /// The block must not be folded away.
     const std::vector<Unit>& unitsOf(const Block& block) const { return m_units.at(&block); }
     /// The groups and frames around a node, which must be open for it to show.
     std::set<Key> around(const Node& node) const;
-    /// Those of a group of the block, or none if it has no such group.
+    /// The nodes of one of the block's groups, or none if it has no such group.
     std::vector<const Node*> nodesOf(const Block& block, const Key& group) const;
     std::set<Key> everything() const;
     /// What to open at first: loops and lists of layers while there is room, and other groups only while the picture

@@ -10,7 +10,7 @@ namespace {
 constexpr double ShortestLabel = 44;
 /// A shorter wire need not repeat the name on its port.
 constexpr double FarFromPort = 260;
-/// Looking for other wires is quadratic.
+/// Avoiding other wires takes quadratic time, so labels in larger sections do not.
 constexpr std::size_t MostWiresAvoided = 300;
 
 /// The widest part of `room` that none of the section's wires runs through.

@@ -4,11 +4,11 @@
 
 namespace backstep::canvas {
 
-/// Gives a box that is no open frame its size.
+/// Sets the size of a box. It must not be an open frame.
 void measure(Box& box);
 /// The least size of what a frame has above its sections.
 QSizeF headerSize(const Box& frame);
-/// From the top of the box.
+/// The distance of a port from the top of its box.
 int portHeight(const Box& box, int port, bool isInput);
 
 } // namespace backstep::canvas

@@ -20,7 +20,7 @@ inline constexpr int PortSpacing = 12;
 inline constexpr int NarrowestNode = 78;
 /// The line under a block's boxes that holds its "+" ports.
 inline constexpr int AdderRowHeight = 16;
-/// Of the root's, which have a word in them.
+/// The width of the model's "+ input" and "+ output".
 inline constexpr int AdderWidth = 66;
 inline constexpr int FrameInset = 12;
 inline constexpr int FramePadding = 12;

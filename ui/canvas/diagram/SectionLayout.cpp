@@ -15,7 +15,7 @@ constexpr double RoomyEdgeGap = 40;
 /// A hand position from a file may be anything.
 constexpr double FarthestPosition = 1e6;
 
-/// Room to begin in.
+/// The size of an empty block, which leaves room for its first nodes.
 QSizeF blankSize(const Block* block)
 {
     if (!block)
@@ -53,7 +53,7 @@ SectionLayout::SectionLayout(const Diagram& diagram, int frame, const Section& s
 
 const HandPosition* SectionLayout::positionOf(const Box& placed) const
 {
-    // Carried values stay on their frame's edge, and a frame that is shown alone is not where it lives.
+    // Carried values stay on their frame's edge. A frame that is shown alone ignores its position in its own block.
     if (placed.kind == Box::Kind::Passage || placed.kind == Box::Kind::Carried || (m_frame == 0 && m_viewpoint.entered))
         return nullptr;
     const auto found = m_viewpoint.positions.find(placed.key.anchor());
@@ -150,9 +150,9 @@ void SectionLayout::remember(const Placement& placement)
 Placement SectionLayout::placeFromMemory()
 {
     PlacementHints hints{.leastSize = m_memory->size,
-                  .edgeGap = m_memory->isHandBuilt ? RoomyEdgeGap : BoxClearance.left(),
-                  .keepsPortsInOrder =
-                      m_memory->isHandBuilt || m_viewpoint.ordered.contains(m_diagram.boxes[m_frame].key)};
+                         .edgeGap = m_memory->isHandBuilt ? RoomyEdgeGap : BoxClearance.left(),
+                         .keepsPortsInOrder =
+                             m_memory->isHandBuilt || m_viewpoint.ordered.contains(m_diagram.boxes[m_frame].key)};
     for (int local = 0; local < std::ssize(m_section.boxes); ++local) {
         const Box& each = box(local);
         LayoutProblem::Box& problemBox = m_problem.boxes[local];
@@ -184,7 +184,7 @@ Placement SectionLayout::place(double frameWidth)
         Placement kept = placeFromMemory();
         if (m_memory->isHandBuilt || m_countByHand > 0 || std::ranges::all_of(kept.routes, runsForwards))
             return kept;
-        // Pushing has walled a box in. Only the user's own placing may turn a wire back.
+        // Pushing boxes aside has made a wire run backwards, which only the user's own placing may do. So lay out anew.
         *m_memory = {};
         m_automatic = layOutBlock(m_problem);
         frameWidth = std::max(frameWidth, width());

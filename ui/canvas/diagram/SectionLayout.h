@@ -16,17 +16,17 @@ struct SectionMemory {
     bool isHandBuilt = false;
 };
 
-/// What keeps a picture still while its graph is edited. By the frame's key and the section's block.
+/// The earlier layout, which keeps the picture still while its graph is edited. It is keyed by frame and block.
 using LayoutMemory = std::map<std::pair<Key, int>, SectionMemory>;
 
 /// Lays out one section whose boxes have their sizes: automatically the first time, and from memory after that.
 class SectionLayout {
 public:
-    /// `localIndex` is room to work in, with an element for each box. Without `memory`, all is automatic.
+    /// `localIndex` is scratch space, with an element for each box. Without `memory`, the layout is all automatic.
     SectionLayout(const Diagram& diagram, int frame, const Section& section, const Viewpoint& viewpoint,
                   SectionMemory* memory, std::vector<int>& localIndex);
 
-    /// What the frame must have, as far as is known before `place`.
+    /// The width that the frame needs for this section, as far as is known before `place`.
     double width() const;
     /// An automatic layout is centred in `frameWidth`. Boxes and routes are in the section's order.
     Placement place(double frameWidth);

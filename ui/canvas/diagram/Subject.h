@@ -6,7 +6,7 @@
 
 namespace backstep::canvas {
 
-/// A graph, with what drawing it needs to know.
+/// A graph, with the names, folding and grouping that are derived from it for drawing.
 struct Subject {
     Subject(std::shared_ptr<const Graph> drawn, bool showArithmetic, Unfolded wanted = {})
         : graph(std::move(drawn)),
@@ -38,7 +38,7 @@ struct Subject {
     std::shared_ptr<const Inference> inference;
 };
 
-/// What the user has chosen to see of a subject.
+/// What the user has chosen to see of a graph.
 struct Viewpoint {
     /// The frame that is shown alone. Null for the whole graph.
     const Node* entered = nullptr;

@@ -13,7 +13,7 @@ namespace {
 constexpr QSizeF UsualCanvas(1000, 590);
 constexpr int MostBoxesForTrials = 250;
 
-/// The plainest first.
+/// The stackings that are tried, the simplest first.
 constexpr std::array<Stacking, 12> Trials{
     {{1}, {2}, {3}, {4}, {5}, {6}, {3, true}, {4, true}, {5, true}, {6, true}, {8}, {8, true}}};
 
@@ -22,7 +22,7 @@ struct Fit {
     double zoom = 0;
 };
 
-/// Crossings, corners and stacking for each wire: 0 for a plain row, and about 2 for a tangle.
+/// Scores a layout by its crossings, corners and stacking per wire: 0 for a plain row, and about 2 for a tangle.
 double clutterOf(const Diagram& diagram)
 {
     std::set<std::array<double, 3>> uprights;
@@ -50,7 +50,7 @@ double clutterOf(const Diagram& diagram)
 
 Fit bestFit(const Diagram& diagram)
 {
-    // Stacks are a little harder to follow than a plain row, so each step up has to earn its place.
+    // Stacks are harder to follow than a plain row, so a taller stacking must score clearly better to be chosen.
     constexpr double worthwhileGain = 1.025;
     constexpr double costOfClutter = 0.25;
     constexpr double comfortableZoom = 0.94;
@@ -97,7 +97,7 @@ std::vector<Key> framesAfterFirst(const Diagram& diagram)
     return keys;
 }
 
-/// Without building the diagram, which for a large graph takes as long as laying it out.
+/// It decides without building the diagram, which for a large graph takes as long as laying it out.
 bool isPlainlyTooLargeForTrials(const Subject& subject, const Viewpoint& viewpoint)
 {
     return !viewpoint.entered && (subject.grouping.unitsOf(*subject.graph->root()).size() > MostBoxesForTrials ||
@@ -126,7 +126,7 @@ Viewpoint firstViewpoint(const Subject& subject, const Node* entered)
     const Fit fit = bestFit(diagram);
     viewpoint.stacking = fit.stacking;
 
-    // Layer after layer of loops will not fit, but one can stand for them all.
+    // If the loops of all layers do not fit legibly, only the first stays open, as an example of the others.
     const std::vector<Key> repeats = framesAfterFirst(diagram);
     if (fit.zoom >= metrics::SmallestLegibleZoom || repeats.empty())
         return viewpoint;

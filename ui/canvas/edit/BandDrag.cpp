@@ -1,5 +1,5 @@
-#include "ui/canvas/edit/Gesture.h"
 #include "ui/canvas/GraphView.h"
+#include "ui/canvas/edit/Gesture.h"
 #include "ui/theme/Theme.h"
 
 #include <QPainter>

@@ -1,11 +1,11 @@
 #include "ui/canvas/edit/Editor.h"
 
+#include "ui/canvas/GraphView.h"
 #include "ui/canvas/edit/Prompt.h"
 #include "ui/canvas/edit/Signature.h"
 #include "ui/canvas/scene/Descriptions.h"
 #include "ui/canvas/scene/Painting.h"
 #include "ui/canvas/scene/WirePainter.h"
-#include "ui/canvas/GraphView.h"
 #include "ui/theme/Theme.h"
 
 #include <QApplication>
@@ -28,7 +28,7 @@ bool extendsSelection(const QMouseEvent& event)
     return event.modifiers().testAnyFlags(Qt::ControlModifier | Qt::ShiftModifier);
 }
 
-/// The plus, the minus and the equals sign zoom.
+/// Whether the key starts the prompt. Plus, minus and the equals sign do not, since they zoom.
 bool beginsName(const QKeyEvent& event)
 {
     const QString text = event.text();
@@ -56,7 +56,7 @@ Editor::Editor(Stage& stage)
 
 Editor::~Editor()
 {
-    // While what its losing the focus calls is still there.
+    // The prompt calls back when it loses the focus, so it must go while the editor is still whole.
     delete m_prompt;
 }
 
@@ -139,7 +139,7 @@ void Editor::pressBox(const Box& box, const QMouseEvent& event)
         return box.kind == Box::Kind::Carried || (box.isPort() && isAlone) ? dragPort(m_stage, box, point)
                                                                            : dragSelection(m_stage, box, point);
     };
-    // What is selected already may be about to be dragged, so it takes a whole click to change that.
+    // A press on a selected box may begin a drag of the whole selection, so the selection changes only on release.
     beginPress({point, startDrag, [this, &box, keys, wasSelected, extends] {
                     if (wasSelected && extends)
                         m_stage.view.selector().select({keys});
@@ -204,7 +204,7 @@ void Editor::release(const QMouseEvent& event)
     if (!m_press || event.button() != Qt::LeftButton)
         return;
     move(event);
-    // Out of reach of whatever the owner does on hearing of a new selection.
+    // These move to locals, since the owner may cancel the gesture when it hears of a new selection.
     const Press press = *std::exchange(m_press, std::nullopt);
     std::unique_ptr<Gesture> gesture = std::move(m_gesture);
     const Outcome outcome = gesture ? gesture->finish() : press.click();
@@ -329,7 +329,7 @@ void Editor::paint(QPainter& painter) const
         paintHover(painter);
 }
 
-/// The connectors of the box under the pointer and of the selected one, and the wire that a new node would go into.
+/// Draws the connectors of the hovered and the selected box, and the wire that a new node would be inserted into.
 void Editor::paintHover(QPainter& painter) const
 {
     const Colors& colors = Theme::colors();

@@ -31,14 +31,14 @@ public:
     void move(const QMouseEvent& event);
     void release(const QMouseEvent& event);
     bool handleKey(QKeyEvent& event);
-    /// The pointer's coming and going, and drops.
+    /// Handles the pointer's entering and leaving, and drag and drop.
     bool handleOther(QEvent& event);
     void paint(QPainter& painter) const;
     void cancelGesture();
-    /// The prompt as well.
+    /// Cancels the gesture, and closes the prompt.
     void cancel();
 
-    /// In the scene: the pointer, or else a free spot in view.
+    /// Where a new node goes, in the scene's coordinates: at the pointer, or else at a free spot in view.
     QPointF insertionPoint() const;
     /// The pointer counts as being at `viewPoint` for as long as the menu lives.
     void holdPointer(QObject& menu, const QPoint& viewPoint);
@@ -75,7 +75,7 @@ private:
     /// Runs while a refusal stays on show.
     QTimer m_refusalTimer;
     QTimer m_scrollTimer;
-    /// In the view.
+    /// It is in the view's coordinates, and empty while the pointer is outside.
     std::optional<QPointF> m_pointer;
     Qt::KeyboardModifiers m_modifiers;
     QPointer<QObject> m_menu;

@@ -1,9 +1,9 @@
 #include "core/ir/Text.h"
+#include "ui/canvas/GraphView.h"
 #include "ui/canvas/diagram/Metrics.h"
 #include "ui/canvas/edit/Editor.h"
 #include "ui/canvas/edit/Prompt.h"
 #include "ui/canvas/edit/Signature.h"
-#include "ui/canvas/GraphView.h"
 #include "ui/canvas/scene/BoxPainter.h"
 
 #include <algorithm>
@@ -11,10 +11,11 @@
 namespace backstep::canvas {
 namespace {
 
-/// In elements. Larger constants are the inspector's.
+/// A constant with more elements than this is edited in the inspector.
 constexpr int LargestTypedConstant = 64;
 
-/// The nearest to the middle of `area` at which a node would lie on nothing, and not be in a frame unless all is.
+/// Finds the free spot for a node that is nearest to the middle of `area`. It avoids frames, but for one that is shown
+/// alone.
 QPointF freeSpotIn(const QRectF& area, const DiagramScene& scene)
 {
     const Diagram& diagram = scene.diagram();
@@ -39,7 +40,7 @@ QPointF freeSpotIn(const QRectF& area, const DiagramScene& scene)
     return best.value_or(area.center());
 }
 
-/// What a loop calls after its carried value, "h.test" and "h.final", follows it.
+/// Renaming a carried value also renames the values that are named after it, such as "h.test" and "h.final".
 std::function<Edit(const std::string&)> renaming(const Value& value)
 {
     std::map<ValueId, std::string> endings;
@@ -88,7 +89,7 @@ void Editor::holdPointer(QObject& menu, const QPoint& viewPoint)
     m_menuPoint = viewPoint;
 }
 
-/// On a connector, the new node is wired to it.
+/// If the point is on a connector, the new node will be wired to it.
 Destination Editor::destinationUnder(const QPointF& point) const
 {
     const DiagramScene& scene = *m_stage.scene();

@@ -4,29 +4,29 @@
 
 namespace backstep::canvas {
 
-/// What letting go would do, or why it would do nothing.
+/// The text at the pointer during a drag: what releasing the button would do, or why it would be refused.
 struct Hint {
     QString text;
     bool isRefusal = false;
 };
 
-/// Where something new goes, and what it is wired to. By ids, so that it outlives the scene.
+/// Where a new node goes, and what it is wired to. It holds ids, so that it outlives the scene.
 struct Destination {
     BlockId block = rootBlock;
     HandPosition position;
     /// False where it is better left to the layout.
     bool keepsPosition = true;
-    /// It reads this.
+    /// The new node reads this value.
     std::optional<ValueId> source;
-    /// It feeds this; or, with `isOnWire`, goes between this and what feeds it now.
+    /// The new node feeds this port. With `isOnWire`, it goes between the port and what feeds it now.
     std::optional<InputPort> target;
     bool isOnWire = false;
 };
 
-/// How a gesture ends. Any of it may be missing.
+/// How a gesture ends. Each of the members may be empty.
 struct Outcome {
     std::optional<Edit> edit;
-    /// The user is to say what goes there.
+    /// The prompt is to open, and ask what to add at this destination.
     std::optional<Destination> question;
     QString refusal;
 };
@@ -52,9 +52,10 @@ std::unique_ptr<Gesture> dragSelection(Stage& stage, const Box& grabbed, const Q
 std::unique_ptr<Gesture> dragPort(Stage& stage, const Box& port, const QPointF& start);
 std::unique_ptr<Gesture> dragBand(Stage& stage, const QPointF& start, bool addsToSelection);
 
-/// Of the usual size.
+/// The rectangle of a node of the usual size.
 QRectF nodeRectAround(const QPointF& middle);
-/// For a node whose middle is at `point`. With `takesWires`, a wire there is to lead through it.
+/// The destination of a node whose middle is at `point`. With `takesWires`, the node is inserted into a wire that is
+/// there.
 Destination destinationAt(const DiagramScene& scene, const QPointF& point, bool takesWires);
 /// Whether a box could lie on a wire at `rect` without pushing anything. `ignored` is the box itself, or -1.
 bool hasRoomOn(const Diagram& diagram, const Wire& wire, const QRectF& rect, int ignored);
@@ -63,7 +64,8 @@ HandPosition positionIn(const Section& section, const QPointF& corner);
 InputPort portOf(const Use& use);
 /// Why the edit would be refused, or nothing.
 QString refusalOf(const Edit& edit, const Subject& subject);
-/// Or else the wire that the user is wiring with would fold away, since it carries no more than a count.
+/// Keeps the connector's node or carried value unfolded. Otherwise a wire that carries only a count would be folded
+/// away as soon as the user had drawn it.
 void keepUnfoldedAt(Stage& stage, const Connector& connector);
 
 } // namespace backstep::canvas

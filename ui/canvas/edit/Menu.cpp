@@ -18,8 +18,8 @@ public:
     {
         for (const int step : {-1, 1}) {
             const int to = port.position + step;
-            add(step < 0 ? "Move Up" : "Move Down", [&stage = m_stage, &editor = m_editor, graph = m_stage.request.graph,
-                                                     port, to] {
+            add(step < 0 ? "Move Up" : "Move Down", [&stage = m_stage, &editor = m_editor,
+                                                     graph = m_stage.request.graph, port, to] {
                 if (graph == stage.request.graph)
                     editor.submit(port.reordering(to, stage));
             })->setEnabled(to >= 0 && to < port.count());
@@ -37,8 +37,9 @@ public:
         if (ownerOp(block) != op::While)
             return;
         const bool isOpen = subject.folding.isPredicateOpen(*block.owner());
-        add(isOpen ? "Close Predicate" : "Open Predicate",
-            [&stage = m_stage, loop = block.owner()->id(), isOpen] { stage.view.expander().setPredicateOpen(loop, !isOpen); });
+        add(isOpen ? "Close Predicate" : "Open Predicate", [&stage = m_stage, loop = block.owner()->id(), isOpen] {
+            stage.view.expander().setPredicateOpen(loop, !isOpen);
+        });
     }
 
     void addUnfolding(const Node& node)
@@ -124,8 +125,8 @@ void showContextMenu(GraphView& view, const QContextMenuEvent& event)
     Editor& editor = view.editor();
     editor.cancel();
     if (const Hit clicked = stage.hitAt(event.pos());
-        clicked.wire || (clicked.box && !stage.scene()->marks().selection.contains(
-                                            indexOf(stage.scene()->diagram(), *clicked.box))))
+        clicked.wire ||
+        (clicked.box && !stage.scene()->marks().selection.contains(indexOf(stage.scene()->diagram(), *clicked.box))))
         view.selector().choose(clicked);
     const Hit hit = stage.hitAt(event.pos());
     auto* menu = new QMenu(&view);
@@ -133,17 +134,20 @@ void showContextMenu(GraphView& view, const QContextMenuEvent& event)
     // The actions hold ids, since the diagram may be rebuilt while the menu is open.
     if (hit.box && hit.box->node) {
         const NodeId id = hit.box->node->id();
-        menu->addAction(stage.annotations.breakpoints.contains(id) ? GraphView::tr("Remove Breakpoint") : GraphView::tr("Set Breakpoint"),
+        menu->addAction(stage.annotations.breakpoints.contains(id) ? GraphView::tr("Remove Breakpoint")
+                                                                   : GraphView::tr("Set Breakpoint"),
                         &view, [&view, id] { emit view.breakpointToggled(id); });
         menu->addAction(GraphView::tr("Run to Here"), &view, [&view, id] { emit view.runToRequested(id); });
     }
     if (const Value* value = hit.value())
-        menu->addAction(GraphView::tr("Watch Value"), &view, [&view, id = value->id()] { emit view.watchRequested(id); });
+        menu->addAction(GraphView::tr("Watch Value"), &view,
+                        [&view, id = value->id()] { emit view.watchRequested(id); });
     if (hit.box && hit.box->canToggle()) {
         menu->addAction(hit.box->kind == Box::Kind::Frame ? GraphView::tr("Collapse") : GraphView::tr("Expand"), &view,
                         [&view, key = hit.box->key] { view.expander().toggle(key); });
         if (hit.box->node)
-            menu->addAction(GraphView::tr("Show Alone"), &view, [&view, id = hit.box->node->id()] { view.expander().enter(id); });
+            menu->addAction(GraphView::tr("Show Alone"), &view,
+                            [&view, id = hit.box->node->id()] { view.expander().enter(id); });
     }
     if (editor.isReady()) {
         editor.holdPointer(*menu, event.pos());

@@ -1,8 +1,8 @@
+#include "ui/canvas/GraphView.h"
 #include "ui/canvas/diagram/Metrics.h"
 #include "ui/canvas/edit/Gesture.h"
 #include "ui/canvas/scene/BoxPainter.h"
 #include "ui/canvas/scene/WirePainter.h"
-#include "ui/canvas/GraphView.h"
 #include "ui/theme/Theme.h"
 
 #include <QPainter>
@@ -121,7 +121,7 @@ private:
         return moves;
     }
 
-    /// Where a wire's end is now. One that hangs is drawn from the side meanwhile.
+    /// Where a wire's end is during the drag. A vertical wire within a stack is drawn from the box's side meanwhile.
     QPointF endOf(const Wire& wire, bool isStart) const
     {
         const int index = (isStart ? wire.from : wire.to).box;
@@ -156,7 +156,7 @@ private:
         }
     }
 
-    /// Only for a node that is not wired in yet, so that moving a node across the picture rewires nothing.
+    /// Finds a wire only if the dragged node is not wired yet, so that merely moving a node never rewires the graph.
     const Wire* wireUnder(const QPointF& point) const
     {
         const Node* node = m_grabbed.node;
@@ -194,8 +194,8 @@ private:
             return {};
         const Node* frame = m_home.block->owner();
         // Past its own frame's border, a node is more often meant to make the frame grow.
-        const bool leaves =
-            frame && (!container.block->owner() || (frame != container.block->owner() && liesIn(*frame, *container.block->owner())));
+        const bool leaves = frame && (!container.block->owner() ||
+                                      (frame != container.block->owner() && liesIn(*frame, *container.block->owner())));
         if (leaves && !mayLeave)
             return {"Hold Shift to move it out of " + m_scene.subject().names.node(*frame)};
         const auto [known, isNew] = m_refusals.try_emplace(container.block);
@@ -208,14 +208,14 @@ private:
                        : ("Move into " + container.frame->title + u' ' + container.section->label).trimmed()};
     }
 
-    /// The block that will take the selection, or how far its own frame will grow.
+    /// Outlines the block that will receive the selection, or else the size that its own frame will grow to.
     void paintFutureFrame(QPainter& painter) const
     {
         const Container& container = m_newContainer ? *m_newContainer : m_home;
         if (container.frame->kind == Box::Kind::Root || m_wire)
             return;
-        const QRectF now =
-            (m_newContainer ? container.section->rect : container.frame->rect).adjusted(container.frame->inset, 0, -container.frame->inset, 0);
+        const QRectF now = (m_newContainer ? container.section->rect : container.frame->rect)
+                               .adjusted(container.frame->inset, 0, -container.frame->inset, 0);
         const QRectF then = now | (m_grabbed.rect.translated(m_offset) + QMarginsF(1, 1, 1, 1) * metrics::FramePadding);
         if (then == now && !m_newContainer)
             return;
@@ -230,7 +230,7 @@ private:
     const Box& m_grabbed;
     QPointF m_start;
     Container m_home;
-    /// Ascending. With what is inside them, they are the lifted ones.
+    /// The selected boxes, in ascending order. `m_lifted` also has the boxes inside them.
     std::vector<int> m_moved;
     std::set<int> m_lifted;
     std::vector<const Wire*> m_wires;

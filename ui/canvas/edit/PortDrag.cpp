@@ -9,7 +9,7 @@
 namespace backstep::canvas {
 namespace {
 
-/// A pill takes the place in the signature of the one that it is dropped on. Elsewhere, one of the model's is moved.
+/// Drags a port. Dropped on another, it takes that one's place in the signature. A port of the model can also be moved.
 class PortDrag : public Gesture {
 public:
     PortDrag(Stage& stage, const Box& pill, const QPointF& start)
@@ -74,7 +74,7 @@ public:
         if (!m_target)
             return m_move ? m_move->finish() : Outcome{};
         const Edit reordering = m_port->reordering(m_target->rank, m_stage);
-        // Two that were placed by hand change places, or nothing would show.
+        // Two ports that were placed by hand also swap positions, or the new order would not be visible.
         const auto& positions = m_stage.request.arrangement.positions;
         const auto mine = positions.find(m_pill.key.anchor());
         const auto theirs = positions.find(m_target->key.anchor());
@@ -92,7 +92,7 @@ private:
     const Box& m_pill;
     QPointF m_start;
     std::optional<SignaturePort> m_port;
-    /// Itself among them.
+    /// The ports on the same side of the block, including the dragged one.
     std::vector<const Box*> m_siblings;
     std::unique_ptr<Gesture> m_move;
     QPointF m_offset;

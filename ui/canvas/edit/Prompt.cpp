@@ -56,7 +56,7 @@ void Prompt::open(const QPoint& corner, const QString& placeholder, const QStrin
 
 void Prompt::dismiss()
 {
-    // Giving the focus away comes back here.
+    // Moving the focus calls this function again, so it must do nothing the second time.
     if (!std::exchange(m_suggest, {}))
         return;
     if (window()->focusWidget() == m_line)
@@ -93,7 +93,7 @@ void Prompt::refresh()
         return PromptLineHeight + (count > 0 ? count * PromptRowHeight + 2 * PromptPadding : 0);
     };
     resize(std::min(rows > 0 ? PromptWidth : RenameWidth, room.width()), heightOf(rows));
-    // By the longest list, so that the line stays put while the list changes.
+    // It is placed as if the list were at its longest, so that the text field does not move while the list changes.
     const int tallest = heightOf(m_replacesText ? 1 : MostPromptRows);
     move(std::clamp(m_corner.x(), 0, room.width() - width()),
          std::max(std::min(m_corner.y(), room.height() - tallest), 0));

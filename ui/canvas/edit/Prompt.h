@@ -8,8 +8,7 @@ class QLineEdit;
 
 namespace backstep::canvas {
 
-/// A line of text on the canvas, over a list of what it may mean. It is a child of the view and no window, so it
-/// goes when it loses the focus.
+/// A text field on the canvas, above a list of what the text may mean. It closes when it loses the focus.
 class Prompt : public QWidget {
 public:
     using Suggest = std::function<std::vector<Suggestion>(const QString&)>;

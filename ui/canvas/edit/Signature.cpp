@@ -34,7 +34,7 @@ const Value* SignaturePort::namedValue() const
 Edit SignaturePort::reordering(int to, Stage& stage) const
 {
     stage.request.ordered.insert(block->owner() ? Key::ofNode(block->owner()->id()) : Key{});
-    // An exit is known by its position.
+    // An exit's key is its position, so after reordering it would select another port.
     std::erase_if(stage.annotations.selection.keys, [](const Key& key) { return key.kind == Key::Kind::Exit; });
     return edits::movePort(idOf(*block), side, position, to);
 }
@@ -60,7 +60,8 @@ std::optional<Edit> removalOf(const DiagramScene& scene, const std::vector<NodeI
     const Marks& marks = scene.marks();
     if (marks.selectedWire.user)
         return edits::disconnect(portOf(marks.selectedWire));
-    // From the last, so that the positions of the others hold. Both pills of a carried value are one port.
+    // Ports are removed from the last to the first, so that the other positions stay valid. The two pills of a carried
+    // value count as one port.
     std::map<std::tuple<int, BlockId, edits::Side>, SignaturePort, std::greater<>> ports;
     for (const int box : marks.selection) {
         const std::optional<SignaturePort> port = SignaturePort::of(scene.diagram(), box);

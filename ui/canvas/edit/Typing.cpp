@@ -39,7 +39,7 @@ const std::vector<Keyword>& keywords()
     return all;
 }
 
-/// Lower is better. Nothing if it does not match.
+/// Ranks a keyword against the typed text, where lower is better. It is empty if they do not match.
 std::optional<int> matchOf(const QString& typed, const QString& name, const QString& help)
 {
     static const std::map<QString, QString> synonyms{
@@ -142,7 +142,7 @@ private:
         return usualFloatType(m_graph);
     }
 
-    /// A whole number can be read in two ways.
+    /// Parses a literal. A whole number gives both an integer and a float tensor, the likelier first.
     std::vector<Tensor> readings(const QString& text, DType likely) const
     {
         const Tensor plain = parseTensor(text.toStdString());
@@ -170,7 +170,8 @@ private:
         }
     }
 
-    /// So that an operand can be wired to what is far away or has no box, such as a parameter.
+    /// Suggests values by name, so that an operand can be wired to one that is far away or has no box, such as a
+    /// parameter.
     void addValues(bool followsKeyword)
     {
         constexpr int mostValues = 6;

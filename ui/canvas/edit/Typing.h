@@ -7,7 +7,7 @@ namespace backstep::canvas {
 /// One thing that the typed text may mean.
 struct Suggestion {
     QString title;
-    /// One line. With no edit, what is wrong.
+    /// One line of help or, if there is no edit, of what is wrong.
     QString help;
     std::optional<Edit> edit;
 };

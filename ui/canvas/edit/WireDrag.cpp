@@ -16,8 +16,8 @@ namespace {
 /// In pixels.
 constexpr double SnapReach = 13;
 
-/// A wire with one end loose. It is drawn from an output, or pulled off an input, in search of an input; or it is
-/// drawn backwards from an input that has none.
+/// Drags a wire by one end. A wire that starts at an output, or is pulled off an input, looks for an input. One that
+/// starts at an unwired input looks for an output.
 class WireDrag : public Gesture {
 public:
     WireDrag(Stage& stage, const Connector& start)
@@ -85,7 +85,7 @@ private:
         m_stage.lift({}, m_start.use);
     }
 
-    /// Whether it is the right kind of end, legal or not.
+    /// Whether the connector is of the kind that the loose end looks for, even if wiring to it would be refused.
     bool isOpposite(const Connector& connector) const
     {
         if (m_value)

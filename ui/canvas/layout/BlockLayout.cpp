@@ -21,7 +21,7 @@ constexpr int ChannelGap = 7;
 constexpr int LaneGap = 8;
 constexpr int LargestKink = 22;
 constexpr std::size_t MostVerticesStraightened = 1000;
-/// A wire over more columns takes a lane above the block, where it costs the ordering nothing.
+/// A wire that spans more columns than this takes a lane above the block, and is left out of the ordering.
 constexpr int LongestTrack = 40;
 
 class BlockArranger {
@@ -120,14 +120,14 @@ private:
     void placeRows(const std::vector<std::vector<int>>& order)
     {
         solveRows(order);
-        // The cheapest heights leave little kinks, which look worse than they cost. A second round irons them out.
+        // The first solution leaves small steps in wires. A second round weighs those more, and so straightens them.
         if (m_graph.vertices.size() <= MostVerticesStraightened)
             solveRows(order);
     }
 
     int weightOf(const LayeredGraph::Link& link) const
     {
-        // A long wire had better leave its port straight than arrive so.
+        // If a long wire must bend, it looks better bent near its target than near its source.
         const int weight = m_graph.vertices[link.to].height == 0 ? 4 : 3;
         const bool isNearlyStraight =
             !m_tops.empty() && std::abs(m_tops[link.from] + link.fromY - m_tops[link.to] - link.toY) <= LargestKink;
@@ -140,7 +140,7 @@ private:
         const int top = static_cast<int>(vertices.size());
         const int bottom = top + 1;
         DifferenceSolver solver(bottom + 1);
-        // A low block is worth two or three straight wires.
+        // Making the block less tall weighs as much as straightening two or three wires.
         solver.prefer(top, bottom, 0, 8);
         std::vector<int> lastBelow(top + 1, -1);
         for (const std::vector<int>& column : order) {
@@ -174,7 +174,8 @@ private:
         return vertex < std::ssize(m_columns.stacks) && m_columns.stacks[vertex].boxes.size() > 2;
     }
 
-    /// From top to top. `above` may be the block's upper edge, which follows the vertices.
+    /// The least distance between the tops of two vertices. An `above` past the last vertex stands for the block's
+    /// upper edge.
     int distanceBetween(int above, int below) const
     {
         const bool isTrack = m_graph.vertices[below].height == 0;
@@ -301,9 +302,9 @@ private:
     const LayoutProblem& m_problem;
     Columns m_columns;
     LayeredGraph m_graph;
-    /// By box: from the top of its stack.
+    /// For each box, its distance from the top of its stack.
     std::vector<int> m_offsets;
-    /// By box: those from the box that it hangs under.
+    /// For each stacked box, the edges from the box above it.
     std::map<int, std::vector<int>> m_edgesFromAbove;
     // By edge, or -1.
     std::vector<int> m_trackOf;
@@ -315,7 +316,7 @@ private:
     // By column.
     std::vector<int> m_lefts;
     std::vector<int> m_rights;
-    /// In the gap after it: the channel for wires that enter at a height.
+    /// For the gap after each column, the channel of the wires that enter it at each height.
     std::vector<std::map<int, int>> m_channels;
     BlockLayout m_layout;
 };

@@ -10,10 +10,10 @@ namespace backstep::canvas {
 /// Holds a box to one edge of its block.
 enum class Pin : std::uint8_t { None, Left, Right };
 
-/// Links of a chain may share a column, each hanging under the one before. That is how a long
-/// chain fits a screen with no wire running backwards.
+/// Consecutive boxes of a chain may share a column, each below the one that feeds it. That lets a long chain fit a
+/// screen with no wire running backwards.
 struct Stacking {
-    /// In boxes; a tall stack may take one more to end its chain.
+    /// The most boxes in a stack. A tall stack may take one more, if that ends its chain.
     int limit = 1;
     /// Keeps the longest chain together even where side branches join it: narrower, but less symmetric.
     bool followsMainChain = false;
@@ -54,12 +54,12 @@ struct BlockLayout {
     int width = 0;
     int height = 0;
     std::vector<Box> boxes;
-    /// By edge: level and upright stretches in turn, which touch no box on the way.
-    /// An edge within a stack is one stretch downwards.
+    /// For each edge, horizontal and vertical segments in turn, which touch no box. An edge within a stack is one
+    /// segment downwards.
     std::vector<std::vector<QPoint>> routes;
 };
 
-/// Layered, from left to right. The same problem always gives the same layout.
+/// Lays the block out in layers, from left to right. The same problem always gives the same layout.
 BlockLayout layOutBlock(const LayoutProblem& problem);
 
 } // namespace backstep::canvas

@@ -27,7 +27,7 @@ struct Span {
 
 int costOfOrder(const Bend& left, const Bend& right)
 {
-    // Two values on one line mislead, where a crossing only untidies.
+    // Overlapping wires mislead the reader, so they cost far more than a crossing.
     constexpr int overlapCost = 20;
     int cost = Span(left).isCrossedAt(right.from) ? 1 : 0;
     const Span rightSpan(right);

@@ -37,7 +37,7 @@ public:
         }
     }
 
-    /// Puts each stack in the earliest column possible, which shows that stacking makes no cycle.
+    /// Puts each stack in the earliest column possible. That such a column exists shows that stacking makes no cycle.
     Columns run()
     {
         for (int box = 0; box < std::ssize(m_problem.boxes); ++box) {
@@ -59,7 +59,7 @@ public:
     }
 
 private:
-    /// To the right of all its feeders but one.
+    /// The first column that is right of all the box's feeders, other than `ignoredFeeder`.
     int earliestColumn(int box, int ignoredFeeder) const
     {
         int column = m_problem.boxes[box].pin == Pin::Left ? 0 : 1;
@@ -70,7 +70,7 @@ private:
         return column;
     }
 
-    /// The feeder that stands out by a measure, or -1.
+    /// The feeder with the greatest measure, or -1 if there is a tie or no feeder.
     int foremostFeeder(int box, const std::function<int(int)>& measure) const
     {
         const auto foremost = std::ranges::max_element(m_feeders[box], {}, measure);
@@ -95,7 +95,7 @@ private:
     bool canHang(int box, int above) const
     {
         const std::vector<int>& stack = m_columns.stacks[m_columns.stackOf[above]].boxes;
-        // One more is better than the last link of a chain in a column of its own.
+        // A stack may exceed its limit by one, so that the last box of a chain does not get a column to itself.
         const bool endsChain = m_readers[box].size() != 1 || !m_problem.boxes[m_readers[box][0]].canStack;
         const int limit = m_problem.stacking.limit + (endsChain && m_problem.stacking.limit > 2 ? 1 : 0);
         if (!m_problem.boxes[box].canStack || !m_problem.boxes[above].canStack || stack.back() != above ||

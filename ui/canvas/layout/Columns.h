@@ -18,7 +18,7 @@ struct Columns {
     int count = 0;
 };
 
-/// As few columns as the stack limit allows, and within those the shortest wires.
+/// Uses as few columns as the stacking allows, and within those makes the wires as short as possible.
 Columns assignColumns(const LayoutProblem& problem);
 
 } // namespace backstep::canvas

@@ -9,7 +9,7 @@ namespace backstep::canvas {
 namespace {
 
 constexpr int Unbounded = std::numeric_limits<int>::max() / 2;
-/// In arcs looked at: about a fifth of a second.
+/// The search stops after looking at this many arcs, which takes about a fifth of a second.
 constexpr std::int64_t WorkLimit = 8'000'000;
 
 } // namespace

@@ -31,7 +31,8 @@ std::vector<Obstacles::Entry> Obstacles::within(const QRectF& area) const
             const QRectF& rect = entry.rect;
             const bool meets = rect.left() < area.right() && area.left() < rect.right() && rect.top() < area.bottom() &&
                                area.top() < rect.bottom();
-            // One that spans several strips counts in the first that the two share.
+            // A rectangle may lie in several strips. It is reported only from the first one that it shares with the
+            // area.
             if (meets && stripAt(std::max(rect.left(), area.left())) == strip)
                 found.push_back(entry);
         }

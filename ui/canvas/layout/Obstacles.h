@@ -16,7 +16,7 @@ public:
     };
 
     void add(const QRectF& rect, int id);
-    /// Those that share more than an edge with `area`. Either may be a line.
+    /// The rectangles that share more than an edge with `area`. Either may be a line.
     std::vector<Entry> within(const QRectF& area) const;
 
 private:

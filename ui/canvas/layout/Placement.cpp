@@ -8,7 +8,7 @@
 namespace backstep::canvas {
 namespace {
 
-/// After a box, where there is a choice.
+/// The gap that is left after a box where there is room for it.
 constexpr double ComfortableGap = 34;
 constexpr double FirstPortRow = 8;
 constexpr double PortRowGap = 24;
@@ -65,12 +65,12 @@ private:
     struct State {
         std::vector<const Edge*> feeds;
         std::vector<const Edge*> readers;
-        /// Before any pushing.
+        /// Where the box would be if nothing had pushed it aside.
         QRectF wanted;
         QRectF rect;
         bool isNew = false;
         bool isPlaced = false;
-        // Of a new box, through other new ones.
+        // These say how a new box is connected to old ones, directly or through other new boxes.
         bool feedsOld = false;
         bool isFedByOld = false;
         bool followsInterposed = false;
@@ -111,13 +111,14 @@ private:
             if (isByHand(box) && !m_boxes[box].followsInterposed)
                 boxes.push_back(box);
         }
-        // So that a frame that grows pushes its neighbours, and not the reverse.
+        // They are placed from the top left, so that a frame that grows pushes its neighbours, and is not pushed
+        // itself.
         std::ranges::stable_sort(boxes, {}, [this](int box) { return m_boxes[box].rect.x() + m_boxes[box].rect.y(); });
         for (const int box : boxes)
             settle(box, true);
     }
 
-    /// Level with the feeder farthest right; or into a stack, if that is where its wire was.
+    /// Puts a new box level with its rightmost feeder, or into a stack if it was inserted into that stack's wire.
     void proposePlace(State& box) const
     {
         const Edge* main = nullptr;
@@ -272,7 +273,7 @@ private:
         return std::nullopt;
     }
 
-    /// From the top. New ports are last, unless the order is the signature's.
+    /// Orders the ports from the top. New ports come last, unless the order is the signature's.
     std::vector<int> namedPorts(Pin pin)
     {
         std::vector<int> ports;
@@ -353,7 +354,7 @@ private:
     const PlacementHints& m_hints;
     std::vector<State> m_boxes;
     double m_leftPortWidth;
-    /// These two are of the placed boxes that are no ports.
+    /// These two cover the boxes that have been placed, other than ports.
     Obstacles m_taken;
     QRectF m_content;
     Placement m_placement;
@@ -363,7 +364,7 @@ private:
 
 bool hangsUnder(const QRectF& lower, const QRectF& upper)
 {
-    // Enough for the place of a node that was deleted from between them.
+    // This allows for the gap that a deleted node leaves between them.
     constexpr double longestDrop = 80;
     return lower.left() == upper.left() && lower.top() > upper.bottom() && lower.top() <= upper.bottom() + longestDrop;
 }

@@ -7,7 +7,7 @@
 
 namespace backstep::canvas {
 
-/// What is settled about a block before it is laid out.
+/// What is known of a block's places before it is laid out: its earlier layout, and positions set by hand.
 struct PlacementHints {
     struct Box {
         /// Its corner in an earlier layout.
@@ -17,7 +17,7 @@ struct PlacementHints {
         int rank = -1;
     };
 
-    // As in the LayoutProblem. A route is empty if there was none.
+    // These are indexed as in the LayoutProblem. A route is empty if the wire is new.
     std::vector<Box> boxes;
     std::vector<Route> routes;
     QSizeF leastSize;
@@ -36,8 +36,8 @@ struct Placement {
     std::vector<int> settled;
 };
 
-/// Leaves boxes where the sketch has them, unless they overlap or a wire between two that were placed automatically
-/// would run backwards. Pushing is worked out anew each time, so what an edit pushed returns when it is undone.
+/// Leaves boxes where the hints have them, unless they overlap or a wire between two that were placed automatically
+/// would run backwards. Pushing is worked out anew each time, so a box that an edit pushed returns when it is undone.
 Placement placeFromHints(const LayoutProblem& problem, const PlacementHints& hints);
 
 /// Whether a wire leads straight down from one box to the other.

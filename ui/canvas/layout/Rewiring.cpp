@@ -25,7 +25,7 @@ Route stretched(Route route, const QPointF& from, const QPointF& to)
     return route[longest].x() - route[longest - 1].x() >= shortestStretch ? route : Route{};
 }
 
-/// By edge: straight down for those that can hang, else empty.
+/// For each edge, a route straight down if its target is stacked under its source, and else an empty one.
 std::vector<Route> hangingRoutes(const LayoutProblem& problem, const std::vector<QRectF>& boxes, const Router& router)
 {
     std::map<int, std::vector<int>> edgesByTarget;
@@ -80,7 +80,8 @@ void rewire(const LayoutProblem& problem, const PlacementHints& hints, Placement
         else
             unrouted.push_back(index);
     }
-    // Straight wires have the most to lose, and short ones the least choice.
+    // Straight wires are routed first, since a detour shows most on them, and then short ones, which have the fewest
+    // routes.
     std::ranges::stable_sort(unrouted, {}, [&](int index) {
         const QPointF span = endOf(problem.edges[index]) - startOf(problem.edges[index]);
         return std::pair(span.y() != 0, span.manhattanLength());

@@ -4,8 +4,8 @@
 
 namespace backstep::canvas {
 
-/// Gives the placed boxes their wires: the sketch's routes where those still do, and new ones elsewhere.
-/// The bounds grow if a wire has to pass under everything.
+/// Routes the wires between the placed boxes. It keeps their earlier routes where those still fit. The bounds grow if a
+/// wire has to pass under everything.
 void rewire(const LayoutProblem& problem, const PlacementHints& hints, Placement& placement);
 
 } // namespace backstep::canvas

@@ -12,19 +12,19 @@ namespace {
 
 /// How far a wire runs from a socket before it may turn, and keeps from a box that it passes.
 constexpr double Stub = 12;
-/// In a crowded gap.
+/// The least that a wire runs before it turns, where the gap is crowded.
 constexpr double ShortestStub = 5;
 constexpr double WireSpacing = 7;
 /// Nearer than this, two wires look like one.
 constexpr double WireClearance = 4;
 constexpr double SearchMargin = 140;
-// As lengths of wire.
+// Each cost is given as the length of wire that is as bad.
 constexpr double BendCost = 30;
 constexpr double CrossingCost = 25;
 constexpr double CrampedCost = 80;
 constexpr double OverlapCost = 600;
 constexpr double TurningBackCost = 20 * OverlapCost;
-/// In points of search grids, for one wire and for all: about a tenth of a second.
+/// These limit the grid points searched, for one wire and for all of them, to about a tenth of a second.
 constexpr std::size_t LargestGrid = 60'000;
 constexpr std::size_t MostSearchedPoints = 1'500'000;
 constexpr double Blocked = std::numeric_limits<double>::infinity();
@@ -137,7 +137,7 @@ Route plainRoute(const QPointF& from, const QPointF& to)
 bool Router::avoidsBoxes(const Route& route) const
 {
     for (std::size_t at = 1; at < route.size(); ++at) {
-        // The ends touch their own boxes, so only sideways is there room to ask for.
+        // A route's ends touch their own boxes, so clearance is required only at the sides of each segment.
         const bool isLevel = route[at - 1].y() == route[at].y();
         const QMarginsF room = isLevel ? QMarginsF(0, 5, 0, 5) : QMarginsF(5, 0, 5, 0);
         if (!m_boxes.within(spanOf(route[at - 1], route[at]) + room).empty())
@@ -177,7 +177,7 @@ Router::Traffic Router::trafficOn(const QPointF& from, const QPointF& to, int so
     return traffic;
 }
 
-/// With one upright at most, and clear of everything. Else empty.
+/// Finds a route with at most one vertical segment that is clear of everything. It is empty if there is none.
 Route Router::findDirect(const QPointF& from, const QPointF& to, int source) const
 {
     if (from.y() == to.y() && from.x() < to.x())

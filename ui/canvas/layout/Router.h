@@ -7,11 +7,11 @@ namespace backstep::canvas {
 /// Level and upright stretches in turn, beginning and ending with a level one that leads to the right.
 using Route = std::vector<QPointF>;
 
-/// Heeds nothing that is in the way.
+/// A simple route that ignores all obstacles.
 Route plainRoute(const QPointF& from, const QPointF& to);
 
-/// Finds ways for wires between boxes that may be anywhere: around the boxes, with few bends, and not along another
-/// value's wire. Wires from one `source` may share their way, and like to.
+/// Routes wires between boxes that may be anywhere: around the boxes, with few bends, and not along another value's
+/// wire. Wires from the same `source` are drawn together where they can be.
 class Router {
 public:
     /// Wires keep inside `bounds`.
@@ -20,16 +20,16 @@ public:
     bool avoidsBoxes(const Route& route) const;
     /// Later wires keep off this one.
     void occupy(const Route& route, int source);
-    /// Keeps other wires from the sockets of one that is yet to be found.
+    /// Keeps other wires away from the sockets of a wire that has not been routed yet.
     void reserve(const QPointF& from, const QPointF& to, int source);
     Route find(const QPointF& from, const QPointF& to, int source);
 
 private:
     /// What a stretch meets of the wires that are there.
     struct Traffic {
-        /// Of crossing others, and of running along them.
+        /// The cost of crossing other wires, and of running along them.
         double cost = 0;
-        /// How far it runs along its own source's.
+        /// How far it runs along wires from the same source.
         double sharedLength = 0;
     };
 

@@ -138,7 +138,7 @@ void DiagramScene::paintWires(QPainter& painter, const QRectF& area) const
     }
 }
 
-/// What is waiting for a wire or a node. The other connectors show under the pointer.
+/// Draws what is waiting for a wire or a node. Other connectors are drawn only under the pointer.
 void DiagramScene::paintPlaceholders(QPainter& painter, const Box& box) const
 {
     const Colors& colors = Theme::colors();
@@ -190,7 +190,7 @@ void DiagramScene::paintOverview(QPainter& painter, const QRectF& area, bool wit
     painter.drawRects(frames);
     painter.setPen(QPen(colors.strongBorder, 0));
     painter.drawLines(lines);
-    // In the device's pixels, and at least one of them, which is many times quicker than outlining each.
+    // Nodes are filled in device pixels, at least one each, which is many times quicker than outlining them.
     const QTransform transform = painter.worldTransform();
     painter.resetTransform();
     const auto fill = [&](const QRectF& rect, int leastSize, const QColor& color) {

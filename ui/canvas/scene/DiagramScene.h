@@ -18,17 +18,17 @@ public:
     const Marks& marks() const { return m_marks; }
     /// The diagram with its margin.
     QRectF pictureRect() const;
-    /// Of the note under the node that has failed, or else under a selected one that cannot run. May be empty.
+    /// The rectangle of the note under the node that has failed, or else under a selected one that cannot run. It may
+    /// be empty.
     QRectF calloutRect() const;
     /// Whether a wire or its label comes into `area`.
     bool reaches(const Wire& wire, const QRectF& area) const;
 
     void annotate(const Annotations& annotations);
-    /// These are left out, with their wires, while a gesture draws them elsewhere.
-    /// Says whether that is a change.
+    /// Hides the boxes and their wires while a drag draws them elsewhere. It says whether that changes anything.
     bool lift(std::set<int> boxes, const Use& wire = {});
 
-    /// Far out, a large diagram is drawn as its overview.
+    /// When zoomed far out, a large diagram is drawn as its overview.
     void paint(QPainter& painter, const QRectF& area, double zoom) const;
     /// Frames, wires and nodes as hairlines and blocks, with the current node and the marked ones.
     void paintOverview(QPainter& painter, const QRectF& area, bool withWires) const;

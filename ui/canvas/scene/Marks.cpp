@@ -16,7 +16,9 @@ Marks::Marks(const Subject& drawn, const Diagram& diagram, const Annotations& an
     : subject(&drawn), snapshot(annotations.snapshot)
 {
     const auto boxOf = [&](NodeId id) {
-const Node* node = drawn.graph->node(id); return node && node->block() ? diagram.standIn(*node) : -1; };
+        const Node* node = drawn.graph->node(id);
+        return node && node->block() ? diagram.standIn(*node) : -1;
+    };
     for (const NodeId node : annotations.breakpoints)
         breakpoints.insert(boxOf(node));
     for (const auto& [node, title] : annotations.findings)

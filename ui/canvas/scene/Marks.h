@@ -5,11 +5,11 @@
 
 namespace backstep::canvas {
 
-/// Nodes, groups and ports; or one wire.
+/// What is selected on the canvas: any nodes, groups and ports, or else one wire.
 struct Selection {
     /// The last is the one that the panels show.
     std::vector<Key> keys;
-    /// Of a wire or a port.
+    /// The value of the selected wire or port.
     std::optional<ValueId> value;
     /// The node and the position at which the wire ends, if it is one.
     std::optional<std::pair<NodeId, int>> wire;
@@ -44,7 +44,7 @@ struct Marks {
     /// Null before the run has computed it.
     const ValueStatus* statusOf(const Value& value) const;
     std::optional<Reading> reading(const Value& value) const;
-    /// Of its first result, unless another is not finite.
+    /// The reading of the box's first result, or of the first that is not finite if there is one.
     std::optional<Reading> reading(const Box& box) const;
     /// "backward · trip 13 · 20 trips"
     QString loopText(const Node& loop) const;
@@ -57,9 +57,9 @@ struct Marks {
     std::optional<ValueId> selectedValue;
     Use selectedWire;
     const Node* failedNode = nullptr;
-    /// Those around the position.
+    /// The frames that enclose the position.
     std::set<const Node*> activeFrames;
-    // Boxes, or -1.
+    // These are indices of boxes, and -1 stands for none.
     int current = -1;
     int failed = -1;
     /// The last of `selection`.

@@ -17,7 +17,7 @@ QColor readingColor(const Reading& reading);
 double drawLabel(QPainter& painter, const QRectF& area, const QString& text, metrics::Face face, const QColor& color,
                  Qt::Alignment alignment = Qt::AlignLeft);
 void drawDisclosureArrow(QPainter& painter, const QPointF& centre, bool isOpen, const QColor& color);
-/// A triangle with "!": the mark that goes with red.
+/// Draws a triangle with "!", so that a fault is never shown by colour alone.
 void drawWarning(QPainter& painter, const QPointF& centre, const QColor& color);
 void drawSockets(QPainter& painter, const Box& box);
 

@@ -19,17 +19,17 @@ struct Hit {
 struct Container {
     const Box* frame = nullptr;
     const Section* section = nullptr;
-    /// Also for a group.
+    /// The block that the nodes belong to. It is set for a group's section too.
     const Block* block = nullptr;
 };
 
 Hit hitAt(const DiagramScene& scene, const QPointF& point);
 const Wire* wireAt(const DiagramScene& scene, const QPointF& point, double reach);
-/// The nearest that is `wanted`, within `reach`.
+/// The nearest connector within `reach` that `wanted` accepts.
 const Connector* connectorAt(const Diagram& diagram, const QPointF& point, double reach,
                              const std::function<bool(const Connector&)>& wanted = {});
-/// The innermost section at a point, leaving out the frames in `ignored`. Outside a frame that is shown alone, its
-/// body.
+/// The innermost section at a point, leaving out the frames in `ignored`. If one frame is shown alone, a point outside
+/// it counts as in its body.
 Container containerAt(const Diagram& diagram, const QPointF& point, const std::set<int>& ignored = {});
 Container containerOf(const Diagram& diagram, int box);
 int indexOf(const Diagram& diagram, const Box& box);

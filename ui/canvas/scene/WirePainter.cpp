@@ -80,7 +80,7 @@ private:
 
     QPainterPath m_path;
     QPointF m_at;
-    /// How far the line from each point has been drawn, and apart from that to the left.
+    /// How far a line has been drawn from each starting point. The flag tells leftward lines from the others.
     std::map<std::tuple<double, double, bool>, QPointF> m_reached;
     std::set<std::array<double, 4>> m_curves;
 };
@@ -142,7 +142,7 @@ void WirePainter::paint(QPainter& painter, const std::vector<const Wire*>& shown
     const QPen glow(withAlpha(Theme::colors().text, 0.2), pen.widthF() + 5, Qt::SolidLine, Qt::FlatCap);
     Stroke stroke;
     for (const Wire* wire : shown) {
-        // One that hangs stops at its arrowhead.
+        // A vertical wire stops short of its end, to leave room for the arrowhead.
         stroke.add(wire->isVertical() ? std::vector{wire->route.front(), wire->route.back() - QPointF(0, 4)}
                                       : cutShort(wire->route, painter));
         if (wire->use.user && wire->use == m_marks.selectedWire)
@@ -167,7 +167,7 @@ void WirePainter::paintLabel(QPainter& painter, const Wire& labelled, const std:
 {
     const QRectF room = labelled.labelRoom.adjusted(5, 0, -5, 0);
     const ValueStatus* status = m_marks.statusOf(*labelled.value);
-    // The least important first: those go when there is no room.
+    // The parts are in rising order of importance, and are dropped from the front until the label fits.
     QStringList parts{labelled.name, status ? literalText(status->type.toString()) : labelled.type,
                       reading ? reading->text : QString()};
     parts.removeAll(QString());

@@ -147,7 +147,7 @@ void Camera::bringWithinEdges(const QRectF& rect)
     const QRectF target = transform().mapRect(rect);
     if (usableArea().contains(target))
         return;
-    // With room to see what comes next.
+    // The margin leaves room to see what comes next.
     const QSizeF margin = usableArea().size() / 6;
     const QRectF area = usableArea().adjusted(margin.width(), margin.height(), -margin.width(), -margin.height());
     const QRectF usable = usableArea();

@@ -15,7 +15,7 @@ public:
 
     Camera(const QWidget& view, std::function<void()> onMove) : m_view(view), m_onMove(std::move(onMove)) {}
 
-    /// Reading begins at `start`.
+    /// If the picture is too large to show whole, it opens at the height of `start`.
     void setPicture(const QRectF& picture, const QPointF& start);
     double zoom() const { return m_zoom; }
     /// From the picture to the view.
@@ -26,7 +26,7 @@ public:
     /// The corner of the view that the minimap covers, while part of the picture is out of sight.
     QRect minimapArea() const;
 
-    /// All of the picture if it is legible so; else its beginning.
+    /// Shows the whole picture if it is legible at that size, and else its beginning.
     void showOpening();
     void fit();
     /// Repeats `showOpening` or `fit`, unless the camera has been moved since.

@@ -70,8 +70,8 @@ void Navigator::press(const QMouseEvent& event)
     const Hit hit = m_stage.hitAt(event.position());
     const bool isLeft = event.button() == Qt::LeftButton;
     m_isPanning = event.button() == Qt::MiddleButton || (isLeft && m_isSpaceHeld);
-    if (!m_isPanning &&
-        (!isLeft || m_editor.pressConnector(event) || (hit.box && pressControl(*hit.box, event)) || m_editor.press(event)))
+    if (!m_isPanning && (!isLeft || m_editor.pressConnector(event) || (hit.box && pressControl(*hit.box, event)) ||
+                         m_editor.press(event)))
         return;
     if (m_isPanning || (!hit.box && !hit.wire))
         m_lastPointer = event.pos();
@@ -79,7 +79,7 @@ void Navigator::press(const QMouseEvent& event)
         m_view.selector().choose(hit);
 }
 
-/// The parts of a box that work like buttons.
+/// Handles a press on the parts of a box that work like buttons.
 bool Navigator::pressControl(const Box& box, const QMouseEvent& event)
 {
     const QPointF point = m_stage.camera.toScene(event.pos());
@@ -89,8 +89,7 @@ bool Navigator::pressControl(const Box& box, const QMouseEvent& event)
     } else if (box.canToggle() && disclosureSpot(box).contains(point)) {
         if (!isDouble)
             m_view.expander().toggle(box.key);
-    } else if (isDouble && m_editor.isReady() && conditionPanel(box).contains(point) &&
-               box.node->op() == op::While) {
+    } else if (isDouble && m_editor.isReady() && conditionPanel(box).contains(point) && box.node->op() == op::While) {
         m_view.expander().setPredicateOpen(box.node->id(), true);
     } else if (isDouble && box.kind == Box::Kind::Frame && box.node) {
         m_view.expander().enter(box.node->id());
@@ -131,7 +130,8 @@ void Navigator::turnWheel(const QWheelEvent& event)
     if (event.modifiers().testFlag(Qt::ShiftModifier) || std::abs(turn.x()) > std::abs(turn.y()))
         m_stage.camera.panBy(QPointF(turn.x() + turn.y(), 0));
     else
-        m_stage.camera.zoomAt(m_stage.camera.zoom() * std::pow(ZoomPerWheelNotch, turn.y() / WheelNotch), event.position());
+        m_stage.camera.zoomAt(m_stage.camera.zoom() * std::pow(ZoomPerWheelNotch, turn.y() / WheelNotch),
+                              event.position());
 }
 
 bool Navigator::handleKey(QKeyEvent& event)

@@ -6,7 +6,7 @@ namespace backstep::canvas {
 
 void Overlay::setSnapshot(std::shared_ptr<const Snapshot> snapshot)
 {
-    // A snapshot with no values reports on a run in progress, which the eye could not follow.
+    // A snapshot without values comes from a run in progress, which moves too fast for the camera to follow.
     const std::shared_ptr<const Snapshot>& previous = m_stage.annotations.snapshot;
     const bool follows = snapshot && !snapshot->values.empty() &&
                          (!previous || previous->values.empty() || previous->position != snapshot->position ||
@@ -23,7 +23,7 @@ void Overlay::setSnapshot(std::shared_ptr<const Snapshot> snapshot)
         const DiagramScene& scene = *m_stage.scene();
         if (const int box = scene.marks().current; box >= 0)
             m_stage.camera.bringIntoView(handleOf(scene.diagram().boxes[box]) |
-                                       (scene.marks().failed >= 0 ? scene.calloutRect() : QRectF()));
+                                         (scene.marks().failed >= 0 ? scene.calloutRect() : QRectF()));
     });
 }
 

@@ -7,7 +7,7 @@
 namespace backstep::canvas {
 
 const QPixmap& SceneCache::picture(const DiagramScene& scene, const QTransform& transform, const QSize& size,
-                                 double pixelRatio)
+                                   double pixelRatio)
 {
     if (m_pixmap.size() != size * pixelRatio || m_pixmap.devicePixelRatio() != pixelRatio) {
         m_pixmap = QPixmap(size * pixelRatio);

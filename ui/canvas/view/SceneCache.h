@@ -7,7 +7,7 @@ namespace backstep::canvas {
 
 class DiagramScene;
 
-/// The picture as it was last painted. Panning paints only what comes into view, and a gesture nothing.
+/// Keeps the scene as it was last painted, so that panning paints only what comes into view, and a drag nothing.
 class SceneCache {
 public:
     void invalidate() { m_isValid = false; }

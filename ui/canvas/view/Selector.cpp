@@ -16,12 +16,11 @@ void bringCloser(Stage& stage, int box)
         return;
     const Box& target = stage.scene()->diagram().boxes[box];
     const std::vector<int>& created = target.node ? stage.created.nodes : stage.created.values;
-    if (std::ranges::count(created, target.key.id) == 0 ||
-        !stage.camera.visibleRect().intersects(handleOf(target)))
+    if (std::ranges::count(created, target.key.id) == 0 || !stage.camera.visibleRect().intersects(handleOf(target)))
         stage.camera.bringCloser(handleOf(target));
 }
 
-/// The node that must be on show for a value to be.
+/// The node that must be visible for a value to be visible.
 const Node& holderOf(const Value& value, const Stage& stage)
 {
     if (!stage.isCurrent())
@@ -108,8 +107,7 @@ void Selector::selectValue(ValueId value)
         if (!shown || m_stage.annotations.selection.value != value)
             return;
         const Diagram& diagram = m_stage.scene()->diagram();
-        const int port =
-            diagram.find({Key::Kind::Entry, m_stage.scene()->subject().folding.original(*shown).id()});
+        const int port = diagram.find({Key::Kind::Entry, m_stage.scene()->subject().folding.original(*shown).id()});
         if (port >= 0)
             m_stage.annotations.selection.keys = {diagram.boxes[port].key};
         m_stage.annotate();

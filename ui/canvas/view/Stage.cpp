@@ -1,10 +1,10 @@
 #include "ui/canvas/view/Stage.h"
 
+#include "ui/canvas/GraphView.h"
 #include "ui/canvas/Handover.h"
 #include "ui/canvas/scene/BoxPainter.h"
 #include "ui/canvas/view/Breadcrumb.h"
 #include "ui/canvas/view/Minimap.h"
-#include "ui/canvas/GraphView.h"
 #include "ui/theme/Theme.h"
 
 #include <QPainter>
@@ -14,7 +14,7 @@
 namespace backstep::canvas {
 namespace {
 
-/// In node ids. Up to here a layout takes a few hundredths of a second, and waiting for it feels more direct.
+/// A graph with up to this many nodes is laid out in a few hundredths of a second, so the window's thread does it.
 constexpr int LargestLaidOutAtOnce = 1200;
 
 /// The frame and those around it, outermost first.
@@ -40,7 +40,8 @@ Stage::Stage(GraphView& owner)
       m_minimap(new Minimap(camera, &owner)),
       m_breadcrumb(new Breadcrumb(
           [this](int step) {
-              showFromStart(step == 0 ? std::nullopt : std::optional(framesAround(viewpoint().entered)[step - 1]->id()));
+              showFromStart(step == 0 ? std::nullopt
+                                      : std::optional(framesAround(viewpoint().entered)[step - 1]->id()));
           },
           &owner)),
       m_composition(std::make_shared<Composition>())
@@ -77,9 +78,9 @@ void Stage::reset(std::shared_ptr<const Graph> graph, const Arrangement& arrange
     isEdited = false;
     created = {};
     request = {.graph = std::move(graph),
-            .showsArithmetic = request.showsArithmetic,
-            .unfolded = {.isEditable = request.unfolded.isEditable},
-            .arrangement = arrangement};
+               .showsArithmetic = request.showsArithmetic,
+               .unfolded = {.isEditable = request.unfolded.isEditable},
+               .arrangement = arrangement};
     refresh();
     if (!request.graph)
         emit view.hiddenNodesChanged();
@@ -124,8 +125,8 @@ void Stage::whenLaidOut(std::function<void()> action)
 
 void Stage::install(std::shared_ptr<const Composition> composition, std::shared_ptr<DiagramScene> scene)
 {
-    const bool startsOver =
-        request.opening == DiagramRequest::Opening::AsAtFirst || (viewpoint().entered && !composition->viewpoint.entered);
+    const bool startsOver = request.opening == DiagramRequest::Opening::AsAtFirst ||
+                            (viewpoint().entered && !composition->viewpoint.entered);
     std::shared_ptr<const DiagramScene> before = std::exchange(m_scene, std::move(scene));
     std::shared_ptr<const Composition> former = std::exchange(m_composition, std::move(composition));
     const Node* entered = viewpoint().entered;
@@ -220,7 +221,7 @@ void Stage::annotate()
     m_breadcrumb->update();
     if (!m_scene)
         return;
-    // A run of a later graph has positions that this one lacks.
+    // While the scene is of an older graph, the run's positions and findings do not apply to it.
     m_scene->annotate(isCurrent() ? annotations : Annotations{{}, annotations.breakpoints, {}, annotations.selection});
     m_minimap->setScene(m_scene.get());
 }
@@ -229,8 +230,7 @@ void Stage::paint(QPainter& painter)
 {
     const QRect area = view.viewport()->rect();
     if (m_scene)
-        painter.drawPixmap(0, 0,
-                           m_cache.picture(*m_scene, camera.transform(), area.size(), view.devicePixelRatioF()));
+        painter.drawPixmap(0, 0, m_cache.picture(*m_scene, camera.transform(), area.size(), view.devicePixelRatioF()));
     else
         painter.fillRect(area, Theme::colors().canvas);
     if (m_isLayingOut && !m_isLayoutHeld) {

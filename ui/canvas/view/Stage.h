@@ -3,8 +3,8 @@
 #include "core/project/Edits.h"
 #include "ui/canvas/diagram/Composition.h"
 #include "ui/canvas/scene/Picking.h"
-#include "ui/canvas/view/SceneCache.h"
 #include "ui/canvas/view/Camera.h"
+#include "ui/canvas/view/SceneCache.h"
 
 #include <QThreadPool>
 
@@ -17,7 +17,7 @@ namespace backstep::canvas {
 class Breadcrumb;
 class Minimap;
 
-/// What a GraphView shows. Change `request` and call `refresh`: the scene follows, at once for a small graph.
+/// Holds the scene that a GraphView shows. Change `request` and call `refresh`, and the scene is laid out to match.
 class Stage {
 public:
     explicit Stage(GraphView& owner);
@@ -38,10 +38,11 @@ public:
     void reset(std::shared_ptr<const Graph> graph, const Arrangement& arrangement);
     /// The box with the key, if both diagrams have it, stays where it is on the screen.
     void refresh(const Key& anchor = {});
-    /// At once, or when the layout that is under way has arrived. It replaces an earlier request.
+    /// Calls `action` at once, or when the layout that is under way has arrived. It replaces an action that is still
+    /// waiting.
     void whenLaidOut(std::function<void()> action);
     void showFromStart(std::optional<NodeId> entered);
-    /// A gesture points into the scene, which therefore stays until it is over.
+    /// A drag holds pointers into the scene, so a new layout must wait until it is over.
     void holdLayout(bool isHeld);
     void lift(std::set<int> boxes, const Use& wire = {});
 
@@ -52,9 +53,9 @@ public:
     DiagramRequest request;
     Annotations annotations;
     Camera camera;
-    /// Once it is, nothing but the user's asking lays the picture out anew.
+    /// Once the graph has been edited, the picture is laid out from scratch only if the user asks.
     bool isEdited = false;
-    /// By the last edit. Selecting it is no reason to move the camera, if it can be seen.
+    /// What the last edit created. Selecting it does not move the camera if it is in view.
     Created created;
 
 private:
@@ -74,7 +75,7 @@ private:
     std::function<void()> m_afterLayout;
     bool m_isLayingOut = false;
     bool m_isLayoutHeld = false;
-    /// Tells the latest layout from those that it has made pointless.
+    /// Counts the layouts that were started, so that the result of an outdated one can be dropped.
     int m_generation = 0;
     QThreadPool m_worker;
 };
