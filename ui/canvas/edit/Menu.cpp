@@ -134,20 +134,17 @@ void showContextMenu(GraphView& view, const QContextMenuEvent& event)
     // The actions hold ids, since the diagram may be rebuilt while the menu is open.
     if (hit.box && hit.box->node) {
         const NodeId id = hit.box->node->id();
-        menu->addAction(stage.annotations.breakpoints.contains(id) ? GraphView::tr("Remove Breakpoint")
-                                                                   : GraphView::tr("Set Breakpoint"),
-                        &view, [&view, id] { emit view.breakpointToggled(id); });
-        menu->addAction(GraphView::tr("Run to Here"), &view, [&view, id] { emit view.runToRequested(id); });
+        menu->addAction(stage.annotations.breakpoints.contains(id) ? "Remove Breakpoint" : "Set Breakpoint", &view,
+                        [&view, id] { emit view.breakpointToggled(id); });
+        menu->addAction("Run to Here", &view, [&view, id] { emit view.runToRequested(id); });
     }
     if (const Value* value = hit.value())
-        menu->addAction(GraphView::tr("Watch Value"), &view,
-                        [&view, id = value->id()] { emit view.watchRequested(id); });
+        menu->addAction("Watch Value", &view, [&view, id = value->id()] { emit view.watchRequested(id); });
     if (hit.box && hit.box->canToggle()) {
-        menu->addAction(hit.box->kind == Box::Kind::Frame ? GraphView::tr("Collapse") : GraphView::tr("Expand"), &view,
+        menu->addAction(hit.box->kind == Box::Kind::Frame ? "Collapse" : "Expand", &view,
                         [&view, key = hit.box->key] { view.expander().toggle(key); });
         if (hit.box->node)
-            menu->addAction(GraphView::tr("Show Alone"), &view,
-                            [&view, id = hit.box->node->id()] { view.expander().enter(id); });
+            menu->addAction("Show Alone", &view, [&view, id = hit.box->node->id()] { view.expander().enter(id); });
     }
     if (editor.isReady()) {
         editor.holdPointer(*menu, event.pos());
@@ -155,9 +152,9 @@ void showContextMenu(GraphView& view, const QContextMenuEvent& event)
     }
     emit view.contextMenuOpening(menu);
     menu->addSeparator();
-    menu->addAction(GraphView::tr("Fit to Window"), &view, [&stage] { stage.camera.fit(); });
-    menu->addAction(GraphView::tr("Expand All"), &view, [&view] { view.expander().expandAll(); });
-    menu->addAction(GraphView::tr("Reset Expansion"), &view, [&view] { view.expander().resetExpansion(); });
+    menu->addAction("Fit to Window", &view, [&stage] { stage.camera.fit(); });
+    menu->addAction("Expand All", &view, [&view] { view.expander().expandAll(); });
+    menu->addAction("Reset Expansion", &view, [&view] { view.expander().resetExpansion(); });
     menu->popup(event.globalPos());
 }
 
