@@ -17,7 +17,7 @@ public:
     /// Null until the first `prepare`.
     const std::shared_ptr<const Graph>& graph() const { return m_graph; }
     const DeviceFactory& devices() const { return m_devices; }
-    /// Has it ready for the next `prepare`, or fails and changes nothing.
+    /// Opens the device for the next `prepare`, or fails and changes nothing.
     void openDevice(const std::string& target);
 
     /// Ends the session and starts one for `project`. If that cannot be done, the preparation says why.

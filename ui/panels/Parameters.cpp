@@ -34,7 +34,9 @@ Parameters::Parameters(Editor& editor)
     m_filter->setPlaceholderText(tr("Key paths: encoder.*.bias"));
     m_filter->setClearButtonEnabled(true);
     makeColumn(top, {10, 2, 8, 6})->addWidget(m_filter);
-    makeColumn(this, {}, 0, {top, m_table, m_replacer})->addLayout(makeRow({m_stateDict, nullptr}, {10, 0, 8, 4}));
+    QVBoxLayout* column = makeColumn(this, {}, 0, {m_table, m_replacer});
+    column->insertWidget(0, top);
+    column->addLayout(makeRow({m_stateDict, nullptr}, {10, 0, 8, 4}));
     connect(m_filter, &QLineEdit::textChanged, this, &Parameters::refresh);
     m_stateDict->setObjectName("stateDict");
     connect(m_stateDict, &QToolButton::clicked, this, &Parameters::askForStateDict);
