@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <cfloat>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -10,7 +12,7 @@
 
 namespace backstep {
 
-/// Those after Float64 are *narrow*: memory and kernels hold them in one of the first five.
+/// Each has a row in `dtypeTraits`.
 enum class DType : std::uint8_t {
     Bool,
     Int32,
@@ -27,56 +29,90 @@ enum class DType : std::uint8_t {
     UInt64,
 };
 
-constexpr bool isNarrow(DType dtype)
+struct DTypeTraits {
+    enum class Kind : std::uint8_t { Bool, Signed, Unsigned, Float };
+
+    DType dtype;
+    /// "float32", as NumPy spells it.
+    std::string_view name;
+    /// "f32", as wires and graph text spell it.
+    std::string_view shortName;
+    Kind kind;
+    /// The type that holds it in memory and in kernels: as the same numbers, but for uint64, which keeps its bits.
+    DType held;
+    /// The bytes of an element in a file.
+    std::size_t packedSize;
+    /// The finite range. For 64-bit integers these are the nearest doubles.
+    double lowest;
+    double largest;
+    /// The gap between 1 and the next float.
+    double epsilon = 0;
+};
+
+inline constexpr std::array dtypeTraits = [] {
+    using enum DType;
+    using Kind = DTypeTraits::Kind;
+    return std::to_array<DTypeTraits>({
+        {Bool, "bool", "bool", Kind::Bool, Bool, 1, 0, 1},
+        {Int32, "int32", "i32", Kind::Signed, Int32, 4, -0x1p31, 0x1p31 - 1},
+        {Int64, "int64", "i64", Kind::Signed, Int64, 8, -0x1p63, 0x1p63},
+        {Float32, "float32", "f32", Kind::Float, Float32, 4, -FLT_MAX, FLT_MAX, FLT_EPSILON},
+        {Float64, "float64", "f64", Kind::Float, Float64, 8, -DBL_MAX, DBL_MAX, DBL_EPSILON},
+        {Float16, "float16", "f16", Kind::Float, Float32, 2, -65504, 65504, 0x1p-10},
+        {BFloat16, "bfloat16", "bf16", Kind::Float, Float32, 2, -0x1.FEp127, 0x1.FEp127, 0x1p-7},
+        {Int8, "int8", "i8", Kind::Signed, Int32, 1, -128, 127},
+        {UInt8, "uint8", "u8", Kind::Unsigned, Int32, 1, 0, 255},
+        {Int16, "int16", "i16", Kind::Signed, Int32, 2, -32768, 32767},
+        {UInt16, "uint16", "u16", Kind::Unsigned, Int32, 2, 0, 65535},
+        {UInt32, "uint32", "u32", Kind::Unsigned, Int64, 4, 0, 0x1p32 - 1},
+        {UInt64, "uint64", "u64", Kind::Unsigned, Int64, 8, 0, 0x1p64},
+    });
+}();
+
+constexpr const DTypeTraits& traitsOf(DType dtype)
 {
-    return dtype > DType::Float64;
+    return dtypeTraits[static_cast<std::size_t>(dtype)];
 }
 
-/// Float16 or BFloat16.
-constexpr bool isHalf(DType dtype)
-{
-    return dtype == DType::Float16 || dtype == DType::BFloat16;
-}
-
-/// The type whose elements stand for those of `dtype`: as the same numbers, but for uint64, which keeps its bits.
 constexpr DType heldAs(DType dtype)
 {
-    if (!isNarrow(dtype))
-        return dtype;
-    if (isHalf(dtype))
-        return DType::Float32;
-    return dtype < DType::UInt32 ? DType::Int32 : DType::Int64;
+    return traitsOf(dtype).held;
+}
+
+/// Whether it is held in a wider type.
+constexpr bool isNarrow(DType dtype)
+{
+    return heldAs(dtype) != dtype;
 }
 
 constexpr bool isFloat(DType dtype)
 {
-    return dtype >= DType::Float32 && dtype <= DType::BFloat16;
+    return traitsOf(dtype).kind == DTypeTraits::Kind::Float;
 }
 
-constexpr bool isInteger(DType dtype)
+constexpr bool isHalf(DType dtype)
 {
-    return dtype != DType::Bool && !isFloat(dtype);
+    return isFloat(dtype) && traitsOf(dtype).packedSize == 2;
 }
 
 constexpr bool isUnsigned(DType dtype)
 {
-    return dtype == DType::UInt8 || dtype >= DType::UInt16;
+    return traitsOf(dtype).kind == DTypeTraits::Kind::Unsigned;
+}
+
+constexpr bool isInteger(DType dtype)
+{
+    return traitsOf(dtype).kind == DTypeTraits::Kind::Signed || isUnsigned(dtype);
+}
+
+constexpr std::string_view dtypeName(DType dtype)
+{
+    return traitsOf(dtype).name;
 }
 
 std::span<const DType> allDTypes();
-/// "float32", as NumPy spells it.
-std::string_view dtypeName(DType dtype);
-/// "f32", as wires and graph text spell it.
-std::string_view shortName(DType dtype);
 /// Accepts either spelling.
 std::optional<DType> parseDType(std::string_view name);
-/// The bytes of an element of the real type, as in a file.
-std::size_t packedSize(DType dtype);
-/// The largest finite number. For 64-bit integers, the nearest double.
-double largestOf(DType dtype);
-double lowestOf(DType dtype);
-/// Of a float: the gap between 1 and the next number.
-double epsilonOf(DType dtype);
 
 /// Calls `visitor` with a zero of the C++ type that holds `dtype` on the host.
 template <typename Visitor>
