@@ -2,8 +2,8 @@
 
 #include "core/base/Error.h"
 #include "gpu/DiskCache.h"
-#include "gpu/FormulaSource.h"
-#include "gpu/ShaderCompiler.h"
+#include "gpu/codegen/FormulaSource.h"
+#include "gpu/codegen/ShaderCompiler.h"
 
 #include <cmath>
 #include <functional>

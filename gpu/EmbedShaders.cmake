@@ -5,7 +5,7 @@ foreach(name IN LISTS names)
     file(READ ${FOLDER}/${name} text)
     string(APPEND entries "{\"${name}\", R\"glsl(${text})glsl\"},\n")
 endforeach()
-file(WRITE ${OUTPUT} "#include \"gpu/ShaderCompiler.h\"
+file(WRITE ${OUTPUT} "#include \"gpu/codegen/ShaderCompiler.h\"
 
 const backstep::gpu::ShaderFiles& backstep::gpu::shaderFiles()
 {

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "gpu/CommandQueue.h"
-#include "gpu/LoopProgram.h"
-#include "gpu/MemoryPool.h"
-#include "gpu/Pipelines.h"
+#include "gpu/codegen/LoopProgram.h"
+#include "gpu/vulkan/CommandQueue.h"
+#include "gpu/vulkan/MemoryPool.h"
+#include "gpu/vulkan/Pipelines.h"
 
 namespace backstep::gpu {
 

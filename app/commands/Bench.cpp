@@ -1,9 +1,9 @@
 #include "app/commands/Command.h"
 #include "app/commands/Workload.h"
 #include "app/output/Table.h"
-#include "core/debug/Session.h"
+#include "core/debug/session/Session.h"
 #include "core/runtime/Executable.h"
-#include "core/runtime/Run.h"
+#include "core/runtime/history/Run.h"
 
 #include <nlohmann/json.hpp>
 

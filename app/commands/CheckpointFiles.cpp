@@ -4,7 +4,7 @@
 #include "core/base/Error.h"
 #include "core/base/Files.h"
 #include "core/formats/Model.h"
-#include "core/project/ProjectFile.h"
+#include "core/project/file/ProjectFile.h"
 #include "core/train/Digests.h"
 
 namespace backstep {

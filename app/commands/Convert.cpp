@@ -1,6 +1,6 @@
 #include "app/commands/Command.h"
 #include "app/common/ModelOptions.h"
-#include "core/project/ProjectFile.h"
+#include "core/project/file/ProjectFile.h"
 
 #include <nlohmann/json.hpp>
 

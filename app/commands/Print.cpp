@@ -1,7 +1,7 @@
 #include "app/commands/Command.h"
 #include "app/commands/Workload.h"
 #include "core/ir/Text.h"
-#include "core/project/ProjectFile.h"
+#include "core/project/file/ProjectFile.h"
 #include "core/runtime/PlanReport.h"
 
 #include <nlohmann/json.hpp>

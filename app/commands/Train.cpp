@@ -8,7 +8,7 @@
 #include "core/base/Files.h"
 #include "core/formats/arrays/Arrays.h"
 #include "core/project/FloatMode.h"
-#include "core/project/ProjectFile.h"
+#include "core/project/file/ProjectFile.h"
 #include "core/train/DataRefusal.h"
 #include "core/train/Digests.h"
 #include "core/train/Floats.h"

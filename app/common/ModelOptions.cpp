@@ -3,7 +3,7 @@
 #include "core/base/Error.h"
 #include "core/base/Glob.h"
 #include "core/project/FloatMode.h"
-#include "core/project/ProjectFile.h"
+#include "core/project/file/ProjectFile.h"
 
 #include <charconv>
 #include <cmath>

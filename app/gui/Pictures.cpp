@@ -1,7 +1,7 @@
 #include "app/gui/Pictures.h"
 
 #include "app/common/Devices.h"
-#include "core/debug/Session.h"
+#include "core/debug/session/Session.h"
 #include "core/project/FloatMode.h"
 #include "core/project/Project.h"
 #include "ui/canvas/Render.h"

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/debug/GradientCheck.h"
-#include "core/debug/Report.h"
+#include "core/debug/comparison/GradientCheck.h"
+#include "core/debug/report/Report.h"
 
 namespace backstep {
 

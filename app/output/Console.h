@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/debug/Report.h"
+#include "core/debug/report/Report.h"
 
 namespace backstep {
 

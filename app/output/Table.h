@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/debug/StyledText.h"
+#include "core/debug/report/StyledText.h"
 
 namespace backstep {
 

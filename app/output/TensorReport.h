@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/debug/Report.h"
+#include "core/debug/report/Report.h"
 
 /// Host tensors as the results of a command.
 namespace backstep {

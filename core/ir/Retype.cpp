@@ -41,8 +41,8 @@ Tensor retypedFloats(const Tensor& tensor, DType dtype)
         return tensor.converted(dtype);
     // A mask of finfo(x.dtype).min means the lowest number of whichever type it is.
     std::vector<double> elements = tensor.toDoubles();
-    std::ranges::replace(elements, largestOf(tensor.dtype()), largestOf(dtype));
-    std::ranges::replace(elements, -largestOf(tensor.dtype()), -largestOf(dtype));
+    std::ranges::replace(elements, traitsOf(tensor.dtype()).largest, traitsOf(dtype).largest);
+    std::ranges::replace(elements, -traitsOf(tensor.dtype()).largest, -traitsOf(dtype).largest);
     return Tensor::fromDoubles(dtype, tensor.sizes().vec(), elements);
 }
 

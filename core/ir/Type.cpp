@@ -65,7 +65,7 @@ Type Type::merged(const Type& other) const
 
 std::string Type::toString() const
 {
-    std::string text(dtype ? shortName(*dtype) : "?");
+    std::string text(dtype ? traitsOf(*dtype).shortName : "?");
     if (shape) {
         std::vector<std::string> dims;
         std::ranges::transform(*shape, std::back_inserter(dims), describeDim);

@@ -14,8 +14,8 @@ inline DType commonDType(DType left, DType right)
         return right;
     if (isHalf(left) && isHalf(right))
         return DType::Float32;
-    const bool isLeftWider =
-        std::pair(packedSize(left), isUnsigned(left)) > std::pair(packedSize(right), isUnsigned(right));
+    const bool isLeftWider = std::pair(traitsOf(left).packedSize, isUnsigned(left)) >
+                             std::pair(traitsOf(right).packedSize, isUnsigned(right));
     const DType wider = isLeftWider ? left : right;
     if (!isUnsigned(wider) || isUnsigned(isLeftWider ? right : left))
         return wider;

@@ -207,7 +207,7 @@ Expr reduce(Primitive primitive, Expr x, DimsRef axes)
     // The identity of the held type is beyond the range of a narrow one.
     if (isExtreme && x.count() == 0 && isNarrow(x.dtype()) && isInteger(x.dtype()))
         return full(x.trace(), x.dtype(), instruction.sizes,
-                    primitive == Primitive::ReduceMax ? lowestOf(x.dtype()) : largestOf(x.dtype()));
+                    primitive == Primitive::ReduceMax ? traitsOf(x.dtype()).lowest : traitsOf(x.dtype()).largest);
     return x.trace().add(std::move(instruction));
 }
 

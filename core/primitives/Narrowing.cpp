@@ -50,8 +50,8 @@ bool isInRange(const Trace& trace, int root, int from)
 
 Expr wrappedInteger(Expr x)
 {
-    const double lowest = lowestOf(x.dtype());
-    const Expr mask = scalarLike(x, largestOf(x.dtype()) - lowest);
+    const double lowest = traitsOf(x.dtype()).lowest;
+    const Expr mask = scalarLike(x, traitsOf(x.dtype()).largest - lowest);
     return lowest == 0 ? bitAnd(x, mask) : bitAnd(x - lowest, mask) + lowest;
 }
 

@@ -1,6 +1,6 @@
 #include "core/runtime/Executable.h"
 
-#include "core/runtime/Run.h"
+#include "core/runtime/history/Run.h"
 
 namespace backstep {
 namespace {

@@ -1,6 +1,6 @@
 #include "core/runtime/PlanReport.h"
 
-#include "core/runtime/Run.h"
+#include "core/runtime/history/Run.h"
 #include "core/runtime/loop/StretchPlan.h"
 #include "core/runtime/loop/Stretches.h"
 

@@ -30,7 +30,7 @@ double shortestDecimal(double value, DType dtype)
     const auto round = dtype == DType::Float16 ? roundToFloat16 : roundToBFloat16;
     for (int digits = 1; isHalf(dtype) && digits <= mostHalfDigits; ++digits) {
         // Above a power of two the gap is wider, so the next decimal up may do where the nearest does not.
-        for (const double start : {value, value * (1 + epsilonOf(dtype) / 2)}) {
+        for (const double start : {value, value * (1 + traitsOf(dtype).epsilon / 2)}) {
             const double decimal = throughDecimal(start, std::chars_format::scientific, digits - 1);
             if (round(static_cast<float>(decimal)) == value)
                 return decimal;

@@ -14,10 +14,12 @@ void unpackFromFile(DType dtype, const Bytes& packed, std::span<std::byte> held)
         return;
     }
     constexpr std::uint64_t elementsAtOnce = std::uint64_t{1} << 18U;
-    for (std::uint64_t first = 0; first * packedSize(dtype) < packed.size(); first += elementsAtOnce) {
-        const std::string piece = packed.part(first * packedSize(dtype), elementsAtOnce * packedSize(dtype)).read();
-        unpackElements(dtype, piece,
-                       held.subspan(first * elementSize(dtype), piece.size() / packedSize(dtype) * elementSize(dtype)));
+    for (std::uint64_t first = 0; first * traitsOf(dtype).packedSize < packed.size(); first += elementsAtOnce) {
+        const std::string piece =
+            packed.part(first * traitsOf(dtype).packedSize, elementsAtOnce * traitsOf(dtype).packedSize).read();
+        unpackElements(
+            dtype, piece,
+            held.subspan(first * elementSize(dtype), piece.size() / traitsOf(dtype).packedSize * elementSize(dtype)));
     }
 }
 
@@ -48,7 +50,7 @@ Tensor unpackOnDemand(DType dtype, Dims sizes, const Bytes& packed)
     if (!packed.isOnDemand())
         return unpackElements(dtype, std::move(sizes), packed.view());
     const std::int64_t count = elementCount(sizes);
-    if (const std::uint64_t needed = count * packedSize(dtype); needed != packed.size())
+    if (const std::uint64_t needed = count * traitsOf(dtype).packedSize; needed != packed.size())
         fail("shape {} needs {} bytes of data, but there are {}", formatDims(sizes), needed, packed.size());
     if (packed.size() < fewestBytesOnDemand)
         return unpackElements(dtype, std::move(sizes), packed.read());
@@ -63,7 +65,7 @@ Tensor sampleOf(const Tensor& tensor)
     const auto* buffer = dynamic_cast<const FileBackedBuffer*>(tensor.buffer().get());
     if (!buffer)
         return tensor;
-    const std::size_t size = packedSize(tensor.dtype());
+    const std::size_t size = traitsOf(tensor.dtype()).packedSize;
     std::string packed;
     for (std::int64_t stretch = 0; stretch < stretches; ++stretch) {
         const std::int64_t first = (buffer->count() - length) * stretch / (stretches - 1);

@@ -72,7 +72,7 @@ std::string packElements(const Tensor& tensor)
     const Tensor source = tensor.contiguous();
     const std::byte* held = source.bytes().data();
     const auto count = static_cast<std::size_t>(source.count());
-    std::string packed(count * packedSize(source.dtype()), '\0');
+    std::string packed(count * traitsOf(source.dtype()).packedSize, '\0');
     switch (source.dtype()) {
     case DType::Float16: recode(held, packed.data(), count, encodeFloat16); break;
     case DType::BFloat16: recode(held, packed.data(), count, encodeBFloat16); break;
@@ -89,7 +89,7 @@ std::string packElements(const Tensor& tensor)
 Tensor unpackElements(DType dtype, Dims sizes, std::string_view packed)
 {
     const auto count = static_cast<std::size_t>(elementCount(sizes));
-    if (packed.size() % packedSize(dtype) != 0 || packed.size() / packedSize(dtype) != count)
+    if (packed.size() % traitsOf(dtype).packedSize != 0 || packed.size() / traitsOf(dtype).packedSize != count)
         fail("{} bytes do not fill {}", packed.size(), formatType(dtype, sizes));
     Tensor result = Tensor::uninitialized(dtype, std::move(sizes));
     unpackElements(dtype, packed, result.writableBytes());
@@ -98,7 +98,7 @@ Tensor unpackElements(DType dtype, Dims sizes, std::string_view packed)
 
 void unpackElements(DType dtype, std::string_view packed, std::span<std::byte> held)
 {
-    const std::size_t count = packed.size() / packedSize(dtype);
+    const std::size_t count = packed.size() / traitsOf(dtype).packedSize;
     assert(held.size() == count * elementSize(dtype));
     const char* source = packed.data();
     switch (dtype) {

@@ -224,7 +224,7 @@ bool sameBits(const Tensor& left, const Tensor& right)
 
 std::string formatType(DType dtype, DimsRef sizes)
 {
-    return std::string(shortName(dtype)) + formatDims(sizes);
+    return std::string(traitsOf(dtype).shortName) + formatDims(sizes);
 }
 
 const Tensor* findTensor(const NamedTensors& tensors, std::string_view name)

@@ -1,7 +1,7 @@
 #include "core/train/Replica.h"
 
-#include "core/runtime/NodeTrace.h"
-#include "core/runtime/Run.h"
+#include "core/runtime/history/Run.h"
+#include "core/runtime/program/NodeTrace.h"
 
 #include <cmath>
 #include <numeric>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/runtime/Engine.h"
+#include "core/runtime/machine/Engine.h"
 #include "core/train/Tree.h"
 
 namespace backstep {

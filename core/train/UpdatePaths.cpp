@@ -2,7 +2,7 @@
 
 #include "core/base/Error.h"
 #include "core/ops/Updates.h"
-#include "core/project/Surgery.h"
+#include "core/project/editing/Surgery.h"
 
 #include <set>
 

@@ -1,7 +1,7 @@
 #include "core/base/Files.h"
 #include "core/formats/arrays/Arrays.h"
-#include "core/project/ProjectFile.h"
 #include "core/project/Training.h"
+#include "core/project/file/ProjectFile.h"
 #include "tests/app/Program.h"
 #include "tests/support/Suite.h"
 

@@ -2,7 +2,7 @@
 // Usage: bench_scaling [DEVICE [growth|budget|seeks [MODEL]]]. It exits with 1 if a figure misses its target.
 
 #include "app/common/Devices.h"
-#include "core/debug/Session.h"
+#include "core/debug/session/Session.h"
 #include "core/formats/Model.h"
 #include "core/runtime/Executable.h"
 

@@ -1,7 +1,7 @@
 // What a step of training costs alone and under the window's live plots, and whether memory stays flat.
 #include "app/common/Devices.h"
 #include "core/formats/arrays/Arrays.h"
-#include "core/project/ProjectFile.h"
+#include "core/project/file/ProjectFile.h"
 #include "ui/training/TrainingPanel.h"
 #include "ui/widgets/Dock.h"
 #include "ui/window/MainWindow.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/project/UndoHistory.h"
+#include "core/project/editing/UndoHistory.h"
 #include "tests/canvas/Locator.h"
 
 namespace backstep::test {

@@ -1,5 +1,5 @@
 #include "core/formats/Model.h"
-#include "core/project/Edits.h"
+#include "core/project/editing/Edits.h"
 #include "tests/canvas/Fixtures.h"
 #include "tests/support/Suite.h"
 #include "ui/canvas/diagram/Arrange.h"

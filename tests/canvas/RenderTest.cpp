@@ -1,6 +1,6 @@
 #include "ui/canvas/Render.h"
 #include "core/cpu/CpuDevice.h"
-#include "core/debug/Session.h"
+#include "core/debug/session/Session.h"
 #include "core/ir/Text.h"
 #include "tests/canvas/Fixtures.h"
 #include "tests/support/Suite.h"

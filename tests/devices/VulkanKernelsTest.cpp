@@ -1,5 +1,5 @@
-#include "gpu/Hazards.h"
-#include "gpu/Program.h"
+#include "gpu/codegen/Program.h"
+#include "gpu/vulkan/Hazards.h"
 #include "tests/devices/Harness.h"
 #include "tests/devices/SeparateKernels.h"
 

@@ -1,5 +1,5 @@
-#include "gpu/ElementFlow.h"
-#include "gpu/LoopProgram.h"
+#include "gpu/codegen/ElementFlow.h"
+#include "gpu/codegen/LoopProgram.h"
 #include "tests/devices/Harness.h"
 #include "tests/devices/SeparateKernels.h"
 

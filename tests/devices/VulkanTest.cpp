@@ -1,8 +1,8 @@
 #include "core/base/Files.h"
 #include "core/cpu/CpuDevice.h"
-#include "gpu/CommandQueue.h"
-#include "gpu/MemoryPool.h"
-#include "gpu/Program.h"
+#include "gpu/codegen/Program.h"
+#include "gpu/vulkan/CommandQueue.h"
+#include "gpu/vulkan/MemoryPool.h"
 #include "tests/devices/Harness.h"
 
 #include <QProcess>

@@ -1,6 +1,6 @@
 #include "core/formats/arrays/Arrays.h"
-#include "core/project/Edits.h"
-#include "core/project/ProjectFile.h"
+#include "core/project/editing/Edits.h"
+#include "core/project/file/ProjectFile.h"
 #include "core/train/Trainer.h"
 #include "gpu/VulkanDevice.h"
 #include "tests/engine/Programs.h"

@@ -1,4 +1,4 @@
-#include "core/debug/Diagnosis.h"
+#include "core/debug/diagnosis/Diagnosis.h"
 #include "core/base/Files.h"
 #include "core/formats/Model.h"
 #include "core/formats/arrays/Inputs.h"

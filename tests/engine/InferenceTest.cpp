@@ -1,4 +1,4 @@
-#include "core/runtime/Inference.h"
+#include "core/runtime/program/Inference.h"
 #include "core/formats/Model.h"
 #include "core/formats/arrays/Inputs.h"
 #include "tests/engine/Programs.h"

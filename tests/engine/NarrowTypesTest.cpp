@@ -1,5 +1,5 @@
-#include "core/debug/Compare.h"
-#include "core/debug/Diagnosis.h"
+#include "core/debug/comparison/Compare.h"
+#include "core/debug/diagnosis/Diagnosis.h"
 #include "core/jit/JitFunction.h"
 #include "core/project/FloatMode.h"
 #include "core/runtime/Executable.h"

@@ -1,5 +1,5 @@
-#include "core/debug/PositionMapping.h"
-#include "core/project/Edits.h"
+#include "core/debug/session/PositionMapping.h"
+#include "core/project/editing/Edits.h"
 #include "tests/engine/Programs.h"
 
 namespace backstep::test {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/debug/Session.h"
+#include "core/debug/session/Session.h"
 #include "core/ir/Text.h"
 #include "tests/support/Suite.h"
 #include "tests/support/devices/TestDevices.h"

@@ -1,4 +1,4 @@
-#include "core/debug/Trends.h"
+#include "core/debug/curves/Trends.h"
 #include "tests/engine/Programs.h"
 
 #include <cmath>

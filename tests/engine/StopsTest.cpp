@@ -1,6 +1,6 @@
-#include "core/debug/Diagnosis.h"
+#include "core/debug/diagnosis/Diagnosis.h"
 #include "core/formats/arrays/Arrays.h"
-#include "core/project/ProjectFile.h"
+#include "core/project/file/ProjectFile.h"
 #include "core/runtime/Executable.h"
 #include "core/runtime/PlanReport.h"
 #include "tests/engine/Programs.h"

@@ -3,9 +3,9 @@
 #include "core/base/Error.h"
 #include "core/formats/arrays/Arrays.h"
 #include "core/ir/Text.h"
-#include "core/project/Edits.h"
 #include "core/project/FloatMode.h"
-#include "core/project/ProjectFile.h"
+#include "core/project/editing/Edits.h"
+#include "core/project/file/ProjectFile.h"
 #include "core/runtime/Executable.h"
 #include "tests/support/Suite.h"
 #include "tests/support/devices/TestDevices.h"
@@ -60,7 +60,7 @@ std::string mismatchedOutputs(const ConvertedModel& model, const QString& key, c
     const NamedTensors outputs = Executable(model.graph, where, {}).run(model.inputs);
     const auto keyOf = [&](std::size_t index) { return fmt::format("{}.{}", key.toStdString(), index); };
     std::string mismatches = recordedByPyTorch(keyOf(outputs.size())) ? "outputs are missing; " : "";
-    const double tolerance = 2 * epsilonOf(key.endsWith("bfloat16") ? DType::BFloat16 : DType::Float16);
+    const double tolerance = 2 * traitsOf(key.endsWith("bfloat16") ? DType::BFloat16 : DType::Float16).epsilon;
     for (std::size_t index = 0; index < outputs.size(); ++index)
         mismatches += mismatchWithPyTorch(keyOf(index), outputs[index].tensor, tolerance);
     return mismatches;
@@ -153,8 +153,9 @@ private slots:
                     for (const char* name : {"drive.weight", "drive.bias", "echo.weight", "echo.bias"}) {
                         const std::string key =
                             fmt::format("recurrent.{}.scale{:.0f}.{}", dtypeName(dtype), scale, name);
-                        QCOMPARE(mismatchWithPyTorch(key, *findTensor(result.gradients, name), 4 * epsilonOf(dtype)),
-                                 "");
+                        QCOMPARE(
+                            mismatchWithPyTorch(key, *findTensor(result.gradients, name), 4 * traitsOf(dtype).epsilon),
+                            "");
                     }
                 }
             }

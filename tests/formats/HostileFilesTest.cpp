@@ -1,7 +1,7 @@
 #include "core/base/Files.h"
 #include "core/formats/arrays/Arrays.h"
 #include "core/formats/zip/Zip.h"
-#include "core/project/ProjectFile.h"
+#include "core/project/file/ProjectFile.h"
 #include "tests/formats/OnnxFiles.h"
 #include "tests/fuzz/Readers.h"
 #include "tests/support/Suite.h"

@@ -1,6 +1,6 @@
 #include "core/formats/Model.h"
 #include "core/formats/onnx/Importer.h"
-#include "core/formats/onnx/Origins.h"
+#include "core/formats/onnx/Provenances.h"
 #include "core/runtime/Executable.h"
 #include "tests/formats/OnnxFiles.h"
 #include "tests/support/Suite.h"

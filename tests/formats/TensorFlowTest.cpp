@@ -4,8 +4,8 @@
 #include "core/formats/tensorflow/Importer.h"
 #include "core/ir/Lint.h"
 #include "core/ops/Operator.h"
-#include "core/runtime/Counters.h"
 #include "core/runtime/Executable.h"
+#include "core/runtime/program/Counters.h"
 #include "tests/support/Suite.h"
 #include "tests/support/devices/TestDevices.h"
 

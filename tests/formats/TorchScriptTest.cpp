@@ -1,6 +1,6 @@
 #include "core/base/Files.h"
-#include "core/debug/SourceLines.h"
 #include "core/debug/language/Interpreter.h"
+#include "core/debug/report/SourceLines.h"
 #include "core/formats/Model.h"
 #include "core/formats/arrays/Arrays.h"
 #include "core/formats/arrays/Inputs.h"
@@ -10,8 +10,8 @@
 #include "core/formats/torch/Importer.h"
 #include "core/ir/Lint.h"
 #include "core/ir/Text.h"
-#include "core/runtime/Counters.h"
 #include "core/runtime/Executable.h"
+#include "core/runtime/program/Counters.h"
 #include "tests/support/Suite.h"
 #include "tests/support/devices/TestDevices.h"
 

@@ -11,9 +11,9 @@
 #include "core/formats/torch/Importer.h"
 #include "core/formats/zip/Zip.h"
 #include "core/ir/Text.h"
-#include "core/project/ProjectFile.h"
+#include "core/project/file/ProjectFile.h"
 #include "core/runtime/Executable.h"
-#include "core/runtime/Inference.h"
+#include "core/runtime/program/Inference.h"
 
 #include <sstream>
 

@@ -1,4 +1,4 @@
-#include "core/debug/Compare.h"
+#include "core/debug/comparison/Compare.h"
 #include "core/ir/Retype.h"
 #include "core/ir/Text.h"
 #include "tests/language/Debugger.h"

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/debug/Report.h"
 #include "core/debug/language/Interpreter.h"
+#include "core/debug/report/Report.h"
 #include "tests/support/Suite.h"
 
 namespace backstep::test {

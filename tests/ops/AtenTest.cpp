@@ -1,7 +1,7 @@
 #include "core/ir/Text.h"
 #include "core/ops/BeyondOnnx.h"
 #include "core/runtime/Executable.h"
-#include "core/runtime/Inference.h"
+#include "core/runtime/program/Inference.h"
 #include "tests/ops/AtenCases.h"
 #include "tests/support/Suite.h"
 #include "tests/support/devices/TestDevices.h"

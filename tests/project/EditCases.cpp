@@ -1,6 +1,6 @@
 #include "tests/project/EditCases.h"
 
-#include "core/project/Excerpts.h"
+#include "core/project/editing/Excerpts.h"
 
 namespace backstep::test {
 

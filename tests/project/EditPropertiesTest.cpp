@@ -1,7 +1,7 @@
 #include "core/ir/Lint.h"
-#include "core/project/Excerpts.h"
-#include "core/project/UndoHistory.h"
-#include "core/project/Wiring.h"
+#include "core/project/editing/Excerpts.h"
+#include "core/project/editing/UndoHistory.h"
+#include "core/project/editing/Wiring.h"
 #include "tests/project/RandomEdits.h"
 
 namespace backstep::test {

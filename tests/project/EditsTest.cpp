@@ -1,9 +1,9 @@
 #include "core/cpu/CpuDevice.h"
 #include "core/ops/Operator.h"
-#include "core/project/Excerpts.h"
 #include "core/project/Training.h"
-#include "core/project/UndoHistory.h"
-#include "core/runtime/Inference.h"
+#include "core/project/editing/Excerpts.h"
+#include "core/project/editing/UndoHistory.h"
+#include "core/runtime/program/Inference.h"
 #include "tests/project/EditCases.h"
 
 #include <cmath>

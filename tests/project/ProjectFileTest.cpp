@@ -1,8 +1,8 @@
 #include "core/base/Files.h"
 #include "core/cpu/CpuDevice.h"
 #include "core/formats/zip/Zip.h"
-#include "core/project/Autosave.h"
 #include "core/project/FloatMode.h"
+#include "core/project/file/Autosave.h"
 #include "core/runtime/Executable.h"
 #include "tests/project/Projects.h"
 

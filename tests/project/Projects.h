@@ -1,8 +1,8 @@
 #pragma once
 
 #include "core/ir/Text.h"
-#include "core/project/Edits.h"
-#include "core/project/ProjectFile.h"
+#include "core/project/editing/Edits.h"
+#include "core/project/file/ProjectFile.h"
 #include "tests/support/Suite.h"
 
 namespace backstep::test {

@@ -2,7 +2,7 @@
 
 #include "core/ir/Ports.h"
 #include "core/ops/Operator.h"
-#include "core/project/Excerpts.h"
+#include "core/project/editing/Excerpts.h"
 
 namespace backstep::test {
 

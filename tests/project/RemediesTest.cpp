@@ -1,6 +1,6 @@
-#include "core/project/Remedies.h"
+#include "core/project/editing/Remedies.h"
 #include "core/cpu/CpuDevice.h"
-#include "core/runtime/Inference.h"
+#include "core/runtime/program/Inference.h"
 #include "tests/project/Projects.h"
 
 #include <random>
@@ -140,4 +140,4 @@ const Registration<RemediesTest> remediesTest;
 } // namespace backstep::test
 
 #include "RemediesTest.moc"
-#include "core/project/Draft.h"
+#include "core/project/editing/Draft.h"

@@ -1,6 +1,6 @@
 #include "core/base/Files.h"
 #include "core/formats/Model.h"
-#include "core/project/ProjectFile.h"
+#include "core/project/file/ProjectFile.h"
 #include "tests/window/User.h"
 #include "ui/canvas/GraphView.h"
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/debug/Snapshot.h"
-#include "core/runtime/Inference.h"
+#include "core/debug/session/Snapshot.h"
+#include "core/runtime/program/Inference.h"
 
 #include <QString>
 

@@ -1,6 +1,6 @@
 #include "ui/editing/EditActions.h"
 
-#include "core/project/Excerpts.h"
+#include "core/project/editing/Excerpts.h"
 #include "ui/canvas/GraphView.h"
 #include "ui/editing/TextDialog.h"
 #include "ui/widgets/Widgets.h"

@@ -2,7 +2,7 @@
 
 #include "core/base/Files.h"
 #include "core/formats/arrays/Arrays.h"
-#include "core/project/Edits.h"
+#include "core/project/editing/Edits.h"
 
 namespace backstep::ui {
 

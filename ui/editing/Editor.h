@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/project/UndoHistory.h"
+#include "core/project/editing/UndoHistory.h"
 #include "ui/engine/Workspace.h"
 
 namespace backstep::ui {

@@ -1,8 +1,8 @@
 #include "ui/editing/TextDialog.h"
 
 #include "core/ir/Text.h"
-#include "core/project/Edits.h"
-#include "core/project/Excerpts.h"
+#include "core/project/editing/Edits.h"
+#include "core/project/editing/Excerpts.h"
 #include "ui/source/CodeView.h"
 #include "ui/widgets/Style.h"
 #include "ui/widgets/Widgets.h"

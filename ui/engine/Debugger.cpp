@@ -1,6 +1,6 @@
 #include "ui/engine/Debugger.h"
 
-#include "core/debug/PositionMapping.h"
+#include "core/debug/session/PositionMapping.h"
 #include "ui/engine/Workspace.h"
 
 #include <QScopeGuard>

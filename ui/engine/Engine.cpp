@@ -1,6 +1,6 @@
 #include "ui/engine/Engine.h"
 
-#include "core/debug/Session.h"
+#include "core/debug/session/Session.h"
 #include "ui/canvas/Handover.h"
 
 #include <algorithm>

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/debug/CarryOver.h"
 #include "core/debug/language/Interpreter.h"
+#include "core/debug/session/CarryOver.h"
 #include "core/project/FloatMode.h"
 #include "ui/engine/State.h"
 

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "core/base/InputFiles.h"
-#include "core/debug/GradientCheck.h"
+#include "core/debug/comparison/GradientCheck.h"
 #include "core/project/Project.h"
-#include "core/runtime/Inference.h"
+#include "core/runtime/program/Inference.h"
 #include "ui/canvas/DisplayNames.h"
 
 #include <QStringList>

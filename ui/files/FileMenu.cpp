@@ -3,7 +3,7 @@
 #include "core/formats/Model.h"
 #include "core/formats/arrays/Arrays.h"
 #include "core/project/FloatMode.h"
-#include "core/project/ProjectFile.h"
+#include "core/project/file/ProjectFile.h"
 #include "ui/files/ProjectFiles.h"
 #include "ui/files/RecentFiles.h"
 #include "ui/widgets/Icons.h"

@@ -4,7 +4,7 @@
 #include "core/base/Notices.h"
 #include "core/formats/Model.h"
 #include "core/project/FloatMode.h"
-#include "core/project/ProjectFile.h"
+#include "core/project/file/ProjectFile.h"
 #include "ui/widgets/Style.h"
 #include "ui/widgets/Widgets.h"
 

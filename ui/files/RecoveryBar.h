@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/project/Autosave.h"
+#include "core/project/file/Autosave.h"
 
 #include <QFrame>
 

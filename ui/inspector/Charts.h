@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/runtime/Position.h"
+#include "core/runtime/machine/Position.h"
 #include "core/tensor/Statistics.h"
 
 #include <QWidget>

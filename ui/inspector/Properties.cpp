@@ -5,7 +5,7 @@
 #include "core/ops/BeyondOnnx.h"
 #include "core/ops/Checks.h"
 #include "core/ops/Operator.h"
-#include "core/project/Edits.h"
+#include "core/project/editing/Edits.h"
 
 namespace backstep::ui {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/project/Edit.h"
+#include "core/project/editing/Edit.h"
 #include "ui/engine/Workspace.h"
 
 namespace backstep::ui {

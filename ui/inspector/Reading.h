@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/debug/Session.h"
+#include "core/debug/session/Session.h"
 #include "core/tensor/Statistics.h"
 
 #include <QString>

@@ -1,10 +1,10 @@
 #include "ui/panels/Findings.h"
 
-#include "core/debug/Report.h"
-#include "core/debug/SourceLines.h"
+#include "core/debug/report/Report.h"
+#include "core/debug/report/SourceLines.h"
 #include "core/formats/Model.h"
 #include "core/ir/Ports.h"
-#include "core/project/Remedies.h"
+#include "core/project/editing/Remedies.h"
 #include "ui/theme/Format.h"
 #include "ui/widgets/Style.h"
 #include "ui/widgets/Widgets.h"

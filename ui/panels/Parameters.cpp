@@ -1,6 +1,6 @@
 #include "ui/panels/Parameters.h"
 
-#include "core/project/Edits.h"
+#include "core/project/editing/Edits.h"
 #include "core/train/Parameters.h"
 #include "ui/theme/Format.h"
 #include "ui/theme/Theme.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/debug/Snapshot.h"
+#include "core/debug/session/Snapshot.h"
 #include "ui/canvas/DisplayNames.h"
 
 namespace backstep::ui {

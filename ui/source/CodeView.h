@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/runtime/Position.h"
+#include "core/runtime/machine/Position.h"
 #include "ui/source/Highlighter.h"
 
 #include <QPlainTextEdit>

@@ -1,6 +1,6 @@
 #include "ui/source/SourcePanel.h"
 
-#include "core/debug/SourceLines.h"
+#include "core/debug/report/SourceLines.h"
 #include "ui/source/CodeView.h"
 #include "ui/widgets/Widgets.h"
 

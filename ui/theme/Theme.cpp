@@ -1,6 +1,6 @@
 #include "ui/theme/Theme.h"
 
-#include "core/runtime/Position.h"
+#include "core/runtime/machine/Position.h"
 
 #include <QEvent>
 #include <QGuiApplication>

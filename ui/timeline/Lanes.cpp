@@ -1,6 +1,6 @@
 #include "ui/timeline/Lanes.h"
 
-#include "core/debug/PositionMapping.h"
+#include "core/debug/session/PositionMapping.h"
 
 #include <cmath>
 

@@ -1,6 +1,6 @@
 #include "ui/timeline/Timeline.h"
 
-#include "core/debug/PositionMapping.h"
+#include "core/debug/session/PositionMapping.h"
 #include "ui/theme/Format.h"
 #include "ui/theme/Theme.h"
 #include "ui/widgets/Wording.h"

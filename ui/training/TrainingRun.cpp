@@ -1,7 +1,7 @@
 #include "ui/training/TrainingRun.h"
 
-#include "core/project/Draft.h"
 #include "core/project/FloatMode.h"
+#include "core/project/editing/Draft.h"
 #include "core/train/DataRefusal.h"
 #include "core/train/LiveTraining.h"
 #include "core/train/Parameters.h"
@@ -92,10 +92,11 @@ void TrainingRun::start(const TrainingOptions& options, const Data& data, std::i
     m_rate = options.rate;
     m_isAtBadStep = false;
     m_isRunning = true;
-    m_thread.submit(Engine::Kind::Analysis, {},
-                    [this, setup, endStep, progress = m_shown, devices = m_editor.workspace().worker().deviceFactory()] {
-                        train(setup, endStep, progress, devices);
-                    });
+    m_thread.submit(
+        Engine::Kind::Analysis, {},
+        [this, setup, endStep, progress = m_shown, devices = m_editor.workspace().worker().deviceFactory()] {
+            train(setup, endStep, progress, devices);
+        });
     emit changed();
 }
 

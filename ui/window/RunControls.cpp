@@ -1,7 +1,7 @@
 #include "ui/window/RunControls.h"
 
-#include "core/project/Edits.h"
 #include "core/project/FloatMode.h"
+#include "core/project/editing/Edits.h"
 #include "ui/widgets/Icons.h"
 #include "ui/widgets/Style.h"
 #include "ui/widgets/Widgets.h"

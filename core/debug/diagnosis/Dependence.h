@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/runtime/Program.h"
+#include "core/runtime/program/Program.h"
 
 namespace backstep {
 

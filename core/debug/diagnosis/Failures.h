@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/debug/Debuggee.h"
-#include "core/debug/Diagnosis.h"
+#include "core/debug/diagnosis/Diagnosis.h"
+#include "core/debug/session/Debuggee.h"
 
 namespace backstep {
 

@@ -1,6 +1,6 @@
 #include "core/debug/diagnosis/Origins.h"
 
-#include "core/runtime/ListOperators.h"
+#include "core/runtime/program/ListOperators.h"
 
 #include <cmath>
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/debug/Debuggee.h"
-#include "core/runtime/Counters.h"
+#include "core/debug/session/Debuggee.h"
+#include "core/runtime/program/Counters.h"
 
 namespace backstep {
 

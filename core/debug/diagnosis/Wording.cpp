@@ -128,7 +128,7 @@ std::string cause(const Replay& replay, const Autopsy::Event& event)
             ? fmt::format("the {} is {}, which overflows {}, whose largest number is {}",
                           event.instruction >= replay.traced.end ? "gradient" : "result",
                           number(event.operands.front()), dtypeName(instruction.dtype),
-                          number(largestOf(instruction.dtype)))
+                          number(traitsOf(instruction.dtype).largest))
             : fmt::format("{} gives {}", formula(instruction.primitive, event), number(event.result));
     if (!isElementForElement(replay, instruction.sizes))
         return fmt::format("Inside {}{}, {}.", replay.node.node->op(), where, made);

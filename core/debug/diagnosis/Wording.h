@@ -1,8 +1,8 @@
 #pragma once
 
 #include "core/debug/diagnosis/Autopsy.h"
-#include "core/runtime/NodeTrace.h"
-#include "core/runtime/Position.h"
+#include "core/runtime/machine/Position.h"
+#include "core/runtime/program/NodeTrace.h"
 
 /// The sentences of findings.
 namespace backstep::wording {

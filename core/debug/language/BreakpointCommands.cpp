@@ -1,7 +1,7 @@
 #include "core/base/Ascii.h"
-#include "core/debug/SourceLines.h"
 #include "core/debug/language/Commands.h"
 #include "core/debug/language/Expression.h"
+#include "core/debug/report/SourceLines.h"
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "core/debug/Report.h"
 #include "core/debug/language/Interpreter.h"
 #include "core/debug/language/Reference.h"
+#include "core/debug/report/Report.h"
 
 namespace backstep::language {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/debug/Report.h"
+#include "core/debug/report/Report.h"
 #include "core/tensor/TensorList.h"
 
 /// Data as the debugger's commands show it.

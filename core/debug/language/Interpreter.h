@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/debug/Diagnosis.h"
-#include "core/debug/StyledText.h"
+#include "core/debug/diagnosis/Diagnosis.h"
+#include "core/debug/report/StyledText.h"
 
 #include <filesystem>
 

@@ -1,5 +1,5 @@
-#include "core/debug/SourceLines.h"
 #include "core/debug/language/Commands.h"
+#include "core/debug/report/SourceLines.h"
 
 #include <nlohmann/json.hpp>
 

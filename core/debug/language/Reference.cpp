@@ -1,8 +1,8 @@
 #include "core/debug/language/Reference.h"
 
 #include "core/base/Ascii.h"
-#include "core/debug/SessionInternals.h"
 #include "core/debug/language/Interpreter.h"
+#include "core/debug/session/SessionInternals.h"
 
 #include <fmt/format.h>
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/debug/Session.h"
 #include "core/debug/language/Scanner.h"
+#include "core/debug/session/Session.h"
 
 namespace backstep {
 

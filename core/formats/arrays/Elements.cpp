@@ -10,7 +10,7 @@ namespace backstep {
 
 Tensor decodeElements(DType dtype, const Dims& sizes, const Bytes& bytes, bool isBigEndian)
 {
-    const auto width = static_cast<std::int64_t>(packedSize(dtype));
+    const auto width = static_cast<std::int64_t>(traitsOf(dtype).packedSize);
     const std::int64_t needed = elementCount(sizes) * width;
     if (std::cmp_not_equal(needed, bytes.size()))
         fail("shape {} needs {} bytes of data, but there are {}", formatDims(sizes), needed, bytes.size());

@@ -77,7 +77,7 @@ GivenValue fitGenerated(Generator generator, Tensor values, const Type& type)
     // Rounding must not give 1.
     if (generator == Generator::Uniform && isHalf(dtype)) {
         for (double& element : values.writable<double>())
-            element = std::min(element, 1 - epsilonOf(dtype) / 2);
+            element = std::min(element, 1 - traitsOf(dtype).epsilon / 2);
     }
     return {convertKeepingValues(fitShape(values, type), dtype).tensor};
 }

@@ -26,7 +26,7 @@ std::string_view headerField(std::string_view header, std::string_view key)
 /// "f2"
 std::string npyCodeOf(DType dtype)
 {
-    return fmt::format("{}{}", dtypeName(dtype).front(), packedSize(dtype));
+    return fmt::format("{}{}", dtypeName(dtype).front(), traitsOf(dtype).packedSize);
 }
 
 /// The dtype, and whether it is big-endian.
@@ -101,7 +101,7 @@ std::string encodeNpy(const Tensor& tensor)
         return encodeNpy(tensor.relabeled(DType::Float32));
     constexpr std::size_t alignment = 64;
     std::string header = fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
-                                     packedSize(tensor.dtype()) == 1 ? '|' : '<', npyCodeOf(tensor.dtype()),
+                                     traitsOf(tensor.dtype()).packedSize == 1 ? '|' : '<', npyCodeOf(tensor.dtype()),
                                      fmt::join(tensor.sizes(), ", "), tensor.rank() == 1 ? "," : "");
     std::string bytes(npyMagic);
     bytes += {'\1', '\0'};

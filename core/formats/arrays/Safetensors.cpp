@@ -18,7 +18,7 @@ constexpr std::string_view metadataKey = "__metadata__";
 /// "BF16"
 std::string safetensorsNameOf(DType dtype)
 {
-    std::string name(shortName(dtype));
+    std::string name(traitsOf(dtype).shortName);
     std::ranges::transform(name, name.begin(), upperLetter);
     return name;
 }
@@ -80,10 +80,11 @@ std::string encodeSafetensors(const NamedTensors& arrays)
     }
     // Widest elements first, so that every array is aligned for readers that map the file.
     NamedTensors byWidth = arrays;
-    std::ranges::stable_sort(byWidth, std::greater(), [](const auto& each) { return packedSize(each.tensor.dtype()); });
+    std::ranges::stable_sort(byWidth, std::greater(),
+                             [](const auto& each) { return traitsOf(each.tensor.dtype()).packedSize; });
     std::size_t end = 0;
     for (const auto& [name, tensor] : byWidth) {
-        const std::size_t start = std::exchange(end, end + tensor.count() * packedSize(tensor.dtype()));
+        const std::size_t start = std::exchange(end, end + tensor.count() * traitsOf(tensor.dtype()).packedSize);
         header[name]["data_offsets"] = {start, end};
     }
 

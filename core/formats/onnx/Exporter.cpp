@@ -8,7 +8,7 @@
 #include "core/formats/onnx/export/Soundness.h"
 #include "core/formats/onnx/export/Writer.h"
 #include "core/runtime/Executable.h"
-#include "core/runtime/Inference.h"
+#include "core/runtime/program/Inference.h"
 
 namespace backstep::onnx {
 namespace {

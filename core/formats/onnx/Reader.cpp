@@ -1,7 +1,7 @@
 #include "core/formats/onnx/Reader.h"
 
 #include "core/base/Error.h"
-#include "core/formats/onnx/Origins.h"
+#include "core/formats/onnx/Provenances.h"
 #include "core/formats/onnx/Roles.h"
 #include "core/formats/onnx/Skeleton.h"
 #include "core/formats/onnx/Tensors.h"

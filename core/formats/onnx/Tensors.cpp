@@ -81,7 +81,7 @@ Tensor readField(const Field& field, DType dtype, const Dims& sizes)
     std::string packed;
     for (auto element : field) {
         element = dtype == DType::Bool && element != 0 ? 1 : element;
-        packed.append(reinterpret_cast<const char*>(&element), packedSize(dtype));
+        packed.append(reinterpret_cast<const char*>(&element), traitsOf(dtype).packedSize);
     }
     return unpackElements(dtype, sizes, packed);
 }
@@ -89,7 +89,7 @@ Tensor readField(const Field& field, DType dtype, const Dims& sizes)
 Tensor readElements(const ::onnx::TensorProto& proto, DType dtype, TensorSources& sources)
 {
     const Dims sizes(proto.dims().begin(), proto.dims().end());
-    const std::uintmax_t needed = elementCount(sizes) * packedSize(dtype);
+    const std::uintmax_t needed = elementCount(sizes) * traitsOf(dtype).packedSize;
     if (const std::optional<Bytes> packed = packedElements(proto, needed, sources)) {
         requireCount(packed->size(), needed, "bytes");
         return unpackOnDemand(dtype, sizes, *packed);

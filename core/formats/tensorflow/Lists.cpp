@@ -2,7 +2,7 @@
 
 #include "core/formats/tensorflow/Folder.h"
 #include "core/ops/Operator.h"
-#include "core/runtime/Counters.h"
+#include "core/runtime/program/Counters.h"
 
 namespace backstep::tensorflow {
 namespace {

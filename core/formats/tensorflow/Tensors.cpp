@@ -26,7 +26,7 @@ enum TensorField : std::uint8_t {
 
 Tensor decodeContent(std::string_view content, DType dtype, const Dims& sizes)
 {
-    const std::size_t width = packedSize(dtype);
+    const std::size_t width = traitsOf(dtype).packedSize;
     if (content.size() % width != 0 || std::cmp_not_equal(content.size() / width, elementCount(sizes)))
         fail("it holds {} bytes, which is not what {} needs", content.size(), formatType(dtype, sizes));
     return unpackElements(dtype, sizes, content);

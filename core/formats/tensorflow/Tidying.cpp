@@ -3,7 +3,7 @@
 #include "core/formats/importing/Builder.h"
 #include "core/formats/importing/Liveness.h"
 #include "core/ops/Checks.h"
-#include "core/runtime/Counters.h"
+#include "core/runtime/program/Counters.h"
 
 #include <set>
 

@@ -105,7 +105,7 @@ std::string spellType(const Type& type)
 {
     if (type.kind == Type::Kind::Unknown)
         return "?";
-    std::string text(type.dtype ? shortName(*type.dtype) : "?");
+    std::string text(type.dtype ? traitsOf(*type.dtype).shortName : "?");
     if (type.shape) {
         std::vector<std::string> dims;
         std::ranges::transform(*type.shape, std::back_inserter(dims), spellDim);

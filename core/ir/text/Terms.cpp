@@ -60,7 +60,8 @@ T elementOf(const TextLexer& lexer, const TextToken& token)
 {
     const std::optional<T> value = elementFromText<T>(token.spelling);
     if (!value)
-        lexer.failAt(token, fmt::format("'{}' is no value of type {}", token.spelling, shortName(dtypeOf<T>())));
+        lexer.failAt(token,
+                     fmt::format("'{}' is no value of type {}", token.spelling, traitsOf(dtypeOf<T>()).shortName));
     return *value;
 }
 
@@ -75,11 +76,11 @@ T narrowElementOf(const TextLexer& lexer, const TextToken& token, DType dtype)
     } else if (value = elementFromText<T>(token.spelling); value) {
         const auto number = static_cast<double>(*value);
         const bool fits = isHalf(dtype) ? std::isinf(Tensor::full(dtype, {}, number).item()) == std::isinf(number)
-                                        : number >= lowestOf(dtype) && number <= largestOf(dtype);
+                                        : number >= traitsOf(dtype).lowest && number <= traitsOf(dtype).largest;
         value = fits ? value : std::nullopt;
     }
     if (!value)
-        lexer.failAt(token, fmt::format("'{}' is no value of type {}", token.spelling, shortName(dtype)));
+        lexer.failAt(token, fmt::format("'{}' is no value of type {}", token.spelling, traitsOf(dtype).shortName));
     return *value;
 }
 

@@ -17,7 +17,7 @@ Expr integerOperand(Expr x)
 
 int bitWidth(DType dtype)
 {
-    return 8 * static_cast<int>(packedSize(dtype));
+    return 8 * static_cast<int>(traitsOf(dtype).packedSize);
 }
 
 Expr bitShift(const Call& call)

@@ -62,7 +62,7 @@ Expr logarithm(const Call& call)
     const double smallest =
         x.dtype() == DType::Float64 ? std::numeric_limits<double>::min() : std::numeric_limits<float>::min();
     const Expr whole = clamp(round(log(x) / unit), std::ceil(std::log(smallest) / unit),
-                             std::floor(std::log(largestOf(heldAs(x.dtype())) / 1.5) / unit));
+                             std::floor(std::log(traitsOf(heldAs(x.dtype())).largest / 1.5) / unit));
     return withGradientOf(x, whole + log(x / pow(scalarLike(x, base), whole)) / unit,
                           [=](Expr gradient, Expr) { return gradient / (x * unit); });
 }

@@ -46,7 +46,7 @@ Expr toColumnMajor(Expr positions, DimsRef sizes)
 /// TensorFlow starts each window at the lowest finite number, which neither NaN nor -Inf replaces.
 Expr withoutNanOrMinusInf(Expr x)
 {
-    const double lowest = -largestOf(x.dtype());
+    const double lowest = -traitsOf(x.dtype()).largest;
     return withGradientOf(x, select(x > lowest, x, lowest), [](Expr gradient, Expr) { return gradient; });
 }
 

@@ -27,9 +27,10 @@ Expr spreadOver(const Call& call, Expr x, Expr parameter, std::string_view what)
 Expr quantized(Expr levels, Expr zeroPoint)
 {
     const DType dtype = zeroPoint.dtype();
-    if (!isInteger(dtype) || packedSize(dtype) > 2)
+    if (!isInteger(dtype) || traitsOf(dtype).packedSize > 2)
         fail("quantizing to {} is not supported; the choices are int8, uint8, int16 and uint16", dtypeName(dtype));
-    return cast(clamp(round(levels) + cast(zeroPoint, levels.dtype()), lowestOf(dtype), largestOf(dtype)), dtype);
+    return cast(clamp(round(levels) + cast(zeroPoint, levels.dtype()), traitsOf(dtype).lowest, traitsOf(dtype).largest),
+                dtype);
 }
 
 Expr quantizeLinear(const Call& call)

@@ -209,7 +209,8 @@ Expr resize(const Call& call)
         y = resizeAxis(call, y, resized, isOutside);
     if (isOutside.defined())
         y = select(isOutside, call.real("extrapolation_value"), y);
-    return blendsIntegers ? cast(round(clamp(y, lowestOf(x.dtype()), largestOf(x.dtype()))), x.dtype()) : y;
+    return blendsIntegers ? cast(round(clamp(y, traitsOf(x.dtype()).lowest, traitsOf(x.dtype()).largest)), x.dtype())
+                          : y;
 }
 
 } // namespace

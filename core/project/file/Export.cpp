@@ -2,7 +2,7 @@
 #include "core/formats/onnx/Exporter.h"
 #include "core/ir/Text.h"
 #include "core/project/FloatMode.h"
-#include "core/project/ProjectFile.h"
+#include "core/project/file/ProjectFile.h"
 
 namespace backstep {
 namespace {

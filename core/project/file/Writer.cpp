@@ -1,11 +1,11 @@
-#include "core/debug/Report.h"
+#include "core/debug/report/Report.h"
 #include "core/formats/arrays/Codecs.h"
 #include "core/formats/zip/Zip.h"
 #include "core/ir/Ports.h"
 #include "core/ir/Text.h"
-#include "core/project/ProjectFile.h"
 #include "core/project/Training.h"
 #include "core/project/file/Members.h"
+#include "core/project/file/ProjectFile.h"
 
 #include <nlohmann/json.hpp>
 

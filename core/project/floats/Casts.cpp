@@ -1,6 +1,6 @@
 #include "core/project/floats/Casts.h"
 
-#include "core/debug/SourceLines.h"
+#include "core/debug/report/SourceLines.h"
 
 #include <cctype>
 #include <set>

@@ -4,7 +4,7 @@
 #include "core/ir/Retype.h"
 #include "core/ops/MixedPrecision.h"
 #include "core/project/floats/Casts.h"
-#include "core/runtime/Inference.h"
+#include "core/runtime/program/Inference.h"
 
 #include <cmath>
 
@@ -59,7 +59,7 @@ std::optional<DType> dtypeSetBy(const Node& node)
 
 bool overflowsIn(DType half, const Tensor& tensor)
 {
-    if (!isFloat(tensor.dtype()) || largestOf(half) >= largestOf(tensor.dtype()))
+    if (!isFloat(tensor.dtype()) || traitsOf(half).largest >= traitsOf(tensor.dtype()).largest)
         return false;
     const auto isAlike = [](double before, double after) { return std::isinf(before) == std::isinf(after); };
     return !std::ranges::equal(tensor.toDoubles(), retypedFloats(tensor, half).toDoubles(), isAlike);
@@ -237,7 +237,7 @@ FloatFlow::Kinds FloatFlow::ofSource(const Node& node) const
     const auto value = node.attributes().find("value");
     const auto* tensor = value == node.attributes().end() ? nullptr : std::get_if<Tensor>(&value->second);
     if (tensor && node.op() == op::Constant && tensor->rank() == 0) {
-        const bool isMask = std::abs(tensor->item()) == largestOf(tensor->dtype());
+        const bool isMask = std::abs(tensor->item()) == traitsOf(tensor->dtype()).largest;
         return isMask || tensor->dtype() == m_half ? ofModel : loose;
     }
     // Lists of Python numbers are in float64.

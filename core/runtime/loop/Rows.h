@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/runtime/Engine.h"
+#include "core/runtime/machine/Engine.h"
 
 /// Moves tensors between the trips of a stretch, where they are rows of one tensor, and where the model has them.
 namespace backstep {

@@ -22,7 +22,7 @@ constexpr std::size_t stretchesPerBudget = 8;
 StretchPlan::StretchPlan(const Machine& machine, const std::vector<Datum>& carried)
     : m_engine(machine.engine()),
       m_trip(TripTrace::of(machine, carried)),
-      m_itinerary(*m_trip, m_engine.device().host()),
+      m_predictor(*m_trip, m_engine.device().host()),
       m_mostBytes(static_cast<std::int64_t>(std::min(mostStretchBytes, m_engine.memoryBudget() / stretchesPerBudget)))
 {
     const Program& program = m_engine.program();
@@ -75,7 +75,7 @@ const LoopPlan* StretchPlan::latestPlan(Pass pass) const
     return m_gradient && m_gradient->latest() ? m_gradient->latest()->plan.get() : nullptr;
 }
 
-Itinerary::Outlook StretchPlan::lookAhead(const Machine& machine, const std::vector<Datum>& carried)
+TripPredictor::Prediction StretchPlan::lookAhead(const Machine& machine, const std::vector<Datum>& carried)
 {
     const std::int64_t trip = machine.position().levels.back().trip;
     std::int64_t limit = std::min(longestStretch(*m_plan), m_engine.options().maxTrips - trip);
@@ -83,17 +83,18 @@ Itinerary::Outlook StretchPlan::lookAhead(const Machine& machine, const std::vec
     constexpr std::uint64_t firstGuess = 8;
     if (m_roles.condition >= 0)
         limit = std::min<std::int64_t>(limit, std::max(firstGuess, std::bit_floor(static_cast<std::uint64_t>(trip))));
-    Itinerary::Outlook outlook = m_itinerary.lookAhead(machine, carried, limit);
+    TripPredictor::Prediction prediction = m_predictor.lookAhead(machine, carried, limit);
 
     // Each length has plans of its own, and an inner loop may have another length every time.
     constexpr int significantBits = 4;
-    const int spareBits = static_cast<int>(std::bit_width(static_cast<std::uint64_t>(outlook.trips))) - significantBits;
+    const int spareBits =
+        static_cast<int>(std::bit_width(static_cast<std::uint64_t>(prediction.trips))) - significantBits;
     if (machine.block().loopDepth > 1 && spareBits > 0)
-        outlook.trips = outlook.trips >> spareBits << spareBits;
-    return outlook;
+        prediction.trips = prediction.trips >> spareBits << spareBits;
+    return prediction;
 }
 
-LoopPlan::Arguments StretchPlan::argumentsFor(const Machine& machine, const Itinerary::Outlook& outlook,
+LoopPlan::Arguments StretchPlan::argumentsFor(const Machine& machine, const TripPredictor::Prediction& prediction,
                                               const std::vector<Datum>& carried)
 {
     LoopPlan::Arguments arguments;
@@ -102,38 +103,38 @@ LoopPlan::Arguments StretchPlan::argumentsFor(const Machine& machine, const Itin
         if (role == TripTrace::Role::Looping)
             arguments.carried.push_back(std::get<Tensor>(carried[position]));
         else if (role == TripTrace::Role::Counter)
-            arguments.perTrip.push_back(m_engine.place(outlook.rows[position].sliced(0, 0, outlook.trips)));
+            arguments.perTrip.push_back(m_engine.place(prediction.rows[position].sliced(0, 0, prediction.trips)));
         else if (role == TripTrace::Role::Fixed)
             arguments.fixed.push_back(std::get<Tensor>(carried[position]));
     }
     for (int index = 0; index < countOf(m_trip->lookups); ++index) {
         const auto& list = std::get<TensorList>(machine.value(m_trip->lookups[index].list));
         TensorList elements;
-        for (const std::int64_t position : outlook.positions[index].sliced(0, 0, outlook.trips).toInts())
+        for (const std::int64_t position : prediction.positions[index].sliced(0, 0, prediction.trips).toInts())
             elements.append(list[position]);
         arguments.perTrip.push_back(stackRows(m_engine, elements));
     }
     for (const TripTrace::Key& key : m_trip->keys) {
         Dims trips = machine.trips();
         Dims keys;
-        for (; std::ssize(keys) < outlook.trips; ++trips.back())
+        for (; std::ssize(keys) < prediction.trips; ++trips.back())
             keys.push_back(machine.randomKey(*key.node, trips));
-        arguments.perTrip.push_back(m_engine.place(Tensor::fromInts(DType::Int64, {outlook.trips}, keys)));
+        arguments.perTrip.push_back(m_engine.place(Tensor::fromInts(DType::Int64, {prediction.trips}, keys)));
     }
     for (const TripTrace::Capture& capture : m_trip->captures)
         arguments.fixed.push_back(std::get<Tensor>(machine.value(capture.slot)));
     return arguments;
 }
 
-std::optional<Activation> StretchPlan::forward(const Machine& machine, const Itinerary::Outlook& outlook,
+std::optional<Activation> StretchPlan::forward(const Machine& machine, const TripPredictor::Prediction& prediction,
                                                std::vector<Datum>& carried)
 {
-    LoopPlan::Arguments arguments = argumentsFor(machine, outlook, carried);
+    LoopPlan::Arguments arguments = argumentsFor(machine, prediction, carried);
     const std::vector<Tensor> fixed = arguments.fixed;
     LoopPlan::Results results;
     m_engine.device().checkFaults();
     try {
-        results = m_plan->run(std::move(arguments), outlook.trips);
+        results = m_plan->run(std::move(arguments), prediction.trips);
         m_engine.device().checkFaults();
     } catch (const OutOfMemory&) {
         throw;
@@ -147,18 +148,19 @@ std::optional<Activation> StretchPlan::forward(const Machine& machine, const Iti
         for (const int id : m_gradient->kept())
             activation.values.emplace_back(fixed[std::ranges::find(m_roles.fixed, id) - m_roles.fixed.begin()]);
         for (const auto& [position, writer] : m_writers)
-            activation.values.emplace_back(outlook.rows[position].sliced(0, 0, results.trips));
+            activation.values.emplace_back(prediction.rows[position].sliced(0, 0, results.trips));
         for (int index = 0; index < countOf(m_trip->lookups); ++index) {
-            activation.values.emplace_back(outlook.positions[index]);
+            activation.values.emplace_back(prediction.positions[index]);
             const auto& list = std::get<TensorList>(machine.value(m_trip->lookups[index].list));
             activation.values.emplace_back(TensorList::undefined(list.size()));
         }
     }
-    advance(carried, outlook, results);
+    advance(carried, prediction, results);
     return activation;
 }
 
-void StretchPlan::advance(std::vector<Datum>& carried, const Itinerary::Outlook& outlook, LoopPlan::Results& results)
+void StretchPlan::advance(std::vector<Datum>& carried, const TripPredictor::Prediction& prediction,
+                          LoopPlan::Results& results)
 {
     // In a buffer of its own, which is what makes it a host value.
     const auto hostRow = [](const Tensor& rows, std::int64_t row) {
@@ -169,7 +171,7 @@ void StretchPlan::advance(std::vector<Datum>& carried, const Itinerary::Outlook&
     auto emitted = results.stacked.begin();
     for (int position = 0; position < countOf(carried); ++position) {
         const TripTrace::Carried& value = m_trip->carried[position];
-        const Tensor& rows = outlook.rows[position];
+        const Tensor& rows = prediction.rows[position];
         Datum& datum = carried[position];
         switch (value.role) {
         case TripTrace::Role::Looping: datum = std::move(*looping++); break;

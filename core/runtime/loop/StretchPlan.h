@@ -1,8 +1,8 @@
 #pragma once
 
-#include "core/runtime/loop/Itinerary.h"
 #include "core/runtime/loop/Rows.h"
 #include "core/runtime/loop/TripGradient.h"
+#include "core/runtime/loop/TripPredictor.h"
 
 namespace backstep {
 
@@ -13,9 +13,9 @@ public:
     StretchPlan(const Machine& machine, const std::vector<Datum>& carried);
 
     /// How far it may go from here, within the limits on trips and memory.
-    Itinerary::Outlook lookAhead(const Machine& machine, const std::vector<Datum>& carried);
+    TripPredictor::Prediction lookAhead(const Machine& machine, const std::vector<Datum>& carried);
     /// Nothing if a trip fails, which is for the machine to find. Else `carried` has been replaced.
-    std::optional<Activation> forward(const Machine& machine, const Itinerary::Outlook& outlook,
+    std::optional<Activation> forward(const Machine& machine, const TripPredictor::Prediction& prediction,
                                       std::vector<Datum>& carried);
     /// Replaces the gradients of the carried values, and adds to those of the captured tensors in `bySlot`.
     /// Gives the gradients of captured lists.
@@ -32,13 +32,13 @@ private:
     class Retreat;
 
     std::int64_t longestStretch(const LoopPlan& plan) const;
-    LoopPlan::Arguments argumentsFor(const Machine& machine, const Itinerary::Outlook& outlook,
+    LoopPlan::Arguments argumentsFor(const Machine& machine, const TripPredictor::Prediction& prediction,
                                      const std::vector<Datum>& carried);
-    void advance(std::vector<Datum>& carried, const Itinerary::Outlook& outlook, LoopPlan::Results& results);
+    void advance(std::vector<Datum>& carried, const TripPredictor::Prediction& prediction, LoopPlan::Results& results);
 
     Engine& m_engine;
     std::unique_ptr<TripTrace> m_trip;
-    Itinerary m_itinerary;
+    TripPredictor m_predictor;
     std::unique_ptr<TripGradient> m_gradient;
     /// Its stacked results are the emitted values, and then the saved ones.
     Recurrence m_roles;

@@ -30,8 +30,8 @@ void appendShape(const Datum& datum, Dims& shapes)
     shapes.insert(shapes.end(), tensor->sizes().begin(), tensor->sizes().end());
 }
 
-std::optional<Itinerary::Outlook> tryLookingAhead(StretchPlan& plan, const Machine& machine,
-                                                  const std::vector<Datum>& carried)
+std::optional<TripPredictor::Prediction> tryLookingAhead(StretchPlan& plan, const Machine& machine,
+                                                         const std::vector<Datum>& carried)
 {
     try {
         return plan.lookAhead(machine, carried);
@@ -68,14 +68,14 @@ std::optional<Activation> Stretches::run(const Machine& machine, std::vector<Dat
         if (m_variants[index].shapes != shapes)
             continue;
         StretchPlan* plan = m_variants[index].plan.get();
-        const std::optional<Itinerary::Outlook> outlook =
+        const std::optional<TripPredictor::Prediction> prediction =
             plan ? tryLookingAhead(*plan, machine, carried) : std::nullopt;
-        if (outlook && outlook->trips == 0)
+        if (prediction && prediction->trips == 0)
             continue;
-        if (!outlook || outlook->trips < fewestStretchTrips)
+        if (!prediction || prediction->trips < fewestStretchTrips)
             return std::nullopt;
         m_latest = plan;
-        return plan->forward(machine, *outlook, carried);
+        return plan->forward(machine, *prediction, carried);
     }
     return std::nullopt;
 }

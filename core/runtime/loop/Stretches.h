@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/runtime/Machine.h"
+#include "core/runtime/machine/Machine.h"
 
 namespace backstep {
 

@@ -1,7 +1,7 @@
 #include "core/runtime/loop/TripTrace.h"
 
 #include "core/primitives/Checks.h"
-#include "core/runtime/NodeTrace.h"
+#include "core/runtime/program/NodeTrace.h"
 
 namespace backstep {
 

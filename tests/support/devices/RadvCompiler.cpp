@@ -1,7 +1,7 @@
 #include "tests/support/devices/RadvCompiler.h"
 
 #include "core/base/Error.h"
-#include "gpu/Pipelines.h"
+#include "gpu/vulkan/Pipelines.h"
 
 #include <QCoreApplication>
 #include <QScopeGuard>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/runtime/Inference.h"
+#include "core/runtime/program/Inference.h"
 #include "ui/canvas/diagram/Expressions.h"
 #include "ui/canvas/diagram/Grouping.h"
 

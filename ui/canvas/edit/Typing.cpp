@@ -2,7 +2,7 @@
 
 #include "core/ir/Text.h"
 #include "core/ops/Operator.h"
-#include "core/project/Wiring.h"
+#include "core/project/editing/Wiring.h"
 #include "ui/canvas/edit/Signature.h"
 
 #include <QRegularExpression>
@@ -239,7 +239,7 @@ private:
         const DType usual = usualFloatType(m_graph);
         if (!isParameter) {
             if (term.startsWith(u'['))
-                term.prepend(literalText(shortName(usual)));
+                term.prepend(literalText(traitsOf(usual).shortName));
             if (!term.isEmpty() && !term.contains(u'[') && !term.contains(u'<'))
                 term += "[]";
             return edits::addInput(name, term.isEmpty() ? Type::tensor(usual, {}) : parseType(term.toStdString()));

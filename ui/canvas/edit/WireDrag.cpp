@@ -1,5 +1,5 @@
 #include "core/ir/Ports.h"
-#include "core/project/Wiring.h"
+#include "core/project/editing/Wiring.h"
 #include "ui/canvas/diagram/Metrics.h"
 #include "ui/canvas/edit/Gesture.h"
 #include "ui/canvas/edit/Signature.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/project/Edits.h"
+#include "core/project/editing/Edits.h"
 #include "ui/canvas/diagram/Composition.h"
 #include "ui/canvas/scene/Picking.h"
 #include "ui/canvas/view/Camera.h"

@@ -36,7 +36,8 @@ DType dtypeOfGlobal(std::string_view global)
 
 Tensor decodeStorage(DType dtype, const Bytes& bytes, bool isBigEndian)
 {
-    return decodeElements(dtype, {static_cast<std::int64_t>(bytes.size() / packedSize(dtype))}, bytes, isBigEndian);
+    return decodeElements(dtype, {static_cast<std::int64_t>(bytes.size() / traitsOf(dtype).packedSize)}, bytes,
+                          isBigEndian);
 }
 
 Tensor viewOfStorage(const Tensor& storage, std::int64_t offset, Dims sizes, Dims strides)

@@ -6,7 +6,7 @@
 #include "core/formats/onnx/export/Operators.h"
 #include "core/formats/onnx/export/Signatures.h"
 #include "core/ops/Checks.h"
-#include "core/runtime/Counters.h"
+#include "core/runtime/program/Counters.h"
 
 namespace backstep::onnx {
 namespace {

@@ -14,7 +14,7 @@ const Form& leaderOf(const Form& left, const Form& right)
     if (!left.dtype || !right.dtype)
         return left.dtype ? left : right;
     const auto precedence = [](const Form& form) {
-        return std::tuple(isFloat(*form.dtype), form.rank != 0, packedSize(*form.dtype), *form.dtype);
+        return std::tuple(isFloat(*form.dtype), form.rank != 0, traitsOf(*form.dtype).packedSize, *form.dtype);
     };
     return precedence(right) > precedence(left) ? right : left;
 }

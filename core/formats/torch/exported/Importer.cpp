@@ -170,10 +170,10 @@ std::unique_ptr<Graph> importArchive(const torch::Archive& archive)
     const ExportedProgram program = readProgram(archive);
     auto graph = std::make_unique<Graph>();
     const aten::Builder builder(graph->root());
-    Origins origins;
+    Provenances provenances;
     Interface interface(*graph, program);
     const Variables inputs = interface.makeInputs();
-    Translator translator(program.graph, builder, origins);
+    Translator translator(program.graph, builder, provenances);
     for (const auto& output : translator.run(inputs, program.outputs)) {
         if (const Symbol& result = output->read(builder); result.isTensor() || result.isNumber())
             graph->root()->registerOutput(builder.atRunTime(result).value);
@@ -181,7 +181,7 @@ std::unique_ptr<Graph> importArchive(const torch::Archive& archive)
     addSizeChecks(*graph, program);
     interface.appendUpdates(inputs, translator);
     script::removeDeadNodes(*graph);
-    origins.addSourcesTo(*graph);
+    provenances.addSourcesTo(*graph);
     return graph;
 }
 

@@ -79,8 +79,9 @@ aten::Symbols resultsFor(const aten::Builder& builder, const Symbol& result, Arr
 
 } // namespace
 
-Translator::Translator(const FxGraph& graph, const aten::Builder& outer, Origins& origins, bool recordsGradients)
-    : m_graph(graph), m_outer(outer), m_builder(outer), m_origins(origins), m_recordsGradients(recordsGradients)
+Translator::Translator(const FxGraph& graph, const aten::Builder& outer, Provenances& provenances,
+                       bool recordsGradients)
+    : m_graph(graph), m_outer(outer), m_builder(outer), m_provenances(provenances), m_recordsGradients(recordsGradients)
 {
 }
 
@@ -92,7 +93,7 @@ Variables Translator::run(const Variables& inputs, const std::vector<FxArgument>
     for (std::size_t index = 0; index < names.size(); ++index)
         m_variables[names[index]->name] = inputs[index];
     for (const FxNode& node : m_graph.nodes) {
-        m_builder = aten::Builder(m_outer.block(), m_origins.of(node, m_outer.provenance()));
+        m_builder = aten::Builder(m_outer.block(), m_provenances.of(node, m_outer.provenance()));
         try {
             translate(node);
         } catch (const Error& error) {
@@ -315,14 +316,14 @@ Variables Translator::inlineGraph(const FxArgument& graph, const Variables& inpu
 {
     if (!graph.graph)
         fail("an argument that must be a graph is none");
-    Translator inner(*graph.graph, m_builder, m_origins, recordsGradients);
+    Translator inner(*graph.graph, m_builder, m_provenances, recordsGradients);
     inner.m_mayAutocast = m_mayAutocast;
     return inner.run(inputs, graph.graph->outputs);
 }
 
 Variables Translator::inlineAutocast(const FxArgument& graph, const Variables& inputs) const
 {
-    Translator region(m_graph, m_builder, m_origins, m_recordsGradients);
+    Translator region(m_graph, m_builder, m_provenances, m_recordsGradients);
     region.m_mayAutocast = true;
     Graph& target = *m_builder.block()->graph();
     const NodeId first = target.nodeIdLimit();
@@ -341,7 +342,7 @@ aten::Symbols Translator::evaluateGraph(const FxArgument& graph, const aten::Bui
     for (const Symbol& input : inputs)
         variables.push_back(std::make_shared<Variable>(input));
     aten::Symbols results;
-    Translator body(*graph.graph, inner, m_origins, m_recordsGradients);
+    Translator body(*graph.graph, inner, m_provenances, m_recordsGradients);
     body.m_mayAutocast = m_mayAutocast;
     for (const auto& result : body.run(variables, graph.graph->outputs))
         results.push_back(inner.atRunTime(result->read(inner)));

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/formats/torch/exported/Origins.h"
+#include "core/formats/torch/exported/Provenances.h"
 #include "core/formats/torch/exported/Variable.h"
 
 namespace backstep::exported {
@@ -9,7 +9,8 @@ namespace backstep::exported {
 class Translator {
 public:
     /// `outer` has the block, and the origin of the node that owns the graph.
-    Translator(const FxGraph& graph, const aten::Builder& outer, Origins& origins, bool recordsGradients = true);
+    Translator(const FxGraph& graph, const aten::Builder& outer, Provenances& provenances,
+               bool recordsGradients = true);
 
     /// Gives what `outputs`, which are the graph's or some of them, stand for.
     Variables run(const Variables& inputs, const std::vector<FxArgument>& outputs);
@@ -41,7 +42,7 @@ private:
     const FxGraph& m_graph;
     aten::Builder m_outer;
     aten::Builder m_builder;
-    Origins& m_origins;
+    Provenances& m_provenances;
     bool m_recordsGradients;
     bool m_mayAutocast = false;
     std::map<std::string, std::shared_ptr<Variable>> m_variables;

@@ -62,10 +62,10 @@ Symbol withoutNonFinite(const Arguments& a)
         if (a.has(name))
             return a.castLike(a[name], x);
         if (x.dtype)
-            return a.cast(sign * largestOf(*x.dtype), *x.dtype);
+            return a.cast(sign * traitsOf(*x.dtype).largest, *x.dtype);
         Symbols largestByCode(scalarTypeCode(DType::UInt64) + 1, Symbol::ofFloat(0));
         for (const DType dtype : allDTypes())
-            largestByCode[scalarTypeCode(dtype)] = Symbol::ofFloat(isFloat(dtype) ? sign * largestOf(dtype) : 0);
+            largestByCode[scalarTypeCode(dtype)] = Symbol::ofFloat(isFloat(dtype) ? sign * traitsOf(dtype).largest : 0);
         return a.castLike(a("__getitem__", {Symbol::ofList(largestByCode), a("dtype", {x})}), x);
     };
     Symbol y = a("where", {a("isnan", {x}), a.castLike(a.has("nan") ? Operand(a["nan"]) : Operand(0), x), x});

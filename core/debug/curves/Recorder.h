@@ -1,0 +1,70 @@
+#pragma once
+
+#include "core/debug/curves/Trends.h"
+#include "core/runtime/history/Run.h"
+
+namespace backstep {
+
+/// Records the norms of carried and watched values, and of their gradients, the first time that a
+/// machine passes them. The device computes them, and they are read back in batches.
+class Recorder : public Observer {
+public:
+    using SampleHandler = std::function<void(ValueId, Pass, const Series::Sample&)>;
+
+    Recorder(const Engine& engine, const std::set<ValueId>& watches, bool watchesEverything, SampleHandler handler);
+
+    void adjust(const Machine& machine, Machine::Pace& pace) override;
+    bool arrived(const Machine& machine) override;
+    Position retract() override;
+
+    /// Forgets a watched value, unless it is a carried one.
+    void unwatch(ValueId value);
+    /// Waits for the norms that are on their way.
+    void flush();
+
+    /// All up to here is recorded, and a machine must come by here to record more.
+    const Position& frontier() const { return m_frontier; }
+    std::vector<Curves> curves() const;
+    std::map<NodeId, std::int64_t> totalTrips() const;
+    /// Of the carried values.
+    const std::map<Slot, TrendTracker>& trends() const { return m_trends; }
+    /// Where the run first entered a block, if it has.
+    const std::optional<Position>& firstEntry(int block) const { return m_firstEntries[block]; }
+
+private:
+    struct Pending {
+        Slot slot = 0;
+        Pass pass = Pass::Forward;
+        Series::Sample sample;
+    };
+
+    void recordGaps(const Machine& machine, int first, int last);
+    bool isDue(Slot slot, const Tensor& tensor);
+
+    const Engine& m_engine;
+    SampleHandler m_handler;
+    bool m_watchesGradients;
+    /// By block, in order of definition.
+    std::vector<std::vector<Slot>> m_recorded;
+    std::vector<std::optional<Position>> m_firstEntries;
+    /// For the carried values that nobody has asked for by name: the work done when each was last recorded.
+    std::map<Slot, std::int64_t> m_lastRecorded;
+    std::int64_t m_work = 0;
+    std::map<Slot, Curves> m_curves;
+    std::map<Slot, TrendTracker> m_trends;
+    /// By control node.
+    std::vector<std::int64_t> m_totalTrips;
+    std::vector<Pending> m_pending;
+    Position m_frontier;
+    Position m_flushedFrontier;
+
+    // Of the advance in progress.
+    bool m_isNew = false;
+    int m_fromBlock = 0;
+    int m_fromIndex = 0;
+};
+
+/// How many trips the innermost loop around a machine had made before this one, over all its executions.
+std::int64_t ordinalOf(const Machine& machine);
+
+} // namespace backstep

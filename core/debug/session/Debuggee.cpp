@@ -1,0 +1,176 @@
+#include "core/debug/session/Debuggee.h"
+
+#include <cmath>
+
+namespace backstep {
+namespace {
+
+/// The recorder, and a guest that is spared what a failure makes the recorder see twice.
+class Followers : public Observer {
+public:
+    Followers(Recorder& recorder, Observer& guest, Position origin)
+        : m_recorder(recorder), m_guest(guest), m_seen(std::move(origin))
+    {
+    }
+
+    void adjust(const Machine& machine, Machine::Pace& pace) override
+    {
+        m_isNew = machine.position() >= m_seen;
+        if (m_isNew)
+            m_guest.adjust(machine, pace);
+        else
+            stopAt(machine, m_seen, pace);
+        m_recorder.adjust(machine, pace);
+    }
+
+    bool arrived(const Machine& machine) override
+    {
+        m_recorder.arrived(machine);
+        if (!m_isNew)
+            return true;
+        m_seen = machine.position();
+        return m_guest.arrived(machine);
+    }
+
+    Position retract() override { return m_recorder.retract(); }
+
+private:
+    Recorder& m_recorder;
+    Observer& m_guest;
+    Position m_seen;
+    bool m_isNew = false;
+};
+
+std::unique_ptr<Recorder> recorderFor(const Engine& engine, const Setup& setup)
+{
+    engine.device().takeSummaries(); // Any that an earlier recorder left.
+    return std::make_unique<Recorder>(engine, setup.watches, setup.watchesEverything, setup.sampleHandler);
+}
+
+bool wasLetGo(const Datum& datum)
+{
+    const auto* tensor = std::get_if<Tensor>(&datum);
+    return tensor && !tensor->hasData();
+}
+
+void include(std::optional<Summary>& total, const Summary& part)
+{
+    const Summary sum = total.value_or(Summary());
+    total = {std::hypot(sum.norm, part.norm), std::min(sum.min, part.min), std::max(sum.max, part.max),
+             sum.nanCount + part.nanCount, sum.infCount + part.infCount};
+}
+
+} // namespace
+
+Debuggee::Debuggee(Engine& engine, const Setup& setup)
+    : m_run(engine, engine.bindInputs(setup.inputs), setup.edits),
+      m_machine(m_run.start()),
+      m_recorder(recorderFor(engine, setup))
+{
+    m_run.setPoll(setup.poll);
+}
+
+bool Debuggee::runOn(const Position& target, Observer* observer)
+{
+    bool hasArrived = false;
+    if (observer) {
+        Followers followers(*m_recorder, *observer, position());
+        hasArrived = m_run.drive(m_machine, target, &followers);
+    } else {
+        hasArrived = m_run.drive(m_machine, target, m_recorder.get());
+    }
+    m_recorder->flush();
+    return hasArrived;
+}
+
+bool Debuggee::seek(const Position& target)
+{
+    m_run.approach(m_machine, std::min(target, m_recorder->frontier()));
+    return runOn(target);
+}
+
+void Debuggee::rewindBefore(const Position& end)
+{
+    m_machine = m_run.lastCheckpoint([&](const Machine& machine) { return machine.position() < end; });
+}
+
+void Debuggee::recordAgain(const Setup& setup)
+{
+    const Position origin = position();
+    const Position frontier = m_recorder->frontier();
+    m_recorder = recorderFor(engine(), setup);
+    seek(frontier);
+    seek(origin);
+}
+
+std::optional<int> Debuggee::depthOf(Slot slot) const
+{
+    for (int depth = 0; depth <= m_machine.depth(); ++depth) {
+        if (m_machine.blockIndexAt(depth) == program().slot(slot).block)
+            return depth;
+    }
+    return std::nullopt;
+}
+
+bool Debuggee::isAvailable(Slot slot) const
+{
+    const std::optional<int> depth = depthOf(slot);
+    return depth &&
+           (m_machine.pass() == Pass::Backward || program().slot(slot).definedAt <= position().levels[*depth].index);
+}
+
+Position Debuggee::gap(Pass pass, int depth, int index) const
+{
+    Position result{pass, {position().levels.begin(), position().levels.begin() + depth + 1}};
+    result.levels.back().index = index;
+    return result;
+}
+
+const Machine& Debuggee::scratchAt(const Position& position)
+{
+    if (!m_scratch)
+        m_scratch = m_run.start();
+    m_run.seek(*m_scratch, position);
+    return *m_scratch;
+}
+
+Datum Debuggee::value(Slot slot)
+{
+    if (!wasLetGo(m_machine.value(slot)))
+        return m_machine.value(slot);
+    const Program::SlotInfo& info = program().slot(slot);
+    return scratchAt(gap(Pass::Forward, depthOf(slot).value_or(0), std::max(info.definedAt, info.lastUse))).value(slot);
+}
+
+Datum Debuggee::gradient(Slot slot)
+{
+    if (!wasLetGo(m_machine.gradient(slot)))
+        return m_machine.gradient(slot);
+    return scratchAt(gap(Pass::Backward, depthOf(slot).value_or(0), program().slot(slot).definedAt)).gradient(slot);
+}
+
+std::vector<std::optional<Summary>> Debuggee::summarize(const std::vector<Datum>& data)
+{
+    m_recorder->flush();
+    Device& device = engine().device();
+    std::vector<std::size_t> owners;
+    for (std::size_t owner = 0; owner < data.size(); ++owner) {
+        const auto queue = [&](std::int64_t, const Tensor& tensor) {
+            if (isFloat(tensor.dtype())) {
+                device.summarize(tensor);
+                owners.push_back(owner);
+            }
+        };
+        if (const auto* tensor = std::get_if<Tensor>(&data[owner]))
+            queue(0, *tensor);
+        else if (const auto* list = std::get_if<TensorList>(&data[owner]))
+            list->forEachDefined(queue);
+    }
+    std::vector<std::optional<Summary>> totals(data.size());
+    const std::vector<Summary> parts = device.takeSummaries();
+    for (std::size_t index = 0; index < parts.size(); ++index)
+        include(totals[owners[index]], parts[index]);
+    return totals;
+}
+
+} // namespace backstep

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "core/runtime/history/Ledger.h"
+#include "core/runtime/machine/Machine.h"
+
+namespace backstep {
+
+/// Copies of the machine at positions of one pass, within a budget. They thin out geometrically with
+/// distance from the latest one added, so going a little way back is cheap, and a backward sweep with
+/// few of them recomputes each trip only a logarithmic number of times.
+class Checkpoints {
+public:
+    explicit Checkpoints(std::size_t budget) : m_budget(budget) {}
+
+    /// Gives the bytes that it took.
+    std::size_t add(const Machine& machine);
+    void exempt(const Datum& datum) { m_ledger.exempt(datum); }
+    /// Drops those for which `isLate` holds, as it must from some point on.
+    void dropLate(const std::function<bool(const Machine&)>& isLate);
+    /// The last for which `isEarly` holds, as it must up to some point. May be null.
+    const Machine* last(const std::function<bool(const Machine&)>& isEarly) const;
+
+    std::size_t bytes() const { return m_ledger.bytes(); }
+
+private:
+    void account(const Machine& machine, bool isAdded);
+    void thin(std::int64_t focus);
+
+    std::size_t m_budget;
+    Ledger m_ledger;
+    /// In order of position.
+    std::vector<std::unique_ptr<Machine>> m_machines;
+};
+
+} // namespace backstep
