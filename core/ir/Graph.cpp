@@ -67,13 +67,23 @@ Graph::~Graph()
     }
 }
 
+const DebugInfo& Graph::debugInfo() const
+{
+    return m_storage->debugInfo;
+}
+
+DebugInfo& Graph::debugInfo()
+{
+    return m_storage->debugInfo;
+}
+
 std::unique_ptr<Graph> Graph::clone() const
 {
     auto copy = std::make_unique<Graph>(m_name);
     copy->m_sources = m_sources;
     Storage& storage = *copy->m_storage;
-    storage = {copy.get(), copyEach(m_storage->nodes), copyEach(m_storage->values),
-               {},         m_storage->nodeNames,       m_storage->valueNames};
+    storage = {copy.get(),           copyEach(m_storage->nodes), copyEach(m_storage->values), {},
+               m_storage->nodeNames, m_storage->valueNames,      m_storage->debugInfo};
     Relinker relink{*copy};
     for (const auto& [key, original] : m_storage->blocks) {
         Block& block = *(storage.blocks[key] = std::make_unique<Block>(*original));

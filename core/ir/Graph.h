@@ -11,6 +11,8 @@ namespace backstep {
 class Block;
 class Graph;
 class Node;
+struct DebugInfo;
+struct StackFrame;
 
 /// Ids are never reused within a graph, and a clone of a graph keeps them.
 using NodeId = int;
@@ -25,6 +27,8 @@ inline constexpr std::string_view While = "while";
 inline constexpr std::string_view If = "if";
 /// A named block: the inputs go in, and its outputs come out.
 inline constexpr std::string_view Call = "call";
+/// Block 0 maps the inputs to the outputs. Block 1 runs in the backward pass, in place of the derivative of block 0.
+inline constexpr std::string_view CustomGradient = "custom_gradient";
 /// A literal, in the tensor attribute "value".
 inline constexpr std::string_view Constant = "constant";
 } // namespace op
@@ -53,11 +57,13 @@ struct Provenance {
     std::string modulePath;
     std::string file;
     int line = 0;
+    /// The innermost frame of the source program's stack, where the file has one.
+    std::shared_ptr<const StackFrame> stack;
 
     /// "model.py:12", or nothing.
     std::string location() const;
 
-    bool operator==(const Provenance&) const = default;
+    bool operator==(const Provenance& other) const;
 };
 
 class Value {
@@ -246,6 +252,8 @@ public:
     /// The texts of the files that `Provenance` points into, by name, where the model has them.
     const std::map<std::string, std::string>& sources() const { return m_sources; }
     void setSource(const std::string& file, std::string text) { m_sources[file] = std::move(text); }
+    const DebugInfo& debugInfo() const;
+    DebugInfo& debugInfo();
 
     /// Stands for an input that is not wired yet.
     Value* missing() const { return m_missing; }

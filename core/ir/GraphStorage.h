@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/ir/DebugInfo.h"
 #include "core/ir/NameTable.h"
 #include "core/ir/Ports.h"
 
@@ -15,6 +16,7 @@ struct Graph::Storage {
     std::unordered_map<NodeId, std::unique_ptr<Block>> blocks;
     NameTable nodeNames;
     NameTable valueNames;
+    DebugInfo debugInfo;
 
     Node* newNode(std::string_view op, std::string_view name);
     /// Without a name or a node.

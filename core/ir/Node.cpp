@@ -50,6 +50,17 @@ void requireAttached(const Node& node)
 
 } // namespace
 
+bool Provenance::operator==(const Provenance& other) const
+{
+    const StackFrame* left = stack.get();
+    const StackFrame* right = other.stack.get();
+    for (; left != right; left = left->caller.get(), right = right->caller.get()) {
+        if (!left || !right || left->file != right->file || left->line != right->line)
+            return false;
+    }
+    return sourceOp == other.sourceOp && modulePath == other.modulePath && file == other.file && line == other.line;
+}
+
 std::string Provenance::location() const
 {
     return line > 0 && !file.empty() ? fmt::format("{}:{}", file, line) : file;

@@ -190,7 +190,7 @@ private slots:
             return lines.join(' ');
         };
         QCOMPARE(offered("de"), "words debug devices");
-        QCOMPARE(offered("train --l"), "words --loss --lr --log");
+        QCOMPARE(offered("train --l"), "words --loss --loss-scale --lr --log");
         QCOMPARE(offered("run --json example:ne"), "files example:nested_ode example:newton");
         QCOMPARE(offered("run --inputs e"), "files");
         QCOMPARE(offered("run --seed "), "words");
