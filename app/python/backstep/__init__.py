@@ -1,0 +1,38 @@
+"""Records a training step for Backstep, the debugger of tensor programs. Importing this imports no framework."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
+
+from .diagnosis import Diagnosis, DiagnosisError, Finding
+from .step import BadStep, RecordingWarning, Step
+
+if TYPE_CHECKING:
+    from contextlib import AbstractContextManager
+
+__all__ = ["BadStep", "Diagnosis", "DiagnosisError", "Finding", "RecordingWarning", "Step", "capture", "watch"]
+
+Arguments = ParamSpec("Arguments")
+Loss = TypeVar("Loss")
+
+
+def capture(path: str | os.PathLike[str] = "step.backstep") -> AbstractContextManager[Step, None]:
+    """Records the PyTorch calls of a `with` block. The file is written also if the block raises."""
+    from .pytorch.capture import Capture
+
+    return Capture(path)
+
+
+def watch(
+    model: Any, path: str | os.PathLike[str] = "bad-step.backstep", *, spike: float | None = None
+) -> Callable[[Callable[Arguments, Loss]], Callable[Arguments, Loss]]:
+    """Decorates a function that calls `backward` and returns the loss. A bad step is recorded, and raises `BadStep`.
+
+    `model` is a module or a list of modules. With `spike`, a gradient norm of that many times its running median
+    is bad too.
+    """
+    from .pytorch.watch import Watcher
+
+    return Watcher(model, path, spike).decorate
