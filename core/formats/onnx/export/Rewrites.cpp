@@ -53,7 +53,9 @@ Wires writeLogarithm(Operation& operation)
     const Wire power = emit.add("Pow", {emit.number(base, DType::Float64), whole});
     const Wire rest = emit.add("Log", {emit.add("Div", {emit.cast(x, DType::Float64), power})});
     const Wire exact = emit.add("Add", {whole, emit.add("Div", {rest, emit.number(std::log(base), DType::Float64)})});
-    return {emit.add("Where", {emit.test("IsNaN", {exact}), quotient, exact})};
+    // At 0, at Inf and next to the largest number, there is no power to divide by.
+    const Wire isSound = emit.test("Less", {emit.add("Abs", {rest}), emit.number(std::log(base), DType::Float64)});
+    return {emit.add("Where", {isSound, exact, quotient})};
 }
 
 Wires writeWhere(Operation& operation)
