@@ -84,6 +84,28 @@ private slots:
                                    [](double found, double wanted) { return std::abs(found - wanted) < 1e-3; }));
     }
 
+    void examplesAreNoDataAndStatisticsLastOverPauses()
+    {
+        const QString folder = BACKSTEP_TEST_DATA "/training/buffers/";
+        User user(folder + "norms.pt2");
+        trainUntil(user, 1);
+        QVERIFY2(user.notice("error").contains("only the example"), qPrintable(user.notice("error")));
+        QCOMPARE(trainingOf(user).stepsMade(), 0);
+
+        QVERIFY(QFile::copy(folder + "data.npz", user.path("data.npz")));
+        user.choose("trainingSettings", "Choose data", "training");
+        user.answerFileDialog("data.npz");
+        user.choose("trainingSettings", "Shuffle", "training");
+        user.choose("trainingSettings", "SGD", "training");
+        user.enter(user.find<QLineEdit>("rate", "training"), "0.05");
+        trainUntil(user, 2);
+        trainUntil(user, 6);
+        const NamedTensors expected = readArrays((folder + "expected.npz").toStdString());
+        QVERIFY(std::ranges::equal(weightOf(user, "twice.running_var"),
+                                   findTensor(expected, "norms.pt2:twice.running_var")->toDoubles(),
+                                   [](double found, double wanted) { return std::abs(found - wanted) < 1e-3; }));
+    }
+
     void aNewRateTakesEffectAtOnce()
     {
         User user("example:trainable_rnn");
