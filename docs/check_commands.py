@@ -2,11 +2,12 @@
 """Runs the manual's commands as written, with the programs of the given folder, and checks the links between pages.
 
 A command is a line of an `sh` block, or a line of any block that begins with "$ ". What follows the latter is its
-output, which must match but for numbers; "..." stands for any lines, and a line at the debugger's prompt is typed.
+output, which must match, numbers included; "..." stands for any lines, and a line at the debugger's prompt is typed.
 Commands that build or measure a checkout are left out.
 """
 
 import argparse
+import math
 import os
 import re
 import shutil
@@ -20,7 +21,9 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 PROMPT = "(backstep) "
 FOR_A_CHECKOUT = re.compile(r"(\w+=\S+ )*(cmake|ctest|python3?|pip|sudo|(\.ci|build|docs|packaging|tests)/\S+)\b")
-NUMBER = re.compile(r"-?\d[\d,]*(\.\d+)?(e[-+]?\d+)?")
+NUMBER = re.compile(r"-?\d+(?:\.\d+)?(?:e[-+]?\d+)?")
+RELATIVE_TOLERANCE = 5e-3
+ROUNDING_ERROR = 1e-5
 
 # What stands in for the reader's own files, from tests/data: on every page, and on single ones.
 FILES = {
@@ -72,12 +75,28 @@ def commands_of(page: str) -> Iterator[Command]:
             yield Command(first, typed, [line for line in rest if not line.startswith(PROMPT)])
 
 
-def matches(shown: list[str], output: str) -> bool:
-    def outline(lines: list[str]) -> list[str]:
-        return [" ".join(NUMBER.sub("0", line).split()) + "\n" for line in lines if line.strip()]
+def numbers_agree(shown: str, printed: str) -> bool:
+    """A whole number must be the same. The last digits of others, and errors of rounding, depend on the processor."""
+    if shown.lstrip("-").isdigit() and printed.lstrip("-").isdigit():
+        return shown == printed
+    return math.isclose(float(shown), float(printed), rel_tol=RELATIVE_TOLERANCE, abs_tol=ROUNDING_ERROR)
 
-    pattern = "".join("(.*\n)*" if line == "...\n" else re.escape(line) for line in outline(shown))
-    return not shown or re.fullmatch(pattern, "".join(outline(output.splitlines()))) is not None
+
+def lines_agree(shown: str, printed: str) -> bool:
+    same_words = NUMBER.sub("0", shown).split() == NUMBER.sub("0", printed).split()
+    return same_words and all(map(numbers_agree, NUMBER.findall(shown), NUMBER.findall(printed)))
+
+
+def matches(shown: list[str], output: str) -> bool:
+    printed = [line for line in output.splitlines() if line.strip()]
+    # The counts of printed lines that the shown lines so far can stand for.
+    ends = {0}
+    for line in filter(str.strip, shown):
+        if line.strip() == "...":
+            ends = {end for start in ends for end in range(start, len(printed) + 1)}
+        else:
+            ends = {end + 1 for end in ends if end < len(printed) and lines_agree(line, printed[end])}
+    return not shown or len(printed) in ends
 
 
 def failure_of(command: Command, folder: Path, environment: dict[str, str]) -> str | None:

@@ -47,7 +47,7 @@ run)
     ;;
 test)
     build
-    QT_QPA_PLATFORM=offscreen ctest --preset release -j2 --no-tests=error
+    QT_QPA_PLATFORM=offscreen ctest --preset release --parallel "$(nproc)" --no-tests=error
     ;;
 build)
     build backstep backstep-gui
