@@ -121,18 +121,16 @@ Node* Graph::create(std::string_view op, ArrayRef<Value*> inputs, Attributes att
 
     Node* node = m_storage->newNode(op, op);
     node->m_attributes = std::move(attributes);
-    if (op == op::While || op == op::If || op == op::Call)
+    const FrameKind* kind = findFrameKind(op);
+    while (kind && node->blocks().size() < kind->blocks.size())
         m_storage->newBlock(node);
-    if (op == op::While || op == op::If)
-        m_storage->newBlock(node);
-    if (op == op::While)
-        Storage::rewire(*node->blocks()[0]->returnNode(), {m_missing});
-
-    if (op == op::While || op == op::Call) {
+    if (kind && kind->condition)
+        Storage::rewire(*holderOf(*node, *kind->condition), {m_missing});
+    if (kind && op != op::If) {
         for (Value* input : inputs)
             node->addInput(input);
-    } else {
-        Storage::rewire(*node, op == op::If && inputs.empty() ? std::vector{m_missing} : inputs.vec());
+    } else if (!inputs.empty()) {
+        Storage::rewire(*node, inputs.vec());
     }
     while (op != op::While && countOf(node->outputs()) < outputCount)
         node->addOutput();

@@ -53,7 +53,7 @@ private:
         if (block.owner() != owner)
             report(owner ? *owner : *block.paramNode(), "has a block that names another owner");
         checkNode(*block.paramNode(), block);
-        for (const Node* node : block.nodes())
+        for (Node* node : block.nodes())
             checkNode(*node, block);
         checkNode(*block.returnNode(), block);
         m_inScope.erase(block.paramNode());
@@ -61,7 +61,7 @@ private:
             m_inScope.erase(node);
     }
 
-    void checkNode(const Node& node, const Block& block)
+    void checkNode(Node& node, const Block& block)
     {
         if (node.block() != &block)
             report(node, "is listed in a block that is not its own");
@@ -113,24 +113,17 @@ private:
         }
     }
 
-    void checkSignature(const Node& node)
+    void checkSignature(Node& node)
     {
-        // The numbers of inputs and outputs that each block must have.
-        using Counts = std::vector<std::pair<std::size_t, std::size_t>>;
-        const std::size_t inputs = node.inputs().size();
-        const std::size_t outputs = node.outputs().size();
-        Counts expected;
-        if (node.op() == op::While)
-            expected = {{inputs, 1}, {outputs, inputs}};
-        else if (node.op() == op::If)
-            expected = {{0, outputs}, {0, outputs}};
-        else if (node.op() == op::Call)
-            expected = {{inputs, outputs}};
-        Counts actual;
-        for (const Block* block : node.blocks())
-            actual.emplace_back(block->inputs().size(), block->outputs().size());
-        const bool fits = (node.op() != op::While || inputs == outputs) && (node.op() != op::If || inputs == 1);
-        if (!fits || actual != expected)
+        const FrameKind* kind = findFrameKind(node.op());
+        const auto isEven = [](const Ports& ports) {
+            return std::ranges::all_of(ports.definers,
+                                       [&](Node* each) { return countOf(each->outputs()) == ports.count(); }) &&
+                   std::ranges::all_of(ports.users,
+                                       [&](Node* each) { return countOf(each->inputs()) == ports.count(); });
+        };
+        if (node.blocks().size() != (kind ? kind->blocks.size() : 0) || !std::ranges::all_of(Ports::of(node), isEven) ||
+            (kind && kind->condition && holderOf(node, *kind->condition)->inputs().size() != 1))
             report(node, "has blocks that do not match its inputs and outputs");
     }
 

@@ -5,58 +5,51 @@
 namespace backstep {
 namespace {
 
-Ports carriedPorts(Node& loop)
+/// The group that has `node` on that side.
+Ports groupWith(Node& node, std::vector<Node*> Ports::* side)
 {
-    const Block& predicate = *loop.blocks()[0];
-    const Block& body = *loop.blocks()[1];
-    return {{body.paramNode(), predicate.paramNode(), &loop}, {&loop, body.returnNode()}};
-}
-
-/// The owner's, for a hidden node that has one.
-Node& outermostOf(Node& node)
-{
-    return isHidden(node) && node.block()->owner() ? *node.block()->owner() : node;
-}
-
-Ports entryPorts(Node& owner)
-{
-    if (owner.op() == op::If)
-        fail("'{}' takes exactly one condition, and its branches take no inputs", owner.name());
-    return owner.op() == op::While ? carriedPorts(owner) : Ports{{owner.blocks()[0]->paramNode()}, {&owner}};
-}
-
-Ports exitPorts(Node& owner)
-{
-    if (owner.op() == op::While)
-        return carriedPorts(owner);
-    Ports ports{{&owner}, {}};
-    for (const Block* block : owner.blocks())
-        ports.users.push_back(block->returnNode());
-    return ports;
+    Node* frame = isHidden(node) ? node.block()->owner() : &node;
+    if (!frame || frame->blocks().empty()) {
+        Ports own;
+        (own.*side).push_back(&node);
+        return own;
+    }
+    for (Ports& ports : Ports::of(*frame)) {
+        if (std::ranges::count(ports.*side, &node) > 0)
+            return std::move(ports);
+    }
+    if (frame->op() == op::While)
+        fail("the predicate of '{}' has exactly one output", frame->name());
+    fail("'{}' takes exactly one condition, and its branches take no inputs", frame->name());
 }
 
 } // namespace
 
+std::vector<Ports> Ports::of(Node& node)
+{
+    std::vector<Ports> all;
+    if (const FrameKind* kind = findFrameKind(node.op())) {
+        for (const std::vector<FrameKind::PortList>& group : kind->groups) {
+            Ports& ports = all.emplace_back();
+            for (const FrameKind::PortList list : group)
+                (definesValues(list) ? ports.definers : ports.users).push_back(holderOf(node, list));
+        }
+    }
+    return all;
+}
+
 Ports Ports::aroundInputs(Node& node)
 {
-    Node& owner = outermostOf(node);
-    if (!isHidden(node))
-        return node.blocks().empty() ? Ports{{}, {&node}} : entryPorts(node);
-    if (&node == node.block()->paramNode())
+    if (isHidden(node) && &node == node.block()->paramNode())
         fail("the inputs of a block cannot be wired");
-    if (isPredicate(*node.block()))
-        fail("the predicate of '{}' has exactly one output", owner.name());
-    return &owner == &node ? Ports{{}, {&node}} : exitPorts(owner);
+    return groupWith(node, &Ports::users);
 }
 
 Ports Ports::aroundOutputs(Node& node)
 {
-    Node& owner = outermostOf(node);
-    if (!isHidden(node))
-        return node.blocks().empty() ? Ports{{&node}, {}} : exitPorts(node);
-    if (&node == node.block()->returnNode())
+    if (isHidden(node) && &node == node.block()->returnNode())
         fail("the outputs of a block define no values");
-    return &owner == &node ? Ports{{&node}, {}} : entryPorts(owner);
+    return groupWith(node, &Ports::definers);
 }
 
 int Ports::count() const
@@ -76,16 +69,6 @@ void Ports::requireUnused(int position, const std::function<bool(const Use&)>& i
             fail("'{}' cannot be removed: '{}' uses it", value.name(), use.user->name());
         }
     }
-}
-
-std::string_view ownerOp(const Block& block)
-{
-    return block.owner() ? std::string_view(block.owner()->op()) : std::string_view();
-}
-
-bool isPredicate(const Block& block)
-{
-    return ownerOp(block) == op::While && block.owner()->blocks()[0] == &block;
 }
 
 bool isHidden(const Node& node)

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/ir/Graph.h"
+#include "core/ir/Frames.h"
 
 namespace backstep {
 
@@ -12,6 +12,8 @@ struct Ports {
     /// The nodes whose inputs take part.
     std::vector<Node*> users;
 
+    /// One for each group of a frame's `FrameKind`; none for another node.
+    static std::vector<Ports> of(Node& node);
     /// The ports that the inputs, or the outputs, of `node` belong to. It may be a hidden node.
     /// Fails where their number is fixed.
     static Ports aroundInputs(Node& node);
@@ -23,9 +25,6 @@ struct Ports {
     bool includesUser(const Node* node) const { return std::ranges::find(users, node) != users.end(); }
 };
 
-/// The node's operator if it is the `while`, `if` or `call` that owns `block`; nothing for the root.
-std::string_view ownerOp(const Block& block);
-bool isPredicate(const Block& block);
 /// The param or return node of a block.
 bool isHidden(const Node& node);
 /// `node`, or the node around it, that sits directly in `block`. Null if `node` is outside it.

@@ -241,7 +241,7 @@ private:
     {
         m_lexer.expect("{");
         for (int index = 0; index < countOf(node.blocks()); ++index)
-            readBlock(*node.blocks()[index], blockLabels(node.op())[index]);
+            readBlock(*node.blocks()[index], findFrameKind(node.op())->blocks[index].label);
         m_lexer.expect("}");
     }
 

@@ -1,3 +1,4 @@
+#include "core/ir/Frames.h"
 #include "core/ir/Text.h"
 #include "core/ir/text/Spelling.h"
 
@@ -136,7 +137,7 @@ private:
         m_text += " {\n";
         for (int index = 0; index < countOf(node.blocks()); ++index) {
             const Block& block = *node.blocks()[index];
-            m_text.append(inner).append(blockLabels(node.op())[index]);
+            m_text.append(inner).append(findFrameKind(node.op())->blocks[index].label);
             if (node.op() != op::If)
                 m_text += fmt::format("({})", fmt::join(spellEach(block.inputs(), spellDefinition), ", "));
             printBlock(block, inner);

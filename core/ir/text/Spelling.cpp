@@ -90,17 +90,6 @@ std::string impliedNodeName(std::string_view op, int index)
     return index == 0 ? std::string(op) : fmt::format("{}.{}", op, index);
 }
 
-std::vector<std::string_view> blockLabels(std::string_view op)
-{
-    if (op == op::While)
-        return {"cond", "body"};
-    if (op == op::If)
-        return {"then", "else"};
-    if (op == op::Call)
-        return {"body"};
-    return {};
-}
-
 std::string spellType(const Type& type)
 {
     if (type.kind == Type::Kind::Unknown)

@@ -17,8 +17,6 @@ std::string spellWord(std::string_view word);
 std::string spellName(std::string_view name);
 /// The name of the `index`th node of its operator that the text leaves unnamed: "tanh", "tanh.1".
 std::string impliedNodeName(std::string_view op, int index);
-/// The words that introduce the blocks of a `while`, `if` or `call`. Empty for any other operator.
-std::vector<std::string_view> blockLabels(std::string_view op);
 /// Unlike `Type::toString`, it leaves nothing out.
 std::string spellType(const Type& type);
 /// "f32[2]{1.0, 2.5}", to the bit; "f32[2]{...}" if it has more than `elideAbove` elements.
