@@ -23,7 +23,14 @@ std::vector<Value*> capturesOfBlock(const Block& block)
     if (!block.owner())
         return captures;
     const auto isInside = [&](const Use& use) { return ancestorIn(block, *use.user) != nullptr; };
-    std::ranges::copy_if(capturesOf(*block.owner()), std::back_inserter(captures),
+    std::vector<Value*> visible = capturesOf(*block.owner());
+    if (roleOf(block) == BlockRole::Backward) {
+        const Block& forward = *block.owner()->blocks().front();
+        std::ranges::copy(forward.inputs(), std::back_inserter(visible));
+        for (const Node* node : forward.nodes())
+            std::ranges::copy(node->outputs(), std::back_inserter(visible));
+    }
+    std::ranges::copy_if(visible, std::back_inserter(captures),
                          [&](const Value* value) { return std::ranges::any_of(value->uses(), isInside); });
     return captures;
 }

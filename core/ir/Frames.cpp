@@ -14,6 +14,9 @@ const FrameKind* findFrameKind(std::string_view op)
          FirstOutputs},
         {op::If, {{"then"}, {"else"}}, {{FirstOutputs, SecondOutputs, Outputs}}, Inputs},
         {op::Call, {{"body"}}, {{FirstOutputs, Outputs}, {Inputs, FirstInputs}}},
+        {op::CustomGradient,
+         {{"forward", BlockRole::Forward}, {"backward", BlockRole::Backward}},
+         {{FirstOutputs, Outputs, SecondInputs}, {Inputs, FirstInputs, SecondOutputs}}},
     };
     const auto found = std::ranges::find(kinds, op, &FrameKind::op);
     return found == kinds.end() ? nullptr : &*found;
@@ -46,9 +49,27 @@ bool isPredicate(const Block& block)
     return roleOf(block) == BlockRole::Predicate;
 }
 
+bool isInBackwardBlock(const Block& block)
+{
+    const Block* outer = block.owner() ? block.owner()->block() : nullptr;
+    return roleOf(block) == BlockRole::Backward || (outer && isInBackwardBlock(*outer));
+}
+
+bool isResidualFor(const Value& value, const Node& reader)
+{
+    const Block* home = value.node() ? value.node()->block() : nullptr;
+    return home && roleOf(*home) == BlockRole::Forward && ancestorIn(*home->owner()->blocks().back(), reader);
+}
+
 std::string_view ownerOp(const Block& block)
 {
     return block.owner() ? std::string_view(block.owner()->op()) : std::string_view();
+}
+
+Block& bodyOf(const Node& frame)
+{
+    Block& last = *frame.blocks().back();
+    return roleOf(last) == BlockRole::Backward ? *frame.blocks().front() : last;
 }
 
 Node* frameOf(const Value& value)
@@ -67,8 +88,10 @@ std::vector<Value*> valuesPassedTo(const Value& value)
 {
     std::vector<Value*> passed;
     if (frameOf(value)) {
-        for (const Node* user : Ports::aroundOutputs(*value.node()).users)
-            passed.push_back(user->input(value.position()));
+        for (const Node* user : Ports::aroundOutputs(*value.node()).users) {
+            if (!isHidden(*user) || roleOf(*user->block()) != BlockRole::Backward)
+                passed.push_back(user->input(value.position()));
+        }
     }
     return passed;
 }

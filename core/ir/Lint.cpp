@@ -92,7 +92,7 @@ private:
             const Value& input = *node.input(position);
             if (listings[position] != 1)
                 report(node, fmt::format("reads '{}', but is not listed once among its uses", input.name()));
-            if (!input.node() || m_inScope.contains(input.node()))
+            if (!input.node() || m_inScope.contains(input.node()) || isResidualFor(input, node))
                 continue;
             const Block* home = input.node()->block();
             const bool isLater = home && ancestorIn(*home, node);

@@ -109,7 +109,7 @@ void Node::connect(int position, Value* value)
 {
     requireInput(*this, position);
     m_graph->m_storage->requireOwn(value);
-    if (const Node* producer = value->node()) {
+    if (const Node* producer = value->node(); producer && !isResidualFor(*value, *this)) {
         const Node* reader = producer->block() ? ancestorIn(*producer->block(), *this) : nullptr;
         if (!reader)
             fail("'{}' is out of scope for '{}'", value->name(), m_name);

@@ -6,6 +6,8 @@ namespace {
 std::string defaultNameOf(const Value& value)
 {
     const Node& node = *value.node();
+    if (value.isBlockInput() && roleOf(*node.block()) == BlockRole::Backward)
+        return "gradient";
     if (value.isBlockInput())
         return ownerOp(*node.block()) == op::While ? "carried" : "input";
     return value.position() == 0 ? node.name() : node.name() + ".out" + std::to_string(value.position());

@@ -109,7 +109,7 @@ private:
     {
         std::vector<Value*> inputs(below(3));
         std::ranges::generate(inputs, [&] { return visibleValue(block); });
-        const auto op = pick<std::string>({"while", "if", "call", "tanh", "constant", text()});
+        const auto op = pick<std::string>({"while", "if", "call", "custom_gradient", "tanh", "constant", text()});
         if (op == op::Constant)
             block.prependNode(m_graph.create(op, {}, {{"value", tensor()}}));
         else

@@ -240,8 +240,13 @@ private:
     void readBlocks(const Node& node)
     {
         m_lexer.expect("{");
-        for (int index = 0; index < countOf(node.blocks()); ++index)
-            readBlock(*node.blocks()[index], findFrameKind(node.op())->blocks[index].label);
+        const std::size_t outerScopes = m_scopes.size();
+        for (int index = 0; const FrameKind::BlockKind& kind : findFrameKind(node.op())->blocks) {
+            readBlock(*node.blocks()[index++], kind.label);
+            // The backward block sees the names of the forward block.
+            if (kind.role != BlockRole::Forward)
+                m_scopes.resize(outerScopes);
+        }
         m_lexer.expect("}");
     }
 
@@ -261,7 +266,6 @@ private:
         for (int position = 0; position < countOf(inputs); ++position)
             define(inputs[position], block.inputs()[position]);
         const std::vector<Value*> outputs = readBody(block);
-        m_scopes.pop_back();
         requireCount("return", block.outputs().size(), outputs.size());
         for (int position = 0; position < countOf(outputs); ++position)
             block.replaceOutput(position, outputs[position]);
