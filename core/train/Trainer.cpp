@@ -32,13 +32,6 @@ Project withBatch(Project project, const NamedTensors& batch)
     return project;
 }
 
-/// All that training changes, on the host.
-struct HostState {
-    TrainingState state;
-    /// Every parameter.
-    NamedTensors weights;
-};
-
 /// A checkpoint of format 1 has the batch size that was the default, even where the model declares another.
 Batches::Options batchOptionsOf(const TrainingState& state, std::uint64_t seed)
 {
@@ -57,6 +50,13 @@ TrainingOptions validated(TrainingOptions options)
 
 class Trainer::State {
 public:
+    /// All that training changes, on the host.
+    struct HostState {
+        TrainingState state;
+        /// Every parameter.
+        NamedTensors weights;
+    };
+
     explicit State(Setup setup)
         : original(withWeightsInTrainedType(std::move(setup.project))),
           options(validated(setup.state.options)),
@@ -357,7 +357,7 @@ NamedTensors Trainer::weights() const
 
 Project Trainer::checkpoint() const
 {
-    HostState now = m_state->onHost();
+    State::HostState now = m_state->onHost();
     Project project = withWeights(m_state->original, now.weights);
     project.training = std::make_shared<TrainingState>(std::move(now.state));
     return project;
