@@ -1,6 +1,8 @@
 #include "app/commands/Command.h"
 #include "core/base/InputFiles.h"
 #include "core/base/Notices.h"
+#include "core/cpu/CpuDevice.h"
+#include "core/jit/Host.h"
 
 #include <span>
 
@@ -71,6 +73,7 @@ int runCommandLine(int argc, const char* const* argv, bool& isJson)
 
 int main(int argc, char** argv)
 {
+    backstep::provideHosts(backstep::createCpuDevice);
     // Known before parsing, so that bad usage is reported as JSON too.
     bool isJson = std::ranges::count(std::span(argv, argc), std::string_view("--json")) > 0;
     try {

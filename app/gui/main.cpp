@@ -1,6 +1,8 @@
 #include "app/common/Devices.h"
 #include "app/gui/Pictures.h"
 #include "core/base/Files.h"
+#include "core/cpu/CpuDevice.h"
+#include "core/jit/Host.h"
 #include "ui/theme/Theme.h"
 #include "ui/window/MainWindow.h"
 #include "ui/window/ScriptRunner.h"
@@ -158,6 +160,7 @@ int runProgram(int argc, char** argv)
 
 int main(int argc, char** argv)
 {
+    backstep::provideHosts(backstep::createCpuDevice);
     try {
         return backstep::runProgram(argc, argv);
     } catch (const std::exception& error) {

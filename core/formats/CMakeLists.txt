@@ -8,9 +8,9 @@ backstep_library(torch torch HEAT COLD PUBLIC backstep_importing backstep_arrays
 find_package(Protobuf REQUIRED)
 find_package(ONNX REQUIRED)
 backstep_library(importing importing HEAT COLD PUBLIC backstep_ops)
-backstep_library(onnx onnx HEAT COLD PUBLIC backstep_importing PRIVATE backstep_runtime backstep_cpu onnx_proto)
+backstep_library(onnx onnx HEAT COLD PUBLIC backstep_importing PRIVATE backstep_runtime onnx_proto)
 backstep_library(tensorflow tensorflow HEAT COLD PUBLIC backstep_importing
-                 PRIVATE backstep_runtime backstep_cpu protobuf::libprotobuf)
+                 PRIVATE backstep_runtime protobuf::libprotobuf)
 
 # The examples are compiled in, as raw strings.
 file(GLOB examples CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/resources/examples/*.bir)

@@ -3,9 +3,6 @@
 #include "core/ops/CommonDType.h"
 #include "core/ops/Family.h"
 
-#include <limits>
-#include <unordered_map>
-
 namespace backstep {
 namespace {
 
@@ -18,29 +15,26 @@ std::optional<DType> combineStandings(std::optional<DType> higher, std::optional
     return lowerCounts ? commonDType(higher, lower) : higher;
 }
 
-std::vector<prim::Expr> computePromoted(const Call& call, const Promotion& promotion,
-                                        const decltype(Operator::compute)& compute)
+std::vector<prim::Expr> computePromoted(const Call& call, const Operator& definition)
 {
     std::vector<prim::Expr> inputs = call.inputs();
-    std::vector<int> positions;
-    std::vector<Promotion::Operand> operands;
-    for (int position = promotion.first; position < std::min(promotion.end, countOf(inputs)); ++position) {
-        if (const prim::Expr x = inputs[position]; x.defined()) {
-            positions.push_back(position);
-            operands.push_back(
-                {x.dtype(), x.rank() > 0, std::ranges::count(call.integers(promoteAttribute), position) > 0});
-        }
+    std::vector<int> positions = promotedPositions(definition, countOf(inputs));
+    std::erase_if(positions, [&](int position) { return !call.hasInput(position); });
+    std::vector<PromotedOperand> operands;
+    for (const int position : positions) {
+        const bool isPythonNumber = std::ranges::count(call.integers(promoteAttribute), position) > 0;
+        operands.push_back({inputs[position].dtype(), inputs[position].rank() > 0, isPythonNumber});
     }
-    const DType dtype = promotion.dtypeFor(operands);
-    const bool countsBools = dtype == DType::Bool && promotion.rule == Promotion::Rule::Arithmetic;
+    const DType dtype = promotedDType(definition.promotion, operands);
+    const bool countsBools = dtype == DType::Bool && definition.promotion == Promotion::Arithmetic;
     for (const int position : positions) {
         prim::Expr& x = inputs[position];
         // Half precision is scaled by 65536 or by 1e-9 as it is written, though it can hold neither.
-        const bool staysExact = x.dtype() == dtype || (x.rank() == 0 && promotion.rule != Promotion::Rule::Common);
+        const bool staysExact = x.dtype() == dtype || (x.rank() == 0 && definition.promotion != Promotion::Common);
         x = cast(x, countsBools ? DType::Int32 : dtype);
         x = staysExact ? x : narrowed(x);
     }
-    std::vector<prim::Expr> results = compute(call.withInputs(std::move(inputs)));
+    std::vector<prim::Expr> results = definition.compute(call.withInputs(std::move(inputs)));
     if (countsBools)
         results.front() = cast(results.front(), DType::Bool);
     return results;
@@ -50,17 +44,16 @@ std::vector<prim::Expr> computePromoted(const Call& call, const Promotion& promo
 
 std::string whyUnsupported(const Node& node)
 {
-    const auto reason = node.attributes().find(unsupportedAttribute);
-    const auto* text = reason == node.attributes().end() ? nullptr : std::get_if<std::string>(&reason->second);
+    const auto* text = givenAttribute<std::string>(node, unsupportedAttribute);
     return text ? *text : "the operator " + node.op() + " is not supported";
 }
 
-DType Promotion::dtypeFor(ArrayRef<Operand> operands) const
+DType promotedDType(Promotion promotion, ArrayRef<PromotedOperand> operands)
 {
     std::optional<DType> ofTensors;
     std::optional<DType> ofScalars;
     std::optional<DType> ofNumbers;
-    for (const Operand& operand : operands) {
+    for (const PromotedOperand& operand : operands) {
         if (operand.isPythonNumber)
             ofNumbers = commonDType(ofNumbers, isFloat(operand.dtype) ? DType::Float32 : operand.dtype);
         else if (operand.hasAxes)
@@ -69,35 +62,19 @@ DType Promotion::dtypeFor(ArrayRef<Operand> operands) const
             ofScalars = commonDType(ofScalars, operand.dtype);
     }
     const DType common = combineStandings(ofTensors, combineStandings(ofScalars, ofNumbers)).value_or(DType::Float32);
-    if (rule == Rule::Float)
+    if (promotion == Promotion::Float)
         return isFloat(common) ? common : DType::Float32;
-    return rule == Rule::Accumulation && !isFloat(common) ? DType::Int64 : common;
+    return promotion == Promotion::Accumulation && !isFloat(common) ? DType::Int64 : common;
 }
 
-const Promotion* promotionOf(std::string_view op)
+std::vector<int> promotedPositions(const Operator& definition, int inputCount)
 {
-    static const auto promotions = [] {
-        using Rule = Promotion::Rule;
-        constexpr int all = std::numeric_limits<int>::max();
-        std::unordered_map<std::string_view, Promotion> table;
-        const auto add = [&](Promotion promotion, ArrayRef<std::string_view> names) {
-            for (const std::string_view name : names)
-                table.emplace(name, promotion);
-        };
-        add({Rule::Arithmetic, 0, all}, {"add", "sub", "mul"});
-        add({Rule::Common, 0, all}, {"pow", "mod", "floor_div", "max", "min", "clip", "concat", "equal", "less",
-                                     "less_or_equal", "greater", "greater_or_equal"});
-        add({Rule::Common, 1, all}, {"where"});
-        add({Rule::Float, 0, all},
-            {"div",   "atan2", "xlogy", "reciprocal", "sqrt",  "rsqrt",  "exp",     "expm1", "log",
-             "log1p", "erf",   "sin",   "cos",        "tan",   "asin",   "acos",    "atan",  "sinh",
-             "cosh",  "tanh",  "asinh", "acosh",      "atanh", "lgamma", "sigmoid", "erfc"});
-        add({Rule::Float, 0, 1}, {"reduce_log_sum_exp"});
-        add({Rule::Accumulation, 0, 1}, {"reduce_sum", "reduce_prod", "cumsum", "cumprod"});
-        return table;
-    }();
-    const auto found = promotions.find(op);
-    return found == promotions.end() ? nullptr : &found->second;
+    std::vector<int> positions;
+    for (int position = 0; definition.promotion != Promotion::None && position < inputCount; ++position) {
+        if (definition.roleOf(position) == Port::Role::Data)
+            positions.push_back(position);
+    }
+    return positions;
 }
 
 std::int64_t dtypeCode(DType dtype)
@@ -122,12 +99,11 @@ std::int64_t dtypeCode(DType dtype)
 
 void ops::addPromotion(Operator& definition)
 {
-    const Promotion* promotion = promotionOf(definition.name);
-    if (!promotion)
+    if (definition.promotion == Promotion::None)
         return;
     definition.attributes.push_back({std::string(promoteAttribute), Dims(), AttributeSpec::Presence::Optional});
-    definition.compute = [promotion, compute = std::move(definition.compute)](const Call& call) {
-        return call.hasAttribute(promoteAttribute) ? computePromoted(call, *promotion, compute) : compute(call);
+    definition.compute = [plain = definition](const Call& call) {
+        return call.hasAttribute(promoteAttribute) ? computePromoted(call, plain) : plain.compute(call);
     };
 }
 

@@ -86,9 +86,8 @@ void checkIndices(const Call& call, Expr indices, DimsRef sizes)
 
 void addInPlaceCheck(Operator& definition)
 {
-    const Promotion* promotion = promotionOf(definition.name);
-    const std::vector<Port>& ports = definition.inputs;
-    if (!promotion || promotion->end == 1 || (ports.size() == 1 && ports.front().arity != Port::Arity::Variadic))
+    const bool isVariadic = !definition.inputs.empty() && definition.inputs.back().arity == Port::Arity::Variadic;
+    if (promotedPositions(definition, isVariadic ? 2 : countOf(definition.inputs)).size() < 2)
         return;
     definition.attributes.push_back({inPlaceAttribute, std::int64_t{0}, AttributeSpec::Presence::Optional});
     definition.compute = [compute = std::move(definition.compute)](const Call& call) {

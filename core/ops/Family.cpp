@@ -20,37 +20,50 @@ std::vector<Port> parsePorts(PortNames names)
 
 } // namespace
 
+Family& Family::fromHereOn()
+{
+    m_shared = {};
+    m_describesShared = true;
+    return *this;
+}
+
 Family& Family::declare(std::string_view name, PortNames inputs, const char* help)
 {
-    m_registry.push_back({std::string(name), m_name, help, parsePorts(inputs), parsePorts({"y"})});
+    Operator& added = m_registry.emplace_back(m_shared);
+    added.name = name;
+    added.family = m_name;
+    added.help = help;
+    added.inputs = parsePorts(inputs);
+    added.outputs = parsePorts({"y"});
+    m_describesShared = false;
     return *this;
 }
 
 Family& Family::add(std::string_view name, PortNames inputs, const char* help, Exprs (*compute)(const Call&))
 {
     declare(name, inputs, help);
-    m_registry.back().compute = compute;
+    described().compute = compute;
     return *this;
 }
 
 Family& Family::add(std::string_view name, PortNames inputs, const char* help, Expr (*compute)(const Call&))
 {
     declare(name, inputs, help);
-    m_registry.back().compute = [compute](const Call& call) { return Exprs{compute(call)}; };
+    described().compute = [compute](const Call& call) { return Exprs{compute(call)}; };
     return *this;
 }
 
 Family& Family::add(std::string_view name, const char* help, Expr (*compute)(Expr))
 {
     declare(name, {"x"}, help);
-    m_registry.back().compute = [compute](const Call& call) { return Exprs{compute(call.input(0))}; };
+    described().compute = [compute](const Call& call) { return Exprs{compute(call.input(0))}; };
     return *this;
 }
 
 Family& Family::add(std::string_view name, const char* help, Expr (*compute)(Expr, Expr))
 {
     declare(name, {"a", "b"}, help);
-    m_registry.back().compute = [compute](const Call& call) {
+    described().compute = [compute](const Call& call) {
         const Exprs operands = promoted(call.inputs());
         return Exprs{compute(operands[0], operands[1])};
     };
@@ -59,56 +72,99 @@ Family& Family::add(std::string_view name, const char* help, Expr (*compute)(Exp
 
 Family& Family::outputs(PortNames names)
 {
-    m_registry.back().outputs = parsePorts(names);
+    described().outputs = parsePorts(names);
     return *this;
 }
 
 Family& Family::attribute(const char* name, Attribute byDefault)
 {
-    m_registry.back().attributes.push_back({name, std::move(byDefault)});
+    described().attributes.push_back({name, std::move(byDefault)});
     return *this;
 }
 
 Family& Family::required(const char* name, Attribute example)
 {
-    m_registry.back().attributes.push_back({name, std::move(example), AttributeSpec::Presence::Required});
+    described().attributes.push_back({name, std::move(example), AttributeSpec::Presence::Required});
     return *this;
 }
 
 Family& Family::optional(const char* name, Attribute example)
 {
-    m_registry.back().attributes.push_back({name, std::move(example), AttributeSpec::Presence::Optional});
+    described().attributes.push_back({name, std::move(example), AttributeSpec::Presence::Optional});
     return *this;
 }
 
 Family& Family::noGradient()
 {
-    m_registry.back().passesGradient = false;
+    described().passesGradient = false;
     return *this;
 }
 
 Family& Family::stepwise()
 {
-    m_registry.back().isStepwise = true;
+    described().isStepwise = true;
     return *this;
 }
 
 Family& Family::autocastsToHalf()
 {
-    m_registry.back().autocast = AutocastPolicy::Half;
+    described().autocast = AutocastPolicy::Half;
     return *this;
 }
 
 Family& Family::autocastsToFloat32()
 {
-    m_registry.back().autocast = AutocastPolicy::Float32;
+    described().autocast = AutocastPolicy::Float32;
     return *this;
 }
 
 Family& Family::random()
 {
-    m_registry.back().isRandom = true;
+    described().isRandom = true;
     return *this;
+}
+
+Family& Family::elementwise()
+{
+    described().isElementwise = true;
+    return *this;
+}
+
+Family& Family::promotes(Promotion promotion)
+{
+    described().promotion = promotion;
+    return *this;
+}
+
+Family& Family::domain(Domain domain)
+{
+    described().domain = domain;
+    return *this;
+}
+
+Family& Family::kind(OperatorKind kind)
+{
+    described().kind = kind;
+    return *this;
+}
+
+Family& Family::controlledBy(PortNames names)
+{
+    for (const char* name : names)
+        input(name).role = Port::Role::Control;
+    return *this;
+}
+
+Family& Family::readsOnlyTypeOf(const char* name)
+{
+    input(name).role = Port::Role::Type;
+    return *this;
+}
+
+Port& Family::input(std::string_view name)
+{
+    std::vector<Port>& ports = described().inputs;
+    return ports.at(std::ranges::find(ports, name, &Port::name) - ports.begin());
 }
 
 } // namespace backstep::ops

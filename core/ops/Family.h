@@ -14,6 +14,9 @@ class Family {
 public:
     Family(std::vector<Operator>& registry, const char* name) : m_registry(registry), m_name(name) {}
 
+    /// The functions after this describe every operator that is added from here on, until it is called again.
+    Family& fromHereOn();
+
     Family& add(std::string_view name, PortNames inputs, const char* help, Exprs (*compute)(const Call&));
     Family& add(std::string_view name, PortNames inputs, const char* help, Expr (*compute)(const Call&));
     /// Of `x`.
@@ -34,10 +37,23 @@ public:
     Family& random();
     Family& autocastsToHalf();
     Family& autocastsToFloat32();
+    Family& elementwise();
+    Family& promotes(Promotion promotion);
+    Family& domain(Domain domain);
+    Family& kind(OperatorKind kind);
+    /// These give the named inputs the roles Control and Type.
+    Family& controlledBy(PortNames names);
+    Family& readsOnlyTypeOf(const char* name);
 
 private:
+    Operator& described() { return m_describesShared ? m_shared : m_registry.back(); }
+    Port& input(std::string_view name);
+
     std::vector<Operator>& m_registry;
     const char* m_name;
+    /// What `fromHereOn` has said.
+    Operator m_shared;
+    bool m_describesShared = false;
 };
 
 void addActivations(Family family);
@@ -70,7 +86,7 @@ void addSolvers(Family family);
 void addSorting(Family family);
 void addSubscripts(Family family);
 void addWarping(Family family);
-/// Gives it the attribute `promote`, if it is one of those that have it.
+/// Gives it the attribute `promote`, if it has a promotion.
 void addPromotion(Operator& definition);
 
 } // namespace backstep::ops

@@ -35,8 +35,7 @@ const AttributeSpec* findPrecisionAttribute(std::string_view name)
 
 bool isFused(const Node& node)
 {
-    const auto found = node.attributes().find(fusedAttribute);
-    const auto* flag = found == node.attributes().end() ? nullptr : std::get_if<std::int64_t>(&found->second);
+    const auto* flag = givenAttribute<std::int64_t>(node, fusedAttribute);
     return flag && *flag != 0;
 }
 
@@ -47,15 +46,13 @@ bool isFused(const Value& value)
 
 std::optional<DType> autocastTypeOf(const Node& node)
 {
-    const auto found = node.attributes().find(autocastAttribute);
-    const auto* name = found == node.attributes().end() ? nullptr : std::get_if<std::string>(&found->second);
-    const std::optional<DType> dtype = name ? parseDType(*name) : std::nullopt;
+    const std::optional<DType> dtype = givenDType(node, autocastAttribute);
     return dtype && heldAs(*dtype) == DType::Float32 ? dtype : std::nullopt;
 }
 
 bool isDataOperand(const Node& node, int position)
 {
-    return position == 0 || node.op() != "resize";
+    return definitionOf(node).roleOf(position) != Port::Role::Control;
 }
 
 std::vector<int> positionsToAutocast(const Node& node, ArrayRef<std::optional<AutocastOperand>> operands)

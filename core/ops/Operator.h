@@ -9,9 +9,18 @@ class Call;
 
 struct Port {
     enum class Arity : std::uint8_t { Required, Optional, Variadic };
+    enum class Role : std::uint8_t {
+        /// Its elements enter the result.
+        Data,
+        /// It steers the operator, as a condition or a list of axes does, so it is never promoted or autocast.
+        Control,
+        /// Only its dtype and its shape are read.
+        Type,
+    };
 
     std::string name;
     Arity arity = Arity::Required;
+    Role role = Role::Data;
 };
 
 struct AttributeSpec {
@@ -29,6 +38,53 @@ enum class AutocastPolicy : std::uint8_t {
     Half,
     /// Float32, as for sums, exponentials and losses.
     Float32,
+};
+
+/// The dtype that PyTorch casts an operator's data to. A node follows it if it has the attribute `promote`.
+enum class Promotion : std::uint8_t {
+    /// The operator has no such attribute.
+    None,
+    /// The narrowest that holds all operands.
+    Common,
+    /// As Common, but bools are computed as int32, and the result is cast back.
+    Arithmetic,
+    /// Integers and bools become float32.
+    Float,
+    /// Integers and bools become int64.
+    Accumulation,
+};
+
+/// The operands for which a result and its slope are finite. A diagnosis takes its advice and its remedies from this.
+enum class Domain : std::uint8_t {
+    Any,
+    /// The result is finite at 0, but the slope is not, as for a square root.
+    NonNegative,
+    Positive,
+    AboveMinusOne,
+    AboveOne,
+    /// Between -1 and 1.
+    InsideUnit,
+    /// The last operand must not be 0.
+    Divisor,
+    /// The first operand must be positive unless the second is whole.
+    PowerBase,
+    /// The operand must be small enough for its exponential to fit.
+    Exponent,
+    /// At least one element of every row must be above -Inf.
+    Scores,
+};
+
+/// What an operator does, broadly. The canvas folds and colours nodes by it.
+enum class OperatorKind : std::uint8_t {
+    Other,
+    Measure,    ///< Reads only the shape of its operand.
+    View,       ///< Rearranges or converts elements.
+    Selection,  ///< Picks elements by index.
+    Generator,  ///< Makes a tensor from a description.
+    Arithmetic, ///< Of the kind that indices need.
+    Test,       ///< Gives booleans.
+    Reduction,
+    Product, ///< Where the weights usually are.
 };
 
 /// Everything about an operator. Shapes, gradients and every device follow from `compute`.
@@ -50,7 +106,15 @@ struct Operator {
     bool isStepwise = false;
     /// Whether `compute` may use `Call::randomKey`.
     bool isRandom = false;
+    /// The operands broadcast, and each element of a result depends only on theirs at the same place.
+    bool isElementwise = false;
     AutocastPolicy autocast = AutocastPolicy::Widest;
+    Promotion promotion = Promotion::None;
+    Domain domain = Domain::Any;
+    OperatorKind kind = OperatorKind::Other;
+
+    /// The last port stands for all positions after it.
+    Port::Role roleOf(int position) const;
 };
 
 /// One use of an operator, as its `compute` sees it.
@@ -107,5 +171,17 @@ inline constexpr std::string_view ListSplit = "list_split"; ///< (tensor, split?
 const std::vector<Operator>& allOperators();
 /// Null for an operator that we do not have.
 const Operator* findOperator(std::string_view name);
+/// For reading a trait: an operator that we do not have gets the defaults.
+const Operator& definitionOf(const Node& node);
+
+/// Null unless the node states the attribute, with this type.
+template <typename T>
+const T* givenAttribute(const Node& node, std::string_view name)
+{
+    const auto found = node.attributes().find(name);
+    return found == node.attributes().end() ? nullptr : std::get_if<T>(&found->second);
+}
+/// The dtype that a string attribute of the node names.
+std::optional<DType> givenDType(const Node& node, std::string_view name);
 
 } // namespace backstep

@@ -66,4 +66,22 @@ const Operator* findOperator(std::string_view name)
     return found == byName.end() ? nullptr : found->second;
 }
 
+const Operator& definitionOf(const Node& node)
+{
+    static const Operator unknown;
+    const Operator* definition = findOperator(node.op());
+    return definition ? *definition : unknown;
+}
+
+Port::Role Operator::roleOf(int position) const
+{
+    return inputs.empty() ? Port::Role::Data : inputs[std::min(position, countOf(inputs) - 1)].role;
+}
+
+std::optional<DType> givenDType(const Node& node, std::string_view name)
+{
+    const auto* text = givenAttribute<std::string>(node, name);
+    return text ? parseDType(*text) : std::nullopt;
+}
+
 } // namespace backstep

@@ -1,6 +1,7 @@
 #include "core/train/UpdatePaths.h"
 
 #include "core/base/Error.h"
+#include "core/ops/Operator.h"
 #include "core/ops/Updates.h"
 #include "core/project/editing/Surgery.h"
 
@@ -14,8 +15,7 @@ constexpr int firstStatistic = 3;
 
 bool normalizesByBatch(const Node& node)
 {
-    const auto mode = node.attributes().find("training_mode");
-    const auto* flag = mode == node.attributes().end() ? nullptr : std::get_if<std::int64_t>(&mode->second);
+    const auto* flag = givenAttribute<std::int64_t>(node, "training_mode");
     return node.op() == "batch_normalization" && countOf(node.inputs()) == firstStatistic + 2 && flag && *flag != 0;
 }
 

@@ -2,6 +2,7 @@
 #include "core/cpu/CpuDevice.h"
 #include "core/formats/Model.h"
 #include "core/ir/Text.h"
+#include "core/jit/Host.h"
 #include "ui/canvas/GraphView.h"
 
 #include <QApplication>
@@ -229,6 +230,7 @@ void measure(const std::string& path, Report& report)
 
 int main(int argc, char** argv)
 {
+    backstep::provideHosts(backstep::createCpuDevice);
     if (!qEnvironmentVariableIsSet("QT_QPA_PLATFORM"))
         qputenv("QT_QPA_PLATFORM", "offscreen");
     const QApplication application(argc, argv);

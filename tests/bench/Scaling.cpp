@@ -2,8 +2,10 @@
 // Usage: bench_scaling [DEVICE [growth|budget|seeks [MODEL]]]. It exits with 1 if a figure misses its target.
 
 #include "app/common/Devices.h"
+#include "core/cpu/CpuDevice.h"
 #include "core/debug/session/Session.h"
 #include "core/formats/Model.h"
+#include "core/jit/Host.h"
 #include "core/runtime/Executable.h"
 
 #include <sys/resource.h>
@@ -251,6 +253,7 @@ bool measureSeeks(const Request& request)
 
 int main(int argc, char** argv)
 try {
+    backstep::provideHosts(backstep::createCpuDevice);
     using namespace backstep;
     const std::vector<std::string> arguments(argv + 1, argv + argc);
     const Request request{arguments.empty() ? "cpu" : arguments[0], arguments.size() > 2 ? arguments[2] : ""};

@@ -1,6 +1,8 @@
 // What a step of training costs alone and under the window's live plots, and whether memory stays flat.
 #include "app/common/Devices.h"
+#include "core/cpu/CpuDevice.h"
 #include "core/formats/arrays/Arrays.h"
+#include "core/jit/Host.h"
 #include "core/project/file/ProjectFile.h"
 #include "ui/training/TrainingPanel.h"
 #include "ui/widgets/Dock.h"
@@ -88,6 +90,7 @@ bool measureTraining()
 
 int main(int argc, char** argv)
 {
+    backstep::provideHosts(backstep::createCpuDevice);
     if (qEnvironmentVariableIsEmpty("DISPLAY"))
         qputenv("QT_QPA_PLATFORM", "offscreen");
     const QApplication application(argc, argv);

@@ -1,6 +1,8 @@
 // How long a model takes to open, and the longest that the window's event loop goes without answering, during long runs
 // of each kind.
 #include "app/common/Devices.h"
+#include "core/cpu/CpuDevice.h"
+#include "core/jit/Host.h"
 #include "ui/window/MainWindow.h"
 
 #include <QApplication>
@@ -107,6 +109,7 @@ bool measure(const QString& model, const ui::Setup& setup)
 /// bench_window [DEVICE [MODEL [INPUTS]]]
 int main(int argc, char** argv)
 {
+    backstep::provideHosts(backstep::createCpuDevice);
     using namespace backstep;
     if (qEnvironmentVariableIsEmpty("DISPLAY"))
         qputenv("QT_QPA_PLATFORM", "offscreen");

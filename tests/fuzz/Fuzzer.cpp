@@ -3,6 +3,8 @@
 // Most changes of single bytes end at a file's syntax. So most changes here keep that, and alter a number, a word or
 // a whole line or field.
 
+#include "core/cpu/CpuDevice.h"
+#include "core/jit/Host.h"
 #include "tests/fuzz/Readers.h"
 
 #include <google/protobuf/unknown_field_set.h>
@@ -137,6 +139,7 @@ void* operator new(std::size_t size, const std::nothrow_t& /*tag*/) noexcept
 
 extern "C" int LLVMFuzzerInitialize(int* argc, char*** argv)
 {
+    backstep::provideHosts(backstep::createCpuDevice);
     for (const std::string_view argument : std::span(*argv, *argc)) {
         const std::string value(argument.substr(argument.find('=') + 1));
         if (argument.starts_with("--reader="))

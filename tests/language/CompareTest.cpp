@@ -1,6 +1,6 @@
 #include "core/debug/comparison/Compare.h"
-#include "core/ir/Retype.h"
 #include "core/ir/Text.h"
+#include "core/ops/Retype.h"
 #include "tests/language/Debugger.h"
 
 namespace backstep::test {

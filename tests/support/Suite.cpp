@@ -1,5 +1,8 @@
 #include "tests/support/Suite.h"
 
+#include "core/cpu/CpuDevice.h"
+#include "core/jit/Host.h"
+
 #include <cstdlib>
 #include <map>
 
@@ -42,6 +45,7 @@ QString errorOf(const std::function<void()>& action)
 /// test_FOLDER [CLASS [Qt Test's arguments]]
 int main(int argc, char** argv)
 {
+    backstep::provideHosts(backstep::createCpuDevice);
     using namespace backstep::test;
     // Properties are seeded, unless the caller asks for other parameters.
     setenv("RC_PARAMS", "seed=1", 0);

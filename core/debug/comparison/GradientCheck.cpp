@@ -1,7 +1,7 @@
 #include "core/debug/comparison/GradientCheck.h"
 
 #include "core/base/Error.h"
-#include "core/ir/Retype.h"
+#include "core/ops/Retype.h"
 #include "core/runtime/Executable.h"
 #include "core/runtime/Interrupted.h"
 

@@ -5,10 +5,7 @@ namespace {
 
 bool readsOnlyType(const Node& node, int input)
 {
-    const std::string& name = node.op();
-    if (name == "cast_like")
-        return input == 1;
-    return name == "shape" || name == "size" || name.ends_with("_like");
+    return definitionOf(node).roleOf(input) == Port::Role::Type;
 }
 
 bool isSmooth(const Program::NodeInfo& node)

@@ -67,7 +67,9 @@ std::vector<Finding> describeRunaway(Debuggee& debuggee, const std::optional<std
 /// exponent hardly ever learns, and its gradient is NaN at every negative base.
 bool isMeantToStayFixed(const Value& input, bool isAllFrozen)
 {
-    const auto isExponent = [](const Use& use) { return use.user->op() == "pow" && use.position == 1; };
+    const auto isExponent = [](const Use& use) {
+        return definitionOf(*use.user).domain == Domain::PowerBase && use.position == 1;
+    };
     return input.isFrozen() &&
            ((input.stored()->tensor.rank() > 0 && !isAllFrozen) || std::ranges::any_of(input.uses(), isExponent));
 }

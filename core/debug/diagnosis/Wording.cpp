@@ -7,32 +7,29 @@
 namespace backstep::wording {
 namespace {
 
-struct Advice {
-    std::string_view op;
-    /// Empty where the primitive's advice is good enough.
-    std::string_view forward;
-    std::string_view backward;
-};
-
-constexpr std::string_view maskedRow = "Keep at least one element of every row unmasked, or mask with a large finite "
-                                       "number such as -1e9.";
-constexpr std::string_view insideUnit = "Clamp the operand to just inside -1 and 1, such as to ±(1 - 1e-6).";
 constexpr std::string_view positive = "Clamp the operand to a small positive number, or add an epsilon to it.";
 
-constexpr auto advice = std::to_array<Advice>({
-    {"sqrt", "Clamp the operand at 0, or find why it is negative.",
-     "The slope of a square root is infinite at 0. Add an epsilon under it: sqrt(x + 1e-12)."},
-    {"pow", "A negative base needs a whole exponent, and 0 a non-negative one. Clamp the base.",
-     "A power below 1 has an infinite slope at 0. Add an epsilon to the base."},
-    {"log", positive, positive},
-    {"acos", insideUnit, insideUnit},
-    {"asin", insideUnit, insideUnit},
-    {"atanh", insideUnit, insideUnit},
-    {"acosh", "Clamp the operand to at least 1.", "The slope is infinite at 1. Clamp the operand to just above it."},
-    {"softmax", maskedRow, maskedRow},
-    {"log_softmax", maskedRow, maskedRow},
-    {"reduce_log_sum_exp", maskedRow, maskedRow},
-});
+/// Empty where the primitive's advice is good enough.
+std::string_view adviceForDomain(Domain domain, Pass pass)
+{
+    const bool isForward = pass == Pass::Forward;
+    switch (domain) {
+    case Domain::NonNegative:
+        return isForward ? "Clamp the operand at 0, or find why it is negative."
+                         : "The slope of a square root is infinite at 0. Add an epsilon under it: sqrt(x + 1e-12).";
+    case Domain::PowerBase:
+        return isForward ? "A negative base needs a whole exponent, and 0 a non-negative one. Clamp the base."
+                         : "A power below 1 has an infinite slope at 0. Add an epsilon to the base.";
+    case Domain::AboveOne:
+        return isForward ? "Clamp the operand to at least 1."
+                         : "The slope is infinite at 1. Clamp the operand to just above it.";
+    case Domain::Positive: return positive;
+    case Domain::InsideUnit: return "Clamp the operand to just inside -1 and 1, such as to ±(1 - 1e-6).";
+    case Domain::Scores:
+        return "Keep at least one element of every row unmasked, or mask with a large finite number such as -1e9.";
+    default: return {};
+    }
+}
 
 std::string_view adviceForPrimitive(Primitive primitive, const Autopsy::Event& event)
 {
@@ -151,15 +148,15 @@ std::string remedy(const Replay& replay, const Autopsy::Event& event, Pass pass)
 {
     if (const prim::Instruction& instruction = replay.trace[event.instruction]; roundsToHalf(instruction.primitive))
         return adviceForHalfOverflow(instruction.dtype, pass);
-    const auto* const known = std::ranges::find(advice, replay.node.node->op(), &Advice::op);
+    const Domain domain = definitionOf(*replay.node.node).domain;
     const Primitive primitive = replay.trace[event.instruction].primitive;
-    const bool isPower = replay.node.node->op() == "pow";
+    const bool isPower = domain == Domain::PowerBase;
     if (isPower && primitive == Primitive::Log)
         return "An exponent has a gradient only at a positive base. Clamp the base, or freeze the exponent.";
     const bool isOverflow = std::isinf(event.result) && std::ranges::count(event.operands, 0.0) == 0;
     std::string text(adviceForPrimitive(primitive, event));
-    if (known != advice.end() && !(isPower && isOverflow))
-        text = pass == Pass::Forward ? known->forward : known->backward;
+    if (const std::string_view known = adviceForDomain(domain, pass); !known.empty() && !(isPower && isOverflow))
+        text = known;
     const bool isMaskedLater = replay.incoming.defined() && std::isnan(event.result) &&
                                isElementForElement(replay, replay.trace[event.instruction].sizes) &&
                                elementAt(replay.autopsy.result(replay.incoming.id()), event.element) == 0;

@@ -1,12 +1,12 @@
 #include "core/formats/onnx/Exporter.h"
 
 #include "core/base/Error.h"
-#include "core/cpu/CpuDevice.h"
 #include "core/formats/importing/Liveness.h"
 #include "core/formats/onnx/export/Blocks.h"
 #include "core/formats/onnx/export/Roundings.h"
 #include "core/formats/onnx/export/Soundness.h"
 #include "core/formats/onnx/export/Writer.h"
+#include "core/jit/Host.h"
 #include "core/runtime/Executable.h"
 #include "core/runtime/program/Inference.h"
 
@@ -61,8 +61,7 @@ NamedTensors tryRun(const Graph& graph, const NamedTensors& inputs)
 {
     constexpr std::int64_t patience = 100'000;
     try {
-        return Executable({std::shared_ptr<const Graph>(), &graph}, createCpuDevice(), {.maxTrips = patience})
-            .run(inputs);
+        return Executable({std::shared_ptr<const Graph>(), &graph}, requestHost(), {.maxTrips = patience}).run(inputs);
     } catch (const Error&) {
         return {};
     }
@@ -72,7 +71,7 @@ NamedTensors tryRun(const Graph& graph, const NamedTensors& inputs)
 std::vector<Type> typesOf(const Graph& graph, const NamedTensors& given)
 {
     const Samples samples(graph, given);
-    Inference inference = inferTypes(graph, samples.tensors, *createCpuDevice());
+    Inference inference = inferTypes(graph, samples.tensors, *requestHost());
     for (const Value* input : graph.root()->inputs())
         inference.types[input->id()] = interfaceTypeOf(*input, given);
     const auto lacksRank = [&](const Value* output) { return !inference.types[output->id()].shape; };

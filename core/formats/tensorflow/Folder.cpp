@@ -1,14 +1,14 @@
 #include "core/formats/tensorflow/Folder.h"
 
 #include "core/base/Error.h"
-#include "core/cpu/CpuDevice.h"
+#include "core/jit/Host.h"
 #include "core/jit/Plan.h"
 #include "core/ops/Operator.h"
 #include "core/primitives/Checks.h"
 
 namespace backstep::tensorflow {
 
-Folder::Folder() : m_host(createCpuDevice(1)) {}
+Folder::Folder() : m_host(requestHost(1)) {}
 
 bool Folder::is(const Value* value, std::int64_t number)
 {

@@ -215,6 +215,7 @@ Expr shrink(const Call& call)
 
 void addActivations(Family family)
 {
+    family.fromHereOn().elementwise();
     withConventions(family.add("relu", {"x"}, "max(x, 0)", relu));
     family.add("leaky_relu", {"x"}, "x where it is positive, else alpha * x.", leakyRelu).attribute("alpha", 0.01);
     family.add("prelu", {"x", "slope"}, "x where it is positive, else slope * x.", prelu).autocastsToHalf();
@@ -226,9 +227,9 @@ void addActivations(Family family)
         .attribute("gamma", 1.0507009873554805);
     family.add("celu", {"x"}, "x where it is positive, else alpha * (exp(x / alpha) - 1).", celu)
         .attribute("alpha", 1.0);
-    family.add("sigmoid", "1 / (1 + exp(-x))", sigmoid);
+    family.add("sigmoid", "1 / (1 + exp(-x))", sigmoid).promotes(Promotion::Float);
     family.add("log_sigmoid", "The logarithm of sigmoid, without its underflow.", logSigmoid);
-    family.add("tanh", "The hyperbolic tangent.", prim::tanh);
+    family.add("tanh", "The hyperbolic tangent.", prim::tanh).promotes(Promotion::Float);
     family.add("hard_sigmoid", {"x"}, "alpha * x + beta, limited to [0, 1].", hardSigmoid)
         .attribute("alpha", 0.2)
         .attribute("beta", 0.5);
@@ -239,18 +240,22 @@ void addActivations(Family family)
     family.add("mish", "x * tanh(softplus(x))", mish);
     family.add("gelu", {"x"}, "x times the standard normal distribution function of x.", gelu)
         .attribute("approximate", "none");
-    family.add("softmax", {"x"}, "exp(x), scaled to sum to 1 along an axis.", softmax)
-        .autocastsToFloat32()
-        .attribute("axis", -1);
-    family.add("log_softmax", {"x"}, "The logarithm of softmax, without its underflow.", logOfSoftmax)
-        .autocastsToFloat32()
-        .attribute("axis", -1);
-    family.add("hardmax", {"x"}, "1 at the first largest element along an axis, else 0.", hardmax)
-        .attribute("axis", -1)
-        .stepwise();
     family.add("shrink", {"x"}, "0 within lambd of 0, else x moved towards 0 by bias.", shrink)
         .attribute("lambd", 0.5)
         .attribute("bias", 0.0);
+
+    family.fromHereOn();
+    family.add("softmax", {"x"}, "exp(x), scaled to sum to 1 along an axis.", softmax)
+        .autocastsToFloat32()
+        .attribute("axis", -1)
+        .domain(Domain::Scores);
+    family.add("log_softmax", {"x"}, "The logarithm of softmax, without its underflow.", logOfSoftmax)
+        .autocastsToFloat32()
+        .attribute("axis", -1)
+        .domain(Domain::Scores);
+    family.add("hardmax", {"x"}, "1 at the first largest element along an axis, else 0.", hardmax)
+        .attribute("axis", -1)
+        .stepwise();
 }
 
 } // namespace backstep::ops

@@ -226,24 +226,17 @@ Expr straightThrough(const Call& call)
 
 void addArithmetic(Family family)
 {
+    family.add("straight_through", {"value", "x"}, "The elements of value, whose gradient goes to x unchanged.",
+               straightThrough);
+
+    family.fromHereOn().elementwise().kind(OperatorKind::Arithmetic).promotes(Promotion::Arithmetic);
     family.add("add", "a + b", [](Expr a, Expr b) { return a + b; });
     family.add("sub", "a - b", [](Expr a, Expr b) { return a - b; });
     family.add("mul", "a * b", [](Expr a, Expr b) { return a * b; });
-    family.add("div", "a / b. Integers round towards zero.", [](Expr a, Expr b) { return a / b; });
-    family.add("mul_no_nan", "a * b, and 0 where b is, even if a is NaN or Inf.", productWithoutNan);
-    withConventions(family.add("floor_div", {"a", "b"}, "a / b, rounded down.", floorDivision)).stepwise();
-    family.add("pow", {"base", "exponent"}, "The base to the power of the exponent, in the base's dtype.", power);
-    withConventions(family).autocastsToFloat32();
+
+    family.fromHereOn().elementwise().kind(OperatorKind::Arithmetic).promotes(Promotion::Common);
     family.add("mod", {"a", "b"}, "The remainder of a / b, with the sign of b, or of a if fmod is set.", modulo);
     withConventions(family).attribute("fmod", 0);
-    family.add("neg", "-x", [](Expr x) { return -x; });
-    withConventions(family.add("abs", {"x"}, "The absolute value.", absoluteValue));
-    withConventions(family.add("reciprocal", {"x"}, "1 / x", reciprocal)).autocastsToFloat32();
-    withConventions(family.add("sign", {"x"}, "-1, 0 or 1.", signum)).stepwise();
-    withConventions(family.add("floor", {"x"}, "Rounds down.", rounded<Primitive::Floor>)).stepwise();
-    withConventions(family.add("ceil", {"x"}, "Rounds up.", rounded<Primitive::Ceil>)).stepwise();
-    family.add("round", {"x"}, "Rounds to the nearest integer, and halves to the even one.", rounded<Primitive::Round>);
-    withConventions(family).stepwise();
     family.add("clip", {"x", "min?", "max?"},
                "Limits x to a range. At a bound x gets the gradient: none if exclusive, half by PyTorch's convention.",
                clip);
@@ -252,8 +245,32 @@ void addArithmetic(Family family)
                                extremeOfInputs<Primitive::Max>));
     withConventions(family.add("min", {"inputs..."}, "The smallest of its inputs, element by element.",
                                extremeOfInputs<Primitive::Min>));
-    family.add("straight_through", {"value", "x"}, "The elements of value, whose gradient goes to x unchanged.",
-               straightThrough);
+
+    family.fromHereOn().elementwise().kind(OperatorKind::Arithmetic);
+    family.add("div", "a / b. Integers round towards zero.", [](Expr a, Expr b) { return a / b; })
+        .promotes(Promotion::Float)
+        .domain(Domain::Divisor);
+    family.add("neg", "-x", [](Expr x) { return -x; });
+    withConventions(family.add("abs", {"x"}, "The absolute value.", absoluteValue));
+    withConventions(family.add("floor", {"x"}, "Rounds down.", rounded<Primitive::Floor>)).stepwise();
+    withConventions(family.add("ceil", {"x"}, "Rounds up.", rounded<Primitive::Ceil>)).stepwise();
+
+    family.fromHereOn().elementwise();
+    family.add("mul_no_nan", "a * b, and 0 where b is, even if a is NaN or Inf.", productWithoutNan);
+    withConventions(family.add("floor_div", {"a", "b"}, "a / b, rounded down.", floorDivision))
+        .stepwise()
+        .promotes(Promotion::Common);
+    family.add("pow", {"base", "exponent"}, "The base to the power of the exponent, in the base's dtype.", power)
+        .promotes(Promotion::Common)
+        .domain(Domain::PowerBase);
+    withConventions(family).autocastsToFloat32();
+    withConventions(family.add("reciprocal", {"x"}, "1 / x", reciprocal))
+        .autocastsToFloat32()
+        .promotes(Promotion::Float)
+        .domain(Domain::Divisor);
+    withConventions(family.add("sign", {"x"}, "-1, 0 or 1.", signum)).stepwise();
+    family.add("round", {"x"}, "Rounds to the nearest integer, and halves to the even one.", rounded<Primitive::Round>);
+    withConventions(family).stepwise();
     family.add("sum", {"inputs..."}, "The sum of its inputs, element by element.",
                [](const Call& call) { return foldInputs(call, Primitive::Add); });
     family.add("mean", {"inputs..."}, "The mean of its inputs, element by element.",

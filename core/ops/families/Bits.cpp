@@ -194,20 +194,25 @@ void addBits(Family family)
     family
         .add("bitwise_and", "The bits that are set in both.",
              [](Expr a, Expr b) { return prim::bitAnd(integerOperand(a), b); })
-        .noGradient();
+        .noGradient()
+        .elementwise();
     family
         .add("bitwise_or", "The bits that are set in either.",
              [](Expr a, Expr b) { return prim::bitOr(integerOperand(a), b); })
-        .noGradient();
+        .noGradient()
+        .elementwise();
     family
         .add("bitwise_xor", "The bits that are set in exactly one.",
              [](Expr a, Expr b) { return prim::bitXor(integerOperand(a), b); })
-        .noGradient();
+        .noGradient()
+        .elementwise();
     family.add("bitwise_not", "Every bit flipped.", [](Expr x) { return prim::bitNot(integerOperand(x)); })
-        .noGradient();
+        .noGradient()
+        .elementwise();
     family.add("bit_shift", {"x", "distance"}, "Shifts bits to the LEFT, or to the RIGHT keeping the sign.", bitShift)
         .required("direction", "LEFT")
-        .noGradient();
+        .noGradient()
+        .elementwise();
     family.add("bit_cast", {"x"}, "Reads the same bits as another dtype. A NaN loses its sign and payload.", bitCast)
         .required("to", "int32")
         .noGradient();

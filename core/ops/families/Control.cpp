@@ -66,18 +66,23 @@ void addControl(Family family)
         .optional("attribute", "")
         .optional("unsupported", "")
         .noGradient();
-    family.add("identity", "Its input, unchanged.", [](Expr x) { return x; });
+    family.add("identity", "Its input, unchanged.", [](Expr x) { return x; }).elementwise().kind(OperatorKind::View);
     family.add("detach", "Its input, through which no gradient flows.", prim::detach).noGradient();
 }
 
 void addLists(Family family)
 {
-    family.declare(op::List, {"elements..."}, "A list of the given tensors.").outputs({"list"});
+    family.declare(op::List, {"elements..."}, "A list of the given tensors.")
+        .outputs({"list"})
+        .kind(OperatorKind::Generator);
     family.declare(op::ListInsert, {"list", "element", "position?"}, "Inserts a tensor, by default at the end.")
         .outputs({"list"});
     family.declare(op::ListErase, {"list", "position?"}, "Removes a tensor, by default the last.").outputs({"list"});
     family.declare(op::ListAt, {"list", "position"}, "One tensor of a list.").outputs({"element"});
-    family.declare(op::ListLength, {"list"}, "The number of tensors in a list.").outputs({"length"}).noGradient();
+    family.declare(op::ListLength, {"list"}, "The number of tensors in a list.")
+        .outputs({"length"})
+        .noGradient()
+        .kind(OperatorKind::Measure);
     family
         .declare(op::ListConcat, {"list", "empty?"},
                  "Joins a list's tensors along an axis, or stacks them on a new one.")

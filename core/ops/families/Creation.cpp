@@ -73,15 +73,19 @@ void addCreation(Family family)
     family.add(op::Constant, {}, "A literal.", literal).required("value", Tensor::scalar(0.0F)).noGradient();
     family.add("constant_of_shape", {"shape"}, "A tensor filled with one value.", constantOfShape)
         .attribute("value", Tensor::scalar(0.0F))
-        .noGradient();
+        .noGradient()
+        .kind(OperatorKind::Generator);
     family.add("eye_like", {"x"}, "A matrix of the shape of x, with ones on diagonal k.", eyeLike)
         .optional("dtype", "float32")
         .attribute("k", 0)
-        .noGradient();
+        .noGradient()
+        .readsOnlyTypeOf("x")
+        .kind(OperatorKind::Measure);
     family.add("range", {"start", "limit", "delta"}, "start, start + delta, and so on, up to but without limit.", range)
         .attribute(checkedAttribute, 0)
         .attribute("stash_type", 1)
-        .noGradient();
+        .noGradient()
+        .kind(OperatorKind::Generator);
     family
         .add("one_hot", {"indices", "depth", "values"}, "values[1] at each index on a new axis, values[0] elsewhere.",
              oneHot)

@@ -212,28 +212,36 @@ Expr logGamma(Expr given)
 
 void addFunctions(Family family)
 {
-    withConventions(family.add("sqrt", {"x"}, "The square root.", squareRoot));
-    family.add("exp", "e to the power of x.", applied<Primitive::Exp>).autocastsToFloat32();
+    family.fromHereOn().elementwise().promotes(Promotion::Float);
+    withConventions(family.add("sqrt", {"x"}, "The square root.", squareRoot)).domain(Domain::NonNegative);
+    family.add("exp", "e to the power of x.", applied<Primitive::Exp>).autocastsToFloat32().domain(Domain::Exponent);
     family.add("log", {"x"}, "The natural logarithm, or that to a base.", logarithm)
         .optional("base", 2.0)
-        .autocastsToFloat32();
+        .autocastsToFloat32()
+        .domain(Domain::Positive);
     family.add("erf", "The error function.", applied<Primitive::Erf>);
     family.add("erfc", "1 - erf(x), exact in the tail.", complementaryError);
     family.add("sin", "The sine.", applied<Primitive::Sin>);
     family.add("cos", "The cosine.", applied<Primitive::Cos>);
     family.add("tan", "The tangent.", applied<Primitive::Tan>).autocastsToFloat32();
-    family.add("asin", "The inverse sine.", applied<Primitive::Asin>).autocastsToFloat32();
-    family.add("acos", "The inverse cosine.", applied<Primitive::Acos>).autocastsToFloat32();
+    family.add("asin", "The inverse sine.", applied<Primitive::Asin>).autocastsToFloat32().domain(Domain::InsideUnit);
+    family.add("acos", "The inverse cosine.", applied<Primitive::Acos>).autocastsToFloat32().domain(Domain::InsideUnit);
     family.add("atan", "The inverse tangent.", applied<Primitive::Atan>);
     family.add("sinh", "The hyperbolic sine.", hyperbolicSine).autocastsToFloat32();
     family.add("cosh", "The hyperbolic cosine.", hyperbolicCosine).autocastsToFloat32();
     family.add("asinh", "The inverse hyperbolic sine.", areaSine);
-    withConventions(family.add("acosh", {"x"}, "The inverse hyperbolic cosine.", areaCosine));
-    family.add("atanh", "The inverse hyperbolic tangent.", areaTangent);
+    withConventions(family.add("acosh", {"x"}, "The inverse hyperbolic cosine.", areaCosine)).domain(Domain::AboveOne);
+    family.add("atanh", "The inverse hyperbolic tangent.", areaTangent).domain(Domain::InsideUnit);
     withConventions(family.add("atan2", {"a", "b"}, "The angle of the point (b, a).", angleOf));
-    withConventions(family.add("rsqrt", {"x"}, "1 / sqrt(x)", inverseSquareRoot)).autocastsToFloat32();
-    withConventions(family.add("expm1", {"x"}, "exp(x) - 1, exact near 0.", exponentialMinusOne)).autocastsToFloat32();
-    family.add("log1p", "log(1 + x), exact near 0.", applied<Primitive::Log1p>).autocastsToFloat32();
+    withConventions(family.add("rsqrt", {"x"}, "1 / sqrt(x)", inverseSquareRoot))
+        .autocastsToFloat32()
+        .domain(Domain::Positive);
+    withConventions(family.add("expm1", {"x"}, "exp(x) - 1, exact near 0.", exponentialMinusOne))
+        .autocastsToFloat32()
+        .domain(Domain::Exponent);
+    family.add("log1p", "log(1 + x), exact near 0.", applied<Primitive::Log1p>)
+        .autocastsToFloat32()
+        .domain(Domain::AboveMinusOne);
     withConventions(family.add("xlogy", {"a", "b"}, "a * log(b), and 0 where a is.", timesLog));
     family.add("lgamma", "The logarithm of the absolute value of the gamma function.", logGamma);
 }

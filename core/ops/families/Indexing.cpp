@@ -176,7 +176,8 @@ void addIndexing(Family family)
 {
     family.add("gather", {"x", "indices"}, "The slices at some positions of an axis: x[indices].", gatherSlices)
         .attribute("axis", 0)
-        .attribute(checkedAttribute, 0);
+        .attribute(checkedAttribute, 0)
+        .kind(OperatorKind::Selection);
     family.add("gather_elements", {"x", "indices"}, "One element per index, along an axis.", gatherElements)
         .attribute("axis", 0)
         .attribute(checkedAttribute, 0);

@@ -69,13 +69,15 @@ void addLinearAlgebra(Family family)
     family
         .add("matmul", "The matrix product. Leading axes broadcast, and a vector counts as a row or column.",
              matrixProduct)
-        .autocastsToHalf();
+        .autocastsToHalf()
+        .kind(OperatorKind::Product);
     family.add("gemm", {"a", "b", "c?"}, "alpha * a @ b + beta * c, where a and b may be transposed.", gemm)
         .autocastsToHalf()
         .attribute("alpha", 1.0)
         .attribute("beta", 1.0)
         .attribute("transA", 0)
-        .attribute("transB", 0);
+        .attribute("transB", 0)
+        .kind(OperatorKind::Product);
     family
         .add("grouped_matmul", {"x", "weights", "groups", "bias?"},
              "Multiplies each row by the matrices of the groups that it names.", groupedProduct)
@@ -83,7 +85,8 @@ void addLinearAlgebra(Family family)
         .attribute("transB", 0);
     family.add("einsum", {"operands..."}, "Sums of products, in Einstein's notation.", einsteinSum)
         .autocastsToHalf()
-        .required("equation", "ij,jk->ik");
+        .required("equation", "ij,jk->ik")
+        .kind(OperatorKind::Product);
 }
 
 } // namespace backstep::ops

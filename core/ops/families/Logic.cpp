@@ -28,21 +28,29 @@ Expr where(const Call& call)
 
 void addLogic(Family family)
 {
-    family.add("equal", "a == b", [](Expr a, Expr b) { return equal(a, b); }).noGradient();
-    family.add("less", "a < b", [](Expr a, Expr b) { return a < b; }).noGradient();
-    family.add("less_or_equal", "a <= b", [](Expr a, Expr b) { return a <= b; }).noGradient();
-    family.add("greater", "a > b", [](Expr a, Expr b) { return a > b; }).noGradient();
-    family.add("greater_or_equal", "a >= b", [](Expr a, Expr b) { return a >= b; }).noGradient();
-    family.add("not", "True where x is false.", [](Expr x) { return !x; }).noGradient();
-    family.add("and", "True where both are.", [](Expr a, Expr b) { return truth(a) & b; }).noGradient();
-    family.add("or", "True where either is.", [](Expr a, Expr b) { return truth(a) | b; }).noGradient();
-    family.add("xor", "True where exactly one is.", [](Expr a, Expr b) { return !equal(truth(a), b); }).noGradient();
-    family.add("is_nan", "True where x is NaN.", prim::isNan).noGradient();
+    family.fromHereOn().elementwise().kind(OperatorKind::Test).noGradient().promotes(Promotion::Common);
+    family.add("equal", "a == b", [](Expr a, Expr b) { return equal(a, b); });
+    family.add("less", "a < b", [](Expr a, Expr b) { return a < b; });
+    family.add("less_or_equal", "a <= b", [](Expr a, Expr b) { return a <= b; });
+    family.add("greater", "a > b", [](Expr a, Expr b) { return a > b; });
+    family.add("greater_or_equal", "a >= b", [](Expr a, Expr b) { return a >= b; });
+
+    family.fromHereOn().elementwise().kind(OperatorKind::Test).noGradient();
+    family.add("not", "True where x is false.", [](Expr x) { return !x; });
+    family.add("and", "True where both are.", [](Expr a, Expr b) { return truth(a) & b; });
+    family.add("or", "True where either is.", [](Expr a, Expr b) { return truth(a) | b; });
+    family.add("xor", "True where exactly one is.", [](Expr a, Expr b) { return !equal(truth(a), b); });
+    family.add("is_nan", "True where x is NaN.", prim::isNan);
     family.add("is_inf", {"x"}, "True where x is infinite.", isInfinite)
         .attribute("detect_negative", 1)
-        .attribute("detect_positive", 1)
-        .noGradient();
-    family.add("where", {"condition", "a", "b"}, "a where the condition holds, else b.", where);
+        .attribute("detect_positive", 1);
+
+    family.fromHereOn();
+    family.add("where", {"condition", "a", "b"}, "a where the condition holds, else b.", where)
+        .controlledBy({"condition"})
+        .elementwise()
+        .kind(OperatorKind::Arithmetic)
+        .promotes(Promotion::Common);
 }
 
 } // namespace backstep::ops

@@ -78,7 +78,8 @@ void addLosses(Family family)
         .optional("ignore_index", -100)
         .attribute("reduction", "mean");
     family.add("binary_cross_entropy", "The loss of each probability a for its target b.", binaryCrossEntropy)
-        .autocastsToFloat32();
+        .autocastsToFloat32()
+        .elementwise();
 }
 
 } // namespace backstep::ops

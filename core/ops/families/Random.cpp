@@ -118,13 +118,15 @@ void addRandom(Family family)
         .attribute("high", 1.0);
     addSampler("random_uniform_like", {"x"}, "Uniform random numbers in the shape of x.", sampleLike<uniformBetween>)
         .attribute("low", 0.0)
-        .attribute("high", 1.0);
+        .attribute("high", 1.0)
+        .readsOnlyTypeOf("x");
     addSampler("random_normal", {}, "Normal random numbers.", sampleOfShape<normal>)
         .attribute("mean", 0.0)
         .attribute("scale", 1.0);
     addSampler("random_normal_like", {"x"}, "Normal random numbers in the shape of x.", sampleLike<normal>)
         .attribute("mean", 0.0)
-        .attribute("scale", 1.0);
+        .attribute("scale", 1.0)
+        .readsOnlyTypeOf("x");
     addSampler("bernoulli", {"p"}, "1 with probability p, else 0.", bernoulli);
     family.add("multinomial", {"logits"}, "Classes drawn from each row of log-probabilities.", multinomial)
         .attribute("sample_size", 1)

@@ -217,13 +217,16 @@ Expr running(const Call& call)
 void addReductions(Family family)
 {
     const auto addReduction = [&](std::string_view name, const char* help, Expr (*compute)(const Call&)) -> Family& {
-        family.add(name, {"x", "axes?"}, help, compute);
+        family.add(name, {"x", "axes?"}, help, compute).controlledBy({"axes"}).kind(OperatorKind::Reduction);
         return family.attribute("keepdims", 1).attribute("noop_with_empty_axes", 0);
     };
-    addReduction("reduce_sum", "The sum over axes, by default all.", reduction<prim::sum>).autocastsToFloat32();
+    addReduction("reduce_sum", "The sum over axes, by default all.", reduction<prim::sum>)
+        .autocastsToFloat32()
+        .promotes(Promotion::Accumulation);
     addReduction("reduce_mean", "The mean over axes, by default all.", reduction<mean>);
     withConventions(addReduction("reduce_prod", "The product over axes, by default all.", productOver))
-        .autocastsToFloat32();
+        .autocastsToFloat32()
+        .promotes(Promotion::Accumulation);
     addReduction("reduce_max", "The largest element. Ties share the gradient.", extreme<Primitive::ReduceMax>)
         .attribute(checkedAttribute, 0);
     addReduction("reduce_min", "The smallest element. Ties share the gradient.", extreme<Primitive::ReduceMin>)
@@ -234,7 +237,9 @@ void addReductions(Family family)
     addReduction("reduce_sum_square", "The sum of squares.", reduction<sumOfSquares>);
     addReduction("reduce_log_sum", "The logarithm of the sum.", realReduction<logOfSum>).autocastsToFloat32();
     addReduction("reduce_log_sum_exp", "log(sum(exp(x))), without its overflow.", realReduction<logSumExp>)
-        .autocastsToFloat32();
+        .autocastsToFloat32()
+        .promotes(Promotion::Float)
+        .domain(Domain::Scores);
     addReduction("vector_norm", "The p-norm. Its gradient at 0 is 0.", vectorNorm)
         .autocastsToFloat32()
         .attribute("p", 2.0);
@@ -244,6 +249,7 @@ void addReductions(Family family)
             .attribute("axis", 0)
             .attribute("keepdims", 1)
             .attribute("select_last_index", 0)
+            .kind(OperatorKind::Reduction)
             .noGradient();
     };
     addPosition("argmax", "The position of the largest element along an axis.",
@@ -254,11 +260,15 @@ void addReductions(Family family)
     family.add("cumsum", {"x", "axis"}, "Running sums along an axis.", running<prim::cumulativeSum, 0>)
         .autocastsToFloat32()
         .attribute("exclusive", 0)
-        .attribute("reverse", 0);
+        .attribute("reverse", 0)
+        .promotes(Promotion::Accumulation)
+        .controlledBy({"axis"});
     family.add("cumprod", {"x", "axis"}, "Running products along an axis.", running<cumulativeProduct, 1>)
         .autocastsToFloat32()
         .attribute("exclusive", 0)
-        .attribute("reverse", 0);
+        .attribute("reverse", 0)
+        .promotes(Promotion::Accumulation)
+        .controlledBy({"axis"});
     family.add("log_cumsum_exp", {"x"}, "log(cumsum(exp(x))), without its overflow.", runningLogSumExp)
         .attribute("axis", 0);
 }

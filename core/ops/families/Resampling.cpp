@@ -227,7 +227,8 @@ void addResampling(Family family)
         .attribute("antialias", 0)
         .attribute("extrapolation_value", 0.0)
         .attribute("keep_aspect_ratio_policy", "stretch")
-        .optional("axes", Dims{2, 3});
+        .optional("axes", Dims{2, 3})
+        .controlledBy({"roi", "scales", "sizes"});
 }
 
 } // namespace backstep::ops

@@ -138,6 +138,7 @@ Expr castLike(const Call& call)
 
 void addShapes(Family family)
 {
+    family.fromHereOn().kind(OperatorKind::View);
     family.add("reshape", {"x", "shape"}, "The same elements in another shape. A size of -1 is worked out.", reshapeTo)
         .attribute("allowzero", 0);
     family.add("flatten", {"x"}, "A matrix whose columns are the axes from `axis` on.", flatten).attribute("axis", 1);
@@ -154,20 +155,35 @@ void addShapes(Family family)
         .attribute("second", -1);
     family.add("expand", {"x", "shape"}, "Broadcasts x with a shape.", expand);
     family.add("tile", {"x", "repeats"}, "Repeats x along each axis.", tile);
-    family.add("shape", {"x"}, "The sizes of x.", shapeOf).attribute("start", 0).optional("end", -1).noGradient();
-    family.add("size", "The number of elements.", [](Expr x) { return integer(x.trace(), x.count()); }).noGradient();
+
+    family.fromHereOn();
+    family.add("shape", {"x"}, "The sizes of x.", shapeOf)
+        .attribute("start", 0)
+        .optional("end", -1)
+        .noGradient()
+        .readsOnlyTypeOf("x")
+        .kind(OperatorKind::Measure);
+    family.add("size", "The number of elements.", [](Expr x) { return integer(x.trace(), x.count()); })
+        .noGradient()
+        .readsOnlyTypeOf("x")
+        .kind(OperatorKind::Measure);
     family
         .add("dtype_code", "PyTorch's number for the dtype of x.",
              [](Expr x) { return integer(x.trace(), dtypeCode(x.dtype())); })
-        .noGradient();
+        .noGradient()
+        .readsOnlyTypeOf("x");
     // `saturate` and `round_mode` concern only 8-bit floats, which `to` refuses.
     family.add("cast", {"x"}, "Converts to another dtype.", castTo)
         .required("to", "float32")
         .attribute("saturate", 1)
-        .attribute("round_mode", "up");
+        .attribute("round_mode", "up")
+        .elementwise()
+        .kind(OperatorKind::View);
     family.add("cast_like", {"x", "like"}, "Converts to the dtype of another tensor.", castLike)
         .attribute("saturate", 1)
-        .attribute("round_mode", "up");
+        .attribute("round_mode", "up")
+        .readsOnlyTypeOf("like")
+        .kind(OperatorKind::View);
 }
 
 } // namespace backstep::ops

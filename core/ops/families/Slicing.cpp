@@ -194,22 +194,29 @@ Expr triangle(const Call& call)
 
 void addSlicing(Family family)
 {
-    family.add("slice", {"x", "starts", "ends", "axes?", "steps?"}, "A range of each of some axes, as in Python.",
-               sliceRanges);
+    family
+        .add("slice", {"x", "starts", "ends", "axes?", "steps?"}, "A range of each of some axes, as in Python.",
+             sliceRanges)
+        .kind(OperatorKind::Selection);
     family
         .add("set_slice", {"x", "values", "start", "end?", "step?"},
              "x after x[start:end:step] = values along an axis, or without an end, x[start] = values.", setSlice)
         .attribute("axis", 0);
-    family.add("concat", {"parts..."}, "Joins tensors along an axis.", concatenate).required("axis", 0);
+    family.add("concat", {"parts..."}, "Joins tensors along an axis.", concatenate)
+        .required("axis", 0)
+        .promotes(Promotion::Common)
+        .kind(OperatorKind::View);
     family.add("split", {"x", "split?"}, "Cuts x along an axis, by default into equal parts.", split)
         .outputs({"parts..."})
         .attribute("axis", 0)
-        .optional("num_outputs", 2);
+        .optional("num_outputs", 2)
+        .kind(OperatorKind::View);
     family.add("pad", {"x", "pads", "value?", "axes?"}, "Extends axes at both ends. Negative widths crop.", pad)
         .attribute("mode", "constant")
         .attribute(checkedAttribute, 0);
     family.add("trilu", {"x", "k?"}, "Keeps the upper or lower triangle, from diagonal k.", triangle)
-        .attribute("upper", 1);
+        .attribute("upper", 1)
+        .kind(OperatorKind::View);
 }
 
 } // namespace backstep::ops

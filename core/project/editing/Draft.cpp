@@ -1,8 +1,8 @@
 #include "core/project/editing/Draft.h"
 
 #include "core/base/Error.h"
-#include "core/cpu/CpuDevice.h"
 #include "core/ir/Ports.h"
+#include "core/jit/Host.h"
 #include "core/runtime/program/Inference.h"
 
 namespace backstep {
@@ -41,7 +41,7 @@ Node& requireFrame(const Graph& graph, NodeId id)
 
 std::vector<Type> inferredTypes(const Project& project)
 {
-    return inferTypes(*project.graph, project.inputs, *createCpuDevice()).types;
+    return inferTypes(*project.graph, project.inputs, *requestHost()).types;
 }
 
 Graph& Draft::graph()

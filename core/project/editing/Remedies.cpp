@@ -1,11 +1,11 @@
 #include "core/project/editing/Remedies.h"
 
+#include "core/ops/Operator.h"
 #include "core/project/editing/Draft.h"
 #include "core/project/editing/Surgery.h"
 
 #include <fmt/core.h>
 
-#include <array>
 #include <cmath>
 
 namespace backstep {
@@ -103,11 +103,6 @@ Edit cappingExponent(const Node& node, double limit)
                     [limit](Draft&, Node& guarded, Value* operand) { return clipBefore(guarded, operand, {}, limit); });
 }
 
-bool isOneOf(const Node& node, ArrayRef<std::string_view> ops)
-{
-    return std::ranges::find(ops, node.op()) != ops.end();
-}
-
 /// The `where` of the same block that all of a node's result goes through, element for element.
 std::optional<Use> findMask(const Node& node)
 {
@@ -117,46 +112,47 @@ std::optional<Use> findMask(const Node& node)
             break;
         if (use.user->op() == "where" && use.position > 0)
             return use;
-        if (!isOneOf(*use.user, {"add", "sub", "mul", "div", "neg", "abs", "pow", "exp", "log", "sqrt", "tanh",
-                                 "identity", "cast"}))
+        if (!definitionOf(*use.user).isElementwise || use.user->op() == "where")
             break;
         current = use.user;
     }
     return std::nullopt;
 }
 
+/// The position of the operand that a node's domain concerns.
+int restrictedOperand(const Node& node)
+{
+    return definitionOf(node).domain == Domain::Divisor ? countOf(node.inputs()) - 1 : 0;
+}
+
+/// A number well inside the domain, if single elements decide it.
+std::optional<double> harmlessOperand(Domain domain)
+{
+    switch (domain) {
+    case Domain::Any:
+    case Domain::Scores: return std::nullopt;
+    case Domain::AboveMinusOne:
+    case Domain::InsideUnit:
+    case Domain::Exponent: return 0;
+    case Domain::AboveOne: return 2;
+    default: return 1;
+    }
+}
+
 /// The "double where": elements whose result is dropped are computed from a harmless operand, which changes no result.
 std::optional<Edit> maskingOperand(const Node& node)
 {
-    struct Harmless {
-        std::string_view op;
-        int position;
-        double operand;
-    };
-    static constexpr auto table = std::to_array<Harmless>({{"log", 0, 1},
-                                                           {"sqrt", 0, 1},
-                                                           {"rsqrt", 0, 1},
-                                                           {"pow", 0, 1},
-                                                           {"reciprocal", 0, 1},
-                                                           {"div", 1, 1},
-                                                           {"log1p", 0, 0},
-                                                           {"exp", 0, 0},
-                                                           {"expm1", 0, 0},
-                                                           {"acos", 0, 0},
-                                                           {"asin", 0, 0},
-                                                           {"atanh", 0, 0},
-                                                           {"acosh", 0, 2}});
-    const auto* harmless = std::ranges::find(table, node.op(), &Harmless::op);
+    const std::optional<double> harmless = harmlessOperand(definitionOf(node).domain);
     const std::optional<Use> mask = findMask(node);
-    if (harmless == table.end() || !mask)
+    if (!harmless || !mask)
         return std::nullopt;
     const auto guard = [harmless, where = mask->user->id(), isFirst = mask->position == 1](Draft& draft, Node& guarded,
                                                                                            Value* operand) {
-        Value* other = scalarBefore(guarded, harmless->operand);
+        Value* other = scalarBefore(guarded, *harmless);
         return insertNode(guarded, "where",
                           {draft.node(where).input(0), isFirst ? operand : other, isFirst ? other : operand});
     };
-    return guarding(node, harmless->position, fmt::format("Mask the operand of {} too", node.op()), guard);
+    return guarding(node, restrictedOperand(node), fmt::format("Mask the operand of {} too", node.op()), guard);
 }
 
 std::vector<Edit> remediesForPower(const Node& node, Pass pass, const Margins& margins)
@@ -174,24 +170,21 @@ std::vector<Edit> remediesForPower(const Node& node, Pass pass, const Margins& m
 
 std::vector<Edit> remediesForDomain(const Node& node, Pass pass, const Margins& margins)
 {
-    if (node.op() == "sqrt" && pass == Pass::Backward)
-        return {addingEpsilon(node, margins.tinyOperand), clampingBelow(node, margins.tinyOperand)};
-    if (isOneOf(node, {"sqrt", "rsqrt", "log"}))
-        return {clampingBelow(node, margins.tinyOperand)};
-    if (node.op() == "pow")
-        return remediesForPower(node, pass, margins);
-    if (node.op() == "log1p")
-        return {clamping(node, "just above -1", margins.edge - 1)};
-    if (node.op() == "acosh")
-        return {clamping(node, "just above 1", 1 + margins.edge)};
-    if (isOneOf(node, {"acos", "asin", "atanh"}))
-        return {clamping(node, "just inside -1 and 1", margins.edge - 1, 1 - margins.edge)};
-    if (isOneOf(node, {"div", "reciprocal"}))
-        return {keepingFromZero(node, countOf(node.inputs()) - 1, margins.tinyDivisor)};
-    if (isOneOf(node, {"exp", "expm1"}))
-        return {cappingExponent(node, margins.largestExponent)};
-    if (isOneOf(node, {"softmax", "log_softmax", "reduce_log_sum_exp"}))
-        return {clampingBelow(node, margins.lowestScore)};
+    switch (definitionOf(node).domain) {
+    case Domain::NonNegative:
+        if (pass == Pass::Backward)
+            return {addingEpsilon(node, margins.tinyOperand), clampingBelow(node, margins.tinyOperand)};
+        [[fallthrough]];
+    case Domain::Positive: return {clampingBelow(node, margins.tinyOperand)};
+    case Domain::PowerBase: return remediesForPower(node, pass, margins);
+    case Domain::AboveMinusOne: return {clamping(node, "just above -1", margins.edge - 1)};
+    case Domain::AboveOne: return {clamping(node, "just above 1", 1 + margins.edge)};
+    case Domain::InsideUnit: return {clamping(node, "just inside -1 and 1", margins.edge - 1, 1 - margins.edge)};
+    case Domain::Divisor: return {keepingFromZero(node, restrictedOperand(node), margins.tinyDivisor)};
+    case Domain::Exponent: return {cappingExponent(node, margins.largestExponent)};
+    case Domain::Scores: return {clampingBelow(node, margins.lowestScore)};
+    case Domain::Any: break;
+    }
     return {};
 }
 
@@ -234,9 +227,7 @@ const Value* castBackToFloat(const Node& cast)
     const std::vector<Use>& uses = cast.output()->uses();
     if (cast.op() != "cast" || uses.size() != 1 || uses[0].user->op() != "cast")
         return nullptr;
-    const auto to = uses[0].user->attributes().find("to");
-    const auto* name = to == uses[0].user->attributes().end() ? nullptr : std::get_if<std::string>(&to->second);
-    return name && isFloat(parseDType(*name).value_or(DType::Bool)) ? uses[0].user->output() : nullptr;
+    return isFloat(givenDType(*uses[0].user, "to").value_or(DType::Bool)) ? uses[0].user->output() : nullptr;
 }
 
 std::vector<Edit> remediesForCut(const Node& cut, const Value* parameter)
@@ -244,7 +235,7 @@ std::vector<Edit> remediesForCut(const Node& cut, const Value* parameter)
     std::vector<Edit> remedies;
     if (cut.op() == "detach")
         remedies.push_back(edits::sequence("Remove the detach", {edits::removeAndHeal({cut.id()})}));
-    else if (isOneOf(cut, {"round", "floor", "ceil", "sign"}))
+    else if (definitionOf(cut).isStepwise && definitionOf(cut).isElementwise && cut.inputs().size() == 1)
         remedies.push_back(passingStraightThrough(*cut.input(0), *cut.output()));
     else if (const Value* result = castBackToFloat(cut))
         remedies.push_back(passingStraightThrough(*cut.input(0), *result));

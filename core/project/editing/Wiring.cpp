@@ -113,4 +113,9 @@ bool takesAnotherInput(const Node& node)
     return node.inputs().size() < ports.size() || (!ports.empty() && ports.back().arity == Port::Arity::Variadic);
 }
 
+int firstDataPosition(const Node& node)
+{
+    return !node.inputs().empty() && definitionOf(node).roleOf(0) == Port::Role::Control ? 1 : 0;
+}
+
 } // namespace backstep

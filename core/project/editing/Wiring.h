@@ -15,4 +15,7 @@ std::function<std::string(ValueId)> checkWiresTo(const Graph& graph, InputPort p
 /// Whether a wire may end just past the last input of `node`, which may be the return node of a block.
 bool takesAnotherInput(const Node& node);
 
+/// What flows through a node starts at this input: the condition of a `where` comes before it.
+int firstDataPosition(const Node& node);
+
 } // namespace backstep

@@ -1,7 +1,7 @@
 #include "core/ir/Cloner.h"
-#include "core/ir/Retype.h"
 #include "core/ops/BeyondOnnx.h"
 #include "core/ops/MixedPrecision.h"
+#include "core/ops/Retype.h"
 #include "core/project/FloatMode.h"
 #include "core/project/floats/FloatFlow.h"
 
@@ -14,12 +14,11 @@ namespace {
 /// half precision they must neither widen the result nor be rounded before they scale it.
 void markPythonNumbers(Node& node, const FloatFlow& flow)
 {
-    const Promotion* promotion = promotionOf(node.op());
-    if (!promotion || node.attributes().contains(promoteAttribute))
+    if (node.attributes().contains(promoteAttribute))
         return;
     Dims numbers;
     bool hasTensor = false;
-    for (int position = promotion->first; position < std::min(promotion->end, countOf(node.inputs())); ++position) {
+    for (const int position : promotedPositions(definitionOf(node), countOf(node.inputs()))) {
         const Value& input = *node.input(position);
         const FloatFlow::Kinds kinds = flow.of(input);
         if (kinds == FloatFlow::Kinds() && !input.isNone())
@@ -149,7 +148,8 @@ private:
         }
         for (int position = 0; results.isHalved() && position < countOf(node.inputs()); ++position) {
             const FloatFlow::Kinds kinds = m_flow.ofOperand(node, position);
-            const bool isPromoted = kinds.isFree() && m_flow.isScalar(*node.input(position)) && promotionOf(node.op());
+            const bool isPromoted = kinds.isFree() && m_flow.isScalar(*node.input(position)) &&
+                                    definitionOf(node).promotion != Promotion::None;
             if ((kinds.isLoose || kinds.isPinned) && !isPromoted)
                 node.setAttribute(autocastAttribute, std::string(dtypeName(m_half)));
         }

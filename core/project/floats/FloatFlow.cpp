@@ -1,8 +1,8 @@
 #include "core/project/floats/FloatFlow.h"
 
-#include "core/cpu/CpuDevice.h"
-#include "core/ir/Retype.h"
+#include "core/jit/Host.h"
 #include "core/ops/MixedPrecision.h"
+#include "core/ops/Retype.h"
 #include "core/project/floats/Casts.h"
 #include "core/runtime/program/Inference.h"
 
@@ -73,7 +73,7 @@ FloatFlow::Kinds FloatFlow::Kinds::operator|(const Kinds& other) const
 FloatFlow::FloatFlow(const Graph& graph, const NamedTensors& inputs, DType half, bool keepsInputsWide)
     : m_half(half),
       m_keepsInputsWide(keepsInputsWide),
-      m_types(inferTypes(graph, inputs, *createCpuDevice()).types),
+      m_types(inferTypes(graph, inputs, *requestHost()).types),
       m_kinds(graph.valueIdLimit())
 {
     m_own = ownFloatTypeOf(graph, m_types);

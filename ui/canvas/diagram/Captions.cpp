@@ -33,7 +33,7 @@ void writeCaptions(Box& box, const Subject& subject)
     // Under a name of its own, a node still says what it does, unless "× 2" or "[t]" says it.
     if (hasOwnName && (box.detail.isEmpty() || box.detail[0].isLetterOrNumber()))
         box.detail = (shortOperatorName(node) + u' ' + box.detail).trimmed();
-    else if (box.detail.isEmpty() && node.outputs().size() == 1 && traitOf(node) != Trait::View)
+    else if (box.detail.isEmpty() && node.outputs().size() == 1 && kindOf(node) != OperatorKind::View)
         box.detail = resultCaption(*node.output(), subject.names);
 }
 

@@ -155,9 +155,9 @@ Expressions::Term Expressions::application(const Node& node, int& budget) const
     if (name == "shape" && node.attributes().contains("start") &&
         integerAttribute(node, "end", 0) == integerAttribute(node, "start", 0) + 1)
         return {QStringLiteral("size(%1, %2)").arg(arguments(node, budget)).arg(integerAttribute(node, "start", 0))};
-    if (traitOf(node) == Trait::View && name != "trilu")
+    if (kindOf(node) == OperatorKind::View && name != "trilu")
         return term(*node.input(0), budget);
-    if (traitOf(node) == Trait::Selection)
+    if (kindOf(node) == OperatorKind::Selection)
         return selection(node, budget);
     const Infix* infix = infixOf(node);
     if (!infix)
@@ -170,7 +170,8 @@ Expressions::Term Expressions::application(const Node& node, int& budget) const
     if (isNeutral)
         return left;
     const QString right = term(second, budget).bound(infix->binding + 1);
-    const int leftBinding = traitOf(node) == Trait::Test && !infix->commutes ? infix->binding + 1 : infix->binding;
+    const int leftBinding =
+        kindOf(node) == OperatorKind::Test && !infix->commutes ? infix->binding + 1 : infix->binding;
     return {left.bound(leftBinding) + u' ' + infix->symbol + u' ' + right, infix->binding};
 }
 
@@ -252,7 +253,7 @@ QString Expressions::operands(const Node& node) const
 {
     int budget = LongestExpression;
     const auto written = [&](int position, int binding) { return term(*node.input(position), budget).bound(binding); };
-    if ((traitOf(node) == Trait::Selection || node.op() == "list_at") && node.inputs().size() > 1) {
+    if ((kindOf(node) == OperatorKind::Selection || node.op() == "list_at") && node.inputs().size() > 1) {
         const QString data = isInline(*node.input(0)) ? written(0, 9) : QString();
         return isInline(*node.input(1)) || node.op() == "slice" || !data.isEmpty() ? data + subscript(node, budget)
                                                                                    : data;
@@ -268,8 +269,8 @@ QString Expressions::operands(const Node& node) const
                                    : written(0, infix->binding) + u' ' + symbol + " ·";
     }
     // The type of the result says more than the sizes and axes that these are given.
-    const bool onlyDataMatters = (traitOf(node) == Trait::View && node.op() != "concat") ||
-                                 traitOf(node) == Trait::Reduction || node.op() == "list_concat" ||
+    const bool onlyDataMatters = (kindOf(node) == OperatorKind::View && node.op() != "concat") ||
+                                 kindOf(node) == OperatorKind::Reduction || node.op() == "list_concat" ||
                                  node.op() == "list_split";
     QStringList parts;
     for (int position = 0; position < std::ssize(node.inputs()) && (position == 0 || !onlyDataMatters); ++position) {

@@ -34,7 +34,7 @@ bool startsCarriedList(const Node& node)
 bool isOnlyMeasured(const Value& value)
 {
     return !value.uses().empty() &&
-           std::ranges::all_of(value.uses(), [](const Use& use) { return traitOf(*use.user) == Trait::Measure; });
+           std::ranges::all_of(value.uses(), [](const Use& use) { return kindOf(*use.user) == OperatorKind::Measure; });
 }
 
 /// Where the result is the same in integers and in floats.
@@ -140,7 +140,7 @@ void Folding::classifyOperator(const Node& node)
     Facts result{.role = isKept(node) ? Role::Shown : resultRole(node),
                  .dtype = resultType(node),
                  .integers = resultIntegers(node)};
-    const bool fromCounts = !node.inputs().empty() && traitOf(node) != Trait::Generator &&
+    const bool fromCounts = !node.inputs().empty() && kindOf(node) != OperatorKind::Generator &&
                             std::ranges::all_of(node.inputs(), [this](auto* input) { return known(*input).isCount; });
     result.isCount = isDiscrete(result.dtype) || fromCounts;
     for (const Value* output : node.outputs())
@@ -221,25 +221,22 @@ std::optional<DType> Folding::resultType(const Node& node) const
 {
     if (const Tensor* literal = node.output()->literal())
         return literal->dtype();
-    if (const auto to = node.attributes().find("to"); to != node.attributes().end()) {
-        const auto* name = std::get_if<std::string>(&to->second);
-        return name ? parseDType(*name) : std::nullopt;
-    }
+    if (node.attributes().contains("to"))
+        return givenDType(node, "to");
     if (node.op() == "shape" || node.op() == "size" || node.op() == "list_length" || node.op().starts_with("arg"))
         return DType::Int64;
     if (node.op() == "constant_of_shape") {
-        const auto fill = node.attributes().find("value");
-        const auto* tensor = fill == node.attributes().end() ? nullptr : std::get_if<Tensor>(&fill->second);
+        const auto* tensor = givenAttribute<Tensor>(node, "value");
         return tensor ? std::optional(tensor->dtype()) : std::nullopt;
     }
-    if (traitOf(node) == Trait::Test)
+    if (kindOf(node) == OperatorKind::Test)
         return DType::Bool;
     const Value* model = optionalInput(node, node.op() == "where" || node.op() == "cast_like" ? 1 : 0);
     if (!model || node.op().starts_with("list"))
         return std::nullopt;
     const std::optional<DType> dtype = known(*model).dtype;
     // Other operators may turn integers into floats, but hardly the reverse.
-    return traitOf(node) == Trait::Other && isDiscrete(dtype) ? node.output()->type().dtype : dtype;
+    return kindOf(node) == OperatorKind::Other && isDiscrete(dtype) ? node.output()->type().dtype : dtype;
 }
 
 std::optional<Dims> Folding::resultIntegers(const Node& node) const
@@ -285,20 +282,20 @@ Role Folding::resultRole(const Node& node) const
     };
     if (m_showArithmetic || std::ranges::any_of(node.inputs(), &Value::isMissing))
         return Role::Shown;
-    const Trait trait = traitOf(node);
-    if (trait == Trait::Measure)
+    const OperatorKind kind = kindOf(node);
+    if (kind == OperatorKind::Measure)
         return Role::Index;
-    if (reads(Role::Shown) || trait == Trait::Other || trait == Trait::Product)
+    if (reads(Role::Shown) || kind == OperatorKind::Other || kind == OperatorKind::Product)
         return Role::Shown;
 
     const bool onCounts = std::ranges::all_of(node.inputs(), [this](auto* input) { return known(*input).isCount; });
     const bool picksByIndex = std::ranges::any_of(node.inputs() | std::views::drop(1),
                                                   [this](auto* input) { return role(*input) == Role::Index; });
-    const bool rearranges =
-        trait == Trait::View || trait == Trait::Generator || (trait == Trait::Selection && !picksByIndex);
+    const bool rearranges = kind == OperatorKind::View || kind == OperatorKind::Generator ||
+                            (kind == OperatorKind::Selection && !picksByIndex);
     if (reads(Role::Weight))
         return rearranges ? Role::Weight : Role::Shown;
-    if (rearranges || onCounts || trait == Trait::Test)
+    if (rearranges || onCounts || kind == OperatorKind::Test)
         return reads(Role::Index) ? Role::Index : Role::Literal;
     return Role::Shown;
 }
@@ -322,7 +319,7 @@ void Folding::showWhatOutputsNeed(const Block& root)
             m_hidden[node.id()] = false;
             for (const Value* output : node.outputs())
                 facts(*output).role = Role::Shown;
-            if (traitOf(node) != Trait::Selection && traitOf(node) != Trait::View)
+            if (kindOf(node) != OperatorKind::Selection && kindOf(node) != OperatorKind::View)
                 needed.insert(needed.end(), node.inputs().begin(), node.inputs().end());
         }
     }
@@ -341,9 +338,9 @@ void Folding::foldFormulas(const Block& block)
         if (isHidden(node) || (isKept(node) && node.blocks().empty()))
             continue;
         const bool isLogic = node.outputs().size() == 1 && isDiscrete(known(*node.output()).dtype) &&
-                             (traitOf(node) != Trait::Other || choosesBetweenPlumbing(node)) && !isPredicate &&
+                             (kindOf(node) != OperatorKind::Other || choosesBetweenPlumbing(node)) && !isPredicate &&
                              !isKept(node) && std::ranges::none_of(node.inputs(), &Value::isMissing);
-        if (traitOf(node) == Trait::Selection && node.outputs().size() == 1 && isOnlyMeasured(*node.output())) {
+        if (kindOf(node) == OperatorKind::Selection && node.outputs().size() == 1 && isOnlyMeasured(*node.output())) {
             facts(*node.output()).role = Role::Index;
             hide(node);
             continue;

@@ -123,17 +123,18 @@ private:
     /// What a whole number is most likely meant to be, as this operand of this operator.
     DType likelyType(std::string_view op, int position) const
     {
-        const Trait trait = traitOf(op);
-        const bool isIndex =
-            trait == Trait::Selection || trait == Trait::View || trait == Trait::Reduction || op == op::ListAt;
-        if ((isIndex && position > 0) || trait == Trait::Generator)
+        const Operator* known = findOperator(op);
+        const OperatorKind kind = known ? known->kind : OperatorKind::Other;
+        const bool isIndex = kind == OperatorKind::Selection || kind == OperatorKind::View ||
+                             kind == OperatorKind::Reduction || op == op::ListAt;
+        if ((isIndex && position > 0) || kind == OperatorKind::Generator)
             return DType::Int64;
         std::vector<const Value*> others;
         if (m_to.source)
             others.push_back(m_graph.value(*m_to.source));
         if (const Node* reader = m_to.target ? m_graph.node(m_to.target->node) : nullptr; reader && m_to.isOnWire)
             others.push_back(reader->input(m_to.target->position));
-        else if (reader && (trait == Trait::Arithmetic || trait == Trait::Test))
+        else if (reader && (kind == OperatorKind::Arithmetic || kind == OperatorKind::Test))
             others.assign(reader->inputs().begin(), reader->inputs().end());
         for (const Value* other : others) {
             if (const std::optional<DType> dtype = dtypeOf(*other); dtype && *dtype != DType::Bool)

@@ -20,13 +20,13 @@ QColor stripeColor(const Box& box)
         return colors.faintText;
     if (!box.node->blocks().empty())
         return colors.control;
-    switch (traitOf(*box.node)) {
-    case Trait::Product: return colors.accent;
-    case Trait::Reduction: return colors.warning;
-    case Trait::Measure:
-    case Trait::View:
-    case Trait::Selection:
-    case Trait::Generator: return colors.faintText;
+    switch (kindOf(*box.node)) {
+    case OperatorKind::Product: return colors.accent;
+    case OperatorKind::Reduction: return colors.warning;
+    case OperatorKind::Measure:
+    case OperatorKind::View:
+    case OperatorKind::Selection:
+    case OperatorKind::Generator: return colors.faintText;
     default: return box.node->op().starts_with("list") ? colors.faintText : colors.data;
     }
 }

@@ -186,10 +186,9 @@ void Forms::visitList(const Node& node)
 
 std::optional<DType> Forms::promotedDType(const Node& node) const
 {
-    const Promotion& promotion = *promotionOf(node.op());
     const Dims& pythonNumbers = std::get<Dims>(node.attributes().find(promoteAttribute)->second);
-    std::vector<Promotion::Operand> operands;
-    for (int position = promotion.first; position < std::min(promotion.end, countOf(node.inputs())); ++position) {
+    std::vector<PromotedOperand> operands;
+    for (const int position : promotedPositions(definitionOf(node), countOf(node.inputs()))) {
         if (node.input(position)->isNone())
             continue;
         const Form& input = of(node.input(position));
@@ -197,7 +196,7 @@ std::optional<DType> Forms::promotedDType(const Node& node) const
             return std::nullopt;
         operands.push_back({*input.dtype, input.rank != 0, std::ranges::count(pythonNumbers, position) > 0});
     }
-    return promotion.dtypeFor(operands);
+    return backstep::promotedDType(definitionOf(node).promotion, operands);
 }
 
 std::optional<DType> Forms::workingDType(const Node& node) const

@@ -15,10 +15,10 @@ Symbols symbolsOf(Operands operands)
 }
 
 /// The dtype that `promotion` gives, if what is known of the operands settles it.
-std::optional<DType> promotedDType(const Promotion& promotion, ArrayRef<Symbol> operands)
+std::optional<DType> settledDType(Promotion promotion, ArrayRef<Symbol> operands)
 {
     Symbols tensors;
-    std::vector<Promotion::Operand> known;
+    std::vector<PromotedOperand> known;
     for (const Symbol& operand : operands) {
         if (operand.isNumber()) {
             known.push_back({dtypeOfNumber(operand.kind), false, true});
@@ -30,7 +30,7 @@ std::optional<DType> promotedDType(const Promotion& promotion, ArrayRef<Symbol> 
         }
     }
     const bool ranksAreKnown = std::ranges::all_of(tensors, [](const Symbol& x) { return x.rank.has_value(); });
-    return ranksAreKnown || sharedFacts(tensors).dtype ? std::optional(promotion.dtypeFor(known)) : std::nullopt;
+    return ranksAreKnown || sharedFacts(tensors).dtype ? std::optional(promotedDType(promotion, known)) : std::nullopt;
 }
 
 /// The shortest that holds it.
@@ -166,14 +166,14 @@ Symbol Emitter::same(std::string_view op, Operands inputs, Attributes attributes
 
 Symbol Emitter::promoting(std::string_view op, Operands inputs, Attributes attributes) const
 {
-    const Promotion& promotion = *promotionOf(op);
+    const Operator& definition = *findOperator(op);
     Symbols operands = symbolsOf(inputs);
-    const int end = std::min(promotion.end, countOf(operands));
+    const std::vector<int> positions = promotedPositions(definition, countOf(operands));
     const std::optional<DType> dtype =
-        promotedDType(promotion, ArrayRef<Symbol>(operands).slice(promotion.first, end - promotion.first));
-    bool isSettled = dtype && (dtype != DType::Bool || promotion.rule != Promotion::Rule::Arithmetic);
+        settledDType(definition.promotion, ArrayRef<Symbol>(operands).slice(positions.front(), positions.size()));
+    bool isSettled = dtype && (dtype != DType::Bool || definition.promotion != Promotion::Arithmetic);
     Dims numbers;
-    for (int position = promotion.first; position < end; ++position) {
+    for (const int position : positions) {
         Symbol& operand = operands[position];
         if (operand.isNumber())
             numbers.push_back(position);

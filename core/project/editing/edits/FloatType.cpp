@@ -1,7 +1,7 @@
 #include "core/base/Error.h"
 #include "core/ir/Ports.h"
-#include "core/ir/Retype.h"
 #include "core/ops/Operator.h"
+#include "core/ops/Retype.h"
 #include "core/project/FloatMode.h"
 #include "core/project/editing/Draft.h"
 #include "core/project/editing/Surgery.h"

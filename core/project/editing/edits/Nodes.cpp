@@ -5,6 +5,7 @@
 #include "core/project/editing/Draft.h"
 #include "core/project/editing/Region.h"
 #include "core/project/editing/Surgery.h"
+#include "core/project/editing/Wiring.h"
 
 namespace backstep::edits {
 namespace {
@@ -46,9 +47,7 @@ Value* bypassFor(const Value& result)
     Value* missing = node.graph()->missing();
     if (node.op() == op::If || result.position() > 0)
         return missing;
-    // The condition of a `where` is not what flows through it.
-    std::vector<Value*> operands(node.inputs().begin() + (node.op() == "where" && !node.inputs().empty() ? 1 : 0),
-                                 node.inputs().end());
+    std::vector<Value*> operands(node.inputs().begin() + firstDataPosition(node), node.inputs().end());
     std::erase_if(operands, [](const Value* operand) { return !operand->node(); });
     std::ranges::stable_partition(operands,
                                   [](const Value* operand) { return !operand->literal() && !operand->isParameter(); });

@@ -42,8 +42,7 @@ Created dropNodeOnWire(Draft& draft, NodeId nodeId, InputPort end)
         fail("there is no wire there");
     if (&reader == &node || value.node() == &node)
         fail("'{}' is on that wire already", node.name());
-    // A `where` passes on its operands, not its condition.
-    const auto first = node.inputs().begin() + (node.op() == "where" && !node.inputs().empty() ? 1 : 0);
+    const auto first = node.inputs().begin() + firstDataPosition(node);
     const auto unwired = std::find(first, node.inputs().end(), draft.graph().missing());
     if (unwired == node.inputs().end() || node.outputs().empty())
         fail("'{}' needs a free input and a result to go on a wire", node.name());

@@ -1,33 +1,34 @@
-#include "core/ir/Retype.h"
+#include "core/ops/Retype.h"
 
 #include "core/ir/Cloner.h"
+#include "core/ops/Operator.h"
 
 #include <algorithm>
 
 namespace backstep {
 namespace {
 
-/// These operators give float32 when their attribute is left out.
-void spellOutFloat32Defaults(Node& node)
+bool statesFloatType(std::string_view name, const Attribute& attribute)
 {
-    if (node.op() == "constant_of_shape" && !node.attributes().contains("value"))
-        node.setAttribute("value", Tensor::scalar(0.0F));
-    if ((node.op() == "random_uniform" || node.op() == "random_normal") && !node.attributes().contains("dtype"))
-        node.setAttribute("dtype", std::string(dtypeName(DType::Float32)));
+    if (const auto* tensor = std::get_if<Tensor>(&attribute))
+        return isFloat(tensor->dtype());
+    const auto* text = std::get_if<std::string>(&attribute);
+    return text && (name == "to" || name == "dtype") && isFloat(parseDType(*text).value_or(DType::Bool));
 }
 
 void retypeAttributes(Node& node, DType dtype)
 {
-    if (dtype != DType::Float32)
-        spellOutFloat32Defaults(node);
     node.removeAttribute("autocast");
-    const Attributes attributes = node.attributes();
+    Attributes attributes = node.attributes();
+    // A default is of float32, so the node must now state it.
+    for (const AttributeSpec& spec : definitionOf(node).attributes) {
+        if (dtype != DType::Float32 && spec.presence == AttributeSpec::Presence::Defaulted)
+            attributes.emplace(spec.name, spec.value);
+    }
     for (const auto& [name, attribute] : attributes) {
-        const auto* text = std::get_if<std::string>(&attribute);
-        if (const auto* tensor = std::get_if<Tensor>(&attribute))
-            node.setAttribute(name, retypedFloats(*tensor, dtype));
-        else if (text && (name == "to" || name == "dtype") && isFloat(parseDType(*text).value_or(DType::Bool)))
-            node.setAttribute(name, std::string(dtypeName(dtype)));
+        const auto* tensor = std::get_if<Tensor>(&attribute);
+        if (statesFloatType(name, attribute))
+            node.setAttribute(name, tensor ? Attribute(retypedFloats(*tensor, dtype)) : std::string(dtypeName(dtype)));
     }
 }
 
