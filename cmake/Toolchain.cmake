@@ -13,6 +13,8 @@ add_compile_options(-ffp-contract=off -Wall -Wextra -Wpedantic -Wshadow -Wno-mis
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
     # GCC 12 reports these falsely inside std::string, std::vector and std::optional.
     add_compile_options(-Wno-restrict -Wno-maybe-uninitialized -Wno-array-bounds -Wno-stringop-overflow)
+    # It takes the sources of a unity batch for headers, whose anonymous namespaces would be a mistake.
+    add_compile_options(-Wno-subobject-linkage)
 endif()
 
 find_program(CCACHE ccache)

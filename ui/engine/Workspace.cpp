@@ -35,7 +35,7 @@ std::vector<NodeId> Selection::nodes() const
 }
 
 Workspace::Workspace(DeviceFactory devices)
-    : m_debugger(*this, m_worker), m_analyses(m_worker), m_worker(std::move(devices))
+    : m_debugger(*this, worker()), m_analyses(worker()), m_worker(std::move(devices))
 {
     connect(&engine(), &Engine::failed, this, &Workspace::failed);
     connect(&m_worker, &SessionWorker::statePublished, this, &Workspace::adopt);

@@ -5,6 +5,7 @@
 #include "core/ops/BeyondOnnx.h"
 #include "core/ops/Checks.h"
 
+#include <limits>
 #include <set>
 
 namespace backstep::tensorflow {
