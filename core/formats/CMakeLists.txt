@@ -3,6 +3,7 @@ find_library(ZIP_LIBRARY zip REQUIRED)
 backstep_library(zip zip PUBLIC backstep_base PRIVATE ${ZIP_LIBRARY})
 
 add_subdirectory(arrays)
+backstep_library(rolling rolling PUBLIC backstep_ops)
 backstep_library(torch torch HEAT COLD PUBLIC backstep_importing backstep_arrays PRIVATE nlohmann_json::nlohmann_json)
 
 find_package(Protobuf REQUIRED)

@@ -1,0 +1,1 @@
+backstep_suite(rolling backstep_rolling backstep_debug backstep_cpu)
