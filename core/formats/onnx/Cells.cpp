@@ -1,6 +1,7 @@
 #include "core/formats/onnx/Cells.h"
 
 #include "core/base/Ascii.h"
+#include "core/formats/importing/Gates.h"
 
 #include <deque>
 
@@ -54,14 +55,24 @@ Value* activate(const Builder& build, const std::string& role, const Activation&
     return build.add(role, "mul", {alpha, build.add("squashed", "tanh", {build.add("scaled", "mul", {beta, x})})});
 }
 
-/// Clips, where the cell does, and applies its activation number `which`.
-Value* gate(const Builder& build, const std::string& role, const Cell& cell, int which, Value* x)
+/// The cell's activation number `which`, after clipping to `limit` if there is one.
+importing::Gates::Activation activationOf(const Cell& cell, int which, std::optional<double> limit)
 {
-    if (cell.clip) {
-        Value* lowest = build.real("lowest", -*cell.clip, x);
-        x = build.add(role + "_clipped", "clip", {x, lowest, build.real("highest", *cell.clip, x)});
-    }
-    return activate(build, role, cell.activations.at(which), x);
+    return [limit, activation = cell.activations.at(which)](const Builder& build, const std::string& role, Value* x) {
+        if (limit) {
+            Value* lowest = build.real("lowest", -*limit, x);
+            x = build.add(role + "_clipped", "clip", {x, lowest, build.real("highest", *limit, x)});
+        }
+        return activate(build, role, activation, x);
+    };
+}
+
+importing::Gates gatesOf(const Cell& cell)
+{
+    return {.order = importing::GateOrder::Onnx,
+            .ofGates = activationOf(cell, 0, cell.clip),
+            .ofCandidate = activationOf(cell, 1, cell.clip),
+            .couplesInputAndForget = cell.couplesInputAndForget};
 }
 
 Value* linear(const Builder& build, std::string_view role, Value* x, Value* weights, Value* addend)
@@ -79,13 +90,6 @@ Value* summedBias(const Builder& outside, const Cell& cell)
 {
     const Values halves = splitOptional(outside, cell.biases, {"input_bias", "hidden_bias"});
     return cell.biases->isNone() ? cell.biases : outside.add("bias", "add", halves);
-}
-
-Value* withPeephole(const Builder& build, const std::string& role, Value* x, Value* peephole, Value* c)
-{
-    if (peephole->isNone())
-        return x;
-    return build.add(role + "_with_peephole", "add", {x, build.add(role + "_peep", "mul", {peephole, c})});
 }
 
 } // namespace
@@ -128,7 +132,8 @@ CellStep rnnStep(const Builder& outside, const Cell& cell)
     Value* bias = summedBias(outside, cell);
     return [=](const Builder& body, Value* x, const Values& state) -> Values {
         Value* fromInput = linear(body, "from_input", x, cell.inputWeights, bias);
-        return {gate(body, "h_next", cell, 0, linear(body, "preactivation", state[0], cell.hiddenWeights, fromInput))};
+        Value* sum = linear(body, "preactivation", state[0], cell.hiddenWeights, fromInput);
+        return {activationOf(cell, 0, cell.clip)(body, "h_next", sum)};
     };
 }
 
@@ -144,45 +149,33 @@ CellStep gruStep(const Builder& outside, const Cell& cell)
     }
     return [=](const Builder& body, Value* x, const Values& state) -> Values {
         Value* h = state[0];
-        const Values fromInput = body.split(linear(body, "from_input", x, cell.inputWeights, biases[0]), 1,
-                                            {"update_from_input", "reset_from_input", "candidate_from_input"});
+        const auto partsOf = [&](const std::string& role, Value* operand, Value* allWeights, Value* bias) {
+            Value* product = linear(body, role, operand, allWeights, bias);
+            return importing::splitGruProduct(body, importing::GateOrder::Onnx, product, 1, '_' + role);
+        };
+        const Values fromInput = partsOf("from_input", x, cell.inputWeights, biases[0]);
         const Values fromHidden = cell.isLinearBeforeReset
-                                      ? body.split(linear(body, "from_hidden", h, cell.hiddenWeights, biases[1]), 1,
-                                                   {"update_from_hidden", "reset_from_hidden", "candidate_from_hidden"})
+                                      ? partsOf("from_hidden", h, cell.hiddenWeights, biases[1])
                                       : Values{linear(body, "update_from_hidden", h, weights[0], hiddenBiases[0]),
                                                linear(body, "reset_from_hidden", h, weights[1], hiddenBiases[1])};
-        Value* update =
-            gate(body, "update_gate", cell, 0, body.add("update_sum", "add", {fromInput[0], fromHidden[0]}));
-        Value* reset = gate(body, "reset_gate", cell, 0, body.add("reset_sum", "add", {fromInput[1], fromHidden[1]}));
-        Value* recalled = cell.isLinearBeforeReset ? body.add("recalled", "mul", {reset, fromHidden[2]})
-                                                   : linear(body, "recalled", body.add("h_reset", "mul", {reset, h}),
-                                                            weights[2], hiddenBiases[2]);
-        Value* candidate = gate(body, "candidate", cell, 1, body.add("candidate_sum", "add", {fromInput[2], recalled}));
-        Value* kept = body.add("kept", "mul", {update, body.add("difference", "sub", {h, candidate})});
-        return {body.add("h_next", "add", {candidate, kept})};
+        const auto weigh = [&](Value* reset) { return linear(body, "recalled", reset, weights[2], hiddenBiases[2]); };
+        return {importing::gruUpdate(body, gatesOf(cell), fromInput, fromHidden, h, weigh)};
     };
 }
 
 CellStep lstmStep(const Builder& outside, const Cell& cell)
 {
     Value* bias = summedBias(outside, cell);
-    const Values peepholes =
-        splitOptional(outside, cell.peepholes, {"input_peephole", "output_peephole", "forget_peephole"});
-    return [=](const Builder& body, Value* x, const Values& state) -> Values {
-        Value* c = state[1];
+    importing::Gates gates = gatesOf(cell);
+    gates.ofCellState = activationOf(cell, 2, std::nullopt);
+    if (!cell.peepholes->isNone()) {
+        std::ranges::copy(outside.split(cell.peepholes, 0, {"input_peephole", "output_peephole", "forget_peephole"}),
+                          gates.peepholes.begin());
+    }
+    return [=](const Builder& body, Value* x, const Values& state) {
         Value* fromInput = linear(body, "from_input", x, cell.inputWeights, bias);
-        const Values sums = body.split(linear(body, "gates", state[0], cell.hiddenWeights, fromInput), 1,
-                                       {"input_sum", "output_sum", "forget_sum", "candidate_sum"});
-        Value* input = gate(body, "input_gate", cell, 0, withPeephole(body, "input", sums[0], peepholes[0], c));
-        Value* forget = cell.couplesInputAndForget ? body.add("forget_gate", "sub", {body.real("one", 1, input), input})
-                                                   : gate(body, "forget_gate", cell, 0,
-                                                          withPeephole(body, "forget", sums[2], peepholes[2], c));
-        Value* candidate = gate(body, "candidate", cell, 1, sums[3]);
-        Value* kept = body.add("kept", "mul", {forget, c});
-        Value* nextC = body.add("c_next", "add", {kept, body.add("written", "mul", {input, candidate})});
-        Value* output = gate(body, "output_gate", cell, 0, withPeephole(body, "output", sums[1], peepholes[1], nextC));
-        return {body.add("h_next", "mul", {output, activate(body, "c_squashed", cell.activations.at(2), nextC)}),
-                nextC};
+        Value* sums = linear(body, "gates", state[0], cell.hiddenWeights, fromInput);
+        return importing::lstmUpdate(body, gates, sums, 1, state[1]);
     };
 }
 

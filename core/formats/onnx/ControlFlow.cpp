@@ -1,10 +1,13 @@
-#include "core/formats/onnx/CountedLoop.h"
+#include "core/formats/importing/CountedLoop.h"
 #include "core/formats/onnx/Source.h"
 #include "core/ops/Operator.h"
 
 #include <limits>
 
 namespace backstep::onnx {
+
+using importing::CountedLoop;
+
 namespace {
 
 void requireBodySignature(const GraphDef& body, int inputCount, int leastOutputCount)
@@ -111,12 +114,8 @@ bool dropTrueCondition(const CountedLoop& loop)
 
 void completeLoop(const CountedLoop& loop, Value* limit)
 {
-    const Builder& predicate = loop.predicate();
-    Value* test = dropTrueCondition(loop) ? nullptr : predicate.block()->inputs()[conditionPosition];
-    if (limitsTrips(limit))
-        test = test ? predicate.add("goes_on", "and", {test, loop.isBelow(limit)}) : loop.isBelow(limit);
-    predicate.block()->replaceOutput(0, test ? test : predicate.constant("forever", Tensor::scalar(true)));
-
+    Value* test = dropTrueCondition(loop) ? nullptr : loop.predicate().block()->inputs()[conditionPosition];
+    loop.continueWhile(test, limitsTrips(limit) ? limit : nullptr);
     if (limitsTrips(limit) || !loop.counter()->uses().empty())
         loop.advanceCounter();
     else

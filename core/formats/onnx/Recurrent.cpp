@@ -1,8 +1,11 @@
 #include "core/formats/onnx/Cells.h"
-#include "core/formats/onnx/CountedLoop.h"
+#include "core/formats/importing/CountedLoop.h"
 #include "core/ops/Operator.h"
 
 namespace backstep::onnx {
+
+using importing::CountedLoop;
+
 namespace {
 
 /// LSTM, GRU or RNN as a loop for each direction.

@@ -1,3 +1,4 @@
+#include "core/formats/importing/Builder.h"
 #include "core/formats/torch/aten/Emitter.h"
 #include "core/ops/Operator.h"
 
@@ -50,14 +51,8 @@ Symbol packTensors(const Builder& builder, const Symbols& tensors)
 Node* Builder::append(std::string_view op, ArrayRef<Value*> inputs, Attributes attributes, int outputCount) const
 {
     std::vector<Value*> given = inputs.vec();
-    while (!given.empty() && !given.back())
-        given.pop_back();
     std::ranges::replace(given, nullptr, m_block->graph()->none());
-    Node* node = m_block->append(op, given, std::move(attributes), outputCount);
-    node->setProvenance(m_provenance);
-    if (op == op::List || op == op::ListInsert || op == op::ListErase || op == op::ListSplit)
-        node->output()->setType(Type::listOf({}));
-    return node;
+    return importing::appendNode(m_block, m_provenance, op, std::move(given), std::move(attributes), outputCount);
 }
 
 Value* Builder::add(std::string_view op, ArrayRef<Value*> inputs, Attributes attributes) const

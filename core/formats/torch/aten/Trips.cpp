@@ -1,31 +1,21 @@
 #include "core/formats/torch/aten/Trips.h"
 
-#include "core/ops/Operator.h"
+#include "core/formats/importing/CountedLoop.h"
 
 namespace backstep::aten {
 namespace {
 
-Symbol carriedIn(Value* value, const Symbol& like)
+/// `values`, each with what is known of its counterpart in `initial`.
+Symbols carriedIn(const importing::Values& values, const Symbols& initial)
 {
-    if (like.kind == Symbol::Kind::TensorList)
-        value->setType(Type::listOf({}));
-    return {.kind = like.kind, .value = value, .dtype = like.dtype, .rank = like.rank};
-}
-
-/// Gives the list after the last trip.
-Symbol collectOverTrips(const Emitter& body, const Symbol& element, bool backwards)
-{
-    Block* block = body.builder().block();
-    Node* loop = block->owner();
-    const Symbol list = Symbol::ofTensorList(nullptr, element.dtype, element.rank);
-    const Symbol soFar = carriedIn(block->addInput(element.value->name() + "_so_far"), list);
-    const int position = soFar.value->position();
-    Node* empty = body.builder().in(loop->block()).append(op::List, {});
-    empty->detach();
-    empty->insertBefore(loop);
-    loop->replaceInput(position, empty->output());
-    block->replaceOutput(position, body.make(op::ListInsert, {soFar, element, backwards ? Operand(0) : none}).value);
-    return named(carriedIn(loop->output(position), list), element.value->name() + "_list");
+    Symbols carried;
+    for (const Symbol& like : initial) {
+        Value* value = values[carried.size()];
+        if (like.kind == Symbol::Kind::TensorList)
+            importing::markAsList(value);
+        carried.push_back({.kind = like.kind, .value = value, .dtype = like.dtype, .rank = like.rank});
+    }
+    return carried;
 }
 
 } // namespace
@@ -33,30 +23,28 @@ Symbol collectOverTrips(const Emitter& body, const Symbol& element, bool backwar
 Trip repeatTrips(const Emitter& emit, std::string_view name, const Symbol& count, const Symbols& initial,
                  const TripFunction& trip, bool collectsBackwards)
 {
-    std::vector<Operand> inputs{0};
-    inputs.insert(inputs.end(), initial.begin(), initial.end());
-    Node* loop = emit.append(op::While, inputs, {}, 0);
-    loop->setName(name);
-    loop->output(0)->setName("trip_count");
-    Block* predicate = loop->blocks()[0];
-    Block* block = loop->blocks()[1];
-    const Symbol tested = named(Symbol::ofNumber(Symbol::Kind::Int, predicate->inputs()[0]), "t.test");
-    predicate->replaceOutput(0, Emitter(emit.builder().in(predicate))("lt", {tested, count}).value);
+    const Builder& outside = emit.builder();
+    importing::Values initialState;
+    for (const Symbol& part : initial)
+        initialState.push_back(outside.atRunTime(part, Symbol::Kind::NumberList).value);
+    const importing::CountedLoop loop({outside.block(), std::string(name), outside.provenance()}, initialState);
+    loop.predicate().block()->inputs().front()->setName("t.test");
+    loop.continueWhile(nullptr, Emitter(outside.in(loop.predicate().block())).cast(count, DType::Int64).value);
 
-    const Emitter body(emit.builder().in(block));
-    const Symbol counter = named(Symbol::ofNumber(Symbol::Kind::Int, block->inputs()[0]), "t");
-    Symbols state;
-    Trip result;
-    for (int index = 0; index < countOf(initial); ++index) {
-        state.push_back(carriedIn(block->inputs()[1 + index], initial[index]));
-        result.state.push_back(carriedIn(loop->output(1 + index), initial[index]));
-    }
-    const Trip one = trip(body, counter, state);
+    const Emitter body(outside.in(loop.body().block()));
+    const Trip one = trip(body, Symbol::ofNumber(Symbol::Kind::Int, loop.counter()), carriedIn(loop.state(), initial));
+    importing::Values nextState;
     for (int index = 0; index < countOf(initial); ++index)
-        block->replaceOutput(1 + index, one.state.at(index).value);
-    for (const Symbol& element : one.collected)
-        result.collected.push_back(collectOverTrips(body, element, collectsBackwards));
-    block->replaceOutput(0, named(body("add", {counter, 1}), "next_trip").value);
+        nextState.push_back(one.state.at(index).value);
+    loop.finishTrip(nextState);
+    Trip result{carriedIn(loop.finalState(), initial)};
+    for (const Symbol& element : one.collected) {
+        const int index = countOf(result.collected);
+        loop.addList(element.value->name());
+        loop.collect(index, element.value, collectsBackwards);
+        result.collected.push_back(Symbol::ofTensorList(loop.collected(index), element.dtype, element.rank));
+    }
+    loop.advanceCounter();
     return result;
 }
 

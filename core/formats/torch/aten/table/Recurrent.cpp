@@ -1,3 +1,4 @@
+#include "core/formats/importing/Gates.h"
 #include "core/formats/torch/aten/Table.h"
 #include "core/formats/torch/aten/Trips.h"
 
@@ -16,13 +17,9 @@ struct CellWeights {
 /// From the input and the state (h, and an LSTM's c) to the next state.
 using CellStep = Symbols (*)(const Emitter& emit, const CellWeights& weights, const Symbol& x, const Symbols& state);
 
-Symbols gateParts(const Emitter& emit, const Symbol& whole, ArrayRef<const char*> names)
+importing::Builder gateBuilder(const Emitter& emit)
 {
-    const Node* node = emit.append("split", {whole}, {{"axis", -1}, {"num_outputs", countOf(names)}}, countOf(names));
-    Symbols parts;
-    for (Value* part : node->outputs())
-        parts.push_back(named(Symbol::ofTensor(part, whole.dtype, whole.rank), names[parts.size()]));
-    return parts;
+    return {emit.builder().block(), {}, emit.builder().provenance()};
 }
 
 Symbol fromInput(const Emitter& emit, const CellWeights& weights, const Symbol& x)
@@ -45,34 +42,23 @@ Symbols plainStep(const Emitter& emit, const CellWeights& weights, const Symbol&
 
 Symbols gruStep(const Emitter& emit, const CellWeights& weights, const Symbol& x, const Symbols& state)
 {
-    const auto node = [&](const char* name, const char* op, Operands inputs) {
-        return named(emit.same(op, inputs), name);
+    const importing::Builder build = gateBuilder(emit);
+    const auto partsOf = [&](const Symbol& product, const char* suffix) {
+        return importing::splitGruProduct(build, importing::GateOrder::PyTorch, product.value, -1, suffix);
     };
-    const Symbols given =
-        gateParts(emit, fromInput(emit, weights, x), {"reset_from_input", "update_from_input", "candidate_from_input"});
-    const Symbols held = gateParts(emit, fromHidden(emit, weights, state[0]),
-                                   {"reset_from_hidden", "update_from_hidden", "candidate_from_hidden"});
-    const Symbol reset = node("reset_gate", "sigmoid", {node("reset_sum", "add", {given[0], held[0]})});
-    const Symbol update = node("update_gate", "sigmoid", {node("update_sum", "add", {given[1], held[1]})});
-    const Symbol candidate = node(
-        "candidate", "tanh", {node("candidate_sum", "add", {given[2], node("recalled", "mul", {reset, held[2]})})});
-    const Symbol kept = node("kept", "mul", {update, node("difference", "sub", {state[0], candidate})});
-    return {node("h_next", "add", {candidate, kept})};
+    const Symbol product = fromInput(emit, weights, x);
+    const importing::Values given = partsOf(product, "_from_input");
+    const importing::Values held = partsOf(fromHidden(emit, weights, state[0]), "_from_hidden");
+    return {Symbol::ofTensor(importing::gruUpdate(build, {}, given, held, state[0].value), product.dtype, product.rank)};
 }
 
 Symbols lstmStep(const Emitter& emit, const CellWeights& weights, const Symbol& x, const Symbols& state)
 {
-    const auto node = [&](const char* name, const char* op, Operands inputs) {
-        return named(emit.same(op, inputs), name);
-    };
-    const Symbol gates = node("gates", "add", {fromInput(emit, weights, x), fromHidden(emit, weights, state[0])});
-    const Symbols sums = gateParts(emit, gates, {"input_sum", "forget_sum", "candidate_sum", "output_sum"});
-    const Symbol written =
-        node("written", "mul", {node("input_gate", "sigmoid", {sums[0]}), node("candidate", "tanh", {sums[2]})});
-    const Symbol c =
-        node("c_next", "add", {node("kept", "mul", {node("forget_gate", "sigmoid", {sums[1]}), state.at(1)}), written});
-    const Symbol h = emit.same("mul", {node("output_gate", "sigmoid", {sums[3]}), node("c_squashed", "tanh", {c})});
-    return {named(weights.projection.isNone() ? h : emit("linear", {h, weights.projection}), "h_next"), c};
+    const Symbol sums = named(emit.same("add", {fromInput(emit, weights, x), fromHidden(emit, weights, state[0])}), "gates");
+    const importing::Values next = importing::lstmUpdate(gateBuilder(emit), {}, sums.value, -1, emit.builder().atRunTime(state.at(1)).value);
+    const Symbol h = Symbol::ofTensor(next[0], sums.dtype, sums.rank);
+    return {named(weights.projection.isNone() ? h : emit("linear", {h, weights.projection}), "h_next"),
+            Symbol::ofTensor(next[1], sums.dtype, sums.rank)};
 }
 
 Symbols initialStates(const Arguments& a)
