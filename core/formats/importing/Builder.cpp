@@ -52,7 +52,8 @@ Node* Builder::principal(std::string_view op, ArrayRef<Value*> inputs, Attribute
     return node;
 }
 
-Node* Builder::addNode(std::string_view role, std::string_view op, ArrayRef<Value*> inputs, Attributes attributes, int outputCount) const
+Node* Builder::addNode(std::string_view role, std::string_view op, ArrayRef<Value*> inputs, Attributes attributes,
+                       int outputCount) const
 {
     Node* node = appendNode(m_block, m_provenance, op, inputs.vec(), std::move(attributes), outputCount);
     if (m_names)

@@ -49,7 +49,8 @@ public:
     Value* flip(std::string_view role, Value* tensor, std::int64_t axis) const;
 
 private:
-    Node* addNode(std::string_view role, std::string_view op, ArrayRef<Value*> inputs, Attributes attributes, int outputCount) const;
+    Node* addNode(std::string_view role, std::string_view op, ArrayRef<Value*> inputs, Attributes attributes,
+                  int outputCount) const;
 
     Block* m_block;
     Names* m_names = nullptr;

@@ -24,7 +24,8 @@ CountedLoop::CountedLoop(const Builder& outside, const Values& initialState)
     outside.named(counter(), "t");
 }
 
-CountedLoop::CountedLoop(const Builder& outside, const Values& initialState, const std::vector<std::string>& collectedNames)
+CountedLoop::CountedLoop(const Builder& outside, const Values& initialState,
+                         const std::vector<std::string>& collectedNames)
     : CountedLoop(outside, initialState)
 {
     for (Value* carried : m_body.block()->inputs()) {
@@ -89,7 +90,8 @@ void CountedLoop::continueWhile(Value* condition, Value* limit) const
         Value* remains = m_predicate.add("trips_remain", "less", {m_predicate.block()->inputs().front(), limit});
         condition = condition ? m_predicate.add("goes_on", "and", {condition, remains}) : remains;
     }
-    m_predicate.block()->replaceOutput(0, condition ? condition : m_predicate.constant("forever", Tensor::scalar(true)));
+    m_predicate.block()->replaceOutput(0,
+                                       condition ? condition : m_predicate.constant("forever", Tensor::scalar(true)));
 }
 
 void CountedLoop::repeat(Value* count) const

@@ -1,5 +1,5 @@
-#include "core/formats/onnx/Cells.h"
 #include "core/formats/importing/CountedLoop.h"
+#include "core/formats/onnx/Cells.h"
 #include "core/ops/Operator.h"
 
 namespace backstep::onnx {

@@ -1,6 +1,12 @@
 #include "core/formats/torch/script/Evaluator.h"
 
 #include "core/base/Limits.h"
+#include "core/formats/torch/script/AtenCalls.h"
+#include "core/formats/torch/script/Autocast.h"
+#include "core/formats/torch/script/Branches.h"
+#include "core/formats/torch/script/Dicts.h"
+#include "core/formats/torch/script/Loops.h"
+#include "core/formats/torch/script/Operators.h"
 
 namespace backstep::script {
 namespace {
@@ -11,45 +17,7 @@ public:
     using Error::Error;
 };
 
-template <typename T>
-class Temporarily {
-public:
-    Temporarily(T& target, T value) : m_target(target), m_before(std::exchange(target, std::move(value))) {}
-    Temporarily(const Temporarily&) = delete;
-    ~Temporarily() { m_target = std::move(m_before); }
-
-private:
-    T& m_target;
-    T m_before;
-};
-
 } // namespace
-
-Evaluator::Evaluator(Graph& graph, Library& library)
-    : m_graph(graph), m_library(library), m_builder(graph.root()), m_heap(m_builder)
-{
-}
-
-void Evaluator::moveTo(std::size_t offset)
-{
-    m_place = m_frame->origins ? m_frame->origins->at(offset) : Place();
-    // What the compiler adds, as for `break`, counts as part of the line before.
-    if (m_place.line == 0) {
-        const Provenance& last = m_builder.provenance();
-        m_builder =
-            aten::Builder(m_builder.block(), {.modulePath = m_frame->modulePath, .file = last.file, .line = last.line});
-        return;
-    }
-    const Place& shown = m_place.isUsers() || m_frame->caller.line == 0 ? m_place : m_frame->caller;
-    m_builder =
-        aten::Builder(m_builder.block(), {.modulePath = m_frame->modulePath, .file = shown.file, .line = shown.line});
-}
-
-std::string Evaluator::describeWrite(const std::string& operation) const
-{
-    const std::string location = m_builder.provenance().location();
-    return fmt::format("`{}`{}{}", operation, location.empty() ? "" : " at ", location);
-}
 
 void Evaluator::execute(const Statements& statements)
 {
@@ -63,7 +31,7 @@ void Evaluator::execute(const Statements& statements)
         } catch (const LocatedError&) {
             throw;
         } catch (const Error& error) {
-            const std::string location = m_builder.provenance().location();
+            const std::string location = m_context.builder.provenance().location();
             throw LocatedError(location.empty() ? error.what() : location + ": " + error.what());
         }
     }
@@ -71,9 +39,11 @@ void Evaluator::execute(const Statements& statements)
 
 void Evaluator::execute(const Statement& statement)
 {
-    moveTo(statement.offset);
+    m_context.moveTo(statement.offset);
     if (statement.kind == Statement::Kind::Loop) {
-        executeLoop(statement);
+        executeLoop(m_context,
+                    {statement, [&] { return evaluate(statement.values[1]); }, [&] { execute(statement.body); }},
+                    evaluate(statement.values[0]));
         return;
     }
     if (statement.kind == Statement::Kind::With) {
@@ -81,14 +51,14 @@ void Evaluator::execute(const Statement& statement)
         return;
     }
     const Symbol value = evaluate(statement.values[0]);
-    moveTo(statement.offset);
+    m_context.moveTo(statement.offset);
     if (statement.kind == Statement::Kind::If) {
-        branch(value, [&] { execute(statement.body); }, [&] { execute(statement.otherwise); });
+        branch(m_context, value, [&] { execute(statement.body); }, [&] { execute(statement.otherwise); });
     } else if (statement.kind == Statement::Kind::Return) {
-        m_frame->variables["return"] = value;
+        m_context.frame->variables["return"] = value;
     } else {
         const bool unpacks = statement.kind == Statement::Kind::Unpack;
-        const Symbols values = unpacks ? unpack(value, countOf(statement.targets)) : Symbols{value};
+        const Symbols values = unpacks ? unpackSequence(m_context, value, countOf(statement.targets)) : Symbols{value};
         for (std::size_t index = 0; index < statement.targets.size(); ++index)
             assign(statement.targets[index], values[index]);
     }
@@ -100,8 +70,8 @@ void Evaluator::executeWith(const Statement& statement)
     const Symbol entered = invokeMethod(manager, "__enter__", {});
     for (const Expression& target : statement.targets)
         assign(target, entered);
-    if (isAutocast(manager))
-        executeUnderAutocast(manager, statement.body);
+    if (isAutocast(m_heap, manager))
+        runUnderAutocast(m_context, manager, [&] { execute(statement.body); });
     else
         execute(statement.body);
     invokeMethod(manager, "__exit__", Symbols(3));
@@ -113,14 +83,14 @@ void Evaluator::assign(const Expression& target, const Symbol& value)
         const Symbol object = evaluate(target.operands[0]);
         if (!m_heap.container(object, Cell::Role::Object))
             fail("{} has no attribute '{}'", describe(object), target.text);
-        setEntry(object.tag, Symbol::ofString(target.text), value);
+        setEntry(m_context, object.tag, Symbol::ofString(target.text), value);
         return;
     }
     if (target.kind != Expression::Kind::Name)
         fail("the saved code assigns to something that is no variable");
-    m_frame->variables[target.text] = value;
-    if (m_place.isUsers() || m_place.line == 0)
-        nameAfterVariable(value, pythonName(target.text, m_place));
+    m_context.frame->variables[target.text] = value;
+    if (m_context.place.isUsers() || m_context.place.line == 0)
+        nameAfterVariable(value, pythonName(target.text, m_context.place));
 }
 
 void Evaluator::nameAfterVariable(const Symbol& value, const std::string& name)
@@ -132,13 +102,13 @@ void Evaluator::nameAfterVariable(const Symbol& value, const std::string& name)
         const Symbol& content = m_heap.at(value.tag).content;
         held = content.tag >= 0 ? m_heap.at(content.tag).content.value : content.value;
     }
-    m_names.wish(held, name, Names::Strength::Variable, m_frame->moduleDepth);
+    m_context.wishName(held, name, Names::Strength::Variable);
 }
 
 Symbol Evaluator::evaluateAlone(const Expression& expression)
 {
     Frame frame;
-    const Temporarily current(m_frame, &frame);
+    const Temporarily current(m_context.frame, &frame);
     const Temporarily nesting(m_nesting, m_nesting + 1);
     constexpr int deepest = limits::scriptNesting + 10;
     if (m_nesting > deepest)
@@ -151,9 +121,9 @@ Symbol Evaluator::invoke(const Function& function, Symbols arguments)
     if (arguments.size() > function.parameters.size())
         fail("{} takes {} arguments and is given {}", function.name, function.parameters.size(), arguments.size());
     Frame frame{.origins = function.origins,
-                .caller = m_place.isUsers() ? m_place : m_frame->caller,
-                .modulePath = m_frame->modulePath,
-                .moduleDepth = m_frame->moduleDepth};
+                .caller = m_context.place.isUsers() ? m_context.place : m_context.frame->caller,
+                .modulePath = m_context.frame->modulePath,
+                .moduleDepth = m_context.frame->moduleDepth};
     const Cell* self = arguments.empty() ? nullptr : m_heap.container(arguments[0], Cell::Role::Object);
     const bool entersModule = self && self->isModule && self->name != frame.modulePath && !self->name.empty();
     const std::size_t callIndex = m_moduleCalls.size();
@@ -161,8 +131,8 @@ Symbol Evaluator::invoke(const Function& function, Symbols arguments)
         frame.modulePath = self->name;
         m_moduleCalls.push_back({.path = self->name,
                                  .depth = ++frame.moduleDepth,
-                                 .provenance = m_builder.provenance(),
-                                 .firstNode = m_graph.nodeIdLimit()});
+                                 .provenance = m_context.builder.provenance(),
+                                 .firstNode = m_context.graph.nodeIdLimit()});
         m_moduleCalls.back().provenance.sourceOp = self->className.substr(self->className.rfind('.') + 1);
     }
     for (std::size_t index = 0; index < function.parameters.size(); ++index) {
@@ -173,13 +143,13 @@ Symbol Evaluator::invoke(const Function& function, Symbols arguments)
             index < arguments.size() ? arguments[index] : evaluateAlone(*parameter.fallback);
     }
 
-    const Provenance callSite = m_builder.provenance();
-    const Temporarily place(m_place, m_place);
-    const Temporarily current(m_frame, &frame);
+    const Provenance callSite = m_context.builder.provenance();
+    const Temporarily place(m_context.place, m_context.place);
+    const Temporarily current(m_context.frame, &frame);
     execute(function.body);
-    m_builder = aten::Builder(m_builder.block(), callSite);
+    m_context.builder = aten::Builder(m_context.builder.block(), callSite);
     if (entersModule)
-        m_moduleCalls[callIndex].endNode = m_graph.nodeIdLimit();
+        m_moduleCalls[callIndex].endNode = m_context.graph.nodeIdLimit();
     return frame.variables["return"];
 }
 
@@ -189,8 +159,8 @@ Symbol Evaluator::invokeMethod(const Symbol& object, const std::string& name, Sy
     const Cell* cell = m_heap.container(self, Cell::Role::Object);
     arguments.insert(arguments.begin(), object);
     if (!cell)
-        return apply({"aten::" + name, arguments});
-    const Function* method = m_library.findMethod(cell->className, name);
+        return applyOperator(m_context, {"aten::" + name, arguments});
+    const Function* method = m_context.library.findMethod(cell->className, name);
     if (!method)
         fail("the archive has no method {} of {}", name, cell->className);
     arguments[0] = self;
@@ -204,9 +174,9 @@ Symbol Evaluator::invokeDefinition(const std::string& name, Symbols arguments)
         return Symbol::ofBool(false);
     if (name.ends_with(".__new__") && arguments.size() == 1)
         return m_heap.add({.role = Cell::Role::Object, .content = Symbol::ofList({}), .className = arguments[0].text});
-    if (const Function* function = m_library.findFunction(name))
+    if (const Function* function = m_context.library.findFunction(name))
         return invoke(*function, std::move(arguments));
-    const Class* type = m_library.findClass(name);
+    const Class* type = m_context.library.findClass(name);
     if (!type || type->base != "NamedTuple")
         fail("the archive has no function {}", name);
     Symbol tuple = Symbol::ofTuple(std::move(arguments));

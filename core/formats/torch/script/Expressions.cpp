@@ -1,5 +1,7 @@
 #include "core/formats/arrays/pickle/Storage.h"
+#include "core/formats/torch/script/Dicts.h"
 #include "core/formats/torch/script/Evaluator.h"
+#include "core/formats/torch/script/Operators.h"
 
 namespace backstep::script {
 namespace {
@@ -43,6 +45,57 @@ Symbol elementCodeOf(const Expression& type)
     return Symbol::ofInt(found - std::begin(types));
 }
 
+Symbol printedTensor(Context& context, const Expression& type, const Expression& content)
+{
+    if (content.kind == Expression::Kind::String)
+        return context.openInput("constant." + content.text.substr(1), type);
+    // The tracer wraps the Python numbers of arithmetic in tensors without axes.
+    const std::string name = type.typeArguments().empty() ? "" : type.typeArguments()[0].text;
+    const DType dtype = torch::dtypeOfScalarName(name).value_or(DType::Float32);
+    const Tensor scalar =
+        (isFloat(dtype) ? Tensor::scalar(content.real) : Tensor::scalar(content.integer)).converted(dtype);
+    return context.heap.adopt(Symbol::ofTensor(context.builder.constant(scalar), scalar.dtype(), 0));
+}
+
+bool isInstance(const Heap& heap, const Symbol& value, const Expression& type)
+{
+    using Kind = Symbol::Kind;
+    static const std::map<std::string_view, Kind> simple{
+        {"Tensor", Kind::Tensor}, {"int", Kind::Int},       {"float", Kind::Float}, {"bool", Kind::Bool},
+        {"str", Kind::String},    {"NoneType", Kind::None}, {"None", Kind::None},   {"Device", Kind::String}};
+    const std::string& head = type.head();
+    const ArrayRef<Expression> arguments = type.kind == Expression::Kind::Tuple ? type.operands : type.typeArguments();
+    if (is(value, Special::Lost))
+        fail("{}", value.text);
+    if (type.kind == Expression::Kind::Tuple || head == "Union" || head == "Optional") {
+        return (head == "Optional" && value.isNone()) || std::ranges::any_of(arguments, [&](const Expression& option) {
+                   return isInstance(heap, value, option);
+               });
+    }
+    if (simple.contains(head))
+        return value.kind == simple.at(head);
+    if (head == "List" || head == "list") {
+        if (!heap.container(value, Cell::Role::List) || arguments.empty())
+            return heap.container(value, Cell::Role::List) != nullptr;
+        const Symbol content = heap.contentOf(value.tag);
+        if (content.kind == Kind::NumberList)
+            return arguments[0].isName(isFloat(*content.dtype) ? "float" : "int");
+        if (content.kind == Kind::TensorList)
+            return arguments[0].isName("Tensor");
+        return content.items.empty() || isInstance(heap, content.items[0], arguments[0]);
+    }
+    if (head == "Tuple" || head == "tuple") {
+        const auto fits = [&](const Symbol& item, const Expression& part) { return isInstance(heap, item, part); };
+        return value.kind == Kind::Tuple && (arguments.empty() || std::ranges::equal(value.items, arguments, fits));
+    }
+    if (head == "Dict" || head == "dict")
+        return heap.container(value, Cell::Role::Dict) != nullptr;
+    if (type.kind != Expression::Kind::Global)
+        fail("isinstance with the type {} is not supported", head);
+    const Cell* object = heap.container(value, Cell::Role::Object);
+    return head == (object ? object->className : value.text);
+}
+
 } // namespace
 
 Symbols Evaluator::evaluateAll(ArrayRef<Expression> expressions)
@@ -63,7 +116,7 @@ Symbol Evaluator::evaluate(const Expression& expression)
     case Kind::Int: return Symbol::ofInt(expression.integer);
     case Kind::Float: return Symbol::ofFloat(expression.real);
     case Kind::String: return Symbol::ofString(expression.text);
-    case Kind::Attribute: return attributeOf(evaluate(expression.operands[0]), expression.text);
+    case Kind::Attribute: return attributeOf(m_context, evaluate(expression.operands[0]), expression.text);
     case Kind::Call: return evaluateCall(expression);
     default: break;
     }
@@ -73,18 +126,18 @@ Symbol Evaluator::evaluate(const Expression& expression)
         return parts;
     if (expression.kind == Kind::List)
         return m_heap.addList(Symbol::ofList(parts.items));
-    moveTo(expression.offset);
+    m_context.moveTo(expression.offset);
     if (expression.kind == Kind::Subscript)
-        return apply({"aten::__getitem__", parts.items});
-    Symbol dict = m_heap.add({.role = Cell::Role::Dict, .content = Symbol::ofList({})});
+        return applyOperator(m_context, {"aten::__getitem__", parts.items});
+    Symbol dict = addDict(m_heap);
     for (std::size_t index = 0; index + 1 < parts.items.size(); index += 2)
-        setEntry(dict.tag, parts.items[index], parts.items[index + 1]);
+        setEntry(m_context, dict.tag, parts.items[index], parts.items[index + 1]);
     return dict;
 }
 
 Symbol Evaluator::evaluateName(const std::string& name)
 {
-    if (const auto found = m_frame->variables.find(name); found != m_frame->variables.end()) {
+    if (const auto found = m_context.frame->variables.find(name); found != m_context.frame->variables.end()) {
         m_heap.spend(found->second.items.size());
         return found->second;
     }
@@ -98,9 +151,9 @@ Symbol Evaluator::evaluateName(const std::string& name)
 Symbol Evaluator::evaluateGlobal(const std::string& name)
 {
     if (name.starts_with("CONSTANTS."))
-        return openInput(name, {});
+        return m_context.openInput(name, {});
     // A member of an enumeration stands for its value.
-    const Class* owner = m_library.findClass(name.substr(0, name.rfind('.')));
+    const Class* owner = m_context.library.findClass(name.substr(0, name.rfind('.')));
     const std::string member = name.substr(name.rfind('.') + 1);
     if (owner && owner->base == "Enum" && owner->constants.contains(member))
         return evaluateAlone(owner->constants.at(member));
@@ -113,14 +166,14 @@ Symbol Evaluator::evaluateCall(const Expression& call)
         return std::move(*result);
     const Expression& callee = call.operands[0];
     const bool isMethod = callee.kind == Expression::Kind::Attribute;
-    const bool isBuiltin = callee.kind == Expression::Kind::Name && !m_frame->variables.contains(callee.text);
+    const bool isBuiltin = callee.kind == Expression::Kind::Name && !m_context.frame->variables.contains(callee.text);
     const bool isOperator = callee.kind == Expression::Kind::Global && !callee.text.starts_with("__torch__.");
     const Symbol target = isBuiltin || isOperator ? Symbol() : evaluate(isMethod ? callee.operands[0] : callee);
     Symbols arguments = evaluateAll(ArrayRef<Expression>(call.operands).slice(1));
-    moveTo(call.offset);
+    m_context.moveTo(call.offset);
 
     if (callee.isName("getattr") && arguments.size() >= 2)
-        return attributeOf(arguments[0], arguments[1].text);
+        return attributeOf(m_context, arguments[0], arguments[1].text);
     if (callee.isName("fork"))
         fail("torch.jit.fork is not supported");
     if (isBuiltin || isOperator) {
@@ -130,7 +183,7 @@ Symbol Evaluator::evaluateCall(const Expression& call)
             invocation.keywords.emplace_back(call.keywords[index], arguments[positionalCount + index]);
         arguments.resize(positionalCount);
         invocation.positional = std::move(arguments);
-        return apply(std::move(invocation));
+        return applyOperator(m_context, std::move(invocation));
     }
     if (!call.keywords.empty())
         fail("the saved code calls a function with the keyword '{}'", call.keywords[0]);
@@ -152,11 +205,11 @@ std::optional<Symbol> Evaluator::evaluateTypedBuiltin(const Expression& call)
     if (isCallOf("isinstance", 2)) {
         const Symbol value = m_heap.settle(evaluate(parts[1]));
         if (!is(value, Special::Maybe))
-            return Symbol::ofBool(isInstance(value, parts[2]));
-        const bool ifPresent = isInstance(value.items[1], parts[2]);
-        if (ifPresent == isInstance({}, parts[2]))
+            return Symbol::ofBool(isInstance(m_heap, value, parts[2]));
+        const bool ifPresent = isInstance(m_heap, value.items[1], parts[2]);
+        if (ifPresent == isInstance(m_heap, {}, parts[2]))
             return Symbol::ofBool(ifPresent);
-        return apply({ifPresent ? "aten::__isnot__" : "aten::__is__", {value, {}}});
+        return applyOperator(m_context, {ifPresent ? "aten::__isnot__" : "aten::__is__", {value, {}}});
     }
     if (isCallOf("unchecked_cast", 2)) {
         const Symbol value = evaluate(parts[2]);
@@ -164,96 +217,28 @@ std::optional<Symbol> Evaluator::evaluateTypedBuiltin(const Expression& call)
     }
     if (isCallOf("annotate", 2) && isCallOfToList(parts[2]) && parts[1].typeArguments().size() == 1) {
         const Symbol tensor = evaluate(parts[2].operands[0].operands[0]);
-        moveTo(call.offset);
-        return apply({"prim::tolist", {tensor, Symbol::ofInt(1), elementCodeOf(parts[1].typeArguments()[0])}});
+        m_context.moveTo(call.offset);
+        return applyOperator(m_context,
+                             {"prim::tolist", {tensor, Symbol::ofInt(1), elementCodeOf(parts[1].typeArguments()[0])}});
     }
     if (isCallOf("annotate", 2)) {
         const Symbol value = evaluate(parts[2]);
-        moveTo(call.offset);
+        m_context.moveTo(call.offset);
         const bool isScalar = parts[1].isName("int") || parts[1].isName("float") || parts[1].isName("number");
-        return value.isTensor() && isScalar ? apply({builtinOperator(parts[1].text), {value}}) : value;
+        return value.isTensor() && isScalar ? applyOperator(m_context, {builtinOperator(parts[1].text), {value}})
+                                            : value;
     }
     if (isCallOf("printed_tensor", 2))
-        return printedTensor(parts[1], parts[2]);
+        return printedTensor(m_context, parts[1], parts[2]);
     if (isCallOf("printed_attribute", 3)) {
         const Symbol object = evaluate(parts[2]);
         if (!m_heap.container(object, Cell::Role::Object))
-            return attributeOf(object, parts[3].text);
+            return attributeOf(m_context, object, parts[3].text);
         const std::string path = m_heap.at(object.tag).name;
-        const std::optional<Symbol> assigned = findEntry(object.tag, Symbol::ofString(parts[3].text));
-        return assigned ? *assigned : openInput(path + (path.empty() ? "" : ".") + parts[3].text, parts[1]);
+        const std::optional<Symbol> assigned = findEntry(m_context, object.tag, Symbol::ofString(parts[3].text));
+        return assigned ? *assigned : m_context.openInput(path + (path.empty() ? "" : ".") + parts[3].text, parts[1]);
     }
     return std::nullopt;
-}
-
-Symbol Evaluator::printedTensor(const Expression& type, const Expression& content)
-{
-    if (content.kind == Expression::Kind::String)
-        return openInput("constant." + content.text.substr(1), type);
-    // The tracer wraps the Python numbers of arithmetic in tensors without axes.
-    const std::string name = type.typeArguments().empty() ? "" : type.typeArguments()[0].text;
-    const DType dtype = torch::dtypeOfScalarName(name).value_or(DType::Float32);
-    const Tensor scalar =
-        (isFloat(dtype) ? Tensor::scalar(content.real) : Tensor::scalar(content.integer)).converted(dtype);
-    return m_heap.adopt(Symbol::ofTensor(m_builder.constant(scalar), scalar.dtype(), 0));
-}
-
-Symbol Evaluator::attributeOf(const Symbol& object, const std::string& name)
-{
-    Symbol owner = m_heap.settle(object);
-    if (is(owner, Special::Lost))
-        fail("{}", owner.text);
-    if (m_heap.container(owner, Cell::Role::Object)) {
-        if (std::optional<Symbol> value = findEntry(owner.tag, Symbol::ofString(name))) {
-            firstReads.try_emplace({owner.tag, name}, *value);
-            return std::move(*value);
-        }
-    } else if (const Class* type = owner.kind == Symbol::Kind::Tuple ? m_library.findClass(owner.text) : nullptr) {
-        const auto field = std::ranges::find(type->fields, name, &Parameter::name);
-        if (field != type->fields.end() && type->fields.size() == owner.items.size())
-            return owner.items[field - type->fields.begin()];
-    } else if (name == "value" && (owner.isNumber() || owner.kind == Symbol::Kind::String)) {
-        return owner;
-    }
-    fail("{} has no attribute '{}'", describe(owner), name);
-}
-
-bool Evaluator::isInstance(const Symbol& value, const Expression& type)
-{
-    using Kind = Symbol::Kind;
-    static const std::map<std::string_view, Kind> simple{
-        {"Tensor", Kind::Tensor}, {"int", Kind::Int},       {"float", Kind::Float}, {"bool", Kind::Bool},
-        {"str", Kind::String},    {"NoneType", Kind::None}, {"None", Kind::None},   {"Device", Kind::String}};
-    const std::string& head = type.head();
-    const ArrayRef<Expression> arguments = type.kind == Expression::Kind::Tuple ? type.operands : type.typeArguments();
-    if (is(value, Special::Lost))
-        fail("{}", value.text);
-    if (type.kind == Expression::Kind::Tuple || head == "Union" || head == "Optional") {
-        return (head == "Optional" && value.isNone()) ||
-               std::ranges::any_of(arguments, [&](const Expression& option) { return isInstance(value, option); });
-    }
-    if (simple.contains(head))
-        return value.kind == simple.at(head);
-    if (head == "List" || head == "list") {
-        if (!m_heap.container(value, Cell::Role::List) || arguments.empty())
-            return m_heap.container(value, Cell::Role::List) != nullptr;
-        const Symbol content = m_heap.contentOf(value.tag);
-        if (content.kind == Kind::NumberList)
-            return arguments[0].isName(isFloat(*content.dtype) ? "float" : "int");
-        if (content.kind == Kind::TensorList)
-            return arguments[0].isName("Tensor");
-        return content.items.empty() || isInstance(content.items[0], arguments[0]);
-    }
-    if (head == "Tuple" || head == "tuple") {
-        const auto fits = [&](const Symbol& item, const Expression& part) { return isInstance(item, part); };
-        return value.kind == Kind::Tuple && (arguments.empty() || std::ranges::equal(value.items, arguments, fits));
-    }
-    if (head == "Dict" || head == "dict")
-        return m_heap.container(value, Cell::Role::Dict) != nullptr;
-    if (type.kind != Expression::Kind::Global)
-        fail("isinstance with the type {} is not supported", head);
-    const Cell* object = m_heap.container(value, Cell::Role::Object);
-    return head == (object ? object->className : value.text);
 }
 
 } // namespace backstep::script

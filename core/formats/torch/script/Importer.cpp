@@ -1,5 +1,6 @@
 #include "core/formats/torch/script/Importer.h"
 
+#include "core/formats/torch/script/Evaluator.h"
 #include "core/formats/torch/script/ModuleState.h"
 #include "core/formats/torch/script/Signature.h"
 #include "core/formats/torch/script/Tidy.h"
@@ -28,7 +29,7 @@ class ScriptImport {
 public:
     explicit ScriptImport(const torch::Archive* archive) : m_archive(archive), m_library(archive)
     {
-        m_evaluator.openInput = [this](const std::string& name, const Expression& type) {
+        m_context.openInput = [this](const std::string& name, const Expression& type) {
             return name.starts_with("CONSTANTS.c") ? constant(name) : m_signature.addLateArgument(name, type);
         };
     }
@@ -79,7 +80,7 @@ private:
         try {
             m_signature.addResult(m_evaluator.invoke(function, std::move(arguments)));
             m_state.appendUpdates();
-        } catch (const Evaluator::Raised&) {
+        } catch (const Raised&) {
             // It always raises, so there is no result, but what comes before can be stepped through.
             m_graph->root()->registerOutput(
                 m_graph->root()->append(op::Constant, {}, {{"value", Tensor::scalar(0.0F)}})->output());
@@ -94,8 +95,8 @@ private:
         simplifyBranches(*m_graph);
         removeDeadNodes(*m_graph);
         m_state.removeUnused();
-        outlineModuleCalls(*m_graph, m_evaluator.moduleCalls(), m_evaluator.names());
-        m_evaluator.names().apply(*m_graph);
+        outlineModuleCalls(*m_graph, m_evaluator.moduleCalls(), m_context.names);
+        m_context.names.apply(*m_graph);
 
         const std::map<std::string, std::string> files = m_library.originalFiles();
         forEachNode(*m_graph->root(), [&](const Node& node) {
@@ -108,9 +109,10 @@ private:
     const torch::Archive* m_archive;
     std::unique_ptr<Graph> m_graph = std::make_unique<Graph>();
     Library m_library;
-    Evaluator m_evaluator{*m_graph, m_library};
-    ModuleState m_state{m_evaluator};
-    Signature m_signature{m_evaluator};
+    Context m_context{*m_graph, m_library};
+    Evaluator m_evaluator{m_context};
+    ModuleState m_state{m_context};
+    Signature m_signature{m_context};
     std::optional<torch::Pickle> m_constants;
 };
 

@@ -1,32 +1,33 @@
-#include "core/formats/torch/script/Evaluator.h"
+#include "core/formats/torch/script/Loops.h"
+
+#include "core/formats/importing/CountedLoop.h"
+#include "core/formats/torch/script/Branches.h"
+#include "core/formats/torch/script/Operators.h"
+#include "core/formats/torch/script/Paths.h"
 
 #include <limits>
 
 namespace backstep::script {
+namespace {
 
 /// Builds a `while`. What the body changes is known only once it has been evaluated, so it is evaluated again and
 /// again, carrying more each time, until a trip ends in a state that the carried values can express.
-class Evaluator::Loop {
+class WhileBuilder {
 public:
-    Loop(Evaluator& evaluator, const Statement& statement, const Symbol& limit)
-        : m_evaluator(evaluator),
-          m_heap(evaluator.m_heap),
-          m_builder(evaluator.m_builder),
-          m_statement(statement),
-          m_limit(limit),
-          m_firstId(m_heap.newId())
+    WhileBuilder(Context& context, const LoopCode& code, const Symbol& limit)
+        : m_context(context), m_heap(context.heap), m_code(code), m_limit(limit), m_firstId(m_heap.newId())
     {
     }
 
     void build()
     {
         while (true) {
-            const Bookmark start = m_evaluator.bookmark();
+            const Bookmark start(m_context);
             // Views that are taken again for an attempt must go with its nodes.
             m_heap.push();
             if (attempt())
                 break;
-            m_evaluator.rollBack(start);
+            start.rollBack();
         }
         m_heap.absorb(m_heap.pop());
     }
@@ -34,80 +35,64 @@ public:
 private:
     bool attempt()
     {
-        Value* bound = m_limit.isNone() ? nullptr : m_builder.atRunTime(m_limit).value;
-        std::vector<Value*> initial = m_evaluator.flattenSlots(m_slots);
-        initial.insert(initial.begin(), m_builder.constant(Tensor::scalar<std::int64_t>(0)));
-        Node* node = m_builder.append(op::While, initial, {}, countOf(initial));
-        Block* body = node->blocks()[1];
+        Value* bound = m_limit.isNone() ? nullptr : m_context.builder.atRunTime(m_limit).value;
+        const importing::Builder outside(m_context.builder.block(), {}, m_context.builder.provenance());
+        const importing::CountedLoop loop(outside, flattenSlots(m_context, m_slots));
         Symbol condition;
-        Path trip = m_evaluator.explore(body, [&] {
-            m_evaluator.bindSlots(m_slots, ArrayRef<Value*>(body->inputs()).slice(1), Names::Strength::Carried);
-            condition = m_evaluator.evaluate(m_statement.values[1]);
-            m_evaluator.m_names.wish(condition.value, "goes_on", Names::Strength::Derived, 0);
-            bindCounter(body->inputs()[0]);
-            m_evaluator.execute(m_statement.body);
+        Path trip = explore(m_context, loop.body().block(), [&] {
+            bindSlots(m_context, m_slots, loop.state(), Names::Strength::Carried);
+            condition = m_code.evaluateCondition();
+            m_context.names.wish(condition.value, "goes_on", Names::Strength::Derived, 0);
+            bindCounter(loop.counter());
+            m_code.executeBody();
         });
         if (!trip.hasRaised && widen(trip))
             return false;
 
-        std::vector<Value*> next = ArrayRef<Value*>(body->inputs()).slice(1).vec();
+        std::vector<Value*> next = loop.state();
         if (!trip.hasRaised)
-            m_evaluator.revisit(trip, [&] { next = m_evaluator.flattenSlots(m_slots); });
-        const aten::Builder inside = m_builder.in(body);
-        next.insert(next.begin(),
-                    inside.add("add", {body->inputs()[0], inside.constant(Tensor::scalar<std::int64_t>(1))}));
-        for (int position = 0; position < countOf(next); ++position)
-            body->replaceOutput(position, next[position]);
-        writePredicate(*node, condition, bound);
-        m_evaluator.bindSlots(m_slots, ArrayRef<Value*>(node->outputs()).slice(1), Names::Strength::Variable, ".final");
+            revisit(m_context, trip, [&] { next = flattenSlots(m_context, m_slots); });
+        loop.finishTrip(next);
+        loop.advanceCounter();
+        loop.continueWhile(seenByPredicate(*loop.node(), condition), bound);
+        bindSlots(m_context, m_slots, loop.finalState(), Names::Strength::Variable, ".final");
         return true;
     }
 
     void bindCounter(Value* counter)
     {
         std::string name;
-        for (const Expression& target : m_statement.targets) {
-            m_evaluator.m_frame->variables[target.text] = Symbol::ofNumber(Symbol::Kind::Int, counter);
-            name = pythonName(target.text, m_evaluator.m_place);
+        for (const Expression& target : m_code.statement.targets) {
+            m_context.frame->variables[target.text] = Symbol::ofNumber(Symbol::Kind::Int, counter);
+            name = pythonName(target.text, m_context.place);
         }
-        m_evaluator.m_names.wish(counter, name.empty() ? "trip" : name, Names::Strength::Carried,
-                                 m_evaluator.m_frame->moduleDepth);
+        m_context.wishName(counter, name.empty() ? "trip" : name, Names::Strength::Carried);
     }
 
-    void writePredicate(const Node& node, const Symbol& condition, Value* bound) const
+    /// The Value that the predicate has for a condition that was evaluated in the body. Null if it is constant.
+    static Value* seenByPredicate(const Node& node, const Symbol& condition)
     {
-        Block* predicate = node.blocks()[0];
-        const aten::Builder inside = m_builder.in(predicate);
         if (condition.kind != Symbol::Kind::Bool)
             fail("the condition of a loop is {}", describe(condition));
         Value* test = condition.value;
         if (test && test->node() == node.blocks()[1]->paramNode())
-            test = predicate->inputs()[test->position()];
-        else if (test && test->node()->block() == node.blocks()[1])
+            return node.blocks()[0]->inputs()[test->position()];
+        if (test && test->node()->block() == node.blocks()[1])
             fail("the condition of a loop in saved code must be a variable");
-        if (bound) {
-            Value* remains = inside.add("less", {predicate->inputs()[0], bound});
-            test = test ? inside.add("and", {test, remains}) : remains;
-        }
-        predicate->replaceOutput(0, test ? test : inside.constant(Tensor::scalar(true)));
+        return test;
     }
 
     /// Makes the slots fit the end of `trip` too. Whether any had to change.
     bool widen(Path& trip)
     {
         const std::size_t knownCount = m_slots.size();
-        m_evaluator.findSlots(trip, m_slots);
-        for (std::size_t index = knownCount; index < m_slots.size(); ++index) {
-            m_slots[index].form = Form::of(m_heap, m_evaluator.readSlot(m_slots[index]));
-            m_slots[index].doubt = m_slots[index].cell < 0 ? "" : m_heap.at(m_slots[index].cell).doubt;
-        }
-        std::vector<Slot> ends = m_slots;
-        m_evaluator.revisit(trip, [&] {
-            for (Slot& slot : ends) {
-                slot.form = Form::of(m_heap, m_evaluator.readSlot(slot));
-                if (slot.cell >= 0 && slot.doubt.empty())
-                    slot.doubt = m_heap.at(slot.cell).doubt;
-            }
+        findSlots(m_context, trip, m_slots);
+        for (std::size_t index = knownCount; index < m_slots.size(); ++index)
+            m_slots[index].observe(m_context);
+        Slots ends = m_slots;
+        revisit(m_context, trip, [&] {
+            for (Slot& slot : ends)
+                slot.observe(m_context);
         });
         forgetInnerOrigins(ends);
 
@@ -123,7 +108,7 @@ private:
 
     /// What one trip allocates is not what the next does. All that matters to the next is which carried values may
     /// be the same, so those get an origin that stands for their two slots.
-    void forgetInnerOrigins(std::vector<Slot>& slots)
+    void forgetInnerOrigins(Slots& slots)
     {
         std::map<int, std::vector<std::pair<int, Form*>>> holders;
         for (int index = 0; index < countOf(slots); ++index) {
@@ -155,74 +140,75 @@ private:
         return m_sharedOrigins.try_emplace(key, m_heap.newId()).first->second;
     }
 
-    Evaluator& m_evaluator;
+    Context& m_context;
     Heap& m_heap;
-    const aten::Builder& m_builder;
-    const Statement& m_statement;
+    const LoopCode& m_code;
     const Symbol& m_limit;
     int m_firstId;
-    std::vector<Slot> m_slots;
+    Slots m_slots;
     std::map<std::tuple<int, int, Cell::Role>, int> m_sharedOrigins;
 };
 
-bool Evaluator::unroll(const Statement& loop, const Symbol& limit)
+/// False if that takes a decision of the run, or too many trips.
+bool unroll(Context& context, const LoopCode& code, const Symbol& limit)
 {
     constexpr std::int64_t mostTrips = 1024;
     if (limit.value || limit.integer > mostTrips)
         return false;
     for (std::int64_t trip = 0; limit.isNone() || trip < limit.integer; ++trip) {
-        const Symbol condition = truthOf(evaluate(loop.values[1]));
+        const Symbol condition = truthOf(context, code.evaluateCondition());
         if (condition.value || trip > mostTrips)
             return false;
         if (condition.integer == 0)
             break;
-        for (const Expression& counter : loop.targets)
-            m_frame->variables[counter.text] = Symbol::ofInt(trip);
-        execute(loop.body);
+        for (const Expression& counter : code.statement.targets)
+            context.frame->variables[counter.text] = Symbol::ofInt(trip);
+        code.executeBody();
     }
     return true;
 }
 
-void Evaluator::executeLoop(const Statement& loop)
+} // namespace
+
+void executeLoop(Context& context, const LoopCode& code, Symbol limit)
 {
-    Symbol limit = evaluate(loop.values[0]);
     if (limit.isTensor())
-        limit = apply({"aten::Int", {limit}});
+        limit = applyOperator(context, {"aten::Int", {limit}});
     if (!limit.isNone() && limit.kind != Symbol::Kind::Int)
         fail("the limit of a loop is {}", describe(limit));
     if (limit.integer == std::numeric_limits<std::int64_t>::max())
         limit = {};
-    const Symbol condition = truthOf(evaluate(loop.values[1]));
+    const Symbol condition = truthOf(context, code.evaluateCondition());
     const bool isCounted = !limit.isNone() && !limit.value;
     if ((isCounted && limit.integer <= 0) || (!condition.value && condition.integer == 0))
         return;
 
-    moveTo(loop.offset);
-    const Bookmark start = bookmark();
+    context.moveTo(code.statement.offset);
+    const Bookmark start(context);
     // Each way is tried in a layer of its own, and leaves nothing behind if it fails.
     const auto succeeds = [&](const std::function<bool()>& way) {
-        moveTo(loop.offset);
-        m_heap.push();
+        context.moveTo(code.statement.offset);
+        context.heap.push();
         const bool hasSucceeded = way();
         if (hasSucceeded)
-            m_heap.absorb(m_heap.pop());
+            context.heap.absorb(context.heap.pop());
         else
-            rollBack(start);
+            start.rollBack();
         return hasSucceeded;
     };
     // PyTorch's own loops go over sizes and options, and nobody wants to step through those.
-    const bool isLibrarys = m_place.line > 0 && !m_place.isUsers();
-    if (isLibrarys && succeeds([&] { return unroll(loop, limit); }))
+    const bool isLibrarys = context.place.line > 0 && !context.place.isUsers();
+    if (isLibrarys && succeeds([&] { return unroll(context, code, limit); }))
         return;
     try {
         succeeds([&] {
-            Loop(*this, loop, limit).build();
+            WhileBuilder(context, code, limit).build();
             return true;
         });
     } catch (const Error&) {
         // Such as a loop over strings, modules or tuples, which no Value can hold.
-        rollBack(start);
-        if (!succeeds([&] { return unroll(loop, limit); }))
+        start.rollBack();
+        if (!succeeds([&] { return unroll(context, code, limit); }))
             throw;
     }
 }

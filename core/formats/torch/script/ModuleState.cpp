@@ -36,8 +36,8 @@ Symbol ModuleState::loadConstant(const Pickled& constant, const std::string& nam
 void ModuleState::addListed(const Pickled& module, const std::string& path, const std::string& list, int depth)
 {
     requireShallow(depth);
-    m_evaluator.heap().spend(1 + module.items.size() + path.size());
-    const Class* type = m_evaluator.library().findClass(module.text);
+    m_context.heap.spend(1 + module.items.size() + path.size());
+    const Class* type = m_context.library.findClass(module.text);
     if (type && type->constants.contains(list)) {
         for (const Expression& name : type->constants.at(list).operands) {
             if (const Pickled* tensor = module.find(name.text); tensor && tensor->kind == Pickled::Kind::Tensor)
@@ -57,12 +57,12 @@ Symbol ModuleState::addTensor(const Pickled& pickled, const std::string& path, b
         m_tensors.try_emplace({tensor.buffer().get(), tensor.offset(), tensor.sizes().vec(), tensor.strides().vec()});
     if (!isNew)
         return known->second;
-    Heap& heap = m_evaluator.heap();
-    Block* root = m_evaluator.graph().root();
+    Heap& heap = m_context.heap;
+    Block* root = m_context.graph.root();
     const bool learns = pickled.integer != 0 && isFloat(tensor.dtype());
     Value* value = nullptr;
     if (!isListed && !learns && tensor.rank() == 0) {
-        Node* literal = m_evaluator.graph().create(op::Constant, {}, {{"value", tensor.contiguous()}});
+        Node* literal = m_context.graph.create(op::Constant, {}, {{"value", tensor.contiguous()}});
         value = root->prependNode(literal)->output();
     } else {
         value = root->addInput();
@@ -90,7 +90,7 @@ Symbol ModuleState::load(const Pickled& value, const std::string& path, const Ex
 {
     using Kind = Pickled::Kind;
     requireShallow(depth);
-    m_evaluator.heap().spend();
+    m_context.heap.spend();
     if (type.head() == "Optional" && !type.typeArguments().empty())
         return load(value, path, type.typeArguments()[0], depth + 1);
     switch (value.kind) {
@@ -126,12 +126,12 @@ Symbol ModuleState::load(const Pickled& value, const std::string& path, const Ex
         return items;
     }
     const Cell::Role role = value.kind == Kind::Dict ? Cell::Role::Dict : Cell::Role::List;
-    return m_loaded[&value] = m_evaluator.heap().add({.role = role, .content = items, .name = path}, true);
+    return m_loaded[&value] = m_context.heap.add({.role = role, .content = items, .name = path}, true);
 }
 
 Symbol ModuleState::loadObject(const Pickled& object, const std::string& path, int depth)
 {
-    const Class* type = m_evaluator.library().findClass(object.text);
+    const Class* type = m_context.library.findClass(object.text);
     if (!type)
         fail("the archive has no code for the class {}", object.text);
     Symbol attributes = Symbol::ofList({});
@@ -142,12 +142,12 @@ Symbol ModuleState::loadObject(const Pickled& object, const std::string& path, i
                                   field == type->fields.end() ? Expression() : field->type, depth + 1);
         attributes.items.push_back(Symbol::ofTuple({Symbol::ofString(name), value}));
     }
-    Symbol reference = m_evaluator.heap().add({.role = Cell::Role::Object,
-                                               .content = attributes,
-                                               .name = path,
-                                               .className = object.text,
-                                               .isModule = type->base == "Module"},
-                                              true);
+    Symbol reference = m_context.heap.add({.role = Cell::Role::Object,
+                                           .content = attributes,
+                                           .name = path,
+                                           .className = object.text,
+                                           .isModule = type->base == "Module"},
+                                          true);
     m_changes.watchAttributes(reference.tag);
     return reference;
 }
@@ -156,7 +156,7 @@ void ModuleState::removeUnused()
 {
     for (const Value* value : m_unlisted) {
         if (value->uses().empty())
-            m_evaluator.graph().root()->eraseInput(value->position());
+            m_context.graph.root()->eraseInput(value->position());
     }
 }
 

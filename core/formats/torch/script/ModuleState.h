@@ -7,7 +7,7 @@ namespace backstep::script {
 /// Puts pickled modules and constants on the evaluator's heap. Their tensors become parameters of the graph.
 class ModuleState {
 public:
-    explicit ModuleState(Evaluator& evaluator) : m_evaluator(evaluator), m_changes(evaluator) {}
+    explicit ModuleState(Context& context) : m_context(context), m_changes(context) {}
 
     Symbol loadModule(const torch::Pickled& module);
     /// What the tracer captured, or what freezing folded.
@@ -26,7 +26,7 @@ private:
     Symbol load(const torch::Pickled& value, const std::string& path, const Expression& type, int depth);
     Symbol loadObject(const torch::Pickled& object, const std::string& path, int depth);
 
-    Evaluator& m_evaluator;
+    Context& m_context;
     StateChanges m_changes;
     std::map<Identity, Symbol> m_tensors;
     std::map<const Buffer*, int> m_storageOrigins;

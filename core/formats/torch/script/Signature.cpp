@@ -49,11 +49,11 @@ std::optional<Tensor> tensorOfDefault(const Symbol& fallback, DType dtype)
 
 Value* Signature::addInput(const std::string& name, Type type, const std::optional<Symbol>& fallback)
 {
-    m_evaluator.heap().spend(m_evaluator.graph().root()->inputs().size());
-    Value* input = m_evaluator.graph().root()->insertInput(m_inputCount++);
+    m_context.heap.spend(m_context.graph.root()->inputs().size());
+    Value* input = m_context.graph.root()->insertInput(m_inputCount++);
     input->setImportedName(name);
     if (fallback && type.dtype) {
-        if (const std::optional<Tensor> tensor = tensorOfDefault(m_evaluator.heap().resolve(*fallback), *type.dtype))
+        if (const std::optional<Tensor> tensor = tensorOfDefault(m_context.heap.resolve(*fallback), *type.dtype))
             input->setStored(Stored{*tensor});
     }
     input->setType(std::move(type));
@@ -62,7 +62,7 @@ Value* Signature::addInput(const std::string& name, Type type, const std::option
 
 Symbol Signature::addArgument(const std::string& name, const Expression& type, const std::optional<Symbol>& fallback)
 {
-    Heap& heap = m_evaluator.heap();
+    Heap& heap = m_context.heap;
     const std::string& head = type.head();
     const ArrayRef<Expression> parts = type.typeArguments();
     if (const auto number = numberOfType(type))
@@ -83,7 +83,7 @@ Symbol Signature::addArgument(const std::string& name, const Expression& type, c
         return addList(name, parts[0], fallback);
     if (head == "Dict" && parts.size() == 2) {
         Symbol dict = heap.add({.role = Cell::Role::Dict, .content = Symbol::ofList({}), .name = name}, true);
-        m_evaluator.openDicts[dict.tag] = parts[1];
+        m_context.openDicts[dict.tag] = parts[1];
         return dict;
     }
     if (head == "NoneType")
@@ -94,7 +94,7 @@ Symbol Signature::addArgument(const std::string& name, const Expression& type, c
 Symbol Signature::addTuple(const std::string& name, const Expression& type, const std::optional<Symbol>& fallback)
 {
     constexpr int deepest = 16;
-    const Class* named = type.kind == Expression::Kind::Global ? m_evaluator.library().findClass(type.text) : nullptr;
+    const Class* named = type.kind == Expression::Kind::Global ? m_context.library.findClass(type.text) : nullptr;
     std::vector<Parameter> fields = named ? named->fields : std::vector<Parameter>();
     for (const Expression& part : type.typeArguments())
         fields.push_back({std::to_string(fields.size()), part});
@@ -118,14 +118,14 @@ Symbol Signature::addTuple(const std::string& name, const Expression& type, cons
 
 Symbol Signature::addList(const std::string& name, const Expression& element, const std::optional<Symbol>& fallback)
 {
-    Heap& heap = m_evaluator.heap();
+    Heap& heap = m_context.heap;
     Symbol content;
     if (const auto number = numberOfType(element)) {
         const Type vector{.kind = Type::Kind::Tensor, .dtype = number->second, .shape = std::vector<Dim>(1)};
         content = Symbol::ofNumberList(addInput(name, vector, fallback), number->second);
     } else if (element.isName("Tensor")) {
         // A list cannot be given, so it comes stacked.
-        Graph& graph = m_evaluator.graph();
+        Graph& graph = m_context.graph;
         Node* split =
             graph.create(op::ListSplit, {addInput(name, {.kind = Type::Kind::Tensor}, {})}, {{"keepdims", 0}});
         content = heap.add({.content = Symbol::ofTensorList(graph.root()->prependNode(split)->output())}, true);
@@ -144,7 +144,7 @@ Symbol Signature::addOptional(const std::string& name, const Expression& payload
     Symbol value = addArgument(name, payload);
     if (first == m_inputCount)
         return {};
-    Graph& graph = m_evaluator.graph();
+    Graph& graph = m_context.graph;
     for (Value* input : ArrayRef<Value*>(graph.root()->inputs()).slice(first, m_inputCount - first)) {
         input->setStored(Stored{Tensor::full(input->type().dtype.value_or(DType::Float32), {0}, 0)});
         input->setType({.kind = Type::Kind::Tensor, .dtype = input->type().dtype});
@@ -154,7 +154,7 @@ Symbol Signature::addOptional(const std::string& name, const Expression& payload
     Node* isGiven = graph.create("greater", {count->output(), zero->output()});
     for (Node* node : {isGiven, count, zero})
         graph.root()->prependNode(node);
-    m_evaluator.names().wish(isGiven->output(), name + ".given", Names::Strength::Derived, 0);
+    m_context.names.wish(isGiven->output(), name + ".given", Names::Strength::Derived, 0);
     return maybe(Symbol::ofNumber(Symbol::Kind::Bool, isGiven->output()), std::move(value));
 }
 
@@ -168,17 +168,17 @@ Symbol Signature::addLateArgument(const std::string& name, const Expression& typ
     if (!type.text.starts_with("__torch__.") || type.kind == Expression::Kind::Global)
         return m_late[name] = addArgument(name, type);
     const Cell module{.role = Cell::Role::Object, .content = Symbol::ofList({}), .name = name, .isModule = true};
-    return m_late[name] = m_evaluator.heap().add(module, true);
+    return m_late[name] = m_context.heap.add(module, true);
 }
 
 void Signature::addOutput(Value* value, const std::string& name)
 {
-    Block* root = m_evaluator.graph().root();
+    Block* root = m_context.graph.root();
     const bool isTaken = value->isBlockInput() || std::ranges::find(root->outputs(), value) != root->outputs().end();
     if (isTaken)
         value = root->append("identity", {value})->output();
     root->registerOutput(value);
-    Names& names = m_evaluator.names();
+    Names& names = m_context.names;
     if (!name.empty() || !names.isNamed(value))
         names.wish(value, name.empty() ? "output" : name,
                    name.empty() ? Names::Strength::Variable : Names::Strength::Key, 0);
@@ -187,7 +187,7 @@ void Signature::addOutput(Value* value, const std::string& name)
 void Signature::addResult(const Symbol& result, const std::string& name, int depth)
 {
     constexpr int deepest = 16;
-    Heap& heap = m_evaluator.heap();
+    Heap& heap = m_context.heap;
     if (depth > deepest)
         fail("its result is nested too deeply");
     const Symbol value = heap.resolve(result);
@@ -199,7 +199,7 @@ void Signature::addResult(const Symbol& result, const std::string& name, int dep
     } else if (value.hasItems()) {
         const Symbols items =
             heap.container(result, Cell::Role::List) ? heap.contentOf(result.tag).items : heap.settle(result).items;
-        const Class* type = m_evaluator.library().findClass(value.text);
+        const Class* type = m_context.library.findClass(value.text);
         for (std::size_t index = 0; index < items.size(); ++index)
             addResult(items[index], type && index < type->fields.size() ? type->fields[index].name : "", depth + 1);
     } else if (value.value || value.isNumber()) {

@@ -1,13 +1,13 @@
 #pragma once
 
-#include "core/formats/torch/script/Evaluator.h"
+#include "core/formats/torch/script/Context.h"
 
 namespace backstep::script {
 
 /// Turns the arguments of `forward` into inputs of the graph, and its result into outputs.
 class Signature {
 public:
-    explicit Signature(Evaluator& evaluator) : m_evaluator(evaluator) {}
+    explicit Signature(Context& context) : m_context(context) {}
 
     Symbol addArgument(const std::string& name, const Expression& type, const std::optional<Symbol>& fallback = {});
     /// For what the code turns out to read. It gives the same each time.
@@ -22,7 +22,7 @@ private:
     Symbol addTuple(const std::string& name, const Expression& type, const std::optional<Symbol>& fallback);
     void addOutput(Value* value, const std::string& name);
 
-    Evaluator& m_evaluator;
+    Context& m_context;
     /// They come before the parameters.
     int m_inputCount = 0;
     int m_depth = 0;

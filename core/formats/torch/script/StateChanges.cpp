@@ -13,12 +13,12 @@ constexpr const char* attributeIsNoBuffer = "it is no buffer; make it one with r
 
 void StateChanges::watchTensor(const Symbol& reference, const std::string& path, bool isListed)
 {
-    m_tensors[reference.tag] = {reference, m_evaluator.heap().at(reference.tag).content.value, path, isListed};
+    m_tensors[reference.tag] = {reference, m_context.heap.at(reference.tag).content.value, path, isListed};
 }
 
 void StateChanges::watchAttributes(int object)
 {
-    const Heap& heap = m_evaluator.heap();
+    const Heap& heap = m_context.heap;
     for (const Symbol& entry : heap.at(object).content.items) {
         const Symbol& value = entry.items[1];
         const bool isCollection = heap.container(value, Cell::Role::List) || heap.container(value, Cell::Role::Dict);
@@ -40,8 +40,8 @@ void StateChanges::appendUpdates()
     }
     // One that no state dict has matters only if a result, or another update, depends on it.
     for (bool hasGrown = !unlisted.empty(); hasGrown;) {
-        m_evaluator.heap().spend(m_evaluator.graph().nodeIdLimit() / 8);
-        const importing::Liveness liveness(m_evaluator.graph(), importing::isUpdate);
+        m_context.heap.spend(m_context.graph.nodeIdLimit() / 8);
+        const importing::Liveness liveness(m_context.graph, importing::isUpdate);
         const auto needed = std::ranges::stable_partition(
             unlisted, [&](const WatchedTensor* tensor) { return !liveness.isLive(tensor->value); });
         hasGrown = false;
@@ -53,7 +53,7 @@ void StateChanges::appendUpdates()
 
 void StateChanges::compareAttribute(const WatchedAttribute& attribute)
 {
-    const Heap& heap = m_evaluator.heap();
+    const Heap& heap = m_context.heap;
     const Cell& object = heap.at(attribute.object);
     const auto entry =
         std::ranges::find(object.content.items, attribute.name, [](const Symbol& pair) { return pair.items[0].text; });
@@ -65,8 +65,8 @@ void StateChanges::compareAttribute(const WatchedAttribute& attribute)
     const bool isSame = identical(now, attribute.value) &&
                         (attribute.content.isNone() || identical(heap.at(now.tag).content, attribute.content));
     // One that is only written, as for logging, has no effect on the next step.
-    const auto read = m_evaluator.firstReads.find({attribute.object, attribute.name});
-    if (!isSame && read != m_evaluator.firstReads.end() && identical(read->second, attribute.value))
+    const auto read = m_context.firstReads.find({attribute.object, attribute.name});
+    if (!isSame && read != m_context.firstReads.end() && identical(read->second, attribute.value))
         append(object.name.empty() ? attribute.name : object.name + '.' + attribute.name, {}, attributeIsNoBuffer);
 }
 
@@ -77,7 +77,7 @@ Value* StateChanges::finalValueOf(const WatchedTensor& tensor)
     const bool learns = tensor.value->isParameter() && !tensor.value->isFrozen();
     Value* result = nullptr;
     for (const Symbol& holder : tensor.holders.empty() ? Symbols{tensor.reference} : tensor.holders) {
-        const Symbol now = m_evaluator.heap().resolve(holder, learns ? Heap::Need::Shape : Heap::Need::Elements);
+        const Symbol now = m_context.heap.resolve(holder, learns ? Heap::Need::Shape : Heap::Need::Elements);
         if (!now.isTensor())
             fail("it does not stay a tensor");
         if (result && result != now.value)
@@ -110,10 +110,10 @@ void StateChanges::append(const std::string& path, ArrayRef<Value*> inputs, cons
         attributes.emplace(op::updatedAttribute, path);
     if (!whyUnsupported.empty())
         attributes.emplace(unsupportedAttribute, whyUnsupported);
-    Node* node = m_evaluator.graph().root()->append(op::Update, inputs, std::move(attributes), 0);
+    Node* node = m_context.graph.root()->append(op::Update, inputs, std::move(attributes), 0);
     const std::size_t dot = path.rfind('.');
     node->setProvenance({.modulePath = dot == std::string::npos ? "" : path.substr(0, dot)});
-    m_evaluator.names().wish(node, path + ".update");
+    m_context.names.wish(node, path + ".update");
 }
 
 } // namespace backstep::script

@@ -1,13 +1,13 @@
 #pragma once
 
-#include "core/formats/torch/script/Evaluator.h"
+#include "core/formats/torch/script/Context.h"
 
 namespace backstep::script {
 
 /// Finds what `forward` has changed in the modules, and says it in `update` nodes.
 class StateChanges {
 public:
-    explicit StateChanges(Evaluator& evaluator) : m_evaluator(evaluator) {}
+    explicit StateChanges(Context& context) : m_context(context) {}
 
     // These take what the modules hold before the run.
     /// `isListed` says whether the state dict has it.
@@ -42,7 +42,7 @@ private:
     void compareAttribute(const WatchedAttribute& attribute);
     void append(const std::string& path, ArrayRef<Value*> inputs, const std::string& whyUnsupported = {});
 
-    Evaluator& m_evaluator;
+    Context& m_context;
     /// By cell.
     std::map<int, WatchedTensor> m_tensors;
     std::vector<WatchedAttribute> m_attributes;

@@ -49,13 +49,16 @@ Symbols gruStep(const Emitter& emit, const CellWeights& weights, const Symbol& x
     const Symbol product = fromInput(emit, weights, x);
     const importing::Values given = partsOf(product, "_from_input");
     const importing::Values held = partsOf(fromHidden(emit, weights, state[0]), "_from_hidden");
-    return {Symbol::ofTensor(importing::gruUpdate(build, {}, given, held, state[0].value), product.dtype, product.rank)};
+    return {
+        Symbol::ofTensor(importing::gruUpdate(build, {}, given, held, state[0].value), product.dtype, product.rank)};
 }
 
 Symbols lstmStep(const Emitter& emit, const CellWeights& weights, const Symbol& x, const Symbols& state)
 {
-    const Symbol sums = named(emit.same("add", {fromInput(emit, weights, x), fromHidden(emit, weights, state[0])}), "gates");
-    const importing::Values next = importing::lstmUpdate(gateBuilder(emit), {}, sums.value, -1, emit.builder().atRunTime(state.at(1)).value);
+    const Symbol sums =
+        named(emit.same("add", {fromInput(emit, weights, x), fromHidden(emit, weights, state[0])}), "gates");
+    const importing::Values next =
+        importing::lstmUpdate(gateBuilder(emit), {}, sums.value, -1, emit.builder().atRunTime(state.at(1)).value);
     const Symbol h = Symbol::ofTensor(next[0], sums.dtype, sums.rank);
     return {named(weights.projection.isNone() ? h : emit("linear", {h, weights.projection}), "h_next"),
             Symbol::ofTensor(next[1], sums.dtype, sums.rank)};
