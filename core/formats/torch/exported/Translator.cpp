@@ -1,7 +1,6 @@
 #include "core/formats/torch/exported/Translator.h"
 
 #include "core/formats/torch/aten/Emitter.h"
-#include "core/formats/torch/aten/RunningStatistics.h"
 #include "core/ops/MixedPrecision.h"
 
 #include <set>
@@ -46,11 +45,7 @@ std::string atenNameOf(const std::string& target)
         std::string name = target.substr(OperatorPrefix.size());
         if (const std::size_t dot = name.find('.'); dot != std::string::npos)
             name.replace(dot, 1, "::");
-        // These change a tensor's header and not its elements, and the program goes on with their result.
-        static const std::set<std::string_view> ofHeaders{"aten::detach_", "aten::squeeze_", "aten::unsqueeze_",
-                                                          "aten::t_", "aten::transpose_"};
-        const std::string bare = name.substr(0, name.find('.'));
-        return ofHeaders.contains(bare) ? bare.substr(0, bare.size() - 1) : name;
+        return aten::withoutHeaderWrite(name);
     }
     static const std::map<std::string_view, std::string_view> renamed{
         {"truediv", "div"},       {"mod", "remainder"},     {"and_", "__and__"},       {"or_", "__or__"},
@@ -217,35 +212,19 @@ aten::Invocation Translator::invocationOf(const FxNode& node) const
         else
             invocation.keywords.emplace_back(keyword, valueOf(argument));
     }
-    if (Symbol* first = firstArgumentOf(invocation); first && first->isTensor() && aten::mayGiveView(invocation.name))
+    if (Symbol* first = aten::firstArgumentOf(invocation); first && first->isTensor() && aten::mayGiveView(invocation.name))
         first->isStrided = mustCopy(node);
     if (m_mayAutocast)
         applyAutocast(node, invocation);
     return invocation;
 }
 
-Variables Translator::callOperator(const FxNode& node, aten::Invocation invocation)
+Variables Translator::callOperator(const FxNode& node, const aten::Invocation& invocation)
 {
-    // PyTorch takes `out` only where no gradient is recorded.
-    if (!invocation.keywords.empty() && invocation.keywords.back().first == "out" &&
-        invocation.keywords.back().second.isTensor()) {
-        const Symbol out = invocation.keywords.back().second;
-        invocation.keywords.pop_back();
-        const Symbol result = aten::call(m_builder, {"detach", {aten::call(m_builder, invocation).result}}).result;
-        const std::shared_ptr<Variable> target = variableOf(node.inputs.back().second);
-        target->write(m_builder, aten::Emitter(m_builder).castLike(result, out));
-        return {target};
-    }
-    const aten::Outcome outcome = aten::call(m_builder, invocation);
-    for (const auto& [position, content] : aten::nextRunningStatistics(m_builder, invocation))
-        variableOf(node.inputs.at(position).second)->write(m_builder, content);
-    if (outcome.changed && outcome.changed->isTensor()) {
-        const std::shared_ptr<Variable> target = variableOf(node.inputs.front().second);
-        const aten::Invocation past{"detach", {*firstArgumentOf(invocation)}};
-        target->write(m_builder,
-                      m_recordsGradients ? *outcome.changed : aten::writeThrough(m_builder, past, *outcome.changed));
-        return {target};
-    }
+    const auto variableAt = [&](int position) { return variableOf(node.inputs.at(position).second); };
+    const aten::TrackedOutcome outcome = aten::callAndWrite(m_builder, invocation, variableAt, m_recordsGradients);
+    if (outcome.target)
+        return {outcome.target};
     const aten::Symbols results = resultsFor(m_builder, outcome.result, node.outputs);
     const std::vector<const FxArgument*> outputs = leavesOf(node.outputs);
     Variables variables;
@@ -255,7 +234,7 @@ Variables Translator::callOperator(const FxNode& node, aten::Invocation invocati
         if (result.kind == Symbol::Kind::Float && outputs[index]->symbol.kind == Symbol::Kind::Int)
             result = aten::call(m_builder, {"Int", {result}}).result;
         const auto element = outcome.result.isSequence() ? std::optional(index) : std::nullopt;
-        variables.push_back(outcome.isView ? std::make_shared<Variable>(result, variableOf(node.inputs.front().second),
+        variables.push_back(outcome.isView ? std::make_shared<Variable>(result, variableAt(0),
                                                                         invocation, element)
                                            : std::make_shared<Variable>(result));
     }

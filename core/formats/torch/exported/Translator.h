@@ -1,9 +1,12 @@
 #pragma once
 
+#include "core/formats/torch/aten/Variable.h"
 #include "core/formats/torch/exported/Provenances.h"
-#include "core/formats/torch/exported/Variable.h"
 
 namespace backstep::exported {
+
+using aten::Variable;
+using aten::Variables;
 
 /// Turns one graph of the program into nodes of a block.
 class Translator {
@@ -30,7 +33,7 @@ public:
 
 private:
     void translate(const FxNode& node);
-    Variables callOperator(const FxNode& node, aten::Invocation invocation);
+    Variables callOperator(const FxNode& node, const aten::Invocation& invocation);
     Variables opaqueResults(const FxNode& node, const aten::Unsupported& reason) const;
     aten::Invocation invocationOf(const FxNode& node) const;
     std::shared_ptr<Variable> variableOf(const FxArgument& argument) const;

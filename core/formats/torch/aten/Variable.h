@@ -1,0 +1,55 @@
+#pragma once
+
+#include "core/formats/torch/aten/Aten.h"
+
+namespace backstep::aten {
+
+/// What a name of the program stands for. Operators change tensors in place, so it stands for one Value after
+/// another. A view is taken again when its base has changed, and a write to it changes the base.
+class Variable {
+public:
+    explicit Variable(Symbol symbol) : m_symbol(std::move(symbol)) {}
+    /// The result of `view` on `base`, or the one at `element` of its results.
+    Variable(Symbol symbol, std::shared_ptr<Variable> base, Invocation view, std::optional<int> element);
+
+    const Symbol& read(const Builder& builder);
+    void write(const Builder& builder, const Symbol& symbol);
+    /// Grows with each write.
+    int version() const { return m_version; }
+
+private:
+    Invocation viewOfBase(const Builder& builder) const;
+    void hold(const Symbol& symbol);
+
+    Symbol m_symbol;
+    int m_version = 0;
+
+    std::shared_ptr<Variable> m_base;
+    int m_baseVersion = 0;
+    int m_depth = 0;
+    Invocation m_view;
+    std::optional<int> m_element;
+};
+
+using Variables = std::vector<std::shared_ptr<Variable>>;
+
+/// Null if the call has no arguments.
+Symbol* firstArgumentOf(Invocation& invocation);
+
+/// "aten::t" for "aten::t_", and the like for the other operators that change a tensor's header and not its elements.
+/// A program goes on with their result, so they are views. Any other name stays as it is.
+std::string withoutHeaderWrite(const std::string& name);
+
+struct TrackedOutcome : Outcome {
+    /// The variable that an in-place call or one with `out=` has written to. It is the call's one result.
+    std::shared_ptr<Variable> target;
+};
+
+/// Gives the variable that an argument was read from. Keyword arguments count on from the positional ones.
+using VariableAt = std::function<std::shared_ptr<Variable>(int position)>;
+
+/// `call`, for a flat list of calls from any source: it also writes to the variables that the operator writes to.
+TrackedOutcome callAndWrite(const Builder& builder, Invocation invocation, const VariableAt& variableAt,
+                            bool recordsGradients);
+
+} // namespace backstep::aten
