@@ -19,6 +19,7 @@ public:
     int run(const Console& console) override
     {
         Project project = m_model.open();
+        Console::noteModel(*project.graph);
         requireValidOptions(project.options, *project.graph);
         ResolvedInputs given = givenInputs(project, m_model.inputsFor(project));
         for (const std::string& notice : given.notices)

@@ -12,7 +12,7 @@ public:
 
     int run(const Console& console) override
     {
-        const Workload workload = Workload::load(m_model);
+        const Workload workload = Workload::loadUnchecked(m_model);
         Session session(workload.graph, workload.inputs, workload.device, workload.options);
         session.setMadeUpInputs(workload.madeUpInputs);
         const Diagnosis diagnosis = diagnose(session);

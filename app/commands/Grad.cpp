@@ -7,6 +7,7 @@
 #include "app/output/TripLog.h"
 #include "core/base/Files.h"
 #include "core/formats/arrays/Arrays.h"
+#include "core/ops/Recorded.h"
 #include "core/runtime/Executable.h"
 
 #include <nlohmann/json.hpp>
@@ -49,10 +50,13 @@ public:
     int run(const Console& console) override
     {
         requireKnownFormats();
-        const Workload workload = Workload::load(m_model);
+        const Workload workload = Workload::loadUnchecked(m_model);
+        if (const std::vector<std::string> replayed = replayedOperators(*workload.graph); m_checks && !replayed.empty())
+            fail("--check needs to compute {} for other operands, and it is only replayed", replayed.front());
         requireWritable({{m_out}, {m_tripLog}, {m_plot}});
         const auto result =
             Executable(workload.graph, workload.device, workload.options).differentiate(workload.inputs);
+        workload.noticeDeparture(&result);
         workload.noticeFallbacks();
         writeFiles(workload, result.gradients);
         if (!console.isJson())

@@ -70,6 +70,7 @@ public:
         if (m_printsPlan)
             return printPlan(console);
         const auto graph = openProject(m_model.model).graph;
+        Console::noteModel(*graph);
         constexpr std::int64_t mostShownElements = 64;
         PrintOptions options;
         if (m_omitsWeights || (!console.isJson() && isatty(STDOUT_FILENO) != 0))

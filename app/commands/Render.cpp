@@ -22,6 +22,7 @@ public:
         requirePictureFile(m_out);
         // Bad files are then reported here, in --json too, and not only by the other program.
         const Project project = m_model.open();
+        Console::noteModel(*project.graph);
         std::ranges::for_each(givenInputs(project, m_model.inputsFor(project)).notices, Console::notice);
         requireWritable({{m_out}});
         drawOffscreen(m_model.toArguments(), "--render", m_out);

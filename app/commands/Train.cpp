@@ -103,6 +103,8 @@ private:
     Trainer::Setup openForTraining()
     {
         Trainer::Setup setup{openProject(m_model.model)};
+        Console::noteModel(*setup.project.graph);
+        noticeDepartureOf(setup.project);
         if (m_resume) {
             setup.project = m_files->openToResume(*m_resume, setup.project);
             setup.state = *setup.project.training;

@@ -2,6 +2,7 @@
 
 #include "app/common/Devices.h"
 #include "app/output/Console.h"
+#include "core/debug/diagnosis/ReplayCheck.h"
 
 namespace backstep {
 namespace {
@@ -21,6 +22,13 @@ std::shared_ptr<Device> openSavedDevice(const std::string& name)
 
 Workload Workload::load(const ModelOptions& given)
 {
+    Workload workload = loadUnchecked(given);
+    workload.noticeDeparture();
+    return workload;
+}
+
+Workload Workload::loadUnchecked(const ModelOptions& given)
+{
     const Workload workload = loadUnconverted(given);
     return workload.in(workload.floats);
 }
@@ -28,6 +36,7 @@ Workload Workload::load(const ModelOptions& given)
 Workload Workload::loadUnconverted(const ModelOptions& given)
 {
     const Project project = given.open();
+    Console::noteModel(*project.graph);
     const RunTarget target = RunTarget::parseSaved(project.device);
     auto device = given.hasDevice ? openDevice(target.device) : openSavedDevice(target.device);
     ResolvedInputs resolved = resolveInputs(project, given.inputsFor(project));
@@ -52,6 +61,28 @@ Workload Workload::in(std::optional<FloatMode> mode) const
 std::string Workload::targetName() const
 {
     return RunTarget{device->name(), floats}.name();
+}
+
+void Workload::noticeDeparture(const Executable::Gradients* result) const
+{
+    const RecordedRun* recorded = recordedRunFor(*graph, inputs, options, *device);
+    if (!recorded || (!recorded->loss && recorded->gradients.empty() && recorded->exception.empty()))
+        return;
+    try {
+        const auto departure = describeDeparture(
+            *recorded, result ? *result : Executable(graph, device, options).differentiate(inputs), device);
+        if (departure)
+            Console::notice("the replay differs from the recorded step. " + *departure);
+    } catch (const Error& error) {
+        if (recorded->exception.empty())
+            Console::notice(fmt::format("the replay cannot be checked against the recorded step: {}", error.what()));
+    }
+}
+
+void noticeDepartureOf(const Project& project)
+{
+    if (recordedRunOf(*project.graph))
+        Workload{project.graph, project.inputs, openDevice("cpu"), project.options}.noticeDeparture();
 }
 
 void Workload::noticeFallbacks() const

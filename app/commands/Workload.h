@@ -3,6 +3,7 @@
 #include "app/common/ModelOptions.h"
 #include "core/project/FloatMode.h"
 #include "core/project/Project.h"
+#include "core/runtime/Executable.h"
 
 namespace backstep {
 
@@ -20,17 +21,24 @@ struct Workload {
     /// Those that the user left out, and that got random numbers.
     std::vector<std::string> madeUpInputs;
 
-    /// Prints the notices about the inputs.
+    /// Prints the notices about the inputs, and about a recording whose replay is not what its framework computed.
     static Workload load(const ModelOptions& given);
-    /// The same with the model in its own types. `floats` is the mode that was asked for.
+    /// The same for a command that checks the replay from its own results.
+    static Workload loadUnchecked(const ModelOptions& given);
+    /// That with the model in its own types. `floats` is the mode that was asked for.
     static Workload loadUnconverted(const ModelOptions& given);
     /// Prints what the conversion loses.
     Workload in(std::optional<FloatMode> mode) const;
     /// "cpu:float16"
     std::string targetName() const;
+    /// For an unedited recording, says so if the replay differs. Without `result`, it makes a run of its own.
+    void noticeDeparture(const Executable::Gradients* result = nullptr) const;
     /// Says so if the device has left work to the CPU.
     void noticeFallbacks() const;
 };
+
+/// `Workload::noticeDeparture` for a project with its own inputs, on the CPU.
+void noticeDepartureOf(const Project& project);
 
 /// For an output, before the long work that would fill it.
 void requireFolderOf(const std::filesystem::path& file);

@@ -1,5 +1,8 @@
 #include "app/output/Console.h"
 
+#include "core/ir/RecordedRun.h"
+#include "core/ops/Recorded.h"
+
 #include <nlohmann/json.hpp>
 
 #include <unistd.h>
@@ -50,8 +53,16 @@ std::vector<std::string>& noticesSoFar()
     return notices;
 }
 
+std::optional<std::vector<std::string>>& replayedInModel()
+{
+    static std::optional<std::vector<std::string>> operators;
+    return operators;
+}
+
 std::string documentWithNotices(Json document)
 {
+    if (replayedInModel())
+        document["replayed"] = *replayedInModel();
     document["notices"] = noticesSoFar();
     return writeJson(document, 2) + '\n';
 }
@@ -93,6 +104,12 @@ void Console::notice(std::string_view message)
         return;
     noticesSoFar().emplace_back(message);
     writeStyled(stderr, StyledText().add("note: ", TextStyle::Muted).add(std::string(message) + '\n'));
+}
+
+void Console::noteModel(const Graph& graph)
+{
+    if (std::vector<std::string> replayed = replayedOperators(graph); !replayed.empty() || recordedRunOf(graph))
+        replayedInModel() = std::move(replayed);
 }
 
 void Console::error(std::string_view message) const

@@ -7,6 +7,8 @@
 
 namespace backstep {
 
+struct RecordedRun;
+
 /// One call on the stack of the source program. Nodes share the frames that they have in common.
 struct StackFrame {
     std::string function;
@@ -84,6 +86,8 @@ struct DebugInfo {
     /// By name.
     std::shared_ptr<const SourceVariables> variables = std::make_shared<SourceVariables>();
     std::shared_ptr<const FormerNames> formerNames = std::make_shared<FormerNames>();
+    /// See `recordedRunOf`.
+    std::shared_ptr<const RecordedRun> recordedRun;
 };
 
 } // namespace backstep

@@ -2,13 +2,15 @@
 
 #include "core/ops/BeyondOnnx.h"
 #include "core/ops/Operands.h"
+#include "core/ops/Recorded.h"
 #include "core/primitives/Checks.h"
 
 namespace backstep {
 
 bool isCheck(const Node& node)
 {
-    return node.op() == op::Raise || node.op() == op::RequireRange;
+    return node.op() == op::Raise || node.op() == op::RequireRange || node.op() == op::Decision ||
+           (node.op() == op::Replayed && node.outputs().empty());
 }
 
 std::string outOfRangeMessage(std::string_view what, bool hasLow, bool hasHigh)

@@ -1,5 +1,6 @@
 #include "core/ops/Checks.h"
 #include "core/ops/Family.h"
+#include "core/ops/Recorded.h"
 
 #include <tuple>
 #include <unordered_map>
@@ -31,6 +32,7 @@ std::vector<Operator> makeRegistry()
     ops::addPooling({registry, "convolution"});
     ops::addQuantization({registry, "quantization"});
     ops::addRandom({registry, "random"});
+    ops::addRecorded({registry, "recorded"});
     ops::addReductions({registry, "reduction"});
     ops::addResampling({registry, "convolution"});
     ops::addShapes({registry, "shape"});

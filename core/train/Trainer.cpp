@@ -8,6 +8,7 @@
 #include "core/train/Floats.h"
 #include "core/train/Optimizer.h"
 #include "core/train/Parameters.h"
+#include "core/train/Recordings.h"
 #include "core/train/ReplicaGroup.h"
 
 #include <chrono>
@@ -62,7 +63,7 @@ public:
           options(validated(setup.state.options)),
           steps(setup.state.steps),
           seed(setup.state.seed.value_or(original.options.seed)),
-          project(withCriterion(original, options)),
+          project(withCriterion(withRecordingMadeTrainable(original), options)),
           batches(setup.dataFile.empty() ? setup.data : readTrainingData(setup.dataFile, project, notices),
                   *project.graph, batchOptionsOf(setup.state, seed), notices),
           replicas(std::make_shared<Replicas>(std::move(setup.devices), setup.cluster)),

@@ -3,9 +3,11 @@
 #include "core/debug/diagnosis/Disconnections.h"
 #include "core/debug/diagnosis/Failures.h"
 #include "core/debug/diagnosis/Origins.h"
+#include "core/debug/diagnosis/ReplayCheck.h"
 #include "core/debug/diagnosis/StallWatcher.h"
 #include "core/debug/diagnosis/TrendFindings.h"
 #include "core/debug/session/SessionInternals.h"
+#include "core/ops/Recorded.h"
 
 #include <fmt/format.h>
 
@@ -117,7 +119,9 @@ Diagnosis diagnoseRun(Debuggee& debuggee)
     const std::optional<Run::Failure>& failure = debuggee.run().failure();
     if (watcher.stalled() || (failure && failure->isRunaway))
         return {describeRunaway(debuggee, watcher.stalled())};
-    if (failure && failure->node && failure->fault)
+    // A recording that cannot go on from other operands says nothing about the model.
+    if (failure && failure->node && failure->fault && failure->node->op() != op::Replayed &&
+        failure->node->op() != op::Decision)
         return {describeFailure(debuggee, Run::Failure(*failure))};
     // A model whose loss is no float has no backward pass, but its outputs can still be NaN.
     if (failure && failure->node)
@@ -136,8 +140,8 @@ Diagnosis diagnoseRun(Debuggee& debuggee)
 
 std::string_view kindName(Finding::Kind kind)
 {
-    constexpr auto names =
-        std::to_array<std::string_view>({"nonfinite", "failure", "runaway", "exploding", "vanishing", "disconnected"});
+    constexpr auto names = std::to_array<std::string_view>(
+        {"nonfinite", "failure", "runaway", "exploding", "vanishing", "disconnected", "not_reproduced"});
     return names.at(static_cast<std::size_t>(kind));
 }
 
@@ -145,6 +149,7 @@ Diagnosis diagnose(Session& session)
 {
     Diagnosis diagnosis;
     excursion(session, [&](Debuggee& debuggee) { diagnosis = diagnoseRun(debuggee); });
+    checkReplay(session, diagnosis);
     diagnosis.madeUpInputs = session.internals().madeUpInputs;
     return diagnosis;
 }

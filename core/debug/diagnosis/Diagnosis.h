@@ -6,7 +6,7 @@ namespace backstep {
 
 struct Finding {
     /// Most fundamental first.
-    enum class Kind : std::uint8_t { NonFinite, Failure, Runaway, Exploding, Vanishing, Disconnected };
+    enum class Kind : std::uint8_t { NonFinite, Failure, Runaway, Exploding, Vanishing, Disconnected, NotReproduced };
 
     Kind kind = Kind::NonFinite;
     /// Where to look: it gives the pass and the trips.

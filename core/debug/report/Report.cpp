@@ -165,8 +165,10 @@ StyledText toText(const Graph& graph, const Finding& finding)
 StyledText toText(const Graph& graph, const Diagnosis& diagnosis)
 {
     StyledText text;
+    const bool departs = std::ranges::count(diagnosis.notes, Finding::Kind::NotReproduced, &Finding::kind) > 0;
     if (diagnosis.findings.empty())
-        text.add("No faults found.\n");
+        text.add(departs ? "No faults found in the replay, but it differs from the recorded step.\n"
+                         : "No faults found.\n");
     for (const Finding& finding : diagnosis.findings)
         text.add(text.spans.empty() ? "" : "\n").add(toText(graph, finding));
     for (const Finding& note : diagnosis.notes)

@@ -7,6 +7,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include <unordered_set>
+
 namespace backstep {
 namespace {
 
@@ -23,15 +25,15 @@ std::string safetensorsNameOf(DType dtype)
     return name;
 }
 
-Dims integersAt(const Json& entry, const char* key)
+Dims integersAt(const nlohmann::json& entry, const char* key)
 {
     const auto list = entry.find(key);
-    if (list == entry.end() || !list->is_array() || !std::ranges::all_of(*list, &Json::is_number_unsigned))
+    if (list == entry.end() || !list->is_array() || !std::ranges::all_of(*list, &nlohmann::json::is_number_unsigned))
         fail("its {} is missing or malformed", key);
     return list->get<Dims>();
 }
 
-Tensor decodeEntry(const Json& entry, const Bytes& data)
+Tensor decodeEntry(const nlohmann::json& entry, const Bytes& data)
 {
     const auto dtype = entry.find("dtype");
     if (dtype == entry.end() || !dtype->is_string())
@@ -46,6 +48,21 @@ Tensor decodeEntry(const Json& entry, const Bytes& data)
     return decodeElements(*type, integersAt(entry, "shape"), data.part(span[0], span[1] - span[0]));
 }
 
+/// Of a valid JSON object, in its order, each once.
+std::vector<std::string> outermostKeysOf(const std::string& text)
+{
+    using Event = nlohmann::json::parse_event_t;
+    std::vector<std::string> keys;
+    std::unordered_set<std::string> seen;
+    // Every entry is dropped, since the parser looks through all that were kept whenever one ends.
+    std::ignore = nlohmann::json::parse(text, [&](int depth, Event event, const nlohmann::json& parsed) {
+        if (depth == 1 && event == Event::key && seen.insert(parsed.get<std::string>()).second)
+            keys.push_back(parsed);
+        return depth == 0;
+    });
+    return keys;
+}
+
 } // namespace
 
 NamedTensors decodeSafetensors(const Bytes& bytes)
@@ -55,14 +72,15 @@ NamedTensors decodeSafetensors(const Bytes& bytes)
         fail("this is not a safetensors file, or it is cut short");
     const std::string text = bytes.part(lengthFieldSize, headerSize).read();
     limits::requireShallowJson(text);
-    const Json header = Json::parse(text, nullptr, false);
+    // The kind of JSON that keeps the order of keys takes quadratic time, so the order is read on its own.
+    const nlohmann::json header = nlohmann::json::parse(text, nullptr, false);
     if (!header.is_object())
         fail("the header is not a JSON object");
     NamedTensors arrays;
-    for (const auto& [name, entry] : header.items()) {
+    for (const std::string& name : outermostKeysOf(text)) {
         try {
             if (name != metadataKey)
-                arrays.push_back({name, decodeEntry(entry, bytes.part(lengthFieldSize + headerSize))});
+                arrays.push_back({name, decodeEntry(header.at(name), bytes.part(lengthFieldSize + headerSize))});
         } catch (const Error& error) {
             fail("array '{}': {}", name, error.what());
         }
@@ -72,21 +90,28 @@ NamedTensors decodeSafetensors(const Bytes& bytes)
 
 std::string encodeSafetensors(const NamedTensors& arrays)
 {
-    Json header = Json::object();
-    for (const auto& [name, tensor] : arrays) {
-        if (name == metadataKey)
-            fail("safetensors reserves the name '{}'", name);
-        header[name] = {{"dtype", safetensorsNameOf(tensor.dtype())}, {"shape", tensor.sizes().vec()}};
-    }
     // Widest elements first, so that every array is aligned for readers that map the file.
     NamedTensors byWidth = arrays;
     std::ranges::stable_sort(byWidth, std::greater(),
                              [](const auto& each) { return traitsOf(each.tensor.dtype()).packedSize; });
+    std::map<std::string_view, Json> offsets;
     std::size_t end = 0;
     for (const auto& [name, tensor] : byWidth) {
         const std::size_t start = std::exchange(end, end + tensor.count() * traitsOf(tensor.dtype()).packedSize);
-        header[name]["data_offsets"] = {start, end};
+        offsets[name] = {start, end};
     }
+    // Setting a key would look through all the others.
+    Json::object_t entries;
+    entries.reserve(arrays.size());
+    for (const auto& [name, tensor] : arrays) {
+        if (name == metadataKey)
+            fail("safetensors reserves the name '{}'", name);
+        if (auto span = offsets.extract(name))
+            entries.emplace_back(name, Json{{"dtype", safetensorsNameOf(tensor.dtype())},
+                                            {"shape", tensor.sizes().vec()},
+                                            {"data_offsets", span.mapped()}});
+    }
+    const Json header(std::move(entries));
 
     std::string text;
     try {

@@ -1,12 +1,17 @@
 #include "core/base/Limits.h"
+#include "core/base/Notices.h"
 #include "core/debug/report/Report.h"
 #include "core/formats/arrays/Codecs.h"
+#include "core/formats/arrays/GivenValue.h"
+#include "core/formats/torch/recorded/Importer.h"
 #include "core/formats/zip/Zip.h"
 #include "core/ir/Text.h"
+#include "core/ops/Recorded.h"
 #include "core/project/Training.h"
 #include "core/project/editing/Surgery.h"
 #include "core/project/file/Members.h"
 #include "core/project/file/ProjectFile.h"
+#include "core/project/file/RecordedRunJson.h"
 
 #include <nlohmann/json.hpp>
 
@@ -38,6 +43,35 @@ public:
             m_manifest = Json::parse(manifest);
         });
         requireVersion();
+        if (m_manifest.contains("recording"))
+            readRecording();
+        else
+            readGraphAndSettings();
+        forEach("sources", [&](const Json& entry) {
+            m_graph->setSource(entry.at("file"), text(entry.at("member").get<std::string>()));
+        });
+        if (const std::vector<std::string> replayed = replayedOperators(*m_graph); !replayed.empty())
+            sendNotice(fmt::format("Backstep cannot compute {}, and replays what was recorded", listNames(replayed)));
+        return std::move(m_project);
+    }
+
+private:
+    void readRecording()
+    {
+        std::string header;
+        within("recording", [&] { header = m_manifest.at("recording"); });
+        const std::string stem = header.substr(0, header.rfind('.'));
+        recorded::ImportedRecording imported = recorded::importRecording(
+            {text(header), text(stem + ".jsonl"), m_zip.open(m_folder + stem + ".safetensors")});
+        m_project.graph = m_graph = std::move(imported.graph);
+        m_graph->setName("step");
+        m_project.exampleInputs = std::move(imported.exampleInputs);
+        m_project.options.withRespectTo = std::move(imported.withRespectTo);
+        setRecordedRun(m_graph, std::move(imported.run));
+    }
+
+    void readGraphAndSettings()
+    {
         m_project.graph = m_graph = parseGraph(text(members::graph), members::graph);
         const TensorsByName stored = tensorsByName(members::parameters);
         const TensorsByName constants = tensorsByName(members::constants);
@@ -46,9 +80,6 @@ public:
             nodeNamed(entry.at("node"))
                 .setAttribute(entry.at("attribute").get<std::string>(), tensorNamed(entry.at("tensor"), constants));
         });
-        forEach("sources", [&](const Json& entry) {
-            m_graph->setSource(entry.at("file"), text(entry.at("member").get<std::string>()));
-        });
         readInputs();
         within("run", [&] { readRun(m_manifest.value("run", Json::object())); });
         forEach("breakpoints", [&](const Json& entry) { readBreakpoint(entry); });
@@ -56,10 +87,10 @@ public:
         forEach("layout", [&](const Json& entry) { readLayout(entry); });
         if (m_manifest.contains("training"))
             within("training", [&] { readTraining(m_manifest.at("training")); });
-        return std::move(m_project);
+        if (m_manifest.contains("recorded"))
+            within("recorded", [&] { setRecordedRun(m_graph, recordedRunFromJson(m_manifest.at("recorded"))); });
     }
 
-private:
     /// Says where in the manifest a mistake is.
     static void within(const std::string& place, const std::function<void()>& read)
     {

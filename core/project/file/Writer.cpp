@@ -6,6 +6,7 @@
 #include "core/project/Training.h"
 #include "core/project/file/Members.h"
 #include "core/project/file/ProjectFile.h"
+#include "core/project/file/RecordedRunJson.h"
 
 #include <nlohmann/json.hpp>
 
@@ -30,6 +31,8 @@ public:
         manifest["layout"] = describeLayout();
         if (m_project.training)
             manifest["training"] = addTraining(*m_project.training);
+        if (const RecordedRun* recorded = recordedRunOf(*m_project.graph))
+            manifest["recorded"] = recordedRunToJson(*recorded);
         m_members.insert(m_members.begin(), {std::string(members::graph), printGraph(*m_graph), true});
         try {
             m_members.insert(m_members.begin(), {std::string(members::manifest), manifest.dump(2) + "\n", true});

@@ -62,6 +62,13 @@ def elementwise() -> Iterator[Case]:
     yield own("add", [i32([1, 2]), f32(0.5)], torch.add, {"promote": [1]}, smooth=False)
     yield own("raise", [np.asarray(False)], lambda x: x, {"message": "never"})
     yield own("require_range", [i32([1, 2]), i32(1), i32(2)], lambda x, *_: x, smooth=False)
+    twin = f32([0.5, -2])
+    yield own("replayed", [f32([3, 4]), twin, twin], lambda result, *_: result.detach(), smooth=False)
+    yield own("recorded_draw", [f32([1, 0]), f32([0, 0])], lambda recorded, _: recorded.detach(), smooth=False)
+    moved = [f32([1, 0]), f32([0, 1]), twin, f32([0.5, 2])]
+    yield own("recorded_draw", moved, lambda _, fresh, *pair: fresh.detach(), smooth=False)
+    yield own("decision", [twin, twin], lambda now, then: (now != then).any(), smooth=False)
+    yield own("scaled_loss", [twin], lambda x: x.clone(), {"factor": 8.0})
     yield own("dtype_code", [floats(2)], lambda _: torch.tensor(6), smooth=False)
 
 

@@ -209,6 +209,9 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
         if call.is_random and draws.is_fused_attention(operator):
             call.event["kept"] = tape.values.store_later(draws.attention_mask(function, named))
             call.is_random = False
+        if call.is_random or not operator.is_known:
+            operands = {tape.value(tensor).number: tensor for tensor in _deciding_operands(operator, named)}
+            call.event["operands"] = [[number, tape.values.store(tensor)] for number, tensor in operands.items()]
 
     def _link_to_autograd(self, call: _Call) -> None:
         node = torch._C._current_autograd_node() if self.inline_depth else None
@@ -284,6 +287,15 @@ def _written(operator: Operator, named: dict[str, Any]) -> list[Tensor]:
     if operator.bare.endswith("batch_norm") and named.get("training") is False:
         return []
     return tensors_in([named.get(name) for name in operator.written])
+
+
+def _deciding_operands(operator: Operator, named: dict[str, Any]) -> list[Tensor]:
+    """Those whose elements a replayed result or a draw depends on."""
+    ignored = {"out"}
+    is_draw = operator.is_known and "dropout" not in operator.arguments
+    if (is_draw and operator.bare.endswith(("_", "_like", "dropout"))) or operator.bare in BLANK:
+        ignored |= {"self", "input"}
+    return tensors_in([item for name, item in named.items() if name not in ignored])
 
 
 def _begins_forward_pass(tape: Tape, function: Any, args: tuple[Any, ...]) -> bool:

@@ -14,8 +14,7 @@ Symbol* firstArgumentOf(Invocation& invocation)
     return invocation.keywords.empty() ? nullptr : &invocation.keywords.front().second;
 }
 
-Variable::Variable(Symbol symbol, std::shared_ptr<Variable> base, Invocation view,
-                   std::optional<int> element)
+Variable::Variable(Symbol symbol, std::shared_ptr<Variable> base, Invocation view, std::optional<int> element)
     : m_symbol(std::move(symbol)),
       m_base(std::move(base)),
       m_baseVersion(m_base->m_version),
@@ -50,8 +49,7 @@ const Symbol& Variable::read(const Builder& builder)
     m_base->read(builder);
     if (m_base->m_version != m_baseVersion) {
         const Symbol viewed = call(builder, viewOfBase(builder)).result;
-        hold(m_element ? call(builder, {"__getitem__", {viewed, Symbol::ofInt(*m_element)}}).result
-                       : viewed);
+        hold(m_element ? call(builder, {"__getitem__", {viewed, Symbol::ofInt(*m_element)}}).result : viewed);
     }
     return m_symbol;
 }
@@ -59,8 +57,8 @@ const Symbol& Variable::read(const Builder& builder)
 void Variable::write(const Builder& builder, const Symbol& symbol)
 {
     if (m_base)
-        m_base->write(builder, writeThrough(builder, viewOfBase(builder), symbol,
-                                                  Symbol::ofInt(m_element.value_or(0))));
+        m_base->write(builder,
+                      writeThrough(builder, viewOfBase(builder), symbol, Symbol::ofInt(m_element.value_or(0))));
     hold(symbol);
 }
 

@@ -13,6 +13,9 @@ public:
     Variable(Symbol symbol, std::shared_ptr<Variable> base, Invocation view, std::optional<int> element);
 
     const Symbol& read(const Builder& builder);
+    /// What it held when it was last read or written. That of a view may be out of date.
+    const Symbol& lastHeld() const { return m_symbol; }
+    bool isUpToDate() const { return !m_base || (m_base->m_version == m_baseVersion && m_base->isUpToDate()); }
     void write(const Builder& builder, const Symbol& symbol);
     /// Grows with each write.
     int version() const { return m_version; }

@@ -212,7 +212,8 @@ aten::Invocation Translator::invocationOf(const FxNode& node) const
         else
             invocation.keywords.emplace_back(keyword, valueOf(argument));
     }
-    if (Symbol* first = aten::firstArgumentOf(invocation); first && first->isTensor() && aten::mayGiveView(invocation.name))
+    if (Symbol* first = aten::firstArgumentOf(invocation);
+        first && first->isTensor() && aten::mayGiveView(invocation.name))
         first->isStrided = mustCopy(node);
     if (m_mayAutocast)
         applyAutocast(node, invocation);
@@ -234,8 +235,7 @@ Variables Translator::callOperator(const FxNode& node, const aten::Invocation& i
         if (result.kind == Symbol::Kind::Float && outputs[index]->symbol.kind == Symbol::Kind::Int)
             result = aten::call(m_builder, {"Int", {result}}).result;
         const auto element = outcome.result.isSequence() ? std::optional(index) : std::nullopt;
-        variables.push_back(outcome.isView ? std::make_shared<Variable>(result, variableAt(0),
-                                                                        invocation, element)
+        variables.push_back(outcome.isView ? std::make_shared<Variable>(result, variableAt(0), invocation, element)
                                            : std::make_shared<Variable>(result));
     }
     return variables;

@@ -1,0 +1,40 @@
+#include "core/formats/torch/recorded/Places.h"
+
+#include <fmt/format.h>
+
+namespace backstep::recorded {
+
+Places::Places(const Recording& recording) : m_recording(recording)
+{
+    for (const CodePlace& place : recording.places) {
+        const int outer = place.caller < 0 ? -1 : m_usersPlaces[place.caller];
+        m_usersPlaces.push_back(recording.files[place.file].isFramework ? outer : countOf(m_usersPlaces));
+    }
+}
+
+Provenance Places::provenanceOf(const Site& site) const
+{
+    Provenance provenance;
+    if (site.module >= 0)
+        provenance.modulePath = m_recording.modulePaths[site.module];
+    if (site.place >= 0 && m_usersPlaces[site.place] >= 0) {
+        const CodePlace& place = m_recording.places[m_usersPlaces[site.place]];
+        provenance.file = m_recording.files[place.file].name;
+        provenance.line = place.line;
+    }
+    return provenance;
+}
+
+std::string Places::describe(const Site& site) const
+{
+    std::string text = provenanceOf(site).location();
+    if (text.empty())
+        text = "an unknown line";
+    for (int trip = site.trip; trip >= 0; trip = m_recording.trips[trip].outer) {
+        if (!m_recording.files[m_recording.loops[m_recording.trips[trip].loop].file].isFramework)
+            return fmt::format("{}, trip {}", text, m_recording.trips[trip].number);
+    }
+    return text;
+}
+
+} // namespace backstep::recorded

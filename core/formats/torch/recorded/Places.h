@@ -1,0 +1,24 @@
+#pragma once
+
+#include "core/formats/torch/recorded/Recording.h"
+#include "core/ir/Graph.h"
+
+namespace backstep::recorded {
+
+/// Says where in the Python program a node came from.
+class Places {
+public:
+    explicit Places(const Recording& recording);
+
+    /// It has the innermost line outside the framework, if there is one.
+    Provenance provenanceOf(const Site& site) const;
+    /// "train.py:12, trip 3"
+    std::string describe(const Site& site) const;
+
+private:
+    const Recording& m_recording;
+    /// By place: the innermost place on its stack that is outside the framework, or -1.
+    std::vector<int> m_usersPlaces;
+};
+
+} // namespace backstep::recorded
