@@ -72,6 +72,15 @@ struct GuardedSession {
     }
 };
 
+std::vector<ZipMember> membersOf(const std::string& zip)
+{
+    const ZipReader archive(zip);
+    std::vector<ZipMember> members;
+    for (const std::string& name : archive.names())
+        members.push_back({name, archive.read(name)});
+    return members;
+}
+
 /// A broken file may still be a model, but must never be an unsound one.
 void importOrRefuse(std::string_view bytes)
 {
@@ -286,6 +295,35 @@ private slots:
     void cutOrCorruptedFilesEndInAnError()
     {
         std::mt19937 random(1);
+        const auto isRefused = [](const std::string& bytes) {
+            return errorOf([&] { importTorch(bytes); }) != "no error";
+        };
+        const std::string text = readFile(caseFile("torchscript/bisection/model.ir"));
+        const std::string whole = readFile(torchFile("guarded"));
+        QVERIFY(!isRefused(text) && !isRefused(whole));
+        std::vector<ZipMember> members = membersOf(whole);
+        std::string& member =
+            std::ranges::find_if(members, [](const ZipMember& one) { return one.name.ends_with("/data.pkl"); })->bytes;
+        const std::string pickle = member;
+        // PyTorch stores the pickle uncompressed, so the archive's checksum is all that guards it.
+        const std::string stored = writeZip(members);
+        const std::size_t start = stored.find(pickle);
+        QVERIFY(start != std::string::npos && !isRefused(stored));
+        for (int round = 0; round < 50; ++round) {
+            const std::string cutText = text.substr(0, random() % text.rfind("return"));
+            QVERIFY2(isRefused(cutText), cutText.c_str());
+            QVERIFY(isRefused(whole.substr(0, random() % whole.size())));
+            member = pickle.substr(0, random() % pickle.size());
+            QVERIFY(isRefused(writeZip(members)));
+            std::string flipped = stored;
+            flipped[start + random() % pickle.size()] ^= 1;
+            QVERIFY(isRefused(flipped));
+        }
+    }
+
+    void randomDamageGivesASoundGraphOrAnError()
+    {
+        std::mt19937 random(1);
         const auto corrupted = [&](std::string bytes) {
             if (random() % 4 == 0)
                 return bytes.substr(0, random() % bytes.size());
@@ -295,10 +333,7 @@ private slots:
         };
         const std::string text = readFile(caseFile("torchscript/bisection/model.ir"));
         const std::string whole = readFile(torchFile("guarded"));
-        const ZipReader archive(whole);
-        std::vector<ZipMember> members;
-        for (const std::string& name : archive.names())
-            members.push_back({name, archive.read(name)});
+        const std::vector<ZipMember> members = membersOf(whole);
         for (int round = 0; round < 150; ++round) {
             std::vector<ZipMember> damaged = members;
             std::string& bytes = damaged[random() % damaged.size()].bytes;
