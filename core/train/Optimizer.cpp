@@ -124,16 +124,18 @@ void Optimizer::update(Tree& parameters, ArrayRef<Tensor> gradients, double scal
 
 NamedTensors Optimizer::savedState() const
 {
-    std::vector<Tree::Child> entries;
-    for (const State& state : m_states) {
-        std::vector<Tree::Child> fields{{"step", Tensor::scalar(state.steps)}};
+    std::vector<State> states = m_states;
+    std::ranges::sort(states, {}, &State::keyPath);
+    NamedTensors saved;
+    for (const State& state : states) {
+        saved.push_back({state.keyPath + ".step", Tensor::scalar(state.steps)});
         for (std::size_t index = 0; index < m_slotNames.size(); ++index)
-            fields.push_back({std::string(m_slotNames[index]), state.moments[index]});
+            saved.push_back(
+                {fmt::format("{}.{}", state.keyPath, m_slotNames[index]), m_device.download(state.moments[index])});
         if (state.master.defined())
-            fields.push_back({"master", state.master});
-        entries.push_back({state.keyPath, Tree::record(std::move(fields))});
+            saved.push_back({state.keyPath + ".master", m_device.download(state.master)});
     }
-    return Tree::dictionary(std::move(entries)).copiedTo(m_device.host(), m_device).named();
+    return saved;
 }
 
 } // namespace backstep

@@ -6,41 +6,6 @@
 namespace backstep {
 
 Tree::Tree() = default;
-Tree::Tree(Tensor tensor) : m_kind(Kind::Tensor), m_tensor(std::move(tensor)) {}
-Tree::Tree(double number) : m_kind(Kind::Number), m_number(number) {}
-
-Tree Tree::record(std::vector<Child> fields)
-{
-    Tree tree;
-    tree.m_children = std::move(fields);
-    return tree;
-}
-
-Tree Tree::array(std::vector<Tree> elements)
-{
-    Tree tree;
-    tree.m_kind = Kind::Array;
-    for (Tree& element : elements)
-        tree.m_children.push_back({std::to_string(tree.m_children.size()), std::move(element)});
-    return tree;
-}
-
-Tree Tree::dictionary(std::vector<Child> entries)
-{
-    std::ranges::sort(entries, {}, &Child::key);
-    Tree tree = record(std::move(entries));
-    tree.m_kind = Kind::Dictionary;
-    return tree;
-}
-
-Tree Tree::optional(std::optional<Tree> value)
-{
-    Tree tree;
-    tree.m_kind = Kind::Optional;
-    if (value)
-        tree.m_children.push_back({{}, std::move(*value)});
-    return tree;
-}
 
 Tree Tree::fromKeyPaths(const NamedTensors& tensors)
 {
@@ -66,19 +31,10 @@ void Tree::insert(std::string_view keyPath, const Tensor& tensor)
     child.m_tensor = tensor;
 }
 
-std::string Tree::keyPathOf(const std::string& parent, const Child& child) const
-{
-    if (m_kind == Kind::Array)
-        return fmt::format("{}[{}]", parent, child.key);
-    if (m_kind == Kind::Optional)
-        return parent + "?";
-    return parent.empty() ? child.key : parent + "." + child.key;
-}
-
 void Tree::visit(const std::string& keyPath, bool isWritable, Depth depth, const Visitor& visitor) const
 {
     for (const Child& child : m_children) {
-        const std::string path = keyPathOf(keyPath, child);
+        const std::string path = keyPath.empty() ? child.key : keyPath + '.' + child.key;
         const bool isChildWritable = isWritable && !child.tree.m_isReadOnly;
         visitor(path, child.tree, isChildWritable);
         // What is named after a tensor is no part of it.
@@ -105,7 +61,8 @@ const Tree& Tree::at(std::string_view keyPath) const
                                                                                  const std::string& path) {
         const Tree* found = !path.empty() && path == keyPath ? &tree : nullptr;
         for (auto child = tree.m_children.begin(); !found && child != tree.m_children.end(); ++child) {
-            if (const std::string longer = tree.keyPathOf(path, *child); keyPath.starts_with(longer))
+            if (const std::string longer = path.empty() ? child->key : path + '.' + child->key;
+                keyPath.starts_with(longer))
                 found = find(child->tree, longer);
         }
         return found;
@@ -145,13 +102,6 @@ std::vector<Tensor> Tree::tensors() const
     return all;
 }
 
-std::vector<DType> Tree::dtypes() const
-{
-    std::vector<DType> all;
-    std::ranges::transform(tensors(), std::back_inserter(all), &Tensor::dtype);
-    return all;
-}
-
 NamedTensors Tree::named() const
 {
     NamedTensors all;
@@ -180,34 +130,12 @@ Tree Tree::rebuilt(ArrayRef<Tensor> tensors) const
     return copy;
 }
 
-Tree Tree::arrayOf(const Tree& element, ArrayRef<Tensor> tensors)
-{
-    const auto hasVariableLength = [](const Tree& part) { return part.m_kind >= Kind::Array; };
-    bool isVariable = hasVariableLength(element);
-    element.visit({}, true, Depth::Recursive,
-                  [&](const std::string&, const Tree& part, bool) { isVariable |= hasVariableLength(part); });
-    if (isVariable)
-        fail("a number of tensors does not say how long the parts of each element are");
-    const std::size_t each = element.tensors().size();
-    if (each == 0 || tensors.size() % each != 0)
-        fail("{} tensors do not make whole elements of {}", tensors.size(), each);
-    std::vector<Tree> elements;
-    for (std::size_t first = 0; first < tensors.size(); first += each)
-        elements.push_back(element.rebuilt(tensors.slice(first, each)));
-    return array(std::move(elements));
-}
-
 Tree Tree::copiedTo(Device& target, Device& source) const
 {
     std::vector<Tensor> copies = tensors();
     for (Tensor& tensor : copies)
         tensor = target.upload(&target == &source ? tensor : source.download(tensor));
     return rebuilt(copies);
-}
-
-void Tree::moveTo(Device& target, Device& source)
-{
-    assign(copiedTo(target, source).tensors());
 }
 
 void Tree::assign(ArrayRef<Tensor> tensors)

@@ -6,16 +6,9 @@ namespace {
 
 using Paths = std::vector<std::string>;
 
-Tree layerOf(double weight)
-{
-    return Tree::record({{"w", floats({weight})}, {"b", floats({0})}});
-}
-
 Tree smallModel()
 {
-    return Tree::record({{"layers", Tree::array({layerOf(1)})},
-                         {"extras", Tree::dictionary({{"z", Tree::optional(floats({2}))}, {"a", Tree::optional({})}})},
-                         {"rate", 0.5}});
+    return Tree::fromKeyPaths({{"layers.0.w", floats({1})}, {"layers.0.b", floats({0})}, {"extras.z", floats({2})}});
 }
 
 } // namespace
@@ -28,15 +21,14 @@ private slots:
     {
         Tree tree = smallModel();
         const auto all = [&](const Tree::Filter& filter) { return tree.keyPaths(Tree::Depth::Recursive, filter); };
-        QCOMPARE(tree.keyPaths(Tree::Depth::Direct, {}), (Paths{"layers", "extras", "rate"}));
-        QCOMPARE(all({}), (Paths{"layers", "layers[0]", "layers[0].w", "layers[0].b", "extras", "extras.a", "extras.z",
-                                 "extras.z?", "rate"}));
-        QCOMPARE(all({Tree::Kind::Number}), Paths{"rate"});
-        QCOMPARE(all({.globs = {"*.w", "rate"}}), (Paths{"layers[0].w", "rate"}));
+        QCOMPARE(tree.keyPaths(Tree::Depth::Direct, {}), (Paths{"layers", "extras"}));
+        QCOMPARE(all({}), (Paths{"layers", "layers.0", "layers.0.w", "layers.0.b", "extras", "extras.z"}));
+        QCOMPARE(all({Tree::Kind::Record}), (Paths{"layers", "layers.0", "extras"}));
+        QCOMPARE(all({.globs = {"*.w", "extras"}}), (Paths{"layers.0.w", "extras"}));
         tree.setReadOnly("layers", true);
-        QCOMPARE(all({Tree::Kind::Tensor, true}), Paths{"extras.z?"});
-        QCOMPARE(tree.at("extras.z?").tensor().item(), 2.0);
-        QVERIFY_THROWS_EXCEPTION(Error, tree.at("layers[1]"));
+        QCOMPARE(all({Tree::Kind::Tensor, true}), Paths{"extras.z"});
+        QCOMPARE(tree.at("extras.z").tensor().item(), 2.0);
+        QVERIFY_THROWS_EXCEPTION(Error, tree.at("layers.1"));
     }
 
     void anyNameIsItsOwnKeyPath()
@@ -54,31 +46,24 @@ private slots:
 
     void treesFlattenAndRebuild()
     {
-        std::vector<Tensor> six;
-        six.reserve(6);
-        for (int index = 0; index < 6; ++index)
-            six.push_back(floats({static_cast<double>(index)}));
-        const Tree pairs = Tree::arrayOf(layerOf(0), six);
-        QCOMPARE(pairs.children().size(), 3U);
-        QCOMPARE(pairs.at("[2].w").tensor().item(), 4.0);
-        QCOMPARE(pairs.dtypes(), std::vector(6, DType::Float32));
-        QCOMPARE(smallModel().rebuilt(ArrayRef<Tensor>(six).slice(3)).at("rate").number(), 0.5);
-        QVERIFY_THROWS_EXCEPTION(Error, layerOf(0).rebuilt(six));
-        QVERIFY_THROWS_EXCEPTION(Error, Tree::arrayOf(layerOf(0), ArrayRef<Tensor>(six).slice(1)));
-        QVERIFY_THROWS_EXCEPTION(Error, Tree::arrayOf(smallModel(), six));
+        Tree tree = smallModel();
+        std::vector<Tensor> tensors = tree.tensors();
+        std::ranges::reverse(tensors);
+        QCOMPARE(tree.rebuilt(tensors).at("extras.z").tensor().item(), 1.0);
+        QVERIFY_THROWS_EXCEPTION(Error, tree.rebuilt(ArrayRef<Tensor>(tensors).slice(1)));
+        tree.setReadOnly("extras", true);
+        QVERIFY_THROWS_EXCEPTION(Error, tree.assign(tensors));
+        QCOMPARE(tree.at("extras.z").tensor().item(), 2.0);
     }
 
-    void movingChangesTheTreeAndCopyingDoesNot()
+    void copyingToADeviceLeavesTheTreeAlone()
     {
         const auto vulkan = device("vulkan");
-        Tree tree = smallModel();
-        QVERIFY(!tree.copiedTo(*vulkan, *vulkan).at("layers[0].w").tensor().isOnHost());
-        QVERIFY(tree.at("layers[0].w").tensor().isOnHost());
-        tree.moveTo(*vulkan, *vulkan);
-        QVERIFY(std::ranges::none_of(tree.tensors(), &Tensor::isOnHost));
-        tree.setReadOnly("extras", true);
-        QVERIFY_THROWS_EXCEPTION(Error, tree.moveTo(vulkan->host(), *vulkan));
-        QCOMPARE(tree.copiedTo(vulkan->host(), *vulkan).at("extras.z?").tensor().item(), 2.0);
+        const Tree tree = smallModel();
+        const Tree copy = tree.copiedTo(*vulkan, *vulkan);
+        QVERIFY(std::ranges::none_of(copy.tensors(), &Tensor::isOnHost));
+        QVERIFY(std::ranges::all_of(tree.tensors(), &Tensor::isOnHost));
+        QCOMPARE(copy.copiedTo(vulkan->host(), *vulkan).at("extras.z").tensor().item(), 2.0);
     }
 
     void curvesStayBoundedAndKeepASpike()
