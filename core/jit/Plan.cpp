@@ -2,6 +2,7 @@
 
 #include "core/base/Error.h"
 #include "core/jit/Scheduler.h"
+#include "core/tensor/Reach.h"
 
 #include <cstring>
 
@@ -44,21 +45,6 @@ std::vector<int> provide(const Schedule::Launch& launch, std::vector<bool>& prov
         provided[view.storage] = true;
     }
     return fresh;
-}
-
-/// The lowest offset that `layout` reaches, and how many elements lie from there to the highest.
-std::pair<std::int64_t, std::int64_t> extentOf(const Layout& layout)
-{
-    if (elementCount(layout.sizes) == 0)
-        return {0, 0};
-    std::int64_t lowest = 0;
-    std::int64_t count = 1;
-    for (int axis = 0; axis < layout.rank(); ++axis) {
-        const std::int64_t reach = (layout.sizes[axis] - 1) * layout.strides[axis];
-        lowest += std::min<std::int64_t>(reach, 0);
-        count += std::abs(reach);
-    }
-    return {lowest, count};
 }
 
 } // namespace
@@ -281,7 +267,7 @@ void Plan::launchOnHost(Step& step, const Schedule::Launch& launch)
         const Schedule::View& view = launch.bindings[position];
         const std::shared_ptr<Buffer>& buffer = m_memory[view.storage].buffer;
         Binding& binding = m_bindings[position];
-        auto [first, count] = extentOf(view.layout);
+        auto [first, count] = Reach::of(view.layout.sizes, view.layout.strides);
         first += binding.offset;
         if (position >= firstWritten || count == 0) {
             first = 0;

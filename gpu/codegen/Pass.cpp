@@ -147,19 +147,6 @@ std::string passSource(Pass& pass, std::size_t quads, const Tuning& tuning)
 
 } // namespace
 
-Reach Reach::of(DimsRef sizes, DimsRef strides)
-{
-    Reach reach{0, 1};
-    for (std::size_t axis = 0; axis < sizes.size(); ++axis) {
-        if (sizes[axis] == 0)
-            return {};
-        const std::int64_t extent = (sizes[axis] - 1) * strides[axis];
-        reach.first += std::min<std::int64_t>(extent, 0);
-        reach.count += std::abs(extent);
-    }
-    return reach;
-}
-
 void Stage::define(std::string_view macro, DType dtype)
 {
     usesFloat64 = usesFloat64 || dtype == DType::Float64;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/tensor/Layout.h"
+#include "core/tensor/Reach.h"
 #include "gpu/codegen/Tuning.h"
 
 #include <array>
@@ -14,15 +15,6 @@ constexpr std::int64_t divideUp(std::int64_t count, std::int64_t divisor)
 {
     return (count + divisor - 1) / divisor;
 }
-
-/// The memory that a strided view reaches, in elements from its first one.
-struct Reach {
-    /// Zero or negative.
-    std::int64_t first = 0;
-    std::int64_t count = 0;
-
-    static Reach of(DimsRef sizes, DimsRef strides);
-};
 
 /// One file of gpu/shaders with its data, which parameters.glsl shows as the shader sees it. The file defines
 /// `OWN(run)`, the work of one workgroup. A stage with no file is the epilogue of the next, which calls its

@@ -1,4 +1,5 @@
 #include "core/formats/arrays/Codecs.h"
+#include "core/formats/arrays/Literal.h"
 #include "core/formats/arrays/pickle/Archive.h"
 
 namespace backstep {
@@ -12,19 +13,15 @@ bool isPickledNumber(const Pickled* value)
            value->kind == Pickled::Kind::Float;
 }
 
-Tensor tensorOfPickled(const std::vector<const Pickled*>& numbers, Dims sizes)
+Tensor tensorOfPickled(const std::vector<const Pickled*>& pickled, const Dims& sizes)
 {
-    Pickled::Kind widest = Pickled::Kind::Bool;
-    Dims integers;
-    std::vector<double> reals;
-    for (const Pickled* number : numbers) {
-        widest = std::max(widest, number->kind);
-        integers.push_back(number->integer);
-        reals.push_back(number->kind == Pickled::Kind::Float ? number->real : static_cast<double>(number->integer));
+    std::vector<TypedNumber> numbers;
+    for (const Pickled* number : pickled) {
+        const TypedNumber whole =
+            number->kind == Pickled::Kind::Bool ? TypedNumber(number->integer != 0) : number->integer;
+        numbers.push_back(number->kind == Pickled::Kind::Float ? number->real : whole);
     }
-    if (widest == Pickled::Kind::Float)
-        return Tensor::fromDoubles(DType::Float64, std::move(sizes), reals);
-    return Tensor::fromInts(widest == Pickled::Kind::Int ? DType::Int64 : DType::Bool, std::move(sizes), integers);
+    return tensorOfNumbers(numbers, sizes);
 }
 
 class TensorCollector {

@@ -3,37 +3,6 @@
 namespace backstep::importing {
 namespace {
 
-/// Frees every name that a file could want.
-void vacateNames(Graph& graph)
-{
-    const auto vacate = [](const std::vector<Value*>& values) {
-        for (Value* value : values)
-            value->setName("unnamed " + std::to_string(value->id()));
-    };
-    vacate(graph.root()->inputs());
-    forEachNode(*graph.root(), [&](Node& node) {
-        node.setName("unnamed " + std::to_string(node.id()));
-        vacate(node.outputs());
-        for (const Block* block : node.blocks())
-            vacate(block->inputs());
-    });
-}
-
-/// Counts from 1 for each stem. The graph's own suffixes would skip the numbers of the vacated names.
-class Suffixes {
-public:
-    std::string firstFree(const std::string& stem, const std::function<bool(const std::string&)>& isTaken)
-    {
-        std::string name = stem;
-        while (isTaken(name))
-            name = stem + '.' + std::to_string(++m_last[stem]);
-        return name;
-    }
-
-private:
-    std::map<std::string, int> m_last;
-};
-
 void namePredicateInputs(const Node& loop)
 {
     const auto& tested = loop.blocks()[0]->inputs();
@@ -43,6 +12,38 @@ void namePredicateInputs(const Node& loop)
 }
 
 } // namespace
+
+void vacateNames(const std::vector<Value*>& values)
+{
+    for (Value* value : values)
+        value->setName(std::string(vacatedName) + std::to_string(value->id()));
+}
+
+void vacateNames(const Block& block)
+{
+    forEachNode(block, [](Node& node) {
+        node.setName(std::string(vacatedName) + std::to_string(node.id()));
+        vacateNames(node.outputs());
+        for (const Block* inner : node.blocks())
+            vacateNames(inner->inputs());
+    });
+}
+
+void Numbering::name(Node& node, const std::string& stem)
+{
+    std::string name = stem;
+    while (node.graph()->findNode(name))
+        name = stem + '.' + std::to_string(++m_lastOfNodes[stem]);
+    node.setName(name);
+}
+
+void Numbering::name(Value& value, const std::string& stem)
+{
+    std::string name = stem;
+    while (value.node()->graph()->findValue(name))
+        name = stem + '.' + std::to_string(++m_lastOfValues[stem]);
+    value.setImportedName(name);
+}
 
 void Names::claim(const Value* value, std::string name, Claim strength)
 {
@@ -64,12 +65,9 @@ bool Names::isInvented(const Node* node) const
 
 void Names::apply(Graph& graph) const
 {
-    vacateNames(graph);
-    Suffixes valueSuffixes;
-    Suffixes nodeSuffixes;
-    const auto nameValue = [&](Value* value, const std::string& stem) {
-        value->setImportedName(valueSuffixes.firstFree(stem, [&](const auto& name) { return graph.findValue(name); }));
-    };
+    vacateNames(graph.root()->inputs());
+    vacateNames(*graph.root());
+    Numbering numbering;
     std::vector<std::pair<Value*, std::string>> clashing;
     for (const Claim strength : {Claim::Interface, Claim::MainGraph, Claim::Subgraph, Claim::Invented}) {
         for (const auto& [id, wish] : m_values) {
@@ -79,17 +77,16 @@ void Names::apply(Graph& graph) const
             if (strength != Claim::Invented && graph.findValue(wish.name))
                 clashing.emplace_back(value, wish.name);
             else
-                nameValue(value, wish.name);
+                numbering.name(*value, wish.name);
         }
         for (const auto& [id, wish] : m_nodes) {
             if (Node* node = graph.node(id); node && wish.strength == strength)
-                node->setName(
-                    nodeSuffixes.firstFree(wish.name, [&](const auto& name) { return graph.findNode(name); }));
+                numbering.name(*node, wish.name);
         }
     }
     // Last, so that the name which a loser gets is not one that the file spells.
     for (const auto& [value, name] : clashing)
-        nameValue(value, name);
+        numbering.name(*value, name);
     forEachNode(*graph.root(), [](const Node& node) {
         if (node.op() == op::While)
             namePredicateInputs(node);

@@ -4,6 +4,23 @@
 
 namespace backstep::importing {
 
+/// With an id after it, this is the name of what waits for its real one.
+inline constexpr std::string_view vacatedName = "unnamed ";
+// These free the names that values, or everything within a block, got while the graph was being built.
+void vacateNames(const std::vector<Value*>& values);
+void vacateNames(const Block& block);
+
+/// Gives out `stem`, and then `stem.1`, `stem.2`... The graph's own suffixes would skip those of vacated names.
+class Numbering {
+public:
+    void name(Node& node, const std::string& stem);
+    void name(Value& value, const std::string& stem);
+
+private:
+    std::map<std::string, int> m_lastOfNodes;
+    std::map<std::string, int> m_lastOfValues;
+};
+
 /// Who keeps a name that two want, the strongest first.
 enum class Claim : std::uint8_t {
     /// The graph's inputs, outputs and initializers.

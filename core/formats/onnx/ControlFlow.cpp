@@ -1,13 +1,9 @@
-#include "core/formats/importing/CountedLoop.h"
 #include "core/formats/onnx/Source.h"
 #include "core/ops/Operator.h"
 
 #include <limits>
 
 namespace backstep::onnx {
-
-using importing::CountedLoop;
-
 namespace {
 
 void requireBodySignature(const GraphDef& body, int inputCount, int leastOutputCount)

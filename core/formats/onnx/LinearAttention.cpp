@@ -1,11 +1,7 @@
-#include "core/formats/importing/CountedLoop.h"
 #include "core/formats/onnx/Source.h"
 #include "core/ops/Operator.h"
 
 namespace backstep::onnx {
-
-using importing::CountedLoop;
-
 namespace {
 
 /// A loop over the tokens, which carries a matrix [key features, value features] for each head.

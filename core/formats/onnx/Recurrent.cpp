@@ -1,11 +1,7 @@
-#include "core/formats/importing/CountedLoop.h"
 #include "core/formats/onnx/Cells.h"
 #include "core/ops/Operator.h"
 
 namespace backstep::onnx {
-
-using importing::CountedLoop;
-
 namespace {
 
 /// LSTM, GRU or RNN as a loop for each direction.

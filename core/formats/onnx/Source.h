@@ -1,10 +1,18 @@
 #pragma once
 
 #include "core/base/Error.h"
-#include "core/formats/onnx/Building.h"
+#include "core/formats/importing/CountedLoop.h"
 #include "core/formats/onnx/Definitions.h"
 
 namespace backstep::onnx {
+
+using importing::Builder;
+using importing::Claim;
+using importing::CountedLoop;
+using importing::isList;
+using importing::markAsList;
+using importing::Names;
+using importing::Values;
 
 /// A node of the file while it is being lowered. Lowering takes the attributes that it understands,
 /// and any that is left over is refused.

@@ -2,6 +2,7 @@
 
 #include "core/base/Error.h"
 #include "core/formats/tensorflow/Lists.h"
+#include "core/ir/Ports.h"
 
 namespace backstep::tensorflow {
 namespace {
@@ -85,10 +86,7 @@ Values lowerWhile(const Source& source, const Bodies& bodies)
 
 bool isDefinedWithin(const Value* value, const Node& owner)
 {
-    const Node* node = value ? value->node() : nullptr;
-    while (node && node != &owner)
-        node = node->block()->owner();
-    return node != nullptr;
+    return value && value->node() && ancestorIn(*owner.block(), *value->node()) == &owner;
 }
 
 /// What is known of a list that comes out of an `if` or a `call`. Its size may have to come out with it.

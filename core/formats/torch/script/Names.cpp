@@ -1,46 +1,21 @@
 #include "core/formats/torch/script/Names.h"
 
 #include "core/formats/importing/Liveness.h"
+#include "core/formats/importing/Names.h"
 
 namespace backstep::script {
 namespace {
 
-/// Frees every name, since discarded and dead nodes have left gaps in the suffixes.
-void releaseNames(Node& node)
-{
-    node.setName("unnamed " + std::to_string(node.id()));
-    std::vector<Value*> values = node.outputs();
-    for (const Block* block : node.blocks())
-        values.insert(values.end(), block->inputs().begin(), block->inputs().end());
-    for (Value* value : values)
-        value->setName("unnamed " + std::to_string(value->id()));
-}
-
+/// Names what has no name yet.
 class Numbering {
 public:
     /// With `only`, it leaves out what is not live.
-    Numbering(Graph& graph, const importing::Liveness* only) : m_graph(graph), m_only(only) {}
+    explicit Numbering(const importing::Liveness* only) : m_only(only) {}
 
-    /// Leaves a node that has a name.
-    void name(Node& node, const std::string& stem)
+    void name(auto* part, const std::string& stem)
     {
-        if (!isDue(&node))
-            return;
-        std::string name = stem;
-        while (m_graph.findNode(name))
-            name = stem + '.' + std::to_string(++m_lastOfNodes[stem]);
-        node.setName(name);
-    }
-
-    /// Leaves a value that has a name.
-    void name(Value* value, const std::string& stem)
-    {
-        if (!isDue(value))
-            return;
-        std::string name = stem;
-        while (m_graph.findValue(name))
-            name = stem + '.' + std::to_string(++m_lastOfValues[stem]);
-        value->setImportedName(name);
+        if (part->name().starts_with(importing::vacatedName) && (!m_only || m_only->isLive(part)))
+            m_numbering.name(*part, stem);
     }
 
     void nameTheRest(const Node& node)
@@ -59,15 +34,8 @@ public:
     }
 
 private:
-    bool isDue(const auto* part) const
-    {
-        return part->name().starts_with("unnamed ") && (!m_only || m_only->isLive(part));
-    }
-
-    Graph& m_graph;
     const importing::Liveness* m_only;
-    std::map<std::string, int> m_lastOfNodes;
-    std::map<std::string, int> m_lastOfValues;
+    importing::Numbering m_numbering;
 };
 
 } // namespace
@@ -93,7 +61,7 @@ void Names::handOut(const Value* inner, const Value* result, int depth)
 
 void Names::apply(Graph& graph) const
 {
-    forEachNode(*graph.root(), releaseNames);
+    importing::vacateNames(*graph.root());
     std::vector<std::pair<Value*, const Wish*>> chosen;
     for (const auto& [id, wishes] : m_values) {
         if (Value* value = graph.value(id))
@@ -104,10 +72,10 @@ void Names::apply(Graph& graph) const
 
     // What only an update needs is named last, so that it takes no name from what computes the results.
     const importing::Liveness ofResults(graph);
-    for (Numbering numbering : {Numbering(graph, &ofResults), Numbering(graph, nullptr)}) {
+    for (Numbering numbering : {Numbering(&ofResults), Numbering(nullptr)}) {
         forEachNode(*graph.root(), [&](Node& node) {
             const auto found = m_nodes.find(node.id());
-            numbering.name(node, found == m_nodes.end() ? node.op() : found->second);
+            numbering.name(&node, found == m_nodes.end() ? node.op() : found->second);
         });
         for (const auto& [value, wanted] : chosen)
             numbering.name(value, wanted->name);
