@@ -36,7 +36,7 @@ Dims fingerprintOf(const prim::Instruction& instruction)
     return key;
 }
 
-/// So that it becomes a literal of the kernels that read it.
+/// Computes a constant scalar now, so that it becomes a literal of the kernels that read it.
 void foldScalar(prim::Trace& trace, int id)
 {
     const prim::Instruction& instruction = trace[id];
@@ -55,7 +55,8 @@ void foldScalar(prim::Trace& trace, int id)
     }
 }
 
-/// The gradient of a tensor that was cut into parts is a chain of such additions, each a pass of its own.
+/// Turns slices that are added side by side to zeros into one Concat. The gradient of a tensor that was cut into
+/// parts is a chain of such additions, each a pass of its own.
 /// `lengthsWritten` adds up each chain as it grows, so that a long one is walked once, when it could be whole.
 void joinAddedSlices(prim::Trace& trace, int id, Dims& lengthsWritten)
 {

@@ -14,7 +14,7 @@ void LiveTraining::addColumn()
     m_curves.addColumn(m_trainer, m_device);
     const Clock::duration cost = Clock::now() - start;
     m_owed = cost * stepTimePerColumnTime;
-    // A short run of a small model is over before it has earned a second column.
+    // By time alone a short run of a small model would get one column, so cheap columns are also due by the step.
     constexpr std::chrono::milliseconds unnoticed(10);
     const std::int64_t step = m_trainer.stepsMade();
     m_latestStepForColumn = cost < unnoticed ? step + step / 8 + 4 : std::numeric_limits<std::int64_t>::max();

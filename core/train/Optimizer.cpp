@@ -59,7 +59,7 @@ std::vector<std::string_view> slotNamesOf(const TrainingOptions& options)
     return options.momentum != 0 ? std::vector<std::string_view>{"momentum_buffer"} : std::vector<std::string_view>();
 }
 
-/// The saved one, unless the weight has been given another value since.
+/// The float32 copy of a half-precision weight: the saved copy, unless the weight has been given another value since.
 Tensor masterOf(const Tensor& weight, const Tensor* saved)
 {
     return (saved && sameBits(saved->converted(weight.dtype()), weight) ? *saved : weight).converted(DType::Float32);
@@ -84,7 +84,7 @@ Optimizer::Optimizer(const TrainingOptions& options, const Tree& parameters, con
         if (isHalf(weight.dtype()))
             state.master =
                 device.upload(masterOf(device.download(weight), findTensor(optimizerState, keyPath + ".master")));
-        // One that was frozen so far starts afresh.
+        // A parameter that was frozen so far has no saved state, and starts from zeros.
         const Tensor* steps = findTensor(optimizerState, keyPath + ".step");
         state.steps = steps && steps->count() == 1 ? steps->toInts().front() : 0;
         for (const std::string_view name : m_slotNames) {

@@ -69,7 +69,7 @@ void TrainingCurves::addColumn(const Trainer& trainer, const std::shared_ptr<Dev
         m_loopName =
             loopOf(std::ranges::max_element(norms, {}, [](const auto& entry) { return entry.second.size(); })->first);
     std::erase_if(norms, [&](const auto& entry) { return loopOf(entry.first) != m_loopName; });
-    // That of a running total is the same on every trip, and would drown the others.
+    // The gradient of a running total is the same on every trip, and would hide how the others change.
     const auto isConstant = [](const auto& entry) {
         return std::ranges::min(entry.second) == std::ranges::max(entry.second);
     };
@@ -91,7 +91,7 @@ void TrainingCurves::addColumn(const Trainer& trainer, const std::shared_ptr<Dev
     m_columns.push_back(std::move(column));
     if (m_columns.size() <= mostColumns)
         return;
-    // The one that leaves the smallest gap.
+    // Drop the column whose neighbours are closest together.
     std::size_t closest = 1;
     const auto gapAround = [&](std::size_t index) { return m_columns[index + 1].step - m_columns[index - 1].step; };
     for (std::size_t index = 2; index + 1 < m_columns.size(); ++index)

@@ -37,7 +37,7 @@ void Tree::visit(const std::string& keyPath, bool isWritable, Depth depth, const
         const std::string path = keyPath.empty() ? child.key : keyPath + '.' + child.key;
         const bool isChildWritable = isWritable && !child.tree.m_isReadOnly;
         visitor(path, child.tree, isChildWritable);
-        // What is named after a tensor is no part of it.
+        // Freezing the tensor `w` does not freeze another that is called `w.1`.
         if (depth == Depth::Recursive)
             child.tree.visit(path, child.tree.m_kind == Kind::Tensor ? isWritable : isChildWritable, depth, visitor);
     }

@@ -42,19 +42,19 @@ std::optional<std::string> tupleOfKey(std::string_view name)
     return tuple;
 }
 
-class ArrayDealer {
+class ArrayMatcher {
 public:
     using Entries = std::vector<const ArrayEntry*>;
     using EntriesByKey = std::map<std::string, const ArrayEntry*>;
     using Inputs = std::vector<const Value*>;
 
-    ArrayDealer(const ArrayEntries& entries, const Graph& graph, const std::function<bool(const Value&)>& isLacking)
+    ArrayMatcher(const ArrayEntries& entries, const Graph& graph, const std::function<bool(const Value&)>& isLacking)
         : m_entries(entries), m_graph(graph), m_isLacking(isLacking)
     {
     }
 
     /// `loneName` is what the file calls an array that it holds without a name.
-    Batch deal(const std::string& loneName)
+    Batch match(const std::string& loneName)
     {
         for (const ArrayEntry& entry : m_entries) {
             if (const Value* input = m_graph.findValue(entry.name);
@@ -62,11 +62,11 @@ public:
                 give(*input, entry);
         }
         if (const Inputs lacking = lackingInputs();
-            lacking.size() == 1 && m_entries.size() == 1 && m_dealt.empty() && m_entries[0].name == loneName)
+            lacking.size() == 1 && m_entries.size() == 1 && m_matched.empty() && m_entries[0].name == loneName)
             give(*lacking[0], m_entries[0]);
-        dealByKeyPath();
-        dealArguments();
-        dealTuples();
+        matchByKeyPath();
+        matchArguments();
+        matchTuples();
         for (const ArrayEntry* entry : restOfEntries()) {
             if (entry->kind != ArrayEntry::Kind::None)
                 m_batch.strangers.push_back(entry->name);
@@ -77,7 +77,7 @@ public:
 private:
     void give(const Value& input, const ArrayEntry& entry)
     {
-        m_dealt.insert(&entry);
+        m_matched.insert(&entry);
         m_served.insert(&input);
         if (entry.kind == ArrayEntry::Kind::None)
             return;
@@ -111,14 +111,14 @@ private:
     {
         Entries rest;
         for (const ArrayEntry& entry : m_entries) {
-            if (!m_dealt.contains(&entry))
+            if (!m_matched.contains(&entry))
                 rest.push_back(&entry);
         }
         return rest;
     }
 
     /// `batch.x` is the input `batch_x`, or else `x`, where no other key would be that input too.
-    void dealByKeyPath()
+    void matchByKeyPath()
     {
         std::multimap<std::string, const ArrayEntry*> byPath;
         std::multimap<std::string, const ArrayEntry*> byEnd;
@@ -132,7 +132,7 @@ private:
         const auto only = [&](const auto& entries, const Value& input) {
             const std::string key = flattenedKey(input.name());
             const ArrayEntry* entry = entries.count(key) == 1 ? entries.find(key)->second : nullptr;
-            return m_dealt.contains(entry) ? nullptr : entry;
+            return m_matched.contains(entry) ? nullptr : entry;
         };
         for (const Value* input : openInputs()) {
             if (const ArrayEntry* entry = only(byPath, *input))
@@ -153,23 +153,23 @@ private:
     }
 
     /// A dict is one argument of the model if it is the whole file, or an item of the tuple that is.
-    void dealArguments()
+    void matchArguments()
     {
         std::map<std::string, EntriesByKey> dicts;
         for (const ArrayEntry* entry : restOfEntries()) {
             const std::size_t dot = entry->name.find('.');
             if (dot != std::string::npos && isPosition(entry->name.substr(0, dot)))
                 dicts[entry->name.substr(0, dot)].emplace(flattenedKey(entry->name.substr(dot + 1)), entry);
-            else if (m_dealt.empty())
+            else if (m_matched.empty())
                 dicts[""].emplace(flattenedKey(entry->name), entry);
         }
         // No model has more arguments than inputs.
         for (const auto& [position, byKey] : dicts | std::views::take(m_graph.root()->inputs().size()))
-            dealArgument(byKey);
+            matchArgument(byKey);
     }
 
     /// The key `x` is the input `batch_x`, if `batch` is the argument that takes most of the keys.
-    void dealArgument(const EntriesByKey& byKey)
+    void matchArgument(const EntriesByKey& byKey)
     {
         std::map<std::string, std::vector<std::pair<const Value*, const ArrayEntry*>>> arguments;
         for (const Value* input : openInputs()) {
@@ -190,7 +190,7 @@ private:
             giveAndSay(*input, *entry);
     }
 
-    void dealTuples()
+    void matchTuples()
     {
         std::map<std::string, Entries> tuples;
         for (const ArrayEntry* entry : restOfEntries()) {
@@ -203,15 +203,15 @@ private:
                 return !flattenedKey(input->name()).starts_with(flattenedKey(tuple.first));
             });
             const auto isTensor = [](const ArrayEntry* entry) { return entry->kind == ArrayEntry::Kind::Tensor; };
-            return dealInOrder(tuple.second, own, tuple.first.empty()) || std::ranges::none_of(tuple.second, isTensor);
+            return matchInOrder(tuple.second, own, tuple.first.empty()) || std::ranges::none_of(tuple.second, isTensor);
         });
         // As in {"step": 7, "batch": (x, y)}.
-        if (tuples.size() == 1 && m_dealt.empty())
-            dealInOrder(tuples.begin()->second, openInputs(), /*isWholeFile=*/false);
+        if (tuples.size() == 1 && m_matched.empty())
+            matchInOrder(tuples.begin()->second, openInputs(), /*isWholeFile=*/false);
     }
 
     /// An item that is a list or a dict may be one input or several, so only a flat tuple may differ in length.
-    bool dealInOrder(Entries items, const Inputs& inputs, bool isWholeFile)
+    bool matchInOrder(Entries items, const Inputs& inputs, bool isWholeFile)
     {
         const auto isNested = [](const ArrayEntry& entry) { return entry.name.find('.') != std::string::npos; };
         // torch.export has no input for an argument that is None, a string or a number.
@@ -220,7 +220,7 @@ private:
             if (items.size() > inputs.size())
                 std::erase_if(items, [&](const ArrayEntry* item) { return item->kind == kind; });
         }
-        const bool isFlat = isWholeFile && m_dealt.empty() && std::ranges::none_of(m_entries, isNested);
+        const bool isFlat = isWholeFile && m_matched.empty() && std::ranges::none_of(m_entries, isNested);
         if (items.empty() || (items.size() != inputs.size() && !isFlat))
             return false;
         for (std::size_t index = 0; index < std::min(items.size(), inputs.size()); ++index)
@@ -231,7 +231,7 @@ private:
     const ArrayEntries& m_entries;
     const Graph& m_graph;
     const std::function<bool(const Value&)>& m_isLacking;
-    std::set<const ArrayEntry*> m_dealt;
+    std::set<const ArrayEntry*> m_matched;
     std::set<const Value*> m_served;
     Batch m_batch;
 };
@@ -244,7 +244,7 @@ Batch readBatch(const std::filesystem::path& path, const Graph& graph,
     const ArrayEntries entries = readArrayEntries(path);
     const bool mayBeNameless = lowerCaseExtension(path) == ".npy" || hasTorchExtension(path);
     try {
-        Batch batch = ArrayDealer(entries, graph, isLacking).deal(mayBeNameless ? path.stem().string() : "");
+        Batch batch = ArrayMatcher(entries, graph, isLacking).match(mayBeNameless ? path.stem().string() : "");
         for (std::string& notice : batch.notices)
             notice = fmt::format("{}: {}", path.string(), notice);
         return batch;

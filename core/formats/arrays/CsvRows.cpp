@@ -9,7 +9,8 @@
 namespace backstep {
 namespace {
 
-/// With its end. Python's csv module ends lines with "\r\r\n" on Windows, unless it is told not to.
+/// The line comes with its line break. Python's csv module ends lines with "\r\r\n" on Windows, unless it is told not
+/// to.
 std::string_view takeLine(std::string_view& text)
 {
     std::size_t end = std::min(text.find_first_of("\r\n"), text.size() - 1);
@@ -17,7 +18,7 @@ std::string_view takeLine(std::string_view& text)
     return std::exchange(text, text.substr(end)).substr(0, end);
 }
 
-/// As NumPy writes them. A spreadsheet's errors, such as #N/A, are none.
+/// NumPy begins a comment with "# ". A spreadsheet's error, such as #N/A, is no comment.
 bool isComment(std::string_view line)
 {
     return line.starts_with("# ") || trimmed(line) == "#";

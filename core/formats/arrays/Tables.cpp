@@ -186,9 +186,9 @@ std::vector<Columns> choicesFor(std::string_view name, const CsvTable& table, co
     return choices;
 }
 
-class ColumnDealer {
+class ColumnMatcher {
 public:
-    ColumnDealer(const CsvTable& table, const std::vector<TableInput>& inputs) : m_table(table), m_rest(table.columns)
+    ColumnMatcher(const CsvTable& table, const std::vector<TableInput>& inputs) : m_table(table), m_rest(table.columns)
     {
         // Whole names first, since an input may itself be called `x0`; and of those, the ones in the same case.
         std::vector<const TableInput*> waiting;
@@ -290,11 +290,11 @@ GivenValue readTable(std::string_view spelled, std::string_view name, const Type
 TableValues readColumns(std::string_view spelled, const std::vector<TableInput>& inputs)
 {
     return withTable(spelled, countOfOnlyTaker(inputs), [&](const CsvTable& table) {
-        ColumnDealer dealer(table, inputs);
-        if (!dealer.rest().empty())
-            dealer.values.complaint =
-                fmt::format("{}: the model has no input for {}", tablePathIn(spelled), listColumns(dealer.rest()));
-        return std::move(dealer.values);
+        ColumnMatcher matcher(table, inputs);
+        if (!matcher.rest().empty())
+            matcher.values.complaint =
+                fmt::format("{}: the model has no input for {}", tablePathIn(spelled), listColumns(matcher.rest()));
+        return std::move(matcher.values);
     });
 }
 

@@ -79,7 +79,7 @@ bool limitsTrips(const Value* limit)
     return !limit->isNone() && !largest;
 }
 
-/// Removes the chain that only handed the condition on.
+/// Removes the identities and casts that only passed the condition to the next trip.
 void removeUnusedHandover(Value* value, const Block* body)
 {
     while (value->uses().empty() && value != conditionBehind(value) && value->node()->block() == body) {

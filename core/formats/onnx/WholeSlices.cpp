@@ -29,7 +29,7 @@ bool repeats(const Node& node)
     return owner && (owner->op() == op::While || repeats(*owner));
 }
 
-/// With the literals and unsqueezes that only it reads.
+/// Destroys a node, and the literals and unsqueezes that only it reads.
 void destroyWithOperands(Node& node)
 {
     std::vector<NodeId> sources;

@@ -210,7 +210,7 @@ private:
         return results;
     }
 
-    /// What is only handed on keeps its name.
+    /// Names the values that the node has made. An input that it only passes on keeps its name.
     void nameResults(const NodeDef& node, const Values& results, ValueId firstNew, Claim strength)
     {
         bool isFirst = true;

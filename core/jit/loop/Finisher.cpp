@@ -75,7 +75,7 @@ prim::Expr Stages::Finisher::expandedSum(prim::Expr base, int id)
     return base.defined() ? base + total(id) : total(id);
 }
 
-/// At the cost of the parts that are written.
+/// Adds what every trip writes to `base`, at the cost of the written parts and not of the whole.
 prim::Expr Stages::Finisher::addedWrite(prim::Expr base, const prim::Instruction& write)
 {
     const int where = write.operands[1];
@@ -88,7 +88,7 @@ prim::Expr Stages::Finisher::addedWrite(prim::Expr base, const prim::Instruction
     return batching::scatterAll(base, write.axis(), index, rows, Combine::Add);
 }
 
-/// In its one operand that changes, so that it can be applied once, to the sum.
+/// Whether it is linear in its one operand that changes, so that it can be applied once, to the sum over the trips.
 bool Stages::Finisher::isLinear(const prim::Instruction& instruction) const
 {
     using enum Primitive;

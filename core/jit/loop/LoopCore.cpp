@@ -86,7 +86,8 @@ LoopCore::LoopCore(Signature signature, const Body& body, Device& device)
     compile(device);
 }
 
-/// What a plan decides on each run, from who else holds a buffer, is known here for good.
+/// Drops the copies of temporaries that nothing reads again. A plan must check on each run that nobody else holds
+/// such a buffer, but here nobody can.
 void LoopCore::takeOverTemporaries(Schedule& schedule)
 {
     for (auto copy = m_launches.begin(); copy != m_launches.end();) {

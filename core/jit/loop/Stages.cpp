@@ -85,8 +85,8 @@ void Stages::assignStages()
 
 void Stages::findHandovers()
 {
-    prim::Trace rehearsal({});
-    Finisher finisher(*this, rehearsal, 2);
+    prim::Trace dryRun({});
+    Finisher finisher(*this, dryRun, 2);
     for (const int id : m_roles.stacked)
         finisher.stacked(id);
     for (const int id : m_roles.summed)

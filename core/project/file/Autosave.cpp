@@ -14,14 +14,14 @@ namespace {
 // Beside NAME.backstep lie NAME.source, which says what was opened, and NAME, which its window keeps locked.
 // The system ends a lock with its process, however that ends.
 
-std::filesystem::path companionOf(std::filesystem::path copy, std::string_view extension)
+std::filesystem::path siblingOf(std::filesystem::path copy, std::string_view extension)
 {
     return copy.replace_extension(extension);
 }
 
-bool isCaredFor(const std::filesystem::path& copy)
+bool isLockedByAWindow(const std::filesystem::path& copy)
 {
-    const int lock = open(companionOf(copy, "").c_str(), O_RDONLY | O_CLOEXEC);
+    const int lock = open(siblingOf(copy, "").c_str(), O_RDONLY | O_CLOEXEC);
     if (lock < 0)
         return false;
     const bool isLocked = flock(lock, LOCK_SH | LOCK_NB) != 0;
@@ -41,9 +41,9 @@ void Autosave::save(const Project& project, const std::string& source)
         if (m_lock < 0)
             fail("cannot autosave in {}: {}", m_folder.string(), std::generic_category().message(errno));
         flock(m_lock, LOCK_EX);
-        m_file = companionOf(name, projectExtension);
+        m_file = siblingOf(name, projectExtension);
     }
-    writeFileAtomically(companionOf(m_file, ".source"), source);
+    writeFileAtomically(siblingOf(m_file, ".source"), source);
     saveProject(project, m_file);
 }
 
@@ -60,9 +60,9 @@ std::vector<Recoverable> findRecoverable(const std::filesystem::path& folder)
     std::vector<Recoverable> copies;
     std::error_code ignored;
     for (const auto& entry : std::filesystem::directory_iterator(folder, ignored)) {
-        if (entry.path().extension() != projectExtension || isCaredFor(entry))
+        if (entry.path().extension() != projectExtension || isLockedByAWindow(entry))
             continue;
-        const std::filesystem::path note = companionOf(entry, ".source");
+        const std::filesystem::path note = siblingOf(entry, ".source");
         copies.push_back(
             {entry, std::filesystem::exists(note, ignored) ? readFile(note) : "", entry.last_write_time(ignored)});
     }
@@ -74,7 +74,7 @@ void discardRecoverable(const Recoverable& copy)
 {
     std::error_code ignored;
     for (const std::string_view extension : {projectExtension, std::string_view(".source"), std::string_view()})
-        std::filesystem::remove(companionOf(copy.file, extension), ignored);
+        std::filesystem::remove(siblingOf(copy.file, extension), ignored);
 }
 
 } // namespace backstep

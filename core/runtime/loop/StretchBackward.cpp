@@ -1,13 +1,13 @@
-// The backward pass of a stretch, in legs over which the same gradients are present.
+// The backward pass of a stretch, in segments of trips on which the same gradients are present.
 
 #include "core/runtime/loop/StretchPlan.h"
 
 namespace backstep {
 
-class StretchPlan::Retreat {
+class StretchPlan::BackwardPass {
 public:
-    Retreat(StretchPlan& stretch, const Activation& activation, std::vector<Datum>& gradients,
-            std::vector<Datum>& bySlot)
+    BackwardPass(StretchPlan& stretch, const Activation& activation, std::vector<Datum>& gradients,
+                 std::vector<Datum>& bySlot)
         : m_stretch(stretch),
           m_engine(stretch.m_engine),
           m_trip(*stretch.m_trip),
@@ -24,7 +24,7 @@ public:
     {
         takeEmitted();
         while (m_end > 0)
-            takeLeg();
+            reverseSegment();
         return std::move(m_lists);
     }
 
@@ -76,7 +76,7 @@ private:
                std::holds_alternative<Tensor>(m_gradients[position]);
     }
 
-    void takeLeg()
+    void reverseSegment()
     {
         TripGradient::Presence presence;
         for (int position = 0; position < countOf(m_trip.carried); ++position)
@@ -177,7 +177,7 @@ private:
 std::map<Slot, TensorList> StretchPlan::backward(const Activation& activation, std::vector<Datum>& gradients,
                                                  std::vector<Datum>& bySlot)
 {
-    return Retreat(*this, activation, gradients, bySlot).run();
+    return BackwardPass(*this, activation, gradients, bySlot).run();
 }
 
 } // namespace backstep

@@ -29,7 +29,7 @@ public:
     const LoopPlan* latestPlan(Pass pass) const;
 
 private:
-    class Retreat;
+    class BackwardPass;
 
     std::int64_t longestStretch(const LoopPlan& plan) const;
     LoopPlan::Arguments argumentsFor(const Machine& machine, const TripPredictor::Prediction& prediction,

@@ -6,7 +6,7 @@
 namespace backstep {
 namespace {
 
-/// The machine makes fewer in less time than a stretch takes to begin.
+/// The machine makes fewer trips than this one by one in less time than it takes to start a stretch.
 constexpr std::int64_t fewestStretchTrips = 4;
 constexpr int mostStretchVariants = 16;
 

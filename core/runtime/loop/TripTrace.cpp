@@ -243,7 +243,7 @@ std::unique_ptr<TripTrace> TripTrace::of(const Machine& machine, const std::vect
     }
 }
 
-/// False if it had to take a value from the host.
+/// False if a value that was assumed to be on the host is not, so that the trip must be traced again.
 bool TripTrace::findCounters(std::vector<bool>& isOnHost)
 {
     std::vector<bool> isRead(trace.size());

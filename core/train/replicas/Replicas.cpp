@@ -143,7 +143,7 @@ std::shared_ptr<Buffer> Replicas::added(int local, DType dtype, const std::vecto
 
 /// Comes before every exchange, and has a fixed size. So ranks that have come apart find out, and neither wait for ever
 /// nor add what does not belong together. Gives whether any rank `says` so.
-bool Replicas::meet(Exchange exchange, std::size_t size, bool says, std::string_view context)
+bool Replicas::synchronize(Exchange exchange, std::size_t size, bool says, std::string_view context)
 {
     if (!m_cluster)
         return says;
@@ -167,7 +167,7 @@ void Replicas::checkFaults()
             noteFaultOf(local, std::ranges::count(m_leaders, local) == 1, [&] { device(local).checkFaults(); });
     }
     const std::string own = std::exchange(m_fault, {});
-    if (!meet(Exchange::Faults, 0, !own.empty()))
+    if (!synchronize(Exchange::Faults, 0, !own.empty()))
         return;
     constexpr std::size_t longestMessage = 512;
     std::string messages(longestMessage * m_cluster->size(), '\0');
@@ -178,7 +178,7 @@ void Replicas::checkFaults()
 
 bool Replicas::anyRank(bool says)
 {
-    return meet(Exchange::Vote, 0, says);
+    return synchronize(Exchange::Vote, 0, says);
 }
 
 bool Replicas::areSameOnAllRanks(const NamedTensors& tensors)
@@ -198,7 +198,7 @@ bool Replicas::areSameOnAllRanks(const NamedTensors& tensors)
 
 void Replicas::merge(std::span<std::byte> bytes)
 {
-    meet(Exchange::Merge, bytes.size(), false);
+    synchronize(Exchange::Merge, bytes.size(), false);
     if (m_cluster)
         m_cluster->merge(bytes);
 }
@@ -208,7 +208,7 @@ std::shared_ptr<Buffer> Replicas::summedOverRanks(std::shared_ptr<Buffer> own)
     if (!m_cluster)
         return own;
     const Tensor numbers = hostCopyOf(device().download(elementsIn(own)));
-    meet(Exchange::Sum, own->bytes(), false);
+    synchronize(Exchange::Sum, own->bytes(), false);
     m_cluster->sum(*numbers.buffer());
     return device().upload(numbers).buffer();
 }
@@ -224,7 +224,7 @@ Tensor Replicas::agreed(const Tensor& own)
 
 void Replicas::requireSharedFailure(const Error& error)
 {
-    meet(Exchange::Failure, 0, false, error.what());
+    synchronize(Exchange::Failure, 0, false, error.what());
 }
 
 } // namespace backstep

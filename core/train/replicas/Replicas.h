@@ -85,7 +85,7 @@ public:
 private:
     enum class Exchange : std::uint8_t { Faults, Vote, Merge, Sum, Failure };
 
-    bool meet(Exchange exchange, std::size_t size, bool says, std::string_view context = {});
+    bool synchronize(Exchange exchange, std::size_t size, bool says, std::string_view context = {});
     void launchOnHost(int local, const Compiled& compiled, std::span<const Binding> bindings) const;
     template <typename Action>
     void noteFaultOf(int local, bool isItsOwn, Action action);
