@@ -67,14 +67,19 @@ public:
     {
         options.positional("NAME", m_name, "An operator or a family, to show in full", Options::Need::Optional);
         options.flag("--markdown", m_isMarkdown, "Write the table of all operators, with what each format supports");
+        options.flag("--aten", m_listsAten,
+                     "List the operators of PyTorch that a recording computes, and does not replay");
     }
 
     int run(const Console& console) override
     {
-        if (m_isMarkdown) {
+        if (m_isMarkdown || m_listsAten) {
+            if (m_isMarkdown && m_listsAten)
+                fail("give either --markdown or --aten");
             if (console.isJson() || !m_name.empty())
-                fail("--markdown writes the whole table, and takes neither a NAME nor --json");
-            Console::print(StyledText().add(operatorTable()));
+                fail("{} writes the whole table, and takes neither a NAME nor --json",
+                     m_listsAten ? "--aten" : "--markdown");
+            Console::print(StyledText().add(m_listsAten ? knownAtenOperators() : operatorTable()));
             return exit_status::Success;
         }
         Json list = Json::array();
@@ -100,6 +105,7 @@ public:
 private:
     std::string m_name;
     bool m_isMarkdown = false;
+    bool m_listsAten = false;
 };
 
 } // namespace

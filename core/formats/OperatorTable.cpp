@@ -184,6 +184,17 @@ The importers make [further operators](#further-operators-of-each-format) out of
 
 } // namespace
 
+std::string knownAtenOperators()
+{
+    // The table counts the first two among Python's builtins, and the reader of recordings gives the last its storage.
+    std::set<std::string> names{"_assert_async", "_local_scalar_dense", "as_strided"};
+    for (const aten::TableEntry& entry : aten::listTable()) {
+        if (entry.family != "python")
+            names.insert(entry.name);
+    }
+    return fmt::format("{}\n", fmt::join(names, "\n"));
+}
+
 std::string operatorTable()
 {
     std::map<std::string, std::string> torchFamilies;

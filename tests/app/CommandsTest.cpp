@@ -137,6 +137,13 @@ private slots:
         QVERIFY(page.contains("| `reduce_sum` | yes | `ReduceSum` | yes | `sum` | `Sum` |\n"));
     }
 
+    void theRecorderKnowsTheOperatorsOfTheTable()
+    {
+        const std::string path = "app/python/backstep/pytorch/known_operators.txt";
+        QVERIFY2(runBackstep({"ops", "--aten"}).out.toStdString() == readFile(BACKSTEP_TEST_DATA "/../../" + path),
+                 ("Run: backstep ops --aten > " + path).c_str());
+    }
+
     void listsAreJsonToo()
     {
         QCOMPARE(runBackstep({"devices", "--json"}).json()["devices"][0]["name"].toString(), "cpu");

@@ -20,6 +20,11 @@ bool spellsTensor(const QString& text)
     return !text.startsWith('\'') && text.contains('[');
 }
 
+bool hasTypes(Dialect dialect)
+{
+    return dialect == Dialect::Export || dialect == Dialect::Recording;
+}
+
 Symbol constantSpelled(const QString& text)
 {
     if (text.startsWith('\''))
@@ -39,7 +44,7 @@ public:
     {
         const QStringList names = use.fields["names"].toString().split(' ');
         const QStringList keywords = use.fields["keywords"].toString().split(' ', Qt::SkipEmptyParts);
-        invocation.name = "aten::" + use.name().substr(0, dialect == Dialect::Export ? -1 : use.name().find('.'));
+        invocation.name = "aten::" + use.name().substr(0, hasTypes(dialect) ? -1 : use.name().find('.'));
         int position = 0;
         for (const auto& value : use.fields["values"].toArray()) {
             const Symbol argument = symbolOf(value);
@@ -66,19 +71,16 @@ public:
         const Tensor tensor = parseTensor(value.toString().toStdString());
         Value* input = m_graph->root()->addInput();
         m_inputs.push_back({input->name(), tensor});
-        return m_dialect == Dialect::Export ? Symbol::ofTensor(input, tensor.dtype(), tensor.rank())
-                                            : Symbol::ofTensor(input);
+        return hasTypes(m_dialect) ? Symbol::ofTensor(input, tensor.dtype(), tensor.rank()) : Symbol::ofTensor(input);
     }
 
     void expect(const Symbol& actual, const QJsonValue& expected)
     {
         if (expected.isArray()) {
             const QJsonArray items = expected.toArray();
-            // Of a tuple, the record may hold only the first results.
-            const bool isCut = actual.kind == Symbol::Kind::Tuple && countOf(actual.items) > items.size();
-            if (!isCut && !actual.hasItems())
+            if (!actual.hasItems())
                 expect(aten::call(builder, {"len", {actual}}).result, QString::number(items.size()));
-            const aten::Symbols elements = isCut ? actual.items : aten::unpack(builder, actual, countOf(items));
+            const aten::Symbols elements = aten::unpack(builder, actual, countOf(items));
             for (int index = 0; index < items.size(); ++index)
                 expect(elements[index], items[index]);
             return;
@@ -180,7 +182,7 @@ const std::vector<AtenCase>& recordedAtenCases()
 
 void checkAtenCase(const AtenCase& use, Dialect dialect, const std::shared_ptr<Device>& device)
 {
-    if (use.fields["needs_types"].toBool() && dialect != Dialect::Export)
+    if (use.fields["needs_types"].toBool() && !hasTypes(dialect))
         return;
     AtenProgram program(use, dialect);
     program.expectOutcome();

@@ -25,6 +25,8 @@ enum class Dialect : std::uint8_t {
     PrintedIr,
     /// With the overload's name and keywords, and tensors of known dtype and rank.
     Export,
+    /// As Export, but with the arguments where the call had them.
+    Recording,
 };
 
 // Each throws an Error that says what differs.

@@ -75,6 +75,7 @@ private slots:
         QTest::newRow("TorchScript") << static_cast<int>(Dialect::TorchScript);
         QTest::newRow("printed IR") << static_cast<int>(Dialect::PrintedIr);
         QTest::newRow("torch.export") << static_cast<int>(Dialect::Export);
+        QTest::newRow("recording") << static_cast<int>(Dialect::Recording);
     }
     void matchesPyTorch()
     {
@@ -96,9 +97,10 @@ private slots:
     {
         const Symbol one = Symbol::ofInt(1);
         VERIFY_ERROR(call("aten::linalg_svd", {m_x}), "the operator aten::linalg_svd is not supported");
-        VERIFY_ERROR(call("embedding", {m_x, m_x}, {{"scale_grad_by_freq", Symbol::ofBool(true)}}),
-                     "aten::embedding: scale_grad_by_freq = True is not supported");
-        VERIFY_ERROR(call("avg_pool2d", {m_x, one}, {{"divisor_override", one}}), "divisor_override = 1");
+        VERIFY_ERROR(call("fill_diagonal_", {m_x, one}, {{"wrap", Symbol::ofBool(true)}}),
+                     "aten::fill_diagonal_: wrap = True is not supported");
+        VERIFY_ERROR(call("as_strided", {m_x, Symbol::ofInts({2}), Symbol::ofInts({1})}),
+                     "as_strided is not supported");
         VERIFY_ERROR(call("to", {m_x, Symbol::ofInt(9)}), "the dtype complex64 is not supported");
         VERIFY_ERROR(call("zeros", {Symbol::ofInts({2})}, {{"layout", one}}), "layout = 1");
         VERIFY_ERROR(call("add", {m_x, m_x}, {{"out", m_x}}), "aten::add(Tensor, Tensor, out=Tensor) is not supported");

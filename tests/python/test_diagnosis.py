@@ -1,5 +1,4 @@
 import json
-import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -36,9 +35,3 @@ def test_a_refusal_is_no_all_clear(monkeypatch):
 
 def test_importing_the_package_imports_no_framework():
     subprocess.run([sys.executable, "-c", "import backstep, sys; assert 'torch' not in sys.modules"], check=True)
-
-
-def test_the_known_operators_are_those_of_the_table():
-    script = runpy.run_path(str(Path(__file__).resolve().parents[2] / "app" / "python" / "known_operators.py"))
-    listed = Path(backstep.__file__).parent / "pytorch" / "known_operators.txt"
-    assert listed.read_text() == script["known_operators"](), "run app/python/known_operators.py"

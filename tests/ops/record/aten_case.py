@@ -15,8 +15,10 @@ class Call:
     kwargs: dict[str, Any] = field(default_factory=dict)
     # For a builtin: the same in Python, in place of PyTorch.
     python: Callable[..., Any] | None = None
-    # How many results count, where the rest are PyTorch's own business.
-    kept: int = 0
+    # For a kernel that needs CUDA: the same results from PyTorch's unfused operators.
+    unfused: Callable[..., Any] | None = None
+    # The positions of the results that only the kernel's own gradient reads. The table gives None for them.
+    private: tuple[int, ...] = ()
     # The mean and standard deviation of a random result, from mathematics.
     moments: tuple[float, float] | None = None
     # It is refused, or less exact, unless ranks and dtypes are known.

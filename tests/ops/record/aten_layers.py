@@ -99,17 +99,16 @@ def normalizations() -> None:
         aten.batch_norm(x, *affine, *running, training, 0.1, 1e-3, True)
         aten.instance_norm(x, *affine, *running, training, 0.1, 1e-3, True)
     aten.batch_norm(f(3, 2), None, None, None, None, True, 0.1, 1e-3, True)
-    for call in each("native_batch_norm _native_batch_norm_legit", x, *affine, *running, False, 0.1, 1e-3):
-        call.kept = 1
-    aten._native_batch_norm_legit(x, *affine, True, 0.1, 1e-3).kept = 1
+    each("native_batch_norm _native_batch_norm_legit", x, *affine, *running, False, 0.1, 1e-3)
+    aten._native_batch_norm_legit(x, *affine, True, 0.1, 1e-3)
     aten._native_batch_norm_legit_no_training(x, *affine, *running, 0.1, 1e-3)
-    aten._native_batch_norm_legit_functional(x, *affine, *running, True, 0.1, 1e-3).kept = 1
+    aten._native_batch_norm_legit_functional(x, *affine, *running, True, 0.1, 1e-3)
     aten.layer_norm(f(2, 3), [3], f(3), f(3))
     each("layer_norm rms_norm", x, [2, 2])
     aten.native_layer_norm(fixed(f(2, 3)), [3], None, None, 1e-3)
     aten.rms_norm(f(2, 3), [3], f(3), 1e-3)
     aten.group_norm(f(1, 4, 2), 2, f(4), f(4))
-    aten.native_group_norm(x, None, None, 2, 2, 2, 1, 1e-3).kept = 1
+    aten.native_group_norm(x, None, None, 2, 2, 2, 1, 1e-3)
 
 
 def losses() -> None:

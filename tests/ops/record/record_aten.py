@@ -1,6 +1,7 @@
-"""Records what PyTorch gives for each call in aten_calls.py and aten_layers.py, as tests/data/aten.jsonl.
+"""Records what PyTorch gives for each call in the files aten_*.py, as tests/data/aten.jsonl.
 
 A line holds every argument of the overload that PyTorch chose, and which of them the call gave.
+A recording stores no results for a known operator, so each overload of one that a dispatch mode can see needs a call.
 """
 
 import copy
@@ -9,7 +10,9 @@ import sys
 from pathlib import Path
 from typing import Any
 
+import aten_backward
 import aten_calls
+import aten_dispatch
 import aten_layers
 import torch
 from aten_case import CALLS, Call
@@ -17,7 +20,11 @@ from case import arriving_gradient, spell
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 DESTINATION = Path(__file__).parents[2] / "data" / "aten.jsonl"
-SCALAR_TYPES = {torch.int32: 3, torch.int64: 4, torch.float32: 6, torch.float64: 7, torch.bool: 11}
+KNOWN = Path(__file__).parents[3] / "app" / "python" / "backstep" / "pytorch" / "known_operators.txt"
+TABLE_NAMES = {"as_strided.default": "as_strided.storage"}
+# Its operands are float8, which no tensor of Backstep's is.
+REFUSED = {"_scaled_dot_product_flash_attention.quantized"}
+SCALAR_TYPES = {torch.uint8: 0, torch.int32: 3, torch.int64: 4, torch.float32: 6, torch.float64: 7, torch.bool: 11}
 
 
 def encode(value: Any) -> Any:
@@ -27,6 +34,8 @@ def encode(value: Any) -> Any:
         return [encode(item) for item in value]
     if isinstance(value, torch.device):
         return repr(str(value))
+    if value is torch.strided:
+        return "0"
     return repr(SCALAR_TYPES[value] if isinstance(value, torch.dtype) else value)
 
 
@@ -59,16 +68,18 @@ def of_operator(call: Call) -> dict[str, Any]:
     given = tree_map_only(torch.Tensor, lambda x: x.detach().requires_grad_(x.requires_grad), given)
     values = [given.get(parameter.name, parameter.default_value) for parameter in schema]
     fields = {
-        "op": operator.__name__,
+        "op": TABLE_NAMES.get(operator.__name__, operator.__name__),
         "names": " ".join(parameter.name for parameter in schema),
         "values": encode(values),
         "positional": len(call.args),
         "keywords": " ".join(call.kwargs),
     }
     copies = tree_map_only(torch.Tensor, torch.Tensor.clone, given)
-    result = operator(*list(copies.values())[: len(call.args)], **{name: copies[name] for name in call.kwargs})
-    if call.kept:
-        result = result[: call.kept]
+    compute = call.unfused or operator
+    result = compute(*list(copies.values())[: len(call.args)], **{name: copies[name] for name in call.kwargs})
+    if call.private:
+        result = [None if position in call.private else item for position, item in enumerate(result)]
+    assert len(operator._schema.returns) < 2 or len(result) == len(operator._schema.returns), call.name
     if call.moments:
         samples = tensors_in(result)
         return fields | {"result": encode([torch.zeros_like(y) for y in samples[:1]]), "moments": call.moments}
@@ -79,7 +90,7 @@ def of_operator(call: Call) -> dict[str, Any]:
         for x in tensors_in(values)
     ]
     fields |= {"result": encode(result), "gradients": gradients if any(gradients) else None}
-    return fields | written_through(operator, call)
+    return fields if call.unfused else fields | written_through(operator, call)
 
 
 def of_python(call: Call) -> dict[str, Any]:
@@ -102,11 +113,36 @@ def record(call: Call) -> str:
     return json.dumps(kept, separators=(",", ":"))
 
 
+def dispatched_overloads(name: str) -> list[Any]:
+    """Those with a kernel of their own. PyTorch turns the rest into other calls first, and `out=` is the reader's."""
+    keys = ("CPU", "CUDA", "CompositeExplicitAutograd", "CompositeExplicitAutogradNonFunctional")
+    packet = getattr(torch.ops.aten, name, None)
+    return [
+        overload
+        for overload in (getattr(packet, each) for each in (packet.overloads() if packet else ()))
+        if torch._C._dispatch_has_kernel(overload.name())
+        and any(torch._C._dispatch_has_kernel_for_dispatch_key(overload.name(), key) for key in keys)
+        and not any(argument.is_out for argument in overload._schema.arguments)
+    ]
+
+
+def overloads_without_a_call() -> list[str]:
+    """An in-place call counts for the plain overload too. `_linalg_check_errors` only raises, as other tests check."""
+    called = {overload_of(call).__name__ for call in CALLS if not call.python}
+    called |= {name.replace("_.", ".") for name in called} | REFUSED | {"_linalg_check_errors.default"}
+    seen = [overload.__name__ for name in KNOWN.read_text().split() for overload in dispatched_overloads(name)]
+    return [name for name in seen if name not in called]
+
+
 def main() -> None:
     torch._C._set_mkldnn_enabled(False)
     aten_calls.make_calls()
     aten_layers.make_calls()
+    aten_dispatch.make_calls()
+    aten_backward.make_calls()
     DESTINATION.write_text("".join(record(call) + "\n" for call in CALLS))
+    if missing := overloads_without_a_call():
+        sys.exit(f"add calls of: {' '.join(missing)}")
 
 
 if __name__ == "__main__":

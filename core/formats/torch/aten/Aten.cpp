@@ -33,6 +33,9 @@ Variant findVariant(std::string_view spelled)
         return found == Table::instance().entries().end() ? ArrayRef<Overload>() : found->second;
     };
     const std::string_view name = bareOperatorName(spelled);
+    // Where the arguments cannot tell two overloads apart, an entry has the overload's name: "addmm.dtype".
+    if (const auto named = find(spelled.substr(spelled.find(name))); !named.empty())
+        return {named};
     if (!find(name).empty())
         return {find(name)};
     if (name.starts_with("__i"))

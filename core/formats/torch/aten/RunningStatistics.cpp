@@ -9,7 +9,7 @@ std::vector<ArgumentWrite> nextRunningStatistics(const Builder& builder, const I
     const std::string name = invocation.name.substr(0, invocation.name.find('.'));
     const bool isPerInstance = name == "aten::instance_norm";
     if (!isPerInstance && name != "aten::batch_norm" && name != "aten::native_batch_norm" &&
-        name != "aten::_native_batch_norm_legit")
+        name != "aten::_native_batch_norm_legit" && name != "aten::cudnn_batch_norm")
         return {};
 
     // They all begin with (input, weight, bias, running_mean, running_var, training, momentum).

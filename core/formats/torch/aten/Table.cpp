@@ -1,5 +1,7 @@
 #include "core/formats/torch/aten/Table.h"
 
+#include "core/formats/torch/aten/table/DispatchForms.h"
+
 namespace backstep::aten {
 
 Table::Table()
@@ -12,6 +14,9 @@ Table::Table()
         {"activation", addActivations},
         {"arithmetic", addArithmetic},
         {"attention", addAttention},
+        {"backward", addElementwiseBackward},
+        {"backward", addLayerBackward},
+        {"backward", addMovementBackward},
         {"comparison", addComparisons},
         {"conversion", addConversions},
         {"convolution", addConvolutions},
@@ -26,6 +31,7 @@ Table::Table()
         {"pooling", addPooling},
         {"random", addRandom},
         {"recurrent", addRecurrent},
+        {"recurrent", addFusedRecurrent},
         {"reduction", addReductions},
         {"padding and resampling", addResampling},
         {"shape", addShapes},
@@ -63,8 +69,10 @@ void Table::addView(std::string_view names, std::string_view signature, Lowering
 std::vector<TableEntry> listTable()
 {
     std::vector<TableEntry> entries;
-    for (const auto& [name, overloads] : Table::instance().entries())
-        entries.push_back({name, overloads.back().family});
+    for (const auto& [name, overloads] : Table::instance().entries()) {
+        if (name.find('.') == std::string::npos)
+            entries.push_back({name, overloads.back().family});
+    }
     return entries;
 }
 

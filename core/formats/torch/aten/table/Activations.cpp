@@ -68,6 +68,10 @@ void addActivations(Table& table)
                                                       : Attributes{{"approximate", a.text("approximate")}});
     });
     table.add("prelu", "self weight:t", parametricRelu);
+    table.add("_prelu_kernel", "self weight:t",
+              [](const Arguments& a) { return a.same("prelu", {a.self(), a["weight"]}); });
+    table.add("log_sigmoid_forward", "self",
+              [](const Arguments& a) { return tupleOf({a("log_sigmoid", {a.self()}), none}); });
     table.add("softplus", "self beta=1 threshold=20", asOneKernel(softplusOf));
     table.add("hardsigmoid", "self",
               [](const Arguments& a) { return a.same("hard_sigmoid", {a.self()}, {{"alpha", 1.0 / 6}}); });
@@ -96,7 +100,9 @@ void addActivations(Table& table)
                           {{"axis", a.integer("dim")}});
         };
         table.add(op + " special_" + op, "self dim dtype=None", lowering);
-        table.add('_' + op, "self dim half_to_float=False", lowering);
+        table.add('_' + op, "self dim half_to_float=False", [op](const Arguments& a) {
+            return a(op, {a.flag("half_to_float") ? a.cast(a.self(), DType::Float32) : a.self(), a["dim"]});
+        });
     }
     table.add("_safe_softmax", "self dim dtype=None", safeSoftmax);
 }

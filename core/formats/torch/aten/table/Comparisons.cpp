@@ -14,13 +14,30 @@ Symbol combinedTruth(const Arguments& a, const char* op, const Symbol& left, con
     return a.make(op, {left, right}, {DType::Bool, rank});
 }
 
-/// An operand of &, |, ^ or ~. On integers that only the run shows, the node refuses.
-Symbol maskOperand(const Arguments& a, const char* name)
+bool isKnownAsIntegers(const Symbol& x)
 {
-    const Symbol& given = a[name];
-    if (given.isNumber() ? given.kind != Symbol::Kind::Bool : given.dtype.value_or(DType::Bool) != DType::Bool)
-        refuse("bitwise operators on integers are not supported");
-    return a.builder().atRunTime(given);
+    return x.isNumber() ? x.kind != Symbol::Kind::Bool : x.dtype.value_or(DType::Bool) != DType::Bool;
+}
+
+/// &, | or ^. On integers that only the run shows, the node refuses.
+Symbol combinedBits(const Arguments& a, const char* op)
+{
+    const Symbol& other = a["other"];
+    if (!isKnownAsIntegers(a.self()) && !isKnownAsIntegers(other)) {
+        const Symbol left = a.builder().atRunTime(a.self());
+        return combinedTruth(a, op, left, a.builder().atRunTime(other));
+    }
+    // The result has the dtype and the rank that a sum would have.
+    const Symbol sum = a("add", {a.self(), other});
+    return a.make(fmt::format("bitwise_{}", op), {a.castLike(a.self(), sum), a.castLike(other, sum)}, factsOf(sum));
+}
+
+Symbol isAmong(const Arguments& a)
+{
+    const Symbol candidates = a.at(1).isTensor() ? a("reshape", {a.at(1), Dims{-1}}) : a.at(1);
+    const Symbol elements = a.self().isTensor() ? a("unsqueeze", {a.self(), -1}) : a.self();
+    const Symbol isFound = a("any", {a("eq", {elements, candidates}), -1});
+    return a.flag("invert") ? a("logical_not", {isFound}) : isFound;
 }
 
 Symbol isCloseTo(const Arguments& a)
@@ -61,10 +78,9 @@ void addClassifications(Table& table)
     table.add("isclose", closeness, isCloseTo);
     table.add("allclose", closeness, [](const Arguments& a) { return a("Bool", {a("all", {isCloseTo(a)})}); });
     table.add("equal", "self other:t", tensorsAreEqual);
-    table.add("isin", "elements:t test_elements:t (assume_unique=False) invert=False", [](const Arguments& a) {
-        const Symbol matches = a("eq", {a("unsqueeze", {a.self(), -1}), a("reshape", {a["test_elements"], Dims{-1}})});
-        return a.flag("invert") ? a("logical_not", {a("any", {matches, -1})}) : a("any", {matches, -1});
-    });
+    for (const char* operands :
+         {"elements:t test_elements:t", "elements:t test_element:n", "element:n test_elements:t"})
+        table.add("isin", fmt::format("{} (assume_unique=False) invert=False", operands), isAmong);
 }
 
 } // namespace
@@ -86,14 +102,13 @@ void addComparisons(Table& table)
             const Symbol left = a.cast(a.self(), DType::Bool);
             return combinedTruth(a, op, left, a.cast(a["other"], DType::Bool));
         });
-        table.add(fmt::format("bitwise_{0} __{0}__", op), "self:tn other:tn", [op](const Arguments& a) {
-            const Symbol left = maskOperand(a, "self");
-            return combinedTruth(a, op, left, maskOperand(a, "other"));
-        });
+        table.add(fmt::format("bitwise_{0} __{0}__", op), "self:tn other:tn",
+                  [op](const Arguments& a) { return combinedBits(a, op); });
     }
     table.add("logical_not", "self", [](const Arguments& a) { return a.same("not", {a.cast(a.self(), DType::Bool)}); });
-    table.add("bitwise_not", "self",
-              [](const Arguments& a) { return asTruth(a.same("not", {maskOperand(a, "self")})); });
+    table.add("bitwise_not", "self", [](const Arguments& a) {
+        return isKnownAsIntegers(a.self()) ? a.same("bitwise_not", {a.self()}) : asTruth(a.same("not", {a.self()}));
+    });
     table.add("where", "condition:t self:tn other:tn",
               [](const Arguments& a) { return a.promoting("where", {a["condition"], a["self"], a["other"]}); });
     table.add("where nonzero_numpy", "condition:t",

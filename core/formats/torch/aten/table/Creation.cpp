@@ -43,6 +43,10 @@ void addFills(Table& table)
             return filledWith(a, a.intList("size"), inAskedDTypeOrOwn(a, number));
         });
     }
+    table.add("empty_strided", "size:l (stride) FACTORY",
+              [](const Arguments& a) { return a("zeros", {a["size"], a["dtype"]}); });
+    table.add("new_empty_strided", "self size:l (stride) FACTORY",
+              [](const Arguments& a) { return a("new_zeros", {a.self(), a["size"], a["dtype"]}); });
     table.add("full", "size:l fill_value:n FACTORY", [](const Arguments& a) {
         return filledWith(a, a.intList("size"), inAskedDType(a, a["fill_value"], defaultDTypeOf(a["fill_value"])));
     });
@@ -71,8 +75,12 @@ Symbol countingRange(const Arguments& a)
 /// In float64, so that the last is `end` to the bit once it is rounded.
 Symbol evenlySpaced(const Arguments& a)
 {
-    const Symbol stride = a("div", {a("sub", {a["end"], a["start"]}), a("max", {a("sub", {a["steps"], 1}), 1})});
-    return a("add", {a("mul", {a.cast(a("arange", {a["steps"]}), DType::Float64), stride}), a["start"]});
+    const auto bound = [&](const char* name) {
+        return a[name].isTensor() ? a("Float", {a("detach", {a[name]})}) : a[name];
+    };
+    const Symbol start = bound("start");
+    const Symbol stride = a("div", {a("sub", {bound("end"), start}), a("max", {a("sub", {a["steps"], 1}), 1})});
+    return a("add", {a("mul", {a.cast(a("arange", {a["steps"]}), DType::Float64), stride}), start});
 }
 
 /// Of numbers in nested lists.
@@ -113,6 +121,13 @@ Symbol identityMatrix(const Arguments& a)
     return a.same("eye_like", {zeros});
 }
 
+/// The rows and then the columns of the elements in a triangle of a matrix.
+Symbol triangleIndices(const Arguments& a, const char* triangle)
+{
+    const Symbol everywhere = a("ones", {listOf({a["row"], a["col"]}), scalarTypeCode(DType::Bool)});
+    return a.castToCode(a("t", {a("nonzero", {a(triangle, {everywhere, a["offset"]})})}), a["dtype"]);
+}
+
 Symbol oneHotOf(const Arguments& a)
 {
     const Symbol depth = knownInteger(a["num_classes"]) == -1 ? a("add", {a("max", {a.self()}), 1}) : a["num_classes"];
@@ -128,15 +143,15 @@ void addCreation(Table& table)
     // In printed IR a dtype may stand where another overload has a bound, but then the layout and the rest follow.
     table.add("arange", "end:n dtype:i- layout (device) (pin_memory)", countingRange);
     table.add("arange", "start:n end:n dtype:i- layout (device) (pin_memory)", countingRange);
-    table.add("arange", "start:n end:n step:n=1 FACTORY", countingRange);
+    table.add("arange arange.start arange.start_step", "start:n end:n step:n=1 FACTORY", countingRange);
     table.add("arange", "end:n FACTORY", countingRange);
-    table.add("linspace", "start:n end:n steps:i FACTORY",
+    table.add("linspace", "start:tn end:tn steps:i FACTORY",
               [](const Arguments& a) { return inAskedDType(a, evenlySpaced(a), DType::Float32); });
-    table.add("logspace", "start:n end:n steps:i base:n=10.0 FACTORY", [](const Arguments& a) {
+    table.add("logspace", "start:tn end:tn steps:i base:n=10.0 FACTORY", [](const Arguments& a) {
         return inAskedDType(a, a("pow", {a["base"], evenlySpaced(a)}), DType::Float32);
     });
     table.add("eye", "n:i dtype:i- layout (device) (pin_memory)", identityMatrix);
-    table.add("eye", "n:i m:i=None FACTORY", identityMatrix);
+    table.add("eye eye.m", "n:i m:i=None FACTORY", identityMatrix);
     for (const char* first : {"data:tnl", "t:n"})
         table.add("tensor as_tensor", fmt::format("{} dtype:i=None (device=None) (requires_grad=False)", first),
                   tensorOfData);
@@ -144,6 +159,10 @@ void addCreation(Table& table)
               [](const Arguments& a) { return inAskedDType(a, a.self(), DType::Float32); });
     table.add("NumToTensor", "a:n", [](const Arguments& a) { return a.cast(a.self(), dtypeOfNumber(a.self().kind)); });
     table.add("one_hot", "self num_classes:i=-1", oneHotOf);
+    for (const char* triangle : {"tril", "triu"}) {
+        table.add(fmt::format("{}_indices", triangle), "row:i col:i offset:i=0 FACTORY",
+                  [triangle](const Arguments& a) { return triangleIndices(a, triangle); });
+    }
 }
 
 } // namespace backstep::aten

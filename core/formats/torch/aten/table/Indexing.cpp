@@ -52,36 +52,61 @@ Symbol filledAlong(const Arguments& a)
     return a("masked_fill", {a.self(), a("index_fill", {nowhere, a["dim"], a["index"], true}), a["value"]});
 }
 
-Symbol scatteredInto(const Arguments& a, const Symbol& base, const Symbol& source, bool adds)
+/// One for each index. A tensor may be larger than the index, and then its first corner counts.
+Symbol updatesFrom(const Arguments& a, const Symbol& source)
 {
-    const Symbol& index = a["index"];
-    const Symbol sizes = a("size", {index});
-    // A tensor may be larger than the index, and then its first corner counts.
-    const Symbol updates = source.isNumber() ? a("expand", {a.castLike(source, base), sizes})
-                                             : a.same("slice", {source, a("mul", {Dims{0}, a("dim", {index})}), sizes});
-    return checked(a.same("scatter_elements", {base, index, updates},
-                          {{"axis", a.integer("dim")}, {"reduction", adds ? "add" : "none"}}));
+    const Symbol sizes = a("size", {a["index"]});
+    return source.isNumber() ? a("expand", {a.castLike(source, a.self()), sizes})
+                             : a.same("slice", {source, a("mul", {Dims{0}, a("dim", {a["index"]})}), sizes});
+}
+
+Symbol scatteredInto(const Arguments& a, const Symbol& base, const Symbol& source, const char* reduction)
+{
+    return checked(a.same("scatter_elements", {base, a["index"], updatesFrom(a, source)},
+                          {{"axis", a.integer("dim")}, {"reduction", reduction}}));
 }
 
 Symbol scatteredAsAsked(const Arguments& a)
 {
-    if (a.has("reduce") && a.text("reduce") != "add")
+    if (!a.has("reduce"))
+        return scatteredInto(a, a.self(), a.at(3), "none");
+    if (a.text("reduce") != "add" && a.text("reduce") != "multiply")
         a.refuseValueOf("reduce");
-    return scatteredInto(a, a.self(), a.at(3), a.has("reduce"));
+    return scatteredInto(a, a.self(), a.at(3), a.text("reduce") == "add" ? "add" : "mul");
+}
+
+/// The elements that equal an extreme share its gradient. PyTorch counts that of `self` among them even where it is
+/// not included, and then gives it nothing.
+Symbol scatteredExtremes(const Arguments& a, const char* reduction, const Symbol& selfWhereIncluded)
+{
+    const Symbol source = updatesFrom(a, a["src"]);
+    const Symbol base = a.flag("include_self") ? a.self() : scatteredInto(a, a.self(), source, "none");
+    Symbol extremes = scatteredInto(a, base, source, reduction);
+    if (extremes.dtype && !isFloat(*extremes.dtype))
+        return extremes;
+    const Symbol selfTies = a("eq", {a.self(), extremes});
+    const Symbol sourceTies = a("eq", {source, a("gather", {extremes, a["dim"], a["index"]})});
+    const Symbol counts = scatteredInto(a, a.castLike(selfTies, extremes), a.castLike(sourceTies, extremes), "add");
+    const Symbol total =
+        scatteredInto(a, a("where", {selfTies, selfWhereIncluded, 0}), a("where", {sourceTies, source, 0}), "add");
+    return a.same("straight_through", {extremes, a("div", {total, counts})});
 }
 
 Symbol scatteredWithReduction(const Arguments& a)
 {
     const std::string& reduction = a.text("reduce");
-    if (reduction != "sum" && reduction != "mean")
-        a.refuseValueOf("reduce");
     const bool includesSelf = a.flag("include_self");
-    const Symbol base = includesSelf ? a.self() : scatteredInto(a, a.self(), Symbol::ofInt(0), false);
-    Symbol total = scatteredInto(a, base, a["src"], true);
-    if (reduction == "sum")
+    const Symbol base =
+        includesSelf ? a.self() : scatteredInto(a, a.self(), Symbol::ofInt(reduction == "prod" ? 1 : 0), "none");
+    if (reduction == "amax" || reduction == "amin")
+        return scatteredExtremes(a, reduction == "amax" ? "max" : "min", base);
+    if (reduction != "sum" && reduction != "mean" && reduction != "prod")
+        a.refuseValueOf("reduce");
+    Symbol total = scatteredInto(a, base, a["src"], reduction == "prod" ? "mul" : "add");
+    if (reduction != "mean")
         return total;
     const Symbol counts =
-        scatteredInto(a, a(includesSelf ? "ones_like" : "zeros_like", {base}), Symbol::ofInt(1), true);
+        scatteredInto(a, a(includesSelf ? "ones_like" : "zeros_like", {base}), Symbol::ofInt(1), "add");
     const Symbol divisor = a("clamp_min", {counts, 1});
     return a.branch(
         a("is_floating_point", {total}), [&](const Emitter& emit) { return emit.same("div", {total, divisor}); },
@@ -92,6 +117,10 @@ Symbol embeddedRows(const Arguments& a)
 {
     const Symbol& indices = a["indices"];
     Symbol rows = checked(a.make("gather", {a["weight"], indices}, {a["weight"].dtype, rankPlus(indices, 1)}));
+    if (a.flag("scale_grad_by_freq")) {
+        const Symbol counts = a("take", {a("bincount", {a("reshape", {indices, Dims{-1}})}), indices});
+        rows = a.same("straight_through", {rows, a("div", {rows, a("unsqueeze", {counts, -1})})});
+    }
     if (a.integer("padding_idx") < 0)
         return rows;
     const Symbol isPadding = a("unsqueeze", {a("eq", {indices, a["padding_idx"]}), -1});
@@ -186,7 +215,7 @@ void addIndexing(Table& table)
     table.add("scatter", "self dim index:t src:t reduce:s=None", scatteredAsAsked);
     table.add("scatter", "self dim index:t value:n reduce:s=None", scatteredAsAsked);
     table.add("scatter_add", "self dim index:t src:t",
-              [](const Arguments& a) { return scatteredInto(a, a.self(), a["src"], true); });
+              [](const Arguments& a) { return scatteredInto(a, a.self(), a["src"], "add"); });
     table.add("scatter_reduce", "self dim index:t src:t reduce:s include_self=True", scatteredWithReduction);
     table.add("embedding", "weight:t indices:t padding_idx=-1 scale_grad_by_freq=False (sparse=False)", embeddedRows);
     table.add("repeat_interleave", "self repeats:ti dim:i=None (output_size=None)", repeatedElements);

@@ -154,7 +154,7 @@ void addJoining(Table& table)
     });
     table.addView("split unsafe_split", "self split_size:i dim=0", splitByLength);
     table.addView("split", "self split_size:l dim=0", splitByLengths);
-    table.addView("split split_with_sizes", "self split_sizes:l dim=0", splitByLengths);
+    table.addView("split split_with_sizes unsafe_split_with_sizes", "self split_sizes:l dim=0", splitByLengths);
     table.addView("chunk unsafe_chunk", "self chunks:i dim=0", splitIntoChunks);
     table.addView("tensor_split", "self sections:i dim=0", splitIntoSections);
     table.addView("tensor_split", "self indices:l dim=0", splitAtIndices);

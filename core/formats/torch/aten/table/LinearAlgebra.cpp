@@ -172,6 +172,56 @@ Symbol withFailureCodes(const Arguments& a, const Symbol& result)
     return tupleOf({result, a.cast(a("logical_not", {isFinite}), DType::Int32)});
 }
 
+/// The factors and pivots that PyTorch saves for the gradient are left out.
+Symbol solvedWithFailureCodes(const Arguments& a)
+{
+    const Symbol result = solvedSystem(a);
+    if (a.flag("check_errors"))
+        withCheckedSolver(result);
+    // `_linalg_check_errors` follows first operands to the solver, so the result comes first here.
+    const Symbol failed = a("logical_and", {a("logical_not", {a("all", {a("isfinite", {result})})}),
+                                            a("isneginf", {signAndLogDeterminant(a).items[1]})});
+    return tupleOf({result, none, none, a.cast(failed, DType::Int32)});
+}
+
+/// What `bilinear` calls. Each operand lacks the axes that its list names, and `sumdim` are summed over.
+Symbol trilinearProduct(const Arguments& a)
+{
+    constexpr std::int64_t letterCount = 26;
+    const std::optional<int> rank = rankPlus(a.self(), countOf(a.integers("expand1")));
+    if (!rank || *rank > letterCount)
+        a.refuseValueOf("i1");
+    const auto lettersWithout = [&](const char* name) {
+        const Dims absent = a.integers(name);
+        std::string letters;
+        for (int axis = 0; axis < *rank; ++axis) {
+            if (std::ranges::count(absent, axis) + std::ranges::count(absent, axis - *rank) == 0)
+                letters += static_cast<char>('a' + axis);
+        }
+        return letters;
+    };
+    const std::string equation = fmt::format("{},{},{}->{}", lettersWithout("expand1"), lettersWithout("expand2"),
+                                             lettersWithout("expand3"), lettersWithout("sumdim"));
+    return a("einsum", {equation.c_str(), listOf({a["i1"], a["i2"], a["i3"]})});
+}
+
+/// CUDA can multiply halves into float32, which loses nothing against widening them first.
+void addWideningProducts(Table& table)
+{
+    for (const std::string name : {"mm", "bmm"}) {
+        table.add(name + ".dtype", "self mat2:t out_dtype:i", [name](const Arguments& a) {
+            return a(name, {a.castToCode(a.at(0), a["out_dtype"]), a.castToCode(a.at(1), a["out_dtype"])});
+        });
+    }
+    for (const auto& [name, operands] : {std::pair("addmm", "mat1:t mat2:t"), {"baddbmm", "batch1:t batch2:t"}}) {
+        table.add(fmt::format("{}.dtype", name), fmt::format("self {} out_dtype:i beta=1 alpha=1", operands),
+                  [name](const Arguments& a) {
+                      const auto widened = [&](int position) { return a.castToCode(a.at(position), a["out_dtype"]); };
+                      return a(name, {widened(0), widened(1), widened(2), a["beta"], a["alpha"]});
+                  });
+    }
+}
+
 Symbol choleskyFactor(const Arguments& a)
 {
     return a.flag("upper") ? a("mT", {a.same("cholesky", {a("mT", {a.self()})})}) : a.same("cholesky", {a.self()});
@@ -181,6 +231,12 @@ void addSolvers(Table& table)
 {
     table.add("linalg_solve", "A:t B:t left=True",
               [](const Arguments& a) { return withCheckedSolver(solvedSystem(a)); });
+    table.add("_linalg_solve_ex", "A:t B:t left=True check_errors=False", solvedWithFailureCodes);
+    table.add("_linalg_det", "A:t", [](const Arguments& a) { return tupleOf({a("det", {a.self()}), none, none}); });
+    table.add("_linalg_slogdet", "A:t", [](const Arguments& a) {
+        const Symbols parts = signAndLogDeterminant(a).items;
+        return tupleOf({parts[0], parts[1], none, none});
+    });
     table.add("linalg_solve_triangular", "self B:t upper left=True unitriangular=False", solvedTriangle);
     table.add("linalg_cholesky", "self upper=False",
               [](const Arguments& a) { return withCheckedSolver(choleskyFactor(a)); });
@@ -253,10 +309,12 @@ void addLinearAlgebra(Table& table)
         const Symbol y = a("einsum", {"...i,oij,...j->...o", listOf({a["input1"], a["weight"], a["input2"]})});
         return a.has("bias") ? a("add", {y, a["bias"]}) : y;
     });
+    table.add("_trilinear", "i1:t i2:t i3:t expand1 expand2 expand3 sumdim (unroll_dim=1)", trilinearProduct);
     table.add("cross", "self other:t dim:i=None", crossProduct);
     table.add("linalg_cross", "self other:t dim:i=-1", crossProduct);
     table.add("trace", "self", [](const Arguments& a) { return a("sum", {a("diagonal", {a.self()})}); });
     addSolvers(table);
+    addWideningProducts(table);
 }
 
 } // namespace backstep::aten

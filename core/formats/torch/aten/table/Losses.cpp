@@ -167,6 +167,18 @@ Symbol tripletLoss(const Arguments& a)
     return a("clamp_min", {a("sub", {a("add", {distance("anchor", "positive"), a["margin"]}), apart}), 0});
 }
 
+/// The second result is what the mean is divided by.
+Symbol classLossWithTotalWeight(const Arguments& a)
+{
+    const auto loss = [&](const Symbol& scores, const Operand& reduction) {
+        return a("nll_loss", {scores, a["target"], a["weight"], reduction, a["ignore_index"]});
+    };
+    const Symbol result = loss(a.self(), a["reduction"]);
+    if (a.integer("reduction") == 0 && a.self().rank != 1)
+        return tupleOf({result, a("new_zeros", {a.self(), Dims{}})});
+    return tupleOf({result, loss(a("full_like", {a.self(), -1}), 2)});
+}
+
 } // namespace
 
 void addLosses(Table& table)
@@ -207,6 +219,8 @@ void addLosses(Table& table)
               [](const Arguments& a) {
                   return withoutAddedBatch(a, classLoss(a, a, "negative_log_likelihood_loss", Classified(a)));
               });
+    table.add("nll_loss_forward nll_loss2d_forward", "self target:t weight:t- reduction ignore_index",
+              classLossWithTotalWeight);
     table.add("cross_entropy_loss", "self target:t weight:t=None reduction=1 ignore_index=-100 label_smoothing=0.0",
               crossEntropyOf);
 }

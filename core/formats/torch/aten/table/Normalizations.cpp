@@ -19,7 +19,7 @@ Facts factsOfNormalized(const Arguments& a)
 /// In training it does not read the running statistics, and `nextRunningStatistics` writes them.
 Symbol batchNormalized(const Arguments& a, bool usesBatch)
 {
-    Attributes attributes{{"epsilon", a.real("eps")}};
+    Attributes attributes{{"epsilon", a.real(a.has("eps") ? "eps" : "epsilon")}};
     if (usesBatch)
         attributes.emplace("training_mode", 1);
     const auto statistic = [&](const char* name, int number) {
@@ -32,9 +32,31 @@ Symbol batchNormalized(const Arguments& a, bool usesBatch)
                   factsOfNormalized(a), attributes);
 }
 
-/// The decomposed operators also give what PyTorch saves for their gradient, which no program reads.
-Symbol withSavedStatistics(const Arguments& a, const Symbol& y)
+/// PyTorch keeps the statistics of halves in float32.
+Symbol widenedForStatistics(const Emitter& emit, const Symbol& x)
 {
+    return x.dtype && isHalf(*x.dtype) ? emit.cast(x, DType::Float32) : x;
+}
+
+/// The kernels also give what PyTorch saves for their gradient: the mean of each of `rows`, and its inverse deviation.
+Symbol withSavedStatistics(const Arguments& a, const Symbol& y, const Symbol& rows)
+{
+    const Symbol x = widenedForStatistics(a, rows);
+    const Symbol variance = a("var", {x, Dims{-1}, false});
+    return tupleOf(
+        {y, a("mean", {x, Dims{-1}}), a("rsqrt", {a("add", {variance, a[a.has("eps") ? "eps" : "epsilon"]})})});
+}
+
+Symbol channelsAsRows(const Arguments& a)
+{
+    return a("flatten", {a("transpose", {a("detach", {a.self()}), 0, 1}), 1});
+}
+
+Symbol batchNormKernel(const Arguments& a, bool usesBatch)
+{
+    const Symbol y = batchNormalized(a, usesBatch);
+    if (usesBatch)
+        return withSavedStatistics(a, y, channelsAsRows(a));
     const Symbol empty = a("new_zeros", {a.self(), Dims{0}});
     return tupleOf({y, empty, empty});
 }
@@ -42,8 +64,8 @@ Symbol withSavedStatistics(const Arguments& a, const Symbol& y)
 /// As a decomposed program has it in training: with the next running statistics as results.
 Symbol batchNormalizedFunctionally(const Arguments& a)
 {
-    Symbols results = withSavedStatistics(a, batchNormalized(a, a.flag("training"))).items;
-    const Symbol channels = a("flatten", {a("transpose", {a("detach", {a.self()}), 0, 1}), 1});
+    Symbols results = batchNormKernel(a, a.flag("training")).items;
+    const Symbol channels = channelsAsRows(a);
     for (const auto& [name, statistic] : {std::pair("running_mean", "mean"), {"running_var", "var"}}) {
         results.push_back(a.flag("training") ? a("lerp", {a[name], a(statistic, {channels, Dims{1}}), a["momentum"]})
                                              : a[name]);
@@ -79,7 +101,8 @@ Symbols layerNormalized(const Arguments& a, int outputCount)
                                 {{"axis", firstNormalizedAxis(a)}, {"epsilon", a.real("eps")}}, outputCount);
     Symbols results;
     for (Value* output : node->outputs())
-        results.push_back(Symbol::ofTensor(output, facts.dtype, facts.rank));
+        results.push_back(
+            Symbol::ofTensor(output, results.empty() || !facts.dtype ? facts.dtype : heldAs(*facts.dtype), facts.rank));
     return results;
 }
 
@@ -99,6 +122,18 @@ Symbol rmsNormalized(const Arguments& a)
                     with(FLT_EPSILON));
 }
 
+Symbol rmsNormKernel(const Arguments& a)
+{
+    const Symbol y = rmsNormalized(a);
+    const Symbol x = widenedForStatistics(a, a.self());
+    Dims axes;
+    for (std::int64_t axis = firstNormalizedAxis(a); axis < 0; ++axis)
+        axes.push_back(axis);
+    const double byDefault = x.dtype == DType::Float64 ? DBL_EPSILON : FLT_EPSILON;
+    const Symbol meanSquare = a("mean", {a("square", {x}), axes, true});
+    return tupleOf({y, a("rsqrt", {a("add", {meanSquare, a.has("eps") ? a.real("eps") : byDefault})})});
+}
+
 Symbol groupNormalized(const Arguments& a, const char* groups)
 {
     return a.make("group_normalization", {a.self(), perChannelOr(a, "weight", 1), perChannelOr(a, "bias", 0)},
@@ -115,11 +150,16 @@ void addNormalizations(Table& table)
     for (const std::string& signature :
          {operands + "training (momentum) eps", std::string("input weight:t- bias:t- training:b (momentum) eps")}) {
         table.add("native_batch_norm _native_batch_norm_legit", signature,
-                  [](const Arguments& a) { return withSavedStatistics(a, batchNormalized(a, a.flag("training"))); });
+                  [](const Arguments& a) { return batchNormKernel(a, a.flag("training")); });
     }
     table.add("_native_batch_norm_legit_no_training", operands + "(momentum) eps",
-              [](const Arguments& a) { return withSavedStatistics(a, batchNormalized(a, false)); });
+              [](const Arguments& a) { return batchNormKernel(a, false); });
     table.add("_native_batch_norm_legit_functional", operands + "training (momentum) eps", batchNormalizedFunctionally);
+    table.add("cudnn_batch_norm", operands + "training (exponential_average_factor) epsilon", [](const Arguments& a) {
+        Symbol results = batchNormKernel(a, a.flag("training"));
+        results.items.emplace_back();
+        return results;
+    });
     table.add("instance_norm", operands + "use_input_stats (momentum) eps (cudnn_enabled)", instanceNormalized);
     table.add("layer_norm", "input normalized_shape weight:t=None bias:t=None eps=1e-05 (cudnn_enable=True)",
               [](const Arguments& a) { return layerNormalized(a, 1).front(); });
@@ -129,10 +169,13 @@ void addNormalizations(Table& table)
         return tupleOf({results[0], a("detach", {results[1]}), a("detach", {results[2]})});
     });
     table.add("rms_norm", "input normalized_shape weight:t=None eps:n=None", rmsNormalized);
+    table.add("_fused_rms_norm", "input normalized_shape weight:t- eps:n-", rmsNormKernel);
     table.add("group_norm", "input num_groups weight:t=None bias:t=None eps=1e-05 (cudnn_enabled=True)",
               [](const Arguments& a) { return groupNormalized(a, "num_groups"); });
-    table.add("native_group_norm", "input weight:t- bias:t- (N) (C) (HxW) group eps",
-              [](const Arguments& a) { return withSavedStatistics(a, groupNormalized(a, "group")); });
+    table.add("native_group_norm", "input weight:t- bias:t- (N) (C) (HxW) group eps", [](const Arguments& a) {
+        const Symbol y = groupNormalized(a, "group");
+        return withSavedStatistics(a, y, a("reshape", {a.self(), listOf({a("size", {a.self(), 0}), a["group"], -1})}));
+    });
 }
 
 } // namespace backstep::aten

@@ -99,12 +99,16 @@ void addNorms(Table& table)
     table.add("pairwise_distance", "x1:t x2:t p=2 eps:n=1e-06 keepdim=False", [](const Arguments& a) {
         return a("linalg_vector_norm", {a("add", {a("sub", {a["x1"], a["x2"]}), a["eps"]}), a["p"], -1, a["keepdim"]});
     });
-    table.add("cdist _cdist_forward", "x1:t x2:t p=2 (compute_mode=None)", asOneKernel(allDistances));
+    table.add("cdist _cdist_forward _euclidean_dist", "x1:t x2:t p=2 (compute_mode=None)", asOneKernel(allDistances));
     table.add("norm_except_dim", "v:t pow=2 dim=0",
               [](const Arguments& a) { return normExcept(a, a["v"], a["pow"], a.integer("dim")); });
     table.add("_weight_norm", "v:t g:t dim=0", asOneKernel([](const Arguments& a) {
                   return a("mul", {a["v"], a("div", {a["g"], a("norm_except_dim", {a["v"], 2, a["dim"]})})});
               }));
+    table.add("_weight_norm_interface", "v:t g:t dim=0", [](const Arguments& a) {
+        const Symbol norms = a("norm_except_dim", {a("detach", {a["v"]}), 2, a["dim"]});
+        return tupleOf({a("_weight_norm", {a["v"], a["g"], a["dim"]}), a("reshape_as", {norms, a["g"]})});
+    });
 }
 
 } // namespace backstep::aten

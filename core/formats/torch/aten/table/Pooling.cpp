@@ -35,9 +35,24 @@ Symbol maxUnpooled(const Arguments& a, int rank)
 
 Symbol averagePooled(const Arguments& a, int rank)
 {
-    Attributes attributes = poolAttributes(a, rank);
-    attributes.emplace("count_include_pad", a.flag("count_include_pad"));
-    return a.same("average_pool", {a.self()}, attributes);
+    const auto averaged = [&](const Symbol& x, bool countsPadding) {
+        Attributes attributes = poolAttributes(a, rank);
+        attributes.emplace("count_include_pad", countsPadding);
+        return a.same("average_pool", {x}, attributes);
+    };
+    const bool countsPadding = a.flag("count_include_pad");
+    if (!a.has("divisor_override"))
+        return averaged(a.self(), countsPadding);
+    // A window that `ceil_mode` adds is cut short. With zeros after the end, every window has the kernel's size.
+    const Dims kernel = a.integers("kernel_size", rank);
+    Dims widths;
+    for (const std::int64_t size : kernel)
+        widths.insert(widths.begin(), {0, size});
+    const Symbol plain = averaged(a.self(), true);
+    Symbol whole = averaged(a("constant_pad_nd", {a.self(), widths}), true);
+    for (int axis = -rank; axis < 0; ++axis)
+        whole = a("slice", {whole, axis, 0, a("size", {plain, axis})});
+    return a("mul", {whole, a("div", {elementCount(kernel), a["divisor_override"]})});
 }
 
 Symbol binCounts(const Arguments& a, int rank)

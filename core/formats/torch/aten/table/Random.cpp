@@ -85,12 +85,16 @@ void addRandom(Table& table)
         const Lowering sample = [op](const Arguments& a) { return a.same(op, {zerosAsAsked(a)}); };
         table.add(name, "size:l FACTORY", sample);
         table.add(fmt::format("{}_like", name), "self FACTORY (memory_format=None)", sample);
+        table.add(name, "size:l generator:- FACTORY", sample);
+        table.add(fmt::format("{}_like", name), "self generator:- FACTORY (memory_format=None)", sample);
     }
-    table.add("randint", "high:i size:l FACTORY", randomIntegers);
-    table.add("randint", "low:i high:i size:l FACTORY", randomIntegers);
-    table.add("randperm", "n:i FACTORY", [](const Arguments& a) {
-        return a.castToCode(a("argsort", {a("rand", {listOf({a["n"]})})}), a["dtype"]);
-    });
+    for (const std::string rest : {" FACTORY", " generator:- FACTORY"}) {
+        table.add("randint", "high:i size:l" + rest, randomIntegers);
+        table.add("randint", "low:i high:i size:l" + rest, randomIntegers);
+        table.add("randperm", "n:i" + rest, [](const Arguments& a) {
+            return a.castToCode(a("argsort", {a("rand", {listOf({a["n"]})})}), a["dtype"]);
+        });
+    }
     table.add("uniform", "self from=0 to=1 generator=None", [](const Arguments& a) {
         return a.same("random_uniform_like", {a.self()}, {{"low", a.real("from")}, {"high", a.real("to")}});
     });
@@ -129,6 +133,11 @@ void addRandom(Table& table)
             {}, 2);
         return tupleOf({Symbol::ofTensor(node->output(0), a.self().dtype, a.self().rank),
                         Symbol::ofTensor(node->output(1), DType::Bool, a.self().rank)});
+    });
+    table.add("_fused_dropout", "self p:n (generator=None)", [](const Arguments& a) {
+        // Here p is the share that is kept.
+        const Symbols results = a("native_dropout", {a.self(), a("sub", {1, a["p"]}), true}).items;
+        return tupleOf({results[0], a.cast(results[1], DType::UInt8)});
     });
 }
 

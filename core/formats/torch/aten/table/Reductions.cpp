@@ -23,8 +23,10 @@ Symbol accumulatedOver(const Arguments& a, const char* op)
 
 Symbol positionOfExtreme(const Arguments& a, const char* op, bool keeps)
 {
-    if (!a.has("dim"))
-        return a.make(op, {a("reshape", {a.self(), Dims{-1}})}, {DType::Int64, 0}, {{"keepdims", 0}});
+    if (!a.has("dim")) {
+        const Symbol position = a.make(op, {a("reshape", {a.self(), Dims{-1}})}, {DType::Int64, 0}, {{"keepdims", 0}});
+        return keeps ? a("reshape", {position, a("mul", {Dims{1}, a("dim", {a.self()})})}) : position;
+    }
     return a.make(op, {a.self()}, {DType::Int64, rankPlus(a.self(), keeps ? 0 : -1)},
                   {{"axis", a.integer("dim")}, {"keepdims", keeps}});
 }
@@ -73,11 +75,14 @@ void addExtremes(Table& table)
                   [position](const Arguments& a) { return extremeWithPosition(a, position); });
         table.add('a' + name, "self dim:li=[] keepdim=False",
                   [op](const Arguments& a) { return checked(reducedBy(a, op, a.self())); });
-        table.add(position, "self dim:i=None keepdim=False", [position](const Arguments& a) {
-            return positionOfExtreme(a, position, a.has("dim") && a.flag("keepdim"));
-        });
-        table.add(name == "max" ? "any" : "all", "self dim:li=None keepdim=False",
-                  [op](const Arguments& a) { return reducedBy(a, op, a.cast(a.self(), DType::Bool)); });
+        table.add(position, "self dim:i=None keepdim=False",
+                  [position](const Arguments& a) { return positionOfExtreme(a, position, a.flag("keepdim")); });
+        table.add(name == "max" ? "any _is_any_true" : "all _is_all_true", "self dim:li=None (keepdim=False)",
+                  [op](const Arguments& a) {
+                      const Symbol truths = a.cast(a.self(), DType::Bool);
+                      // Unlike in `sum`, an empty list stands for no axes.
+                      return lengthOf(reducedAxes(a)) == 0 ? truths : reducedBy(a, op, truths);
+                  });
     }
     table.add("aminmax", "self dim:i=None keepdim=False", [](const Arguments& a) {
         return tupleOf({checked(reducedBy(a, "reduce_min", a.self())), reducedBy(a, "reduce_max", a.self())});
@@ -157,6 +162,8 @@ void addReductions(Table& table)
             return a.has("dtype") ? a.same(op, {inDTypeIfAsked(a), a["dim"]}) : a.promoting(op, {a.self(), a["dim"]});
         });
     }
+    table.add("logcumsumexp", "self dim",
+              [](const Arguments& a) { return a.same("log_cumsum_exp", {a.self()}, {{"axis", a.integer("dim")}}); });
     table.add("diff", "self n=1 dim=-1 prepend:t=None append:t=None", differencesAlong);
     addSpreads(table);
     addExtremes(table);

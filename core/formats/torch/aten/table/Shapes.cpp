@@ -122,6 +122,7 @@ void addReshapes(Table& table)
         [](const Arguments& a) { return keepingStrides(a, reshapedTo(a, a.self(), a.intList("size"))); });
     add("reshape", "self shape:l",
         [](const Arguments& a) { return viewUnlessStrided(a, reshapedTo(a, a.self(), a.intList("shape"))); });
+    add("_reshape_alias", "self size:l (stride)", [](const Arguments& a) { return a("view", {a.self(), a["size"]}); });
     add("view_as", "self other:t", [](const Arguments& a) { return a("view", {a.self(), a("size", {a["other"]})}); });
     add("reshape_as", "self other:t",
         [](const Arguments& a) { return viewUnlessStrided(a, a("reshape", {a.self(), a("size", {a["other"]})})); });

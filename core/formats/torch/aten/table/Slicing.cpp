@@ -92,6 +92,21 @@ Symbol slidingWindows(const Arguments& a)
     return a("movedim", {windows, axis < 0 ? axis : axis + 1, -1});
 }
 
+/// Of a whole storage, which is a vector in the order of memory.
+Symbol stridedWindow(const Arguments& a)
+{
+    const Dims sizes = a.integers("size");
+    const Dims strides = a.integers("stride");
+    if (sizes.size() != strides.size())
+        a.refuseValueOf("stride");
+    Symbol positions = a.cast(a.has("storage_offset") ? Operand(a["storage_offset"]) : Operand(0), DType::Int64);
+    for (std::size_t axis = 0; axis < sizes.size(); ++axis)
+        positions = a("add", {a("unsqueeze", {positions, -1}), a("mul", {a("arange", {sizes[axis]}), strides[axis]})});
+    Symbol window = a("take", {a.self(), positions});
+    window.isStrided = true;
+    return window;
+}
+
 Symbol diagonalOf(const Arguments& a)
 {
     const std::int64_t offset = a.integer("offset");
@@ -119,7 +134,10 @@ Symbol embeddedDiagonal(const Arguments& a)
                                {a.self(), Dims{std::max<std::int64_t>(offset, 0), std::max<std::int64_t>(-offset, 0)}});
     const Symbol positions = a("arange", {a("size", {row, -1})});
     const Symbol isOn = a("eq", {a("add", {a("unsqueeze", {positions, 1}), offset}), positions});
-    return a("where", {isOn, a("unsqueeze", {row, -2}), a.castLike(0, a.self())});
+    const Symbol matrices = a("where", {isOn, a("unsqueeze", {row, -2}), a.castLike(0, a.self())});
+    const Dims last{-2, -1};
+    const Dims asked{a.integer("dim1"), a.integer("dim2")};
+    return asked == last ? matrices : a("movedim", {matrices, last, asked});
 }
 
 Symbol rolledAlong(const Arguments& a)
@@ -168,9 +186,14 @@ void addSlicing(Table& table)
     table.add("select_scatter", "self src:t dim index:i", [](const Arguments& a) { return withSelected(a, a["src"]); });
     table.add("slice_scatter", "self src:t dim=0 start:i=None end:i=None step:i=1",
               [](const Arguments& a) { return withSliced(a, a["src"]); });
+    // Only a recording knows where a tensor lies in its storage, so plain `as_strided` is not here.
+    table.addView("as_strided.storage", "self size:l stride:l storage_offset:i=None", stridedWindow);
     table.addView("unfold", "self dimension size:i step:i", slidingWindows);
     table.addView("diagonal", "self offset=0 dim1=0 dim2=1", diagonalOf);
     table.addView("linalg_diagonal", "A:t offset=0 dim1=-2 dim2=-1", diagonalOf);
+    table.add("diagonal_scatter", "self src:t offset=0 dim1=0 dim2=1", [](const Arguments& a) {
+        return writeThrough(a.builder(), {"diagonal", {a.self(), a["offset"], a["dim1"], a["dim2"]}}, a["src"]);
+    });
     table.add("diag_embed", "self offset=0 dim1=-2 dim2=-1", embeddedDiagonal);
     table.add("diag", "self diagonal=0", [](const Arguments& a) {
         return a.branch(

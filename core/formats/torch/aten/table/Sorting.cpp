@@ -39,7 +39,7 @@ Symbol medianOfAll(const Arguments& a)
     return a("max", {a("masked_select", {x, isChosen})});
 }
 
-/// Counts the elements of the last axis of `sorted` that come before each value.
+/// Counts the elements of the last axis of `sorted` that come before each value, so their order does not matter.
 Symbol insertionPoints(const Arguments& a, const Symbol& sorted, const Symbol& values)
 {
     const bool isRight = a.flag("right") || (a.has("side") && a.text("side") == "right");
@@ -48,6 +48,25 @@ Symbol insertionPoints(const Arguments& a, const Symbol& sorted, const Symbol& v
     const Symbol isAfter = a(isRight ? "gt" : "ge", {row, a("unsqueeze", {sought, -1})});
     const Symbol counts = a("reshape_as", {a("sum", {a("logical_not", {isAfter}), Dims{-1}}), sought});
     return a.flag("out_int32") ? a.cast(counts, DType::Int32) : counts;
+}
+
+/// The distinct elements or slices in order, then for each of the given ones its place among those, then their counts.
+Symbol distinctElements(const Arguments& a, int resultCount)
+{
+    const Symbol& x = a.self();
+    const bool hasAxis = a.has("dim");
+    const Node* node = a.append("unique", {x}, hasAxis ? Attributes{{"axis", a.integer("dim")}} : Attributes(), 4);
+    const Symbol places = Symbol::ofTensor(node->output(2), DType::Int64, 1);
+    Symbols results{Symbol::ofTensor(node->output(0), x.dtype, hasAxis ? x.rank : 1),
+                    hasAxis ? places : a("reshape_as", {places, x}),
+                    Symbol::ofTensor(node->output(3), DType::Int64, 1)};
+    // Whether PyTorch fills a result that was not asked for depends on the device.
+    if (!a.flag("return_inverse"))
+        results[1] = {};
+    if (!a.has("return_counts") || !a.flag("return_counts"))
+        results[2] = {};
+    results.resize(resultCount);
+    return Symbol::ofTuple(results);
 }
 
 } // namespace
@@ -66,10 +85,15 @@ void addSorting(Table& table)
     });
     table.add("median", "self dim:i keepdim=False", medianAlong);
     table.add("median", "self", medianOfAll);
-    table.add("searchsorted", "sorted_sequence:t self:tn out_int32=False right=False side:s=None sorter=None",
+    table.add("searchsorted", "sorted_sequence:t self:tn out_int32=False right=False side:s=None (sorter=None)",
               [](const Arguments& a) { return insertionPoints(a, a["sorted_sequence"], a["self"]); });
     table.add("bucketize", "self:tn boundaries:t out_int32=False right=False",
               [](const Arguments& a) { return insertionPoints(a, a["boundaries"], a["self"]); });
+    const std::string wanted = " (sorted=True) return_inverse=False";
+    const auto withCounts = [](const Arguments& a) { return distinctElements(a, 3); };
+    table.add("_unique", "self" + wanted, [](const Arguments& a) { return distinctElements(a, 2); });
+    table.add("_unique2", "self" + wanted + " return_counts=False", withCounts);
+    table.add("unique_dim", "self dim:i" + wanted + " return_counts=False", withCounts);
 }
 
 } // namespace backstep::aten
