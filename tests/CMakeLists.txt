@@ -25,7 +25,7 @@ add_compile_options(-O0)
 
 file(GLOB support CONFIGURE_DEPENDS support/*.cpp support/*.h)
 add_library(test_support OBJECT ${support})
-target_link_libraries(test_support PUBLIC Qt6::Test rapidcheck backstep_cpu)
+target_link_libraries(test_support PUBLIC Qt6::Test rapidcheck backstep_cpu backstep_jit)
 target_compile_definitions(test_support PUBLIC BACKSTEP_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
 
 file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
