@@ -51,6 +51,8 @@ void ModelOptions::declare(Options options, Options::Need modelNeed)
                  [this](const std::string& assignment) { inputs.assignments.push_back(assignment); });
     options.each("--parameters", "FILE", "A state dict to load by key path, from .pt, .safetensors or .npz",
                  [this](const std::string& file) { inputs.parameterFiles.emplace_back(file); });
+    options.flag("--keep-missing", inputs.keepsMissingWeights,
+ "Keep the model's own values of the weights that --parameters lacks");
     options.each("--seed", "N", "For inputs that are left out, and for random operators (default 0)",
                  [this](const std::string& seed) {
                      inputs.seed = run.seed = parseCount(seed, 0);
@@ -93,6 +95,8 @@ std::vector<std::string> ModelOptions::toArguments() const
         add("--input", assignment);
     for (const std::filesystem::path& file : inputs.parameterFiles)
         add("--parameters", file.string());
+    if (inputs.keepsMissingWeights)
+        arguments.emplace_back("--keep-missing");
     if (hasSeed)
         add("--seed", inputs.seed);
     if (hasDevice)

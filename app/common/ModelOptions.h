@@ -25,7 +25,7 @@ struct ModelOptions {
     bool hasSeed = false;
     bool hasMaxTrips = false;
 
-    /// MODEL, --inputs, --input, --seed, --device, --loss, --loss-scale, --wrt, --memory and --max-trips.
+    /// MODEL, and the options for its inputs, its device and its run.
     void declare(Options options, Options::Need modelNeed = Options::Need::Required);
     /// A command line that `declare` reads back as this.
     std::vector<std::string> toArguments() const;

@@ -70,6 +70,27 @@ private slots:
         verifyHas(cellFrom(save("compiled.npz", {{"cell._orig_mod.weight", weight}, {"cell.bias", bias}})), loaded);
     }
 
+    void aMissingWeightIsNotLeftStale()
+    {
+        const Scratch scratch;
+        writeArrays(scratch.path("part.npz"), {{"a", Tensor::full(DType::Float32, {2}, 1)}});
+        const auto graph = parseGraph(R"(graph(param %a = f32[2]{0}, param %b = f32[1]{7}, frozen param %mask = 1.0) {
+            return add(%a, mul(%b, %mask)) })");
+        InputRequest request{.parameterFiles = {scratch.path("part.npz")}};
+        VERIFY_ERROR(resolveInputs(*graph, request), "part.npz: there is nothing for 'b'. Give all");
+        request.keepsMissingWeights = true;
+        QCOMPARE(findTensor(resolveInputs(*graph, request).tensors, "b")->item(), 7.0);
+        const InputRequest completed{.assignments = {"b=3"}, .parameterFiles = request.parameterFiles};
+        QCOMPARE(findTensor(resolveInputs(*graph, completed).tensors, "b")->item(), 3.0);
+    }
+
+    void aProjectsInputsMustHaveTheDeclaredSizes()
+    {
+        const InputRequest request{.saved = {{"x", Tensor::full(DType::Float32, {3}, 1)}}};
+        verifyHas(outcomeOf("%x: f32[n]", request), "x=f32[3]");
+        verifyHas(outcomeOf("%x: f32[2]", request), "error: the project's input 'x' does not fit the model");
+    }
+
     void whatIsNeededIsNeverSkipped()
     {
         verifyHas(cellFrom(saved("numpy_bias.pt")), "'cell.bias' cannot be read: its pickle needs the Python object");
@@ -221,6 +242,10 @@ private slots:
         row("0,1,2\n7,8,9\n", "i64[n,k]", "line 1 may be column numbers or data");
         row("0,1,2\n7,8,9\n", "i64[1,3]", "i64[1,3]{7, 8, 9}");
         row("0,1,2\n7,8,9\n", "i64[2,3]", "i64[2,3]{0, 1, 2, 7, 8, 9}");
+        row("0,1\n7,8\n4,5\n", "i64[n,k]", "line 1 may be column numbers or data");
+        row("0\n7\n4\n", "i64[n]", "line 1 may be column numbers or data");
+        row("0\n2\n0\n", "i64[n]", "i64[3]{0, 2, 0}");
+        row("0,1\n1,4\n2,9\n", "i64[n,k]", "i64[3,2]{0, 1, 1, 4, 2, 9}");
         row("0\n0.5\n", "f32[n]", "line 1 may be column numbers or data");
         row("x2,x10,y,x1\n2,10,0,1\n", "f32[n,k]", "f32[1,3]{1.0, 2.0, 10.0}");
         row("x1,x0\n1,0.5\n", "f32[n,2]", "f32[1,2]{0.5, 1.0}");

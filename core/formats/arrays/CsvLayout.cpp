@@ -152,12 +152,23 @@ private:
         if ((width > 2 ? hasAnyFraction : width == 2 && hasFloatColumn) && !stepsFromFirstRow())
             return true;
         const bool countsOn = countsFrom(m_data[1], width);
-        if (hasFloatColumn || (width > 2 && !countsOn))
+        if (hasFloatColumn || (!countsOn && (width > 2 || !firstRowFitsColumns())))
             fail("line {} may be column numbers or data: delete it, or write its 0 as 0.0", row.line);
         if (!countsOn)
             m_notices.push_back(
                 fmt::format("line {} is taken for data; delete it if it numbers the columns", row.line));
         return false;
+    }
+
+    /// Whether the first column counts the rows, or each number of the first row comes again below it, as labels do.
+    bool firstRowFitsColumns() const
+    {
+        for (std::size_t position = 0; position < m_data[0].cells.size(); ++position) {
+            const auto isSame = [&](const Row& row) { return cellAt(row, position) == m_data[0].cells[position]; };
+            if (std::ranges::none_of(m_data.subspan(1), isSame))
+                return m_data.size() > 2 && countsRows(0);
+        }
+        return true;
     }
 
     /// As a column of times does: 0, 0.25, 0.5.

@@ -2,6 +2,7 @@
 
 #include "core/base/Error.h"
 #include "core/formats/arrays/Batch.h"
+#include "core/formats/arrays/Conversion.h"
 #include "core/formats/arrays/Generators.h"
 #include "core/formats/arrays/Literal.h"
 #include "core/formats/arrays/Parameters.h"
@@ -32,6 +33,8 @@ public:
             if (!isGiven(*findInput(name)))
                 fail("{}", complaint);
         }
+        if (!request.keepsMissingWeights)
+            requireAllWeights();
         for (const auto& [name, tensor] : request.saved) {
             if (const Value* input = findInput(name); input && !isGiven(*input))
                 give(*input, {tensor});
@@ -58,6 +61,7 @@ public:
 
     ResolvedInputs complete()
     {
+        requireDeclaredSizes();
         bindSymbols();
         noticeExamples();
         fillLeftOut();
@@ -141,11 +145,24 @@ private:
                                            "are one, rename the key; if not, delete it, or give {1} with --input",
                                            path.string(), name, key);
         }
+        m_missingWeights = loaded.missingWeights;
         for (const auto& [name, tensor] : loaded.tensors) {
             if (!isGiven(*findInput(name)))
                 give(*findInput(name), {tensor});
         }
         m_notices.insert(m_notices.end(), loaded.notices.begin(), loaded.notices.end());
+    }
+
+    /// A model of some trained and some stale weights is neither the file's nor its own.
+    void requireAllWeights()
+    {
+        std::erase_if(m_missingWeights, [&](const std::string& name) { return isGiven(*findInput(name)); });
+        if (m_missingWeights.empty())
+            return;
+        const std::vector<std::string> files(m_request.parameterFiles.begin(), m_request.parameterFiles.end());
+        fail("{}: there is nothing for {}. Give all the weights (for shards, their folder), or add --keep-missing to "
+             "keep the model's own",
+             fmt::join(files, ", "), listNames(m_missingWeights));
     }
 
     const Value* findInput(std::string_view name) const
@@ -212,6 +229,21 @@ private:
             (input->isParameter() ? parameters : inputs).push_back(input->name());
         std::string text = inputs.empty() ? "It takes no inputs" : "Its inputs are " + listNames(inputs);
         return parameters.empty() ? text : text + "; its parameters are " + listNames(parameters);
+    }
+
+    /// A project's inputs may date from before an edit, or from a release that trained on batches of any size.
+    void requireDeclaredSizes() const
+    {
+        for (const NamedTensor& saved : m_request.saved) {
+            const Value* input = findInput(saved.name);
+            if (!input)
+                continue;
+            try {
+                requireShape(m_given[input->position()].sizes(), input->type());
+            } catch (const Error& error) {
+                fail("the project's input '{}' does not fit the model: {}", saved.name, error.what());
+            }
+        }
     }
 
     /// Learns the sizes that names such as "batch" stand for.
@@ -298,6 +330,8 @@ private:
     std::vector<std::string> m_strays;
     /// By the names of parameters that a state dict seems to hold under other keys.
     std::map<std::string, std::string> m_misnamed;
+    /// What the state dict that was read last lacks, and so all that every one of them may lack.
+    std::vector<std::string> m_missingWeights;
     std::map<std::string, Binding> m_symbols;
 };
 

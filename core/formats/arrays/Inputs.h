@@ -22,6 +22,8 @@ struct InputRequest {
     std::set<ValueId> examples;
     /// Whether `files` may leave out an input that has no default, since more is to come.
     bool isPartial = false;
+    /// Whether `parameterFiles` may leave out weights, which then stay as the model has them.
+    bool keepsMissingWeights = false;
 };
 
 struct ResolvedInputs {

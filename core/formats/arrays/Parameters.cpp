@@ -135,6 +135,9 @@ public:
             if (!input->isParameter() || m_matched.contains(input) || input->name().starts_with("constant."))
                 continue;
             missing.push_back(input->name());
+            // An ONNX `Constant` is named after its node, and is no weight either.
+            if (!input->isFrozen() && !input->uses().empty() && !input->name().starts_with('/'))
+                m_loaded.missingWeights.push_back(input->name());
             const auto alike = unexpectedBySizes.find(sortedSizes(input->stored()->tensor));
             if (alike != unexpectedBySizes.end() && !input->isFrozen())
                 m_loaded.lookalikes.emplace(input->name(), alike->second);

@@ -11,6 +11,8 @@ struct LoadedParameters {
     NamedTensors tensors;
     /// Which parameters the file lacks, and which of its tensors the model has no place for.
     std::vector<std::string> notices;
+    /// The weights that the file lacks, of those that the model trains.
+    std::vector<std::string> missingWeights;
     /// A parameter that the file lacks, and an unused key of its size, which is most likely it under another name.
     std::map<std::string, std::string> lookalikes;
 };
