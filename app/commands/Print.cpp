@@ -69,10 +69,11 @@ public:
     {
         if (m_printsPlan)
             return printPlan(console);
-        const auto graph = openProject(m_model.model).graph;
+        const Project project = openProject(m_model.model);
+        const auto& graph = project.graph;
         Console::noteModel(*graph);
         constexpr std::int64_t mostShownElements = 64;
-        PrintOptions options;
+        PrintOptions options{.examples = project.exampleInputs};
         if (m_omitsWeights || (!console.isJson() && isatty(STDOUT_FILENO) != 0))
             options.elideAbove = mostShownElements;
         if (!console.isJson()) {

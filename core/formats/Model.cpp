@@ -71,10 +71,10 @@ Model decodeModel(const Bytes& file, const std::filesystem::path& path)
         if (isExportedProgram(file))
             model.exampleInputs = inputsWithTensors(*model.graph);
     } else if (!looksLikeText(head)) {
-        model.graph = importOnnx(file, path);
+        model.graph = importOnnx(file, path, &model.exampleInputs);
         content = Content::Onnx;
     } else {
-        model.graph = parseGraph(file.read(), path.string());
+        model.graph = parseGraph(file.read(), path.string(), &model.exampleInputs);
         content = Content::GraphText;
     }
     // Exporters call every graph "main_graph" or the like.

@@ -3,6 +3,8 @@
 #include "core/base/Error.h"
 #include "core/ir/Graph.h"
 
+#include <set>
+
 namespace backstep {
 
 /// A mistake in graph text. The message begins with the file, the line and the column.
@@ -27,14 +29,17 @@ struct PrintOptions {
     std::optional<std::int64_t> elideAbove;
     /// For editing by hand: leaves out where nodes came from, and their names where those say only the operator.
     bool isTerse = false;
+    /// The inputs whose stored tensors are marked `example`.
+    std::set<ValueId> examples;
 };
 
 /// The graph as `.bir` text (docs/graph-text.md), whole: `parseGraph` gives back an equal graph.
 std::string printGraph(const Graph& graph, const PrintOptions& options = {});
 /// One statement, with its blocks.
 std::string printNode(const Node& node, const PrintOptions& options = {});
-/// Fails with a TextError.
-std::unique_ptr<Graph> parseGraph(std::string_view text, std::string_view fileName = "<text>");
+/// Fails with a TextError. `examples` gets the inputs that are marked so.
+std::unique_ptr<Graph> parseGraph(std::string_view text, std::string_view fileName = "<text>",
+                                  std::set<ValueId>* examples = nullptr);
 
 /// How to read text that is to become part of another graph.
 struct ExcerptRules {

@@ -166,7 +166,7 @@ std::vector<std::string> warningsOf(const Draft& draft)
 
 namespace backstep {
 
-OnnxExport exportOnnx(const Graph& graph, const NamedTensors& sampleInputs)
+OnnxExport exportOnnx(const Graph& graph, const NamedTensors& sampleInputs, const std::set<ValueId>& examples)
 {
     std::vector<std::string> updates;
     forEachNode(*graph.root(), [&](const Node& node) {
@@ -176,7 +176,7 @@ OnnxExport exportOnnx(const Graph& graph, const NamedTensors& sampleInputs)
     if (!updates.empty()) {
         const std::unique_ptr<Graph> stateless = graph.clone();
         importing::removeUpdates(*stateless);
-        OnnxExport exported = exportOnnx(*stateless, sampleInputs);
+        OnnxExport exported = exportOnnx(*stateless, sampleInputs, examples);
         exported.warnings.push_back(
             onnx::warningAbout(updates, "ONNX cannot say how training changes a buffer, so that is left out"));
         return exported;
@@ -184,7 +184,7 @@ OnnxExport exportOnnx(const Graph& graph, const NamedTensors& sampleInputs)
     onnx::requireExportable(graph);
     const std::vector<Type> types = onnx::typesOf(graph, sampleInputs);
     if (const std::unique_ptr<Graph> spelledOut = onnx::withRoundingsSpelledOut(graph, types))
-        return exportOnnx(*spelledOut, sampleInputs);
+        return exportOnnx(*spelledOut, sampleInputs, examples);
     const onnx::Forms forms(graph, types);
     onnx::Draft draft{.model = {.opset = onnx::exportedOpset}};
     onnx::reserveNames(graph, draft);
@@ -195,6 +195,8 @@ OnnxExport exportOnnx(const Graph& graph, const NamedTensors& sampleInputs)
     for (const Value* input : graph.root()->inputs()) {
         inputs.push_back(writer.declare(input));
         onnx::declareInput(*input, types[input->id()], takesParameters, draft.model);
+        if (examples.contains(input->id()))
+            draft.model.roles[input->name()] = onnx::Role::Example;
     }
     onnx::declareOutputs(graph, writer.write(*graph.root(), inputs, draft.model.graph), draft);
     return {onnx::writeModel(draft.model), onnx::warningsOf(draft)};

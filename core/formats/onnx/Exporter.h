@@ -2,6 +2,8 @@
 
 #include "core/ir/Graph.h"
 
+#include <set>
+
 namespace backstep {
 
 struct OnnxExport {
@@ -13,6 +15,7 @@ struct OnnxExport {
 
 /// Inputs keep their declared types. `sampleInputs` supply what the file needs and the graph does not declare,
 /// such as the dtype of an input. A half-built graph, or one with an unknown operator, is refused with the node named.
-OnnxExport exportOnnx(const Graph& graph, const NamedTensors& sampleInputs);
+/// The stored tensors of `examples` are marked as such, so that they do not come back as true defaults.
+OnnxExport exportOnnx(const Graph& graph, const NamedTensors& sampleInputs, const std::set<ValueId>& examples = {});
 
 } // namespace backstep

@@ -390,12 +390,16 @@ bool isImported(std::string_view op)
 
 namespace backstep {
 
-std::unique_ptr<Graph> importOnnx(const Bytes& bytes, const std::filesystem::path& path)
+std::unique_ptr<Graph> importOnnx(const Bytes& bytes, const std::filesystem::path& path, std::set<ValueId>* examples)
 {
     const onnx::ModelDef model = onnx::readModel(bytes, path);
     onnx::SupportCheck(model).run();
     std::unique_ptr<Graph> graph = onnx::ModelLowering(model).run();
     onnx::followProducer(*graph, model.producer);
+    for (const auto& [name, role] : model.roles) {
+        if (const Value* input = graph->findValue(name); input && examples && role == onnx::Role::Example)
+            examples->insert(input->id());
+    }
     return graph;
 }
 

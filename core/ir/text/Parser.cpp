@@ -51,6 +51,8 @@ public:
         return std::move(m_graph);
     }
 
+    const std::set<ValueId>& examples() const { return m_examples; }
+
 private:
     struct WrittenName {
         Value* value;
@@ -99,17 +101,20 @@ private:
 
     void readGraphInput()
     {
-        const bool isFrozen = m_lexer.accept("frozen");
-        const bool isParameter = m_lexer.accept("param");
+        const bool isExample = m_lexer.accept("example");
+        const bool isFrozen = !isExample && m_lexer.accept("frozen");
+        const bool isParameter = !isExample && m_lexer.accept("param");
         Definition definition = readDefinition();
         Value* input = m_graph->root()->addInput(provisionalName);
         if (m_lexer.accept("=")) {
             const Tensor tensor = readTensor(m_lexer, definition.dtype(), fillerFor(definition.name));
             definition.type = definition.type.value_or(Type::tensor(tensor.dtype(), tensor.sizes()));
             input->setStored(Stored{tensor, isParameter, isFrozen});
-        } else if (isFrozen || isParameter) {
-            m_lexer.failExpecting("'=' and the parameter's tensor");
+        } else if (isFrozen || isParameter || isExample) {
+            m_lexer.failExpecting(isExample ? "'=' and the example's tensor" : "'=' and the parameter's tensor");
         }
+        if (isExample)
+            m_examples.insert(input->id());
         define(definition, input);
     }
 
@@ -296,6 +301,7 @@ private:
 
     TextLexer m_lexer;
     ExcerptRules m_rules;
+    std::set<ValueId> m_examples;
     /// For the statement being read.
     ElisionFiller m_filler;
     std::unique_ptr<Graph> m_graph = std::make_unique<Graph>();
@@ -309,9 +315,13 @@ private:
 
 } // namespace
 
-std::unique_ptr<Graph> parseGraph(std::string_view text, std::string_view fileName)
+std::unique_ptr<Graph> parseGraph(std::string_view text, std::string_view fileName, std::set<ValueId>* examples)
 {
-    return GraphParser(text, fileName).parse();
+    GraphParser parser(text, fileName);
+    std::unique_ptr<Graph> graph = parser.parse();
+    if (examples)
+        *examples = parser.examples();
+    return graph;
 }
 
 std::unique_ptr<Graph> parseExcerpt(std::string_view text, const ExcerptRules& rules)

@@ -85,7 +85,8 @@ private:
         if (!stored)
             return spellDefinition(&input);
         const bool isImplied = input.type() == Type::tensor(stored->tensor.dtype(), stored->tensor.sizes());
-        return fmt::format("{}{}{}{} = {}", stored->isFrozen ? "frozen " : "", stored->isParameter ? "param " : "",
+        const std::string_view ofInput = m_options.examples.contains(input.id()) ? "example " : "";
+        return fmt::format("{}{}{}{} = {}", stored->isFrozen ? "frozen " : "", stored->isParameter ? "param " : ofInput,
                            spellOperand(&input), isImplied ? "" : ": " + spellType(input.type()),
                            spellLiteral(stored->tensor, isImplied ? Type() : input.type(), "    "));
     }

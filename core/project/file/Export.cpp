@@ -33,17 +33,17 @@ std::vector<std::string> exportProject(const Project& project, const std::filesy
     // A model file has no place for a float mode either, so it is applied.
     if (const std::optional<FloatMode> floats = floatModeOf(project)) {
         ConvertedModel converted = convertFloats(project.graph, project.inputs, floats);
-        std::ranges::move(exportProject({converted.graph, converted.inputs}, path),
-                          std::back_inserter(converted.notices));
+        const Project plain{.graph = converted.graph, .inputs = converted.inputs, .exampleInputs = project.exampleInputs};
+        std::ranges::move(exportProject(plain, path), std::back_inserter(converted.notices));
         return std::move(converted.notices);
     }
     if (extension == ".bir") {
-        writeFileAtomically(path, printGraph(*withGivenParameters(project)), Content::GraphText);
+        writeFileAtomically(path, printGraph(*withGivenParameters(project), {.examples = project.exampleInputs}), Content::GraphText);
         return {};
     }
     if (extension != ".onnx")
         fail("cannot write {}: its name must end in .backstep, .bir or .onnx", path.string());
-    OnnxExport exported = exportOnnx(*withGivenParameters(project), project.inputs);
+    OnnxExport exported = exportOnnx(*withGivenParameters(project), project.inputs, project.exampleInputs);
     writeFileAtomically(path, exported.bytes, Content::Onnx);
     return std::move(exported.warnings);
 }
