@@ -282,6 +282,7 @@ ExportedProgram readModel(const torch::Archive& archive, const std::string& mode
     ExportedProgram program{readFxGraph(module.at("graph"))};
     for (const auto& [symbol, range] : whole.at("range_constraints").items())
         program.ranges[symbol] = {boundOfRange(range.at("min_val")), boundOfRange(range.at("max_val"))};
+    program.guards = whole.value("guards_code", std::vector<std::string>());
     HeldTensors held(archive, model);
     for (const FxJson& spec : module.at("signature").at("input_specs"))
         program.roles.push_back(readInputRole(spec, held));

@@ -65,6 +65,8 @@ struct ExportedProgram {
     std::vector<InputRole> roles;
     /// By the symbol of a dynamic size.
     std::map<std::string, SizeRange> ranges;
+    /// Python's conditions on the inputs' sizes, without which the graph is not the model's.
+    std::vector<std::string> guards;
     /// The model's own.
     std::vector<FxArgument> outputs;
     /// The graph's other outputs: the new contents of buffers and parameters, by key path.

@@ -1,6 +1,7 @@
 #include "core/formats/torch/exported/Sizes.h"
 
 #include "core/formats/torch/aten/Checks.h"
+#include "core/formats/torch/exported/Guards.h"
 #include "core/formats/torch/exported/Program.h"
 
 #include <charconv>
@@ -132,6 +133,7 @@ void addSizeChecks(Graph& graph, const ExportedProgram& program)
         for (const auto& [axis, form] : described->second.dynamicSizes)
             checker.check(input, axis, form);
     }
+    appendGuards(graph, program);
     if (own.empty())
         return;
     for (Node* node : std::vector(root->nodes().begin() + countOf(own), root->nodes().end())) {
