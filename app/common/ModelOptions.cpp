@@ -52,7 +52,7 @@ void ModelOptions::declare(Options options, Options::Need modelNeed)
     options.each("--parameters", "FILE", "A state dict to load by key path, from .pt, .safetensors or .npz",
                  [this](const std::string& file) { inputs.parameterFiles.emplace_back(file); });
     options.flag("--keep-missing", inputs.keepsMissingWeights,
- "Keep the model's own values of the weights that --parameters lacks");
+                 "Keep the model's own values of the weights that --parameters lacks");
     options.each("--seed", "N", "For inputs that are left out, and for random operators (default 0)",
                  [this](const std::string& seed) {
                      inputs.seed = run.seed = parseCount(seed, 0);

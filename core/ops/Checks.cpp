@@ -99,7 +99,11 @@ void addInPlaceCheck(Operator& definition)
         const std::int64_t position = call.integer(inPlaceAttribute);
         if (position < 0 || position >= countOf(call.inputs()) || !call.hasInput(static_cast<int>(position)))
             fail("in_place must be the position of one of its inputs, but is {}", position);
-        requireFitsInPlace(call.input(static_cast<int>(position)), results.front());
+        const Expr target = call.input(static_cast<int>(position));
+        requireFitsInPlace(target, results.front());
+        // A model that is converted to half precision has no cast for `half += float`, which stays half.
+        if (isHalf(target.dtype()) && isFloat(results.front().dtype()))
+            results.front() = cast(results.front(), target.dtype());
         return results;
     };
 }

@@ -1,5 +1,7 @@
 #include "core/debug/diagnosis/Diagnosis.h"
 #include "core/formats/arrays/Arrays.h"
+#include "core/formats/onnx/Exporter.h"
+#include "core/project/FloatMode.h"
 #include "core/project/file/ProjectFile.h"
 #include "core/runtime/Executable.h"
 #include "core/runtime/PlanReport.h"
@@ -110,6 +112,8 @@ class StopsTest : public QObject {
         add("small_dim.pt2", "the size of axis 0 of x is 2, which is out of range (3 to 4)");
         add("derived_dim.pt2", "the size of axis 0 of y is 9, but must be 7, to suit the size of axis 0 of x");
         add("shared_dim.pt2", "the size of axis 0 of y is 4, but must be 3, to suit the size of axis 0 of x");
+        add("guard.pt2", "only for sizes where (x.size(0) % 2) == 1, but x.size(0) is 4");
+        add("strict_guard.pt2", "but x.size(0) is 3 and y.size(0) is 5");
         add("tf_assert.pb", "assertion failed: too large: [1, 2, 3]");
         add("tf_assert_v1.pb", "assertion failed: too large: [1, 2, 3]");
         add("tf_branch.pb", "too large");
@@ -135,6 +139,12 @@ class StopsTest : public QObject {
         add("in_place_float.pt", "it works in place on i64[2], which cannot hold a result of float32");
         add("reflection.pt", "the padding is 3, which is out of range (2 or less)");
         add("arange.pt", "the range from 2 to 1 steps away from its end");
+        add("negative_arange.pt", "the range from 0 to -1 steps away from its end");
+        add("int_of_unknown.pt", "cannot make an integer of NaN");
+        add("batch_of_one.pt", "the batches differ");
+        add("short_source.pt", "does not have the shape");
+        add("large_source.pt", "cannot expand f32[3] to [1]");
+        add("one_value.pt2", "more than one value for each channel");
         add("empty_maximum.pt", "is empty, so it has no extreme");
         add("inverse.pt", "the matrix is singular, at element [1]");
         add("solve.pt", "the matrix is singular");
@@ -203,6 +213,47 @@ private slots:
     {
         const StoppingCase given("static_dim.pt2");
         VERIFY_ERROR(resolveInputs(given.project, {.assignments = {"x=zeros(3)", "y=zeros(9)"}}), "[7]");
+    }
+
+    void aConvertedExampleStandsInForNoInput()
+    {
+        const StoppingCase given("shared_dim.pt2");
+        const QTemporaryDir folder;
+        const std::string onlyX = folder.filePath("x.npz").toStdString();
+        writeArrays(onlyX, {given.good.front()});
+        for (const char* name : {"model.backstep", "model.bir", "model.onnx"}) {
+            const std::string path = folder.filePath(name).toStdString();
+            exportProject(given.project, path);
+            const Project converted = openProject(path);
+            QVERIFY(resolveInputs(converted, {}).madeUp.empty());
+            VERIFY_ERROR(resolveInputs(converted, {.files = {onlyX}}), "there is nothing for the input 'y'");
+        }
+    }
+
+    void anExportSaysWhichChecksItLeavesOut()
+    {
+        for (const char* file : {"in_place.pt", "reflection.pt", "arange.pt", "empty_maximum.pt", "batch_of_one.pt"}) {
+            const StoppingCase given(file);
+            const std::vector<std::string> warnings = exportOnnx(*given.project.graph, given.good).warnings;
+            QVERIFY2(warnings.size() == 1 && warnings.front().find("does not stop") != std::string::npos, file);
+        }
+        const StoppingCase written("embedding.pt");
+        QVERIFY(exportOnnx(*written.project.graph, written.good).warnings.empty());
+    }
+
+    /// In float16, PyTorch raises for `masked_fill(mask, -1e9)`, and keeps the result of `half += float` in half.
+    void halfPrecisionHidesNoOverflow()
+    {
+        const auto runIn = [](const char* file, const FloatMode& mode) {
+            const StoppingCase given(file);
+            const ConvertedModel model = convertFloats(given.project.graph, given.good, mode);
+            return Executable(model.graph, device("cpu")).run(model.inputs).front().tensor;
+        };
+        for (const bool isAutocast : {false, true}) {
+            VERIFY_ERROR(runIn("large_fill.pt2", {DType::Float16, isAutocast}), "the number to fill in overflows");
+            QCOMPARE(runIn("large_fill.pt2", {DType::BFloat16, isAutocast}).dtype(), DType::BFloat16);
+        }
+        QCOMPARE(runIn("wide_addend.pt2", {DType::Float16, true}).item(), HUGE_VAL);
     }
 
     void codeThatWasNotImportedIsAnErrorAndNoFinding()

@@ -142,12 +142,20 @@ private slots:
         QCOMPARE(run(unknown + graphNode("Identity Identity a")).at(0).tensor.item(), -2.0);
     }
 
-    void aCustomGradientGetsANotice()
+    void aCustomGradientIsRefusedUnlessItIsTensorFlowsOwn()
     {
         const std::string marked = wireAttribute("_gradient_op_type", wireField(2, "CustomGradient-7"));
+        const auto around = [&](const char* forward) {
+            return graphNode("x Placeholder") + graphNode(forward) + graphNode("y IdentityN f", marked);
+        };
+        const NamedTensors inputs{{"x", Tensor::scalar(3.0F)}};
+        Executable custom(importTensorFlow(around("f Square x")), device("cpu"));
+        QCOMPARE(custom.run(inputs).front().tensor.item(), 9.0);
+        VERIFY_ERROR(custom.differentiate(inputs), "tf.custom_gradient");
+
         QStringList notices;
         withNotices([&](const std::string& notice) { notices << notice.c_str(); },
-                    [&] { importTensorFlow(graphNode("x Placeholder") + graphNode("y IdentityN x", marked)); });
+                    [&] { importTensorFlow(around("f Tanh x")); });
         QCOMPARE(notices.filter("tf.custom_gradient").size(), 1);
     }
 

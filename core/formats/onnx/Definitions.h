@@ -61,7 +61,8 @@ struct FunctionDef {
 enum class Role : std::uint8_t { Literal, Default, Example, Parameter, FrozenParameter };
 /// By `Role`: the `doc_string` that marks it.
 inline constexpr std::array<std::string_view, 5> roleMarks{"Backstep: literal", "Backstep: default of an input",
-                                                           "Backstep: example of an input", "Backstep: parameter", "Backstep: frozen parameter"};
+                                                           "Backstep: example of an input", "Backstep: parameter",
+                                                           "Backstep: frozen parameter"};
 /// Of the functions in an exported file.
 inline constexpr std::string_view exportDomain = "backstep";
 /// With the number of its inputs, the name of the function that stands for a `raise`.

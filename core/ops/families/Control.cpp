@@ -38,6 +38,17 @@ Exprs passNextValue(const Call& call)
     return call.outputCount() > 0 ? Exprs{prim::detach(call.input(1))} : Exprs();
 }
 
+Expr unchanged(const Call& call)
+{
+    const Expr x = call.input(0);
+    if (!call.flag(checkedAttribute) || !isFloat(x.dtype()))
+        return x;
+    return withGradient(x, {x}, [](Expr, Expr) -> std::vector<Expr> {
+        fail("its gradient is a Python function, such as a tf.custom_gradient, which the file does not hold. Freeze "
+             "the model with that written in operators, as in x + tf.stop_gradient(tf.round(x) - x)");
+    });
+}
+
 } // namespace
 
 void addControl(Family family)
@@ -66,7 +77,10 @@ void addControl(Family family)
         .optional("attribute", "")
         .optional("unsupported", "")
         .noGradient();
-    family.add("identity", "Its input, unchanged.", [](Expr x) { return x; }).elementwise().kind(OperatorKind::View);
+    family.add("identity", {"x"}, "Its input, unchanged. If checked, a gradient that reaches it is refused.", unchanged)
+        .attribute(checkedAttribute, 0)
+        .elementwise()
+        .kind(OperatorKind::View);
     family.add("detach", "Its input, through which no gradient flows.", prim::detach).noGradient();
 }
 

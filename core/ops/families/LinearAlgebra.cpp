@@ -1,3 +1,5 @@
+#include "core/base/Fault.h"
+#include "core/ops/Checks.h"
 #include "core/ops/Composites.h"
 #include "core/ops/Einsum.h"
 #include "core/ops/Operands.h"
@@ -15,6 +17,17 @@ Expr matrixProduct(Expr a, Expr b)
     if (a.rank() == 1)
         product = squeeze(product, -2);
     return b.rank() == 1 ? squeeze(product, -1) : product;
+}
+
+/// If it is checked, it is PyTorch's `bmm`.
+Expr productOfInputs(const Call& call)
+{
+    const Exprs in = promoted(call.inputs());
+    const Expr a = in[0];
+    const Expr b = in[1];
+    if (call.flag(checkedAttribute) && (a.rank() != 3 || b.rank() != 3 || a.size(0) != b.size(0)))
+        failForOperand("cannot multiply {} by {} without broadcasting: the batches differ", typeOf(a), typeOf(b));
+    return matrixProduct(a, b);
 }
 
 Expr gemm(const Call& call)
@@ -67,8 +80,9 @@ Expr groupedProduct(const Call& call)
 void addLinearAlgebra(Family family)
 {
     family
-        .add("matmul", "The matrix product. Leading axes broadcast, and a vector counts as a row or column.",
-             matrixProduct)
+        .add("matmul", {"a", "b"},
+             "The matrix product. Leading axes broadcast, and a vector counts as a row or column.", productOfInputs)
+        .attribute(checkedAttribute, 0)
         .autocastsToHalf()
         .kind(OperatorKind::Product);
     family.add("gemm", {"a", "b", "c?"}, "alpha * a @ b + beta * c, where a and b may be transposed.", gemm)

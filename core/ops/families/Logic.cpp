@@ -1,4 +1,6 @@
+#include "core/ops/Checks.h"
 #include "core/ops/Operands.h"
+#include "core/primitives/Checks.h"
 
 namespace backstep::ops {
 namespace {
@@ -21,6 +23,12 @@ Expr where(const Call& call)
     const Expr condition = withBytesAsMask(call.input(0));
     requireBool(condition, "condition");
     const Exprs values = promoted({call.input(1), call.input(2)});
+    // A checked `a` is a finite number in the model's source, so only rounding can have made it infinite.
+    if (call.flag(checkedAttribute) && values[0].dtype() == DType::Float16) {
+        stopWhere(isInf(narrowed(values[0])), Fault::Kind::Operand, {}, [](const auto&) {
+            return "the number to fill in overflows float16, whose largest is 65504; use torch.finfo(x.dtype).min";
+        });
+    }
     return select(condition, values[0], values[1]);
 }
 
@@ -47,6 +55,7 @@ void addLogic(Family family)
 
     family.fromHereOn();
     family.add("where", {"condition", "a", "b"}, "a where the condition holds, else b.", where)
+        .attribute(checkedAttribute, 0)
         .controlledBy({"condition"})
         .elementwise()
         .kind(OperatorKind::Arithmetic)

@@ -1,3 +1,5 @@
+#include "core/base/Fault.h"
+#include "core/ops/Checks.h"
 #include "core/ops/Composites.h"
 #include "core/ops/Operands.h"
 #include "core/ops/Window.h"
@@ -83,6 +85,8 @@ Exprs batchNormalization(const Call& call)
     if (!call.flag("training_mode"))
         return {finished((x - centre) * inverseRoot(variance + call.real("epsilon"))), call.input(3), call.input(4)};
 
+    if (call.flag(checkedAttribute) && x.count() > 0 && x.count() == x.size(1))
+        failForOperand("training needs more than one value for each channel, but x is {}", typeOf(in[0]));
     const Standardized batch = standardize(x, joined({0}, axisRange(2, x.rank())), call.real("epsilon"));
     const double momentum = call.real("momentum");
     const auto running = [&](int position, Expr now) {
@@ -204,7 +208,8 @@ void addNormalizations(Family family)
         .outputs({"y", "running_mean?", "running_variance?"})
         .attribute("epsilon", DefaultEpsilon)
         .attribute("momentum", 0.9)
-        .attribute("training_mode", 0);
+        .attribute("training_mode", 0)
+        .attribute(checkedAttribute, 0);
     family
         .add("running_statistics", {"x", "mean", "variance", "momentum?"},
              "Moves the mean and the variance of each channel towards the batch's, as PyTorch does.", runningStatistics)

@@ -1,6 +1,8 @@
 #include "core/ops/BeyondOnnx.h"
+#include "core/ops/Checks.h"
 #include "core/ops/Composites.h"
 #include "core/ops/Operands.h"
+#include "core/primitives/Checks.h"
 
 namespace backstep::ops {
 namespace {
@@ -87,7 +89,10 @@ Expr expand(const Call& call)
     const Dims sizes = readIntegers(call.input(1), "shape");
     if (std::ranges::any_of(sizes, [](std::int64_t size) { return size < 0; }))
         fail("cannot expand {} to {}: a size is negative", typeOf(x), formatDims(sizes));
-    return broadcast(x, broadcastSizes(x.sizes(), sizes));
+    const Dims reached = broadcastSizes(x.sizes(), sizes);
+    if (call.flag(checkedAttribute) && elementCount(reached) != elementCount(sizes))
+        failForOperand("cannot expand {} to {}", typeOf(x), formatDims(sizes));
+    return broadcast(x, reached);
 }
 
 Expr tile(const Call& call)
@@ -126,7 +131,12 @@ Expr shapeOf(const Call& call)
 
 Expr castTo(const Call& call)
 {
-    return cast(call.input(0), call.dtype("to"));
+    const Expr x = call.input(0);
+    if (call.flag(checkedAttribute) && isFloat(x.dtype()) && !isFloat(call.dtype("to"))) {
+        stopWhere(isNan(x) | isInf(x), Fault::Kind::Operand, {x},
+                  [](const auto& quoted) { return "cannot make an integer of " + quoted.front(); });
+    }
+    return cast(x, call.dtype("to"));
 }
 
 Expr castLike(const Call& call)
@@ -153,7 +163,7 @@ void addShapes(Family family)
              [](const Call& call) { return swapAxes(call.input(0), call.integer("first"), call.integer("second")); })
         .attribute("first", -2)
         .attribute("second", -1);
-    family.add("expand", {"x", "shape"}, "Broadcasts x with a shape.", expand);
+    family.add("expand", {"x", "shape"}, "Broadcasts x with a shape.", expand).attribute(checkedAttribute, 0);
     family.add("tile", {"x", "repeats"}, "Repeats x along each axis.", tile);
 
     family.fromHereOn();
@@ -175,6 +185,7 @@ void addShapes(Family family)
     // `saturate` and `round_mode` concern only 8-bit floats, which `to` refuses.
     family.add("cast", {"x"}, "Converts to another dtype.", castTo)
         .required("to", "float32")
+        .attribute(checkedAttribute, 0)
         .attribute("saturate", 1)
         .attribute("round_mode", "up")
         .elementwise()

@@ -1,3 +1,5 @@
+#include "core/base/Fault.h"
+#include "core/ops/Checks.h"
 #include "core/ops/Composites.h"
 #include "core/ops/Indices.h"
 #include "core/ops/Operands.h"
@@ -98,6 +100,9 @@ Expr writeSubscripts(const Call& call)
         return select(reshape(only.index, sizes), assignable(call.input(1), x.dtype(), {}), x);
     }
     const Addressing at(x, subscripts);
+    if (call.flag(checkedAttribute) && call.input(1).count() != elementCount(at.resultSizes))
+        failForOperand("the source {} does not have the shape of what it is written to, {}", typeOf(call.input(1)),
+                       formatDims(at.resultSizes));
     const Expr values = reshape(assignable(call.input(1), x.dtype(), at.resultSizes),
                                 withSize(at.rows.sizes(), 1, at.positions.count()));
     Dims back = allAxes(x);
@@ -117,7 +122,8 @@ void addSubscripts(Family family)
         .add("index_put", {"x", "values", "indices..."}, "x after x[:, i, j] = values, or += with accumulate.",
              writeSubscripts)
         .required("axes", Dims{0})
-        .attribute("accumulate", 0);
+        .attribute("accumulate", 0)
+        .attribute(checkedAttribute, 0);
 }
 
 } // namespace backstep::ops

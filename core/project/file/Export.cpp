@@ -33,12 +33,14 @@ std::vector<std::string> exportProject(const Project& project, const std::filesy
     // A model file has no place for a float mode either, so it is applied.
     if (const std::optional<FloatMode> floats = floatModeOf(project)) {
         ConvertedModel converted = convertFloats(project.graph, project.inputs, floats);
-        const Project plain{.graph = converted.graph, .inputs = converted.inputs, .exampleInputs = project.exampleInputs};
+        const Project plain{
+            .graph = converted.graph, .inputs = converted.inputs, .exampleInputs = project.exampleInputs};
         std::ranges::move(exportProject(plain, path), std::back_inserter(converted.notices));
         return std::move(converted.notices);
     }
     if (extension == ".bir") {
-        writeFileAtomically(path, printGraph(*withGivenParameters(project), {.examples = project.exampleInputs}), Content::GraphText);
+        writeFileAtomically(path, printGraph(*withGivenParameters(project), {.examples = project.exampleInputs}),
+                            Content::GraphText);
         return {};
     }
     if (extension != ".onnx")

@@ -56,15 +56,21 @@ def scripted(name: str, body: str, good: Sequence[Any], bad: Sequence[Any]) -> N
     record(name, module, good, bad)
 
 
-def exported(
-    name: str, program: Program, good: Sequence[Any], bad: Sequence[Any], sizes: Any = None, decompose: bool = False
-) -> None:
-    saved = torch.export.export(Wrapper(program), tuple(map(torch.tensor, good)), dynamic_shapes=sizes)
+def write_exported(
+    name: str, program: Program, good: Sequence[Any], sizes: Any = None, decompose: bool = False, strict: bool = False
+) -> Program:
+    saved = torch.export.export(Wrapper(program), tuple(map(torch.tensor, good)), dynamic_shapes=sizes, strict=strict)
     saved = saved.run_decompositions() if decompose else saved
     for node in saved.graph.nodes:
         node.meta.pop("stack_trace", None)
     torch.export.save(saved, FOLDER / f"{name}.pt2")
-    record(name, saved.module(), good, bad)
+    return saved.module()
+
+
+def exported(
+    name: str, program: Program, good: Sequence[Any], bad: Sequence[Any], sizes: Any = None, **options: bool
+) -> None:
+    record(name, write_exported(name, program, good, sizes, **options), good, bad)
 
 
 def write_indexing() -> None:
@@ -148,7 +154,54 @@ def write_assertions() -> None:
     exported("shared_dim", lambda x, y: x.sum() + y.sum(), (ROW, ROW), (ROW, [1.0] * 4), ({0: size}, {0: size}))
 
 
+def fills_a_product(x: Tensor, y: Tensor) -> Tensor:
+    return (x @ x).masked_fill(y, -1e9)
+
+
+def adds_to_a_product(x: Tensor, y: Tensor) -> Tensor:
+    product = x @ x
+    product += y
+    return product
+
+
+def write_shapes() -> None:
+    scripted("batch_of_one", "torch.bmm(x, y)", ([REGULAR], [REGULAR]), ([REGULAR], [REGULAR, REGULAR]))
+    scripted("short_source", "x.index_add(0, torch.arange(2), y)", (ROW, [1.0, 2.0]), (ROW, [1.0]))
+    scripted("large_source", "x.clone().copy_(y)", (ROW, [1.0]), ([1.0], ROW))
+    scripted("negative_arange", "torch.arange(int(y))", (ROW, 0), (ROW, -1))
+    scripted("int_of_unknown", "x + int(y)", (ROW, 2.5), (ROW, NAN))
+    free = {0: torch.export.Dim.AUTO}
+    exported("guard", lambda x, y: x * 2 if x.shape[0] % 2 == 1 else x, (ROW, 0), ([1.0] * 4, 0), (free, None))
+
+    def compares_sizes(x: Tensor, y: Tensor) -> Tensor:
+        return x * 2 if 1.5 * x.shape[0] - 1 > max(y.shape[0] // 2, 1) + 2 else x
+
+    exported("strict_guard", compares_sizes, (ROW, ROW), (ROW, [1.0] * 5), (free, free), strict=True)
+
+    # The export loses the check, which is in Python, so this records the program itself.
+    def normalizes(x: Tensor, y: Tensor) -> Tensor:
+        return F.batch_norm(x, None, None, training=True)
+
+    write_exported("one_value", normalizes, (TABLE, 0), (free, None))
+    record("one_value", normalizes, (TABLE, 0), (TABLE[:1], 0))
+
+
+def write_half_precision() -> None:
+    """These have no bad inputs: they go wrong only when they are run in float16."""
+    for name, program, good in (
+        ("large_fill", fills_a_product, (REGULAR, [True, False])),
+        ("wide_addend", adds_to_a_product, ([[200.0]], [[40000.0]])),
+    ):
+        write_exported(name, program, good)
+        arrays: dict[str, Any] = {f"good.{key}": torch.tensor(x).numpy() for key, x in zip("xy", good, strict=True)}
+        np.savez_compressed(FOLDER / f"{name}.npz", **arrays)
+    with torch.autocast("cpu", torch.float16):
+        assert adds_to_a_product(torch.tensor([[200.0]]), torch.tensor([[40000.0]])).isinf()
+
+
 if __name__ == "__main__":
+    write_shapes()
+    write_half_precision()
     write_indexing()
     write_numbers()
     write_solvers()

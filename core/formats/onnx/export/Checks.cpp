@@ -74,13 +74,20 @@ Wires writeRequireRange(Operation& operation)
     return {inputs[0]};
 }
 
-void writeIndexCheck(const Operation& operation)
+void writeOperandCheck(const Operation& operation)
 {
     const Node& node = operation.emit.owner();
+    const bool isChecked =
+        node.attributes().contains(checkedAttribute) && operation.setting<std::int64_t>(checkedAttribute) != 0;
     const std::vector<Port>& ports = findOperator(node.op())->inputs;
     const auto indices = std::ranges::find(ports, "indices", &Port::name);
-    if (indices != ports.end() && node.attributes().contains(checkedAttribute) &&
-        operation.setting<std::int64_t>(checkedAttribute) != 0)
+    // The file fixes the dtypes, and these two checks apply to floats and to float16 alone.
+    const bool cannotFail = (node.op() == "cast" && !isFloat(operation.inputs.front().dtype())) ||
+                            (node.op() == "where" && operation.declaredResult != DType::Float16);
+    if (node.attributes().contains(inPlaceAttribute) ||
+        (isChecked && !cannotFail && (indices == ports.end() || node.op() == "index_put")))
+        operation.emit.warn("its check is left out, so the file does not stop where the model does");
+    else if (isChecked && indices != ports.end())
         raiseOutsideRange(operation.emit, operation.inputs[indices - ports.begin()], operation.emit.index(0), {},
                           "the index");
 }

@@ -8,7 +8,8 @@ namespace backstep::onnx {
 
 Wires writeRaise(Operation& operation);
 Wires writeRequireRange(Operation& operation);
-/// For an operator that is `checked`: stops at a negative index, which ONNX would count from the end.
-void writeIndexCheck(const Operation& operation);
+/// For an operator that is `checked` or `in_place`: stops at a negative index, which ONNX would count from the end,
+/// and warns of any other check.
+void writeOperandCheck(const Operation& operation);
 
 } // namespace backstep::onnx

@@ -154,7 +154,7 @@ Wires writeTensorOperator(const Emitter& emit, const Wires& inputs, const Forms&
     }
     if (!node.outputs().empty())
         operation.declaredResult = forms.of(node.output(0)).dtype.value_or(DType::Float32);
-    writeIndexCheck(operation);
+    writeOperandCheck(operation);
     for (const Rewrite& rewrite : {formula, rewriteOf(node.op()), formulaOf(node.op()), indexingRewriteOf(node.op()),
                                    newerRewriteOf(node.op())}) {
         if (rewrite)

@@ -1,6 +1,7 @@
 #include "core/base/Notices.h"
 #include "core/formats/tensorflow/Checks.h"
 #include "core/formats/tensorflow/Source.h"
+#include "core/ops/Checks.h"
 
 namespace backstep::tensorflow {
 namespace {
@@ -68,14 +69,26 @@ Value* addBias(const Source& tf)
     return tf("add", {tf.input(0), tf.reshape(tf.input(1), tf.join({tf.indices({-1}), ones}))});
 }
 
+/// TensorFlow gives `silu` and a float64 `tanh` custom gradients, which are the true ones in another form.
+bool looksLikeOwnActivation(const Node& node)
+{
+    const auto isSigmoid = [](const Value* factor) { return factor->node() && factor->node()->op() == "sigmoid"; };
+    return node.op() == "tanh" || (node.op() == "mul" && std::ranges::any_of(node.inputs(), isSigmoid));
+}
+
 /// This is what a `tf.custom_gradient` leaves in a file, with the name of a Python function.
 Values passOnAll(const Source& tf)
 {
-    if (tf.text("_gradient_op_type").starts_with("CustomGradient")) {
-        sendNotice("the file does not hold the gradient function of a tf.custom_gradient, so the gradient here is "
-                   "that of its forward function");
+    Values results = tf.inputs;
+    if (!tf.text("_gradient_op_type").starts_with("CustomGradient"))
+        return results;
+    if (const Node* last = tf.input(0)->node(); last && looksLikeOwnActivation(*last)) {
+        sendNotice("a tf.custom_gradient around silu or tanh is taken for TensorFlow's own, and has the true gradient");
+        return results;
     }
-    return tf.inputs;
+    for (Value*& result : results)
+        result = importing::isList(result) ? result : tf("identity", {result}, {{checkedAttribute, std::int64_t{1}}});
+    return results;
 }
 
 Value* drawRandom(const Source& tf)

@@ -41,12 +41,19 @@ constexpr InfixOperator infixOperators[] = {
     {0, "or", "__or__"},
 };
 
-const std::map<std::string_view, std::string_view> guardFunctions{
-    {"abs", "abs"},           {"float", "Float"},       {"int", "Int"},
-    {"math.ceil", "ceil"},    {"math.floor", "floor"},  {"math.sqrt", "sqrt"},
-    {"math.trunc", "Int"},    {"max", "max"},           {"min", "min"},
-    {"torch.sym_max", "max"}, {"torch.sym_min", "min"}, {"torch.sym_float", "Float"},
-    {"torch._sym_sqrt", "sqrt"}};
+const std::map<std::string_view, std::string_view> guardFunctions{{"abs", "abs"},
+                                                                  {"float", "Float"},
+                                                                  {"int", "Int"},
+                                                                  {"math.ceil", "ceil"},
+                                                                  {"math.floor", "floor"},
+                                                                  {"math.sqrt", "sqrt"},
+                                                                  {"math.trunc", "Int"},
+                                                                  {"max", "max"},
+                                                                  {"min", "min"},
+                                                                  {"torch.sym_max", "max"},
+                                                                  {"torch.sym_min", "min"},
+                                                                  {"torch.sym_float", "Float"},
+                                                                  {"torch._sym_sqrt", "sqrt"}};
 
 /// Makes the nodes of one guard, which is a Python expression such as `L['x'].size()[0] % 2 == 0`.
 class GuardReader {

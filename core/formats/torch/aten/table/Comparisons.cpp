@@ -1,3 +1,4 @@
+#include "core/formats/torch/aten/Checks.h"
 #include "core/formats/torch/aten/Table.h"
 
 namespace backstep::aten {
@@ -83,6 +84,15 @@ void addClassifications(Table& table)
         table.add("isin", fmt::format("{} (assume_unique=False) invert=False", operands), isAmong);
 }
 
+/// As -1e9 is. The lowest float32 is not, since it stands for `finfo(x.dtype).min`, which follows the dtype.
+bool isBeyondFloat16(const Symbol& number)
+{
+    constexpr double largestFloat16 = 65504;
+    constexpr double nearLargestFloat32 = 3e38;
+    const double size = number.isNumber() && number.isConstant() ? std::abs(number.asReal()) : 0;
+    return size > largestFloat16 && size < nearLargestFloat32;
+}
+
 } // namespace
 
 void addComparisons(Table& table)
@@ -115,6 +125,8 @@ void addComparisons(Table& table)
               [](const Arguments& a) { return a("unbind_copy", {a("nonzero", {a.self()}), 1}); });
     table.add("masked_fill", "self mask:t value:tn", [](const Arguments& a) {
         const Symbol filled = a("where", {a["mask"], a.castLike(a["value"], a.self()), a.self()});
+        if (isBeyondFloat16(a["value"]))
+            checked(filled);
         return Symbol::ofTensor(filled.value, a.self().dtype, filled.rank);
     });
     addClassifications(table);

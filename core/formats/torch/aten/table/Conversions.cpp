@@ -1,3 +1,4 @@
+#include "core/formats/torch/aten/Checks.h"
 #include "core/formats/torch/aten/Table.h"
 #include "core/ops/BeyondOnnx.h"
 
@@ -124,8 +125,10 @@ void addConversions(Table& table)
         "detach data", "self", [](const Arguments& a) { return a.same("detach", {a.self()}); }, writtenPastGradient);
     table.addView("requires_grad_", "self (requires_grad=True)", firstArgument, writtenItself);
 
-    table.add("copy", "self src:tn (non_blocking=False)",
-              [](const Arguments& a) { return overwritten(a, a.self(), a["src"]); });
+    table.add("copy", "self src:tn (non_blocking=False)", [](const Arguments& a) {
+        const Symbol copied = overwritten(a, a.self(), a["src"]);
+        return a["src"].isTensor() && a["src"].rank != 0 ? checked(copied) : copied;
+    });
     table.add("fill", "self value:tn", [](const Arguments& a) { return overwritten(a, a.self(), a["value"]); });
     table.add("zero", "self", [](const Arguments& a) { return overwritten(a, a.self(), 0); });
     table.addView("view.dtype", "self dtype:i", viewedAsDType, writtenAsOwnDType);

@@ -58,6 +58,15 @@ void addFills(Table& table)
     });
 }
 
+/// Most ranges count up to a constant or to a size, and need no check.
+bool canBeNegativeCount(const Symbol& number)
+{
+    if (number.isConstant())
+        return number.asReal() < 0;
+    const std::string& origin = number.value->node()->provenance().sourceOp;
+    return !origin.ends_with("size") && !origin.ends_with("len");
+}
+
 Symbol countingRange(const Arguments& a)
 {
     const Symbol start = a.has("start") ? a["start"] : Symbol::ofInt(0);
@@ -66,8 +75,8 @@ Symbol countingRange(const Arguments& a)
         std::max({dtypeOfNumber(start.kind), dtypeOfNumber(a["end"].kind), dtypeOfNumber(step.kind), DType::Int64});
     const Symbol range =
         a.make("range", {a.cast(start, exact), a.cast(a["end"], exact), a.cast(step, exact)}, {exact, 1});
-    // Other entries use an empty range freely, and one that starts at 0 is all but always given a size.
-    if (a.has("start") && a.builder().provenance().sourceOp == "aten::arange")
+    // Other entries use an empty range freely.
+    if ((a.has("start") || canBeNegativeCount(a["end"])) && a.builder().provenance().sourceOp == "aten::arange")
         checked(range);
     return inAskedDType(a, range, std::min(exact, DType::Float32));
 }

@@ -39,6 +39,8 @@ Symbol writtenAlong(const Arguments& a, const Symbol& values, bool accumulates)
     const Symbol source = values.rank == 0 ? values : a("transpose", {values, 0, dim});
     const Symbol result = a(
         "index_put", {a("transpose", {a.self(), 0, dim}), listOf({asIndexVector(a, a["index"])}), source, accumulates});
+    if (a.has("source"))
+        checked(result);
     const Symbol restored = a("transpose", {result, 0, dim});
     return Symbol::ofTensor(restored.value, a.self().dtype, a.self().rank);
 }

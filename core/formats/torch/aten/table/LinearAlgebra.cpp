@@ -280,7 +280,7 @@ void addLinearAlgebra(Table& table)
     addProduct("vdot", "self other:t", 0);
     addProduct("mv", "self vec:t", 1);
     addProduct("mm", "self mat2:t", 2);
-    addProduct("bmm", "self mat2:t", 3);
+    table.add("bmm", "self mat2:t", [](const Arguments& a) { return checked(productOf(a, a.at(0), a.at(1), 3)); });
     table.add("linear", "input weight:t bias:t=None", linearLayer);
     table.add("addmm", "self mat1:t mat2:t beta=1 alpha=1", [](const Arguments& a) {
         return a.make("gemm", {a["mat1"], a["mat2"], a.self()}, {anyDType({a.self(), a["mat1"], a["mat2"]}), 2},

@@ -1,3 +1,4 @@
+#include "core/formats/torch/aten/Checks.h"
 #include "core/formats/torch/aten/Table.h"
 
 #include <cfloat>
@@ -21,7 +22,7 @@ Symbol batchNormalized(const Arguments& a, bool usesBatch)
 {
     Attributes attributes{{"epsilon", a.real(a.has("eps") ? "eps" : "epsilon")}};
     if (usesBatch)
-        attributes.emplace("training_mode", 1);
+        attributes.insert({{"training_mode", std::int64_t{1}}, {checkedAttribute, std::int64_t{1}}});
     const auto statistic = [&](const char* name, int number) {
         return a.has(name) && !usesBatch ? a[name]
                                          : a("new_full", {a.self(), listOf({a("size", {a.self(), 1})}), number});

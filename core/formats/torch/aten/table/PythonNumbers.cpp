@@ -31,7 +31,11 @@ Symbol toNumber(const Emitter& emit, const Symbol& x, Kind kind)
             requiredWithin(emit, x, -largestInt, largestInt, "the float to make an int of");
         const Symbol scalar = x.rank == 0 ? x : emit("reshape", {x, Dims{}});
         const Symbol cut = x.isTensor() && kind == Kind::Float ? emit("detach", {scalar}) : scalar;
-        return Symbol::ofNumber(kind, emit.cast(cut, dtypeOfNumber(kind)).value);
+        const Symbol converted = emit.cast(cut, dtypeOfNumber(kind));
+        // Only the run shows whether this is a float, and an integer needs no check.
+        if (kind == Kind::Int && x.isTensor() && !x.dtype)
+            checked(converted);
+        return Symbol::ofNumber(kind, converted.value);
     }
     if (kind == Kind::Float)
         return Symbol::ofFloat(x.asReal());
