@@ -3,6 +3,7 @@
 #include "core/base/Ascii.h"
 #include "core/formats/onnx/Standard.h"
 #include "core/formats/onnx/export/Signatures.h"
+#include "core/formats/onnx/export/Soundness.h"
 #include "core/formats/tensorflow/Source.h"
 #include "core/formats/torch/aten/Aten.h"
 #include "core/ops/Operator.h"
@@ -162,9 +163,11 @@ std::string_view gradientColumn(const Operator& definition)
 
 std::string exportColumn(const Operator& definition)
 {
+    if (!onnx::isExportable(definition))
+        return "";
     const onnx::Signature* signature = onnx::signatureOf(definition.name);
     if (!signature)
-        return definition.compute ? "" : "yes";
+        return definition.compute ? "composed" : "yes";
     return onnx::counterpartOf(signature->theirs) == definition.name ? "yes" : "composed";
 }
 

@@ -107,9 +107,9 @@ def parse_tensor(text):
 
 
 def spell_attribute(name, value):
-    if name == "value":
+    if name in ("value", "weights"):
         kind, _, elements = value.partition(" ")
-        return f"value={kind}{{{elements.replace(' ', ', ')}}}"
+        return f"{name}={kind}{{{elements.replace(' ', ', ')}}}"
     return f"{name}={json.dumps(value).replace('Infinity', 'inf')}"
 
 
@@ -166,6 +166,9 @@ def checks_of(options):
         for file in sorted(DATA.glob("operators*.jsonl")):
             for number, line in enumerate(file.read_text().splitlines(), 1):
                 case = json.loads(line)
+                # An `update` speaks to training alone, and an export leaves it out.
+                if case["op"] == "update":
+                    continue
                 if case["op"] in options.operators or not options.operators:
                     yield f"{file.name}:{number} {case['op']}", partial(check_operator, case)
 
@@ -187,7 +190,7 @@ def main():
                 passed += 1
             except Exception as error:  # ONNX Runtime's errors have no narrower base.
                 print(f"{name}: {str(error).strip()[-400:]}", flush=True)
-                is_documented = "ONNX has nothing like" in str(error) or "can be exported only" in str(error)
+                is_documented = "can be exported only" in str(error)
                 refused += is_documented
                 failed += not is_documented
     print(f"{passed} passed, {refused} refused as documented, {failed} failed")

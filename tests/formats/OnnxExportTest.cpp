@@ -19,6 +19,12 @@ std::shared_ptr<const Graph> throughOnnx(const Graph& graph)
     return importOnnx(exportOnnx(graph, {}).bytes, {});
 }
 
+bool areClose(const std::vector<double>& found, const std::vector<double>& wanted)
+{
+    return std::ranges::equal(
+        found, wanted, [](double left, double right) { return std::abs(left - right) <= 1e-6 * std::abs(right); });
+}
+
 /// The name, the kind and the elements of each input that has a stored tensor.
 std::map<std::string, std::tuple<bool, bool, std::vector<double>>> storedIn(const Graph& graph)
 {
@@ -59,10 +65,7 @@ private slots:
             const Tensor& wanted = expected[index].tensor;
             QCOMPARE(results[index].name, expected[index].name);
             QCOMPARE(formatType(result.dtype(), result.sizes()), formatType(wanted.dtype(), wanted.sizes()));
-            const auto isClose = [](double left, double right) {
-                return std::abs(left - right) <= 1e-6 * std::abs(right);
-            };
-            QVERIFY2(std::ranges::equal(result.toDoubles(), wanted.toDoubles(), isClose), results[index].name.c_str());
+            QVERIFY2(areClose(result.toDoubles(), wanted.toDoubles()), results[index].name.c_str());
         }
     }
 
@@ -126,7 +129,9 @@ private slots:
         QTest::newRow("unwired") << "%y = add(%x, missing) @here" << "node 'here' (add): an input is not wired";
         QTest::newRow("unknown") << "%y = frobnicate(%x) @here"
                                  << "node 'here' (frobnicate): the operator frobnicate is not";
-        QTest::newRow("not in ONNX") << "%y = cholesky(%x) @here" << "node 'here' (cholesky): ONNX has nothing like";
+        QTest::newRow("shape from data")
+            << "%y = unpack(cast(%x, to=\"uint8\"), argmax(reshape(%x, [4])), bits=4) @here"
+            << "node 'here' (unpack): it can be exported only where constants decide";
         QTest::newRow("attribute") << "%y = relu(%x, slope=2) @here"
                                    << "node 'here' (relu): relu has no attribute 'slope'";
         QTest::newRow("shapes") << "%y = add(%x, [1.0, 2.0, 3.0]) @here" << "node 'here' (add): ";
@@ -141,17 +146,35 @@ private slots:
         VERIFY_ERROR(exportOnnx(*graph, {}), cause);
     }
 
-    void everyOperatorIsWrittenOrListedInTheManual()
+    void anElementwiseOperatorWithNoRowTakesEveryShape()
     {
-        std::vector<std::string> refused;
-        for (const Operator& definition : allOperators()) {
-            if (definition.compute && !onnx::signatureOf(definition.name))
-                refused.push_back(definition.name);
-        }
-        std::ranges::sort(refused);
-        QCOMPARE(refused,
-                 (std::vector<std::string>{"adagrad", "adam", "cholesky", "inverse", "lgamma", "momentum", "pack",
-                                           "running_statistics", "solve", "tf_idf_vectorizer", "unpack", "update"}));
+        QVERIFY(!onnx::signatureOf("lgamma"));
+        const auto graph = parseGraph("graph g(%x: f32[n]) { %y = lgamma(%x) return %y }");
+        QVERIFY(exportOnnx(*graph, {}).warnings.empty());
+        // The gamma function of 1, 2, 3... is 1, 1, 2, 6, 24.
+        const Tensor x = Tensor::fromDoubles(DType::Float32, {3}, std::vector{3.0, 4.0, 5.0});
+        const Tensor y = Executable(throughOnnx(*graph), device("cpu")).run({{"x", x}}).at(0).tensor;
+        QVERIFY(areClose(y.toDoubles(), {std::log(2.0), std::log(6.0), std::log(24.0)}));
+    }
+
+    void anotherOperatorWithNoRowKeepsItsBatchOpenAndChecksTheRest()
+    {
+        QVERIFY(!onnx::signatureOf("cholesky"));
+        const auto graph = parseGraph("graph g(%x: f32[n,m,m]) { %y = cholesky(%x, checked=1) @here return %y }");
+        const Tensor matrix = Tensor::fromDoubles(DType::Float32, {1, 2, 2}, std::vector{4.0, 2.0, 2.0, 10.0});
+        const OnnxExport exported = exportOnnx(*graph, {{"x", matrix}});
+        QCOMPARE(exported.warnings.size(), 1U);
+        QVERIFY2(exported.warnings[0].find("for operands of shape [?,2,2]") != std::string::npos,
+                 exported.warnings[0].c_str());
+
+        const std::shared_ptr<const Graph> back = importOnnx(exported.bytes, {});
+        const auto factorOf = [&](const Tensor& x) {
+            return Executable(back, device("cpu")).run({{"x", x}}).at(0).tensor;
+        };
+        QVERIFY(areClose(factorOf(matrix.broadcastTo({3, 2, 2})).toDoubles(), {2, 0, 1, 3, 2, 0, 1, 3, 2, 0, 1, 3}));
+        VERIFY_ERROR(factorOf(Tensor::full(DType::Float32, {1, 3, 3}, 1)), "exported for an operand of shape [?,2,2]");
+        VERIFY_ERROR(factorOf(Tensor::full(DType::Float32, {1, 2, 2}, -1)),
+                     "cholesky is not defined for these operands");
     }
 };
 

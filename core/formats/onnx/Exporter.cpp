@@ -72,8 +72,12 @@ std::vector<Type> typesOf(const Graph& graph, const NamedTensors& given)
 {
     const Samples samples(graph, given);
     Inference inference = inferTypes(graph, samples.tensors, *requestHost());
-    for (const Value* input : graph.root()->inputs())
-        inference.types[input->id()] = interfaceTypeOf(*input, given);
+    for (const Value* input : graph.root()->inputs()) {
+        // The sizes of the sample stay, since an operator may have to be traced for them.
+        if (const Type declared = interfaceTypeOf(*input, given);
+            Form::of(declared) != Form::of(inference.types[input->id()]))
+            inference.types[input->id()] = declared;
+    }
     const auto lacksRank = [&](const Value* output) { return !inference.types[output->id()].shape; };
     if (inference.problems.empty() && std::ranges::none_of(graph.root()->outputs(), lacksRank))
         return inference.types;
@@ -194,7 +198,7 @@ OnnxExport exportOnnx(const Graph& graph, const NamedTensors& sampleInputs, cons
     const bool takesParameters = onnx::hasParametersAsInputs(graph, sampleInputs);
     for (const Value* input : graph.root()->inputs()) {
         inputs.push_back(writer.declare(input));
-        onnx::declareInput(*input, types[input->id()], takesParameters, draft.model);
+        onnx::declareInput(*input, onnx::interfaceTypeOf(*input, sampleInputs), takesParameters, draft.model);
         if (examples.contains(input->id()))
             draft.model.roles[input->name()] = onnx::Role::Example;
     }

@@ -1,6 +1,5 @@
 #include "core/ops/Composites.h"
 #include "core/ops/Convention.h"
-#include "core/ops/ErfcTail.h"
 #include "core/ops/Operands.h"
 
 #include <array>
@@ -70,17 +69,21 @@ Expr logarithm(const Call& call)
 /// Where 1 - erf(x) would cancel, by the even part of Laplace's continued fraction.
 Expr complementaryError(Expr x)
 {
-    const ErfcTail tail = erfcTailFor(x.dtype());
-    const Expr far = clamp(x, tail.start, ErfcTail::End);
+    // Up to `start`, 1 - erf(x) loses no more than two digits, and there `terms` reach the precision of the dtype.
+    const bool isWide = x.dtype() == DType::Float64;
+    const double start = isWide ? 1.75 : 1.25;
+    const int terms = isWide ? 32 : 12;
+    constexpr double zeroFrom = 28;
+    const Expr far = clamp(x, start, zeroFrom);
     const Expr doubledSquare = 2 * far * far;
-    Expr fraction = doubledSquare + (4 * tail.terms + 1);
-    for (int term = tail.terms; term > 0; --term)
+    Expr fraction = doubledSquare + (4 * terms + 1);
+    for (int term = terms; term > 0; --term)
         fraction = doubledSquare + (4 * term - 3) - (2 * term - 1) * 2 * term / fraction;
     // The square of a short number is exact, which matters in so large an exponent.
     const Expr near = round(far * 64) / 64;
     const Expr small = exp(-(near * near)) * (exp((near - far) * (near + far)) * far / fraction);
     constexpr double scale = 2 * std::numbers::inv_sqrtpi;
-    return withGradientOf(x, select(x > tail.start, scale * small, 1 - erf(x)),
+    return withGradientOf(x, select(x > start, scale * small, 1 - erf(x)),
                           [=](Expr gradient, Expr) { return -scale * exp(-(x * x)) * gradient; });
 }
 

@@ -4,7 +4,6 @@
 #include "core/base/Error.h"
 #include "core/formats/onnx/export/Decisions.h"
 #include "core/formats/onnx/export/Operators.h"
-#include "core/formats/onnx/export/Signatures.h"
 #include "core/ops/Checks.h"
 #include "core/runtime/program/Counters.h"
 
@@ -151,7 +150,7 @@ void BlockWriter::writeNode(const Node& node, GraphDef& target)
         results = writeBranches(emit);
     else if (node.op() == op::Call)
         results = writeCall(emit);
-    else if (signatureOf(node.op()))
+    else if (definitionOf(node).compute)
         results = writeTensorOperator(emit, inputs, m_forms);
     else
         results = {writeListOperator(emit, inputs, m_forms.of(node.output()))};

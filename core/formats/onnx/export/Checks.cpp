@@ -55,6 +55,11 @@ void raiseOutsideRange(const Emitter& emit, const Wire& x, const Wire& low, cons
 
 } // namespace
 
+void raiseWhere(const Emitter& emit, const Wire& condition, const std::string& message)
+{
+    callRaise(emit, {condition}, message);
+}
+
 Wires writeRaise(Operation& operation)
 {
     const Emitter& emit = operation.emit;
@@ -86,7 +91,7 @@ void writeOperandCheck(const Operation& operation)
                             (node.op() == "where" && operation.declaredResult != DType::Float16);
     if (node.attributes().contains(inPlaceAttribute) ||
         (isChecked && !cannotFail && (indices == ports.end() || node.op() == "index_put")))
-        operation.emit.warn("its check is left out, so the file does not stop where the model does");
+        operation.emit.warn(checkLeftOut);
     else if (isChecked && indices != ports.end())
         raiseOutsideRange(operation.emit, operation.inputs[indices - ports.begin()], operation.emit.index(0), {},
                           "the index");

@@ -30,6 +30,19 @@ void Emitter::warn(const std::string& message) const
         nodes.push_back(m_owner.name());
 }
 
+DType Emitter::kernelDType(const Signature& signature, DType dtype) const
+{
+    for (const DType candidate : signature.kernels) {
+        if (candidate == dtype || (candidate > dtype && candidate != DType::Float32))
+            return candidate;
+    }
+    const DType widest = signature.kernels.back();
+    if (widest < dtype)
+        warn(fmt::format("ONNX Runtime has no {} for {}, so the file computes it in {}", signature.theirs,
+                         dtypeName(dtype), dtypeName(widest)));
+    return widest;
+}
+
 Wires Emitter::add(std::string_view op, const Wires& inputs, AttributeDefs attributes,
                    const std::vector<Form>& results) const
 {

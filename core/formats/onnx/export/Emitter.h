@@ -2,6 +2,7 @@
 
 #include "core/formats/onnx/Definitions.h"
 #include "core/formats/onnx/export/Forms.h"
+#include "core/formats/onnx/export/Signatures.h"
 
 #include <set>
 
@@ -55,6 +56,9 @@ public:
     std::map<std::string, FunctionDef, std::less<>>& functions() const { return m_draft.model.functions; }
     /// Raises the file's opset, for something that the usual one lacks.
     void requireOpset(std::int64_t opset) const { m_draft.model.opset = std::max(m_draft.model.opset, opset); }
+    /// The narrowest dtype that holds `dtype` and that ONNX Runtime computes the operator in. Where there is none, it
+    /// warns and gives the widest.
+    DType kernelDType(const Signature& signature, DType dtype) const;
 
     Wires add(std::string_view op, const Wires& inputs, AttributeDefs attributes,
               const std::vector<Form>& results) const;

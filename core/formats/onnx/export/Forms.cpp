@@ -1,8 +1,10 @@
 #include "core/formats/onnx/export/Forms.h"
 
+#include "core/base/Error.h"
 #include "core/formats/onnx/export/Decisions.h"
 #include "core/formats/onnx/export/Ranks.h"
 #include "core/formats/onnx/export/Signatures.h"
+#include "core/formats/onnx/export/SizedTrace.h"
 #include "core/ops/BeyondOnnx.h"
 
 namespace backstep::onnx {
@@ -30,21 +32,21 @@ std::optional<DType> dtypeInAttributes(const Node& node)
     return std::nullopt;
 }
 
-std::optional<DType> dtypeOfResult(const Node& node, char letter, std::optional<DType> working)
+std::optional<DType> dtypeOfResult(const Node& node, Signature::Output kind, std::optional<DType> working)
 {
-    switch (letter) {
-    case 'b': return DType::Bool;
-    case 'i': return DType::Int64;
-    case 'n': return DType::Int32;
-    case 'u': return DType::UInt8;
-    case 'T': return working;
+    switch (kind) {
+    case Signature::Output::Bool: return DType::Bool;
+    case Signature::Output::Int64: return DType::Int64;
+    case Signature::Output::Int32: return DType::Int32;
+    case Signature::Output::UInt8: return DType::UInt8;
+    case Signature::Output::Working: return working;
     default: break;
     }
     if (const auto stated = dtypeInAttributes(node))
         return stated;
     if (node.op() == "multinomial")
         return DType::Int32;
-    return letter == 'q' && working == DType::Float32 ? DType::UInt8 : working;
+    return kind == Signature::Output::Quantized && working == DType::Float32 ? DType::UInt8 : working;
 }
 
 } // namespace
@@ -106,6 +108,8 @@ void Forms::visit(const Block& block)
             visitCall(*node);
         else if (signatureOf(node->op()))
             visitTensors(*node);
+        else if (definitionOf(*node).compute)
+            visitTraced(*node);
         else
             visitList(*node);
     }
@@ -206,13 +210,13 @@ std::optional<DType> Forms::workingDType(const Node& node) const
         return promotedDType(node);
     Form leader;
     for (int position = 0; position < countOf(node.inputs()); ++position) {
-        const char letter = letterAt(signature.inputs, position);
-        if ((letter != 'T' && letter != 'S') || node.input(position)->isNone())
+        const bool isScalar = signature.inputAt(position) == Signature::Input::ScalarData;
+        if ((!isScalar && signature.inputAt(position) != Signature::Input::Data) || node.input(position)->isNone())
             continue;
         const Form& input = of(node.input(position));
         if (!input.dtype)
             return std::nullopt;
-        leader = leaderOf(leader, letter == 'S' ? Form{input.dtype, 0} : input);
+        leader = leaderOf(leader, isScalar ? Form{input.dtype, 0} : input);
     }
     return leader.dtype.value_or(DType::Float32);
 }
@@ -221,9 +225,25 @@ void Forms::visitTensors(const Node& node)
 {
     const Signature& signature = *signatureOf(node.op());
     for (const Value* output : node.outputs()) {
-        const char letter = letterAt(signature.outputs, output->position());
-        const std::optional<DType> dtype = dtypeOfResult(node, letter, workingDType(node));
+        const std::optional<DType> dtype =
+            dtypeOfResult(node, signature.outputAt(output->position()), workingDType(node));
         assign(output, {dtype, resultRank(node, *this)});
+    }
+}
+
+void Forms::visitTraced(const Node& node)
+{
+    if (std::ranges::any_of(node.inputs(), [&](const Value* x) { return !x->isNone() && !of(x).dtype; }))
+        return;
+    try {
+        const SizedTrace traced(node, *this);
+        for (const Value* output : node.outputs()) {
+            const prim::Expr result = traced.results()[output->position()];
+            assign(output,
+                   {result.dtype(), definitionOf(node).isElementwise ? resultRank(node, *this) : result.rank()});
+        }
+    } catch (const Error&) {
+        return; // A later pass may know more. If not, writing the node reports it.
     }
 }
 

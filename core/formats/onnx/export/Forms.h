@@ -26,7 +26,7 @@ public:
 
     const Form& of(const Value* value) const { return m_forms[value->id()]; }
     const Type& inferred(const Value* value) const { return m_inferred[value->id()]; }
-    /// The dtype that the node computes in: that of `T` in its signature.
+    /// The dtype that the node computes in, if it has a `Signature`.
     std::optional<DType> workingDType(const Node& node) const;
 
 private:
@@ -37,6 +37,7 @@ private:
     void visitCall(const Node& node);
     void visitList(const Node& node);
     void visitTensors(const Node& node);
+    void visitTraced(const Node& node);
     std::optional<DType> promotedDType(const Node& node) const;
     void assign(const Value* value, Form form);
     /// An empty list learns its dtype from what becomes of it.

@@ -3,6 +3,7 @@
 #include "core/base/Error.h"
 #include "core/formats/onnx/Tensors.h"
 #include "core/formats/onnx/export/Checks.h"
+#include "core/formats/onnx/export/Primitives.h"
 #include "core/formats/onnx/export/Signatures.h"
 #include "core/formats/onnx/export/Writer.h"
 #include "core/ops/BeyondOnnx.h"
@@ -13,17 +14,7 @@
 namespace backstep::onnx {
 namespace {
 
-/// The narrowest dtype among `kernels` that holds `dtype`, or else the widest.
-DType kernelDType(std::string_view kernels, DType dtype)
-{
-    constexpr std::string_view letters = "bilfd";
-    for (const DType candidate : {DType::Bool, DType::Int32, DType::Int64, DType::Float32, DType::Float64}) {
-        const bool holds = candidate >= dtype && (candidate != DType::Float32 || dtype == DType::Float32);
-        if (holds && kernels.find(letters[static_cast<int>(candidate)]) != std::string_view::npos)
-            return candidate;
-    }
-    return static_cast<DType>(letters.find(kernels.back()));
-}
+using Input = Signature::Input;
 
 /// Whether ONNX Runtime takes the node in the narrow `dtype`. Any other is written in the dtype that holds it, between
 /// casts, which is how we compute it.
@@ -36,28 +27,28 @@ bool staysNarrow(const Node& node, const Signature& signature, const Wires& inpu
                                                   "size",    "slice",     "squeeze",  "transpose", "unsqueeze"};
     static const std::set<std::string_view> lackFloat16{"celu", "eye_like", "one_hot", "range"};
     for (int position = 0; position < countOf(inputs); ++position) {
-        if (letterAt(signature.inputs, position) == 'T' && inputs[position].isGiven() &&
+        if (signature.inputAt(position) == Input::Data && inputs[position].isGiven() &&
             inputs[position].dtype() != dtype)
             return false;
     }
-    const bool isOneOperator = !signature.theirs.empty() && !formulaOf(node.op()) && !findOperator(node.op())->isRandom;
+    const bool isOneOperator = !signature.theirs.empty() && !findOperator(node.op())->isRandom;
     return moves.contains(node.op()) || (dtype == DType::Float16 && isOneOperator && !lackFloat16.contains(node.op()) &&
-                                         signature.kernels.find('f') != std::string_view::npos);
+                                         std::ranges::count(signature.kernels, DType::Float32) > 0);
 }
 
-Wire conformed(const Emitter& emit, const Wire& wire, char letter, DType dtype)
+Wire conformed(const Emitter& emit, const Wire& wire, Input kind, DType dtype)
 {
     if (wire.form.isList)
         fail("'{}' is a list, where a tensor is needed", wire.name);
-    switch (letter) {
-    case 'T':
-    case 'C': return emit.cast(wire, dtype);
-    case 'S':
-    case 'c': return emit.scalar(emit.cast(wire, dtype));
-    case 'i': return emit.cast(wire, DType::Int64);
-    case 'v': return emit.vector(emit.cast(wire, DType::Int64));
-    case 's': return emit.scalar(emit.cast(wire, DType::Int64));
-    case 'b': return emit.scalar(emit.cast(wire, DType::Bool));
+    switch (kind) {
+    case Input::Data:
+    case Input::Converted: return emit.cast(wire, dtype);
+    case Input::ScalarData:
+    case Input::ConvertedScalar: return emit.scalar(emit.cast(wire, dtype));
+    case Input::Indices: return emit.cast(wire, DType::Int64);
+    case Input::IndexList: return emit.vector(emit.cast(wire, DType::Int64));
+    case Input::Index: return emit.scalar(emit.cast(wire, DType::Int64));
+    case Input::Flag: return emit.scalar(emit.cast(wire, DType::Bool));
     default: return wire;
     }
 }
@@ -126,27 +117,28 @@ Wires Operation::plain() const
 Wires writeTensorOperator(const Emitter& emit, const Wires& inputs, const Forms& forms)
 {
     const Node& node = emit.owner();
+    const auto primitives = [&] { return writeThroughPrimitives(emit, inputs, forms); };
+    if (definitionOf(node).isRandom && (node.op() != "dropout" || inputs.size() > 2))
+        emit.warn("other programs draw other random numbers");
+    if (!signatureOf(node.op()))
+        return primitives();
     const Signature& signature = *signatureOf(node.op());
     const DType declared = forms.workingDType(node).value_or(DType::Float32);
     const DType wanted = staysNarrow(node, signature, inputs, declared) ? declared : heldAs(declared);
-    const DType available =
-        isNarrow(wanted) || signature.kernels.empty() ? wanted : kernelDType(signature.kernels, wanted);
     if (declared == DType::UInt64 && wanted != declared)
         emit.warn("the file computes uint64 as int64, in which numbers from 2^63 on compare and divide as negative");
-    const Rewrite formula = available == wanted ? nullptr : wideFormulaOf(node.op());
-    if (!formula && available < wanted)
-        emit.warn(fmt::format("ONNX Runtime has no {} for {}, so the file computes it in {}", signature.theirs,
-                              dtypeName(wanted), dtypeName(available)));
-    if (findOperator(node.op())->isRandom && (node.op() != "dropout" || inputs.size() > 2))
-        emit.warn("other programs draw other random numbers");
+    const bool hasKernel =
+        isNarrow(wanted) || signature.kernels.empty() || std::ranges::count(signature.kernels, wanted) > 0;
+    if (!hasKernel && definitionOf(node).isElementwise && wanted != DType::Bool && isFloat(signature.kernels.back()))
+        return primitives();
 
-    Operation operation{emit, {}, spelledAttributes(node), {}, formula ? wanted : available};
+    Operation operation{
+        emit, {}, spelledAttributes(node), {}, hasKernel ? wanted : emit.kernelDType(signature, wanted), primitives};
     for (int position = 0; position < countOf(inputs); ++position)
-        operation.inputs.push_back(
-            conformed(emit, inputs[position], letterAt(signature.inputs, position), operation.dtype));
+        operation.inputs.push_back(conformed(emit, inputs[position], signature.inputAt(position), operation.dtype));
     for (const Value* output : node.outputs()) {
         operation.results.push_back(forms.of(output));
-        if (letterAt(signature.outputs, output->position()) == 'T')
+        if (signature.outputAt(output->position()) == Signature::Output::Working)
             operation.results.back().dtype = operation.dtype;
         else if (node.attributes().contains("dtype") || node.op() == "constant_of_shape" ||
                  findOperator(node.op())->isRandom)
@@ -155,8 +147,8 @@ Wires writeTensorOperator(const Emitter& emit, const Wires& inputs, const Forms&
     if (!node.outputs().empty())
         operation.declaredResult = forms.of(node.output(0)).dtype.value_or(DType::Float32);
     writeOperandCheck(operation);
-    for (const Rewrite& rewrite : {formula, rewriteOf(node.op()), formulaOf(node.op()), indexingRewriteOf(node.op()),
-                                   newerRewriteOf(node.op())}) {
+    for (const Rewrite& rewrite :
+         {rewriteOf(node.op()), formulaOf(node.op()), indexingRewriteOf(node.op()), newerRewriteOf(node.op())}) {
         if (rewrite)
             return rewrite(operation);
     }
@@ -170,28 +162,27 @@ Wire writeListOperator(const Emitter& emit, Wires inputs, const Form& result)
     const Form written = result.isList ? result : Form{dtype, result.rank};
     for (Wire& input : inputs)
         input.form.dtype = input.form.isList ? dtypeInSequence(input.dtype()) : input.dtype();
-    const auto add = [&](std::string_view theirs, std::string_view letters, AttributeDefs attributes = {}) {
-        for (int position = 0; position < countOf(inputs); ++position) {
-            if (const char letter = letterAt(letters, position); letter != 'L')
-                inputs[position] = conformed(emit, inputs[position], letter, dtype);
-        }
+    // `kinds` describes the inputs from `first` on.
+    const auto add = [&](std::string_view theirs, int first, const Signature& kinds, AttributeDefs attributes = {}) {
+        for (int position = first; position < countOf(inputs); ++position)
+            inputs[position] = conformed(emit, inputs[position], kinds.inputAt(position - first), dtype);
         return emit.add(theirs, inputs, std::move(attributes), {written}).front();
     };
     if (op == op::List)
-        return inputs.empty() ? add("SequenceEmpty", "", {{"dtype", Attribute(codeOfDType(dtype))}})
-                              : add("SequenceConstruct", "T");
+        return inputs.empty() ? add("SequenceEmpty", 0, {}, {{"dtype", Attribute(codeOfDType(dtype))}})
+                              : add("SequenceConstruct", 0, {});
     if (op == op::ListSplit)
-        return add("SplitToSequence", "Ti", spelledAttributes(emit.owner()));
+        return add("SplitToSequence", 0, {.inputs = {Input::Data, Input::Indices}}, spelledAttributes(emit.owner()));
     if (!inputs.front().form.isList)
         fail("'{}' is a tensor, where a list is needed", inputs.front().name);
     if (op == op::ListLength)
-        return add("SequenceLength", "L");
+        return add("SequenceLength", 1, {});
     inputs.front() = emit.cast(inputs.front(), dtype);
     if (op == op::ListConcat)
         return joinList(emit, inputs, written);
     if (op == op::ListInsert)
-        return add("SequenceInsert", "LTs");
-    return add(op == op::ListErase ? "SequenceErase" : "SequenceAt", "Ls");
+        return add("SequenceInsert", 1, {.inputs = {Input::Data, Input::Index}});
+    return add(op == op::ListErase ? "SequenceErase" : "SequenceAt", 1, {.inputs = {Input::Index}});
 }
 
 } // namespace backstep::onnx

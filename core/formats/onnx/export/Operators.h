@@ -12,8 +12,10 @@ struct Operation {
     /// Those that the node states, as ONNX spells them.
     AttributeDefs attributes;
     std::vector<Form> results;
-    /// That of `T` in the signature.
+    /// The working dtype: see `Signature`.
     DType dtype;
+    /// Writes the node through its primitives instead.
+    std::function<Wires()> primitives;
     /// The dtype that the first result is cast to afterwards.
     DType declaredResult = DType::Float32;
 
@@ -39,10 +41,8 @@ using Rewrite = std::function<Wires(Operation&)>;
 
 /// For one that ONNX takes less freely than we do.
 Rewrite rewriteOf(std::string_view op);
-/// For a function that ONNX lacks.
+/// For a function that ONNX lacks, and that has something better than its primitives.
 Rewrite formulaOf(std::string_view op);
-/// For a function that ONNX Runtime lacks in the wider dtypes.
-Rewrite wideFormulaOf(std::string_view op);
 /// For one that is newer than the usual opset, in whole or in part.
 Rewrite newerRewriteOf(std::string_view op);
 /// For a way of moving elements that ONNX lacks.
@@ -50,8 +50,6 @@ Rewrite indexingRewriteOf(std::string_view op);
 
 /// For `log_determinant`.
 Wires signAndLogOfDeterminant(Operation& operation);
-/// The remainder with the sign of the divisor.
-Wire flooredRemainder(const Operation& operation);
 
 /// These give the node's results, perhaps in other dtypes than `forms` has for them.
 Wires writeTensorOperator(const Emitter& emit, const Wires& inputs, const Forms& forms);

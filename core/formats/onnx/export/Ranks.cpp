@@ -23,17 +23,18 @@ class RankRules {
 public:
     RankRules(const Node& node, const Forms& forms) : m_node(node), m_op(node.op()), m_forms(forms) {}
 
-    Count ofTensors(char rule) const
+    Count ofTensors() const
     {
-        if (rule >= '0' && rule <= '9')
-            return rule - '0';
-        if (rule == 'r' && !isSet(m_node, "keepdims"))
+        if (definitionOf(m_node).isElementwise)
+            return broadcastRank();
+        const Signature& signature = *signatureOf(m_op);
+        if (signature.rank || signature.changesRank)
+            return signature.rank ? signature.rank : ofShapes();
+        if (definitionOf(m_node).kind == OperatorKind::Reduction && !isSet(m_node, "keepdims"))
             return hasInput(1) && length(1) != 0           ? sumOf(rank(0), length(1), -1)
                    : isSet(m_node, "noop_with_empty_axes") ? rank(0)
                                                            : 0;
-        if (rule == 'b')
-            return broadcastRank();
-        return rule == '?' ? ofShapes() : rank(0);
+        return rank(0);
     }
 
     Count ofLists() const
@@ -117,8 +118,7 @@ private:
 
 std::optional<int> resultRank(const Node& node, const Forms& forms)
 {
-    const Signature* signature = signatureOf(node.op());
-    return signature ? RankRules(node, forms).ofTensors(signature->rank) : RankRules(node, forms).ofLists();
+    return definitionOf(node).compute ? RankRules(node, forms).ofTensors() : RankRules(node, forms).ofLists();
 }
 
 } // namespace backstep::onnx

@@ -3,7 +3,6 @@
 #include "core/formats/onnx/export/Checks.h"
 #include "core/formats/onnx/export/Operators.h"
 
-#include <cmath>
 #include <sstream>
 
 namespace backstep::onnx {
@@ -30,7 +29,7 @@ Wires writeFirstInput(Operation& operation)
 Wires writeDetach(Operation& operation)
 {
     operation.emit.warn("ONNX has no detach: the results are the same, but gradients of the file flow through it");
-    return operation.plain();
+    return {operation.emit.add("Identity", operation.inputs)};
 }
 
 Wires writeStraightThrough(Operation& operation)
@@ -39,23 +38,9 @@ Wires writeStraightThrough(Operation& operation)
     return writeFirstInput(operation);
 }
 
-/// To a base, it is computed in float64, and a power of the base gives a whole number.
 Wires writeLogarithm(Operation& operation)
 {
-    if (operation.attributes.erase("base") == 0)
-        return operation.plain();
-    const Emitter& emit = operation.emit;
-    const auto base = operation.setting<double>("base");
-    const Wire& x = operation.inputs.front();
-    const Wire quotient =
-        emit.add("Div", {emit.add("Log", {emit.cast(x, DType::Float64)}), emit.number(std::log(base), DType::Float64)});
-    const Wire whole = emit.add("Round", {quotient});
-    const Wire power = emit.add("Pow", {emit.number(base, DType::Float64), whole});
-    const Wire rest = emit.add("Log", {emit.add("Div", {emit.cast(x, DType::Float64), power})});
-    const Wire exact = emit.add("Add", {whole, emit.add("Div", {rest, emit.number(std::log(base), DType::Float64)})});
-    // At 0, at Inf and next to the largest number, there is no power to divide by.
-    const Wire isSound = emit.test("Less", {emit.add("Abs", {rest}), emit.number(std::log(base), DType::Float64)});
-    return {emit.add("Where", {isSound, exact, quotient})};
+    return operation.attributes.contains("base") ? operation.primitives() : operation.plain();
 }
 
 Wires writeWhere(Operation& operation)
@@ -86,16 +71,15 @@ Wires writeClip(Operation& operation)
 {
     operation.attributes.erase("exclusive");
     const Wires& in = operation.inputs;
-    if (std::all_of(in.begin() + 1, in.end(),
-                    [](const Wire& bound) { return !bound.isGiven() || bound.form.rank == 0; }))
-        return operation.plain();
-    const Wire raised = operation.hasInput(1) ? operation.emit.add("Max", {in[0], in[1]}) : in[0];
-    return {operation.hasInput(2) ? operation.emit.add("Min", {raised, in[2]}) : raised};
+    const auto isScalar = [](const Wire& bound) { return !bound.isGiven() || bound.form.rank == 0; };
+    return std::all_of(in.begin() + 1, in.end(), isScalar) ? operation.plain() : operation.primitives();
 }
 
+/// For floats, Mod has only the sign of the dividend.
 Wires writeMod(Operation& operation)
 {
-    return operation.setting<std::int64_t>("fmod") != 0 ? operation.plain() : Wires{flooredRemainder(operation)};
+    const bool isPlain = operation.setting<std::int64_t>("fmod") != 0 || !isFloat(operation.dtype);
+    return isPlain ? operation.plain() : operation.primitives();
 }
 
 Wires writePow(Operation& operation)
@@ -107,14 +91,7 @@ Wires writePow(Operation& operation)
 
 Wires writeSum(Operation& operation)
 {
-    if (operation.dtype == DType::Float32)
-        return operation.plain();
-    Wire total = operation.inputs.front();
-    for (const Wire& term : ArrayRef<Wire>(operation.inputs).slice(1))
-        total = operation.emit.add("Add", {total, term});
-    if (operation.emit.owner().op() == "mean")
-        total = operation.emit.add("Div", {total, operation.number(countOf(operation.inputs))});
-    return {total};
+    return operation.dtype == DType::Float32 ? operation.plain() : operation.primitives();
 }
 
 /// Gemm takes only matrices of floats.

@@ -1,236 +1,144 @@
 #include "core/formats/onnx/export/Signatures.h"
 
-#include <algorithm>
-#include <array>
+#include "core/formats/onnx/Standard.h"
+
+#include <map>
+#include <sstream>
 
 namespace backstep::onnx {
 namespace {
 
-constexpr std::string_view anyDType = "bilfd";
-constexpr std::string_view numbers = "ilfd";
-constexpr std::string_view floats = "fd";
-constexpr std::string_view singles = "f";
-constexpr std::string_view asGiven;
+/// Each signature, with the names of the operators of ours that share it.
+std::vector<std::pair<std::string, Signature>> sharedSignatures()
+{
+    using enum Signature::Input;
+    using enum Signature::Output;
+    const std::vector anyDType{DType::Bool, DType::Int32, DType::Int64, DType::Float32, DType::Float64};
+    const std::vector numbers{DType::Int32, DType::Int64, DType::Float32, DType::Float64};
+    const std::vector floats{DType::Float32, DType::Float64};
+    const std::vector singles{DType::Float32};
+    return {
+        {"acos acosh asin asinh atan atanh average_pool causal_conv_with_state celu conv conv_transpose cosh "
+         "deform_conv elu erf gelu global_average_pool global_lp_pool global_max_pool group_normalization hard_sigmoid "
+         "hard_swish hardmax instance_normalization leaky_relu lp_pool lrn mean_variance_normalization mish prelu selu "
+         "sinh softplus softsign tan thresholded_relu",
+         {.kernels = singles}},
+        {"abs add clip div gemm max mean min mod mul neg shrink sign sub sum", {.kernels = numbers}},
+        {"cos depth_to_space exp layer_normalization log log_cumsum_exp log_softmax lp_normalization reciprocal "
+         "sigmoid sin softmax space_to_depth sqrt tanh",
+         {.kernels = floats}},
+        {"ceil concat detach floor identity round swap_axes transpose", {.kernels = anyDType}},
+        {"bit_shift bitwise_and bitwise_not bitwise_or bitwise_xor", {}},
+        {"batch_normalization det log_determinant", {.kernels = floats, .changesRank = true}},
+        {"einsum matmul", {.kernels = numbers, .changesRank = true}},
+        {"rms_normalization swish", {.kernels = floats, .isSpelledOut = true}},
+        {"flatten", {.kernels = anyDType, .rank = 2}},
+        {"relu", {.kernels = {DType::Int32, DType::Float32, DType::Float64}}},
+        {"and not or xor", {.outputs = {Bool}, .kernels = {DType::Bool}}},
+        {"greater greater_or_equal less less_or_equal", {.outputs = {Bool}, .kernels = numbers}},
+        {"cast random_normal_like random_uniform_like", {.outputs = {Stated}, .kernels = anyDType}},
+        {"argmax argmin", {.outputs = {Int64}, .kernels = numbers, .changesRank = true}},
+        {"dtype_code size", {.outputs = {Int64}, .kernels = anyDType, .rank = 0}},
+        {"is_inf is_nan", {.outputs = {Bool}, .kernels = floats}},
+        {"bernoulli", {.outputs = {Stated}, .kernels = floats}},
+        {"dynamic_quantize_linear", {.outputs = {UInt8, Working, UInt8}, .kernels = singles, .changesRank = true}},
+        {"equal", {.outputs = {Bool}, .kernels = anyDType}},
+        {"eye_like", {.outputs = {Stated}, .kernels = numbers, .rank = 2}},
+        {"max_pool", {.outputs = {Working, Int64}, .kernels = floats}},
+        {"multinomial", {.outputs = {Stated}, .kernels = singles, .rank = 2}},
+        {"non_zero", {.outputs = {Int64}, .kernels = anyDType, .rank = 2}},
+        {"shape", {.outputs = {Int64}, .kernels = anyDType, .rank = 1}},
+        {"unique",
+         {.outputs = {Working, Int64}, .kernels = {DType::Int64, DType::Float32, DType::Float64}, .changesRank = true}},
+        {"reduce_l1 reduce_l2 reduce_log_sum reduce_log_sum_exp reduce_max reduce_mean reduce_min reduce_prod "
+         "reduce_sum reduce_sum_square",
+         {.inputs = {Data, IndexList}, .kernels = numbers}},
+        {"center_crop_pad slice split tile", {.inputs = {Data, IndexList}, .kernels = anyDType}},
+        {"expand reshape squeeze unsqueeze", {.inputs = {Data, IndexList}, .kernels = anyDType, .changesRank = true}},
+        {"blackman_window hamming_window hann_window", {.inputs = {Index}, .outputs = {Stated}, .rank = 1}},
+        {"compress gather index", {.inputs = {Data, AsGiven}, .kernels = anyDType, .changesRank = true}},
+        {"affine_grid col2im", {.inputs = {Data, IndexList}, .kernels = singles, .changesRank = true}},
+        {"gather_elements straight_through", {.inputs = {Data, AsGiven}, .kernels = anyDType}},
+        {"grid_sample max_roi_pool", {.inputs = {Data, Converted}, .kernels = singles}},
+        {"negative_log_likelihood_loss softmax_cross_entropy_loss",
+         {.inputs = {Data, Indices, Converted}, .kernels = floats, .changesRank = true}},
+        {"random_normal random_uniform",
+         {.inputs = {AsGiven}, .outputs = {Stated}, .kernels = floats, .changesRank = true}},
+        {"adaptive_pool", {.inputs = {Data, IndexList}, .outputs = {Working, Int64}, .kernels = floats}},
+        {"attention",
+         {.inputs = {Data, Data, Data, AsGiven, Data, Data, Indices}, .kernels = singles, .changesRank = true}},
+        {"bit_cast", {.inputs = {AsGiven}, .outputs = {Stated}}},
+        {"cast_like", {.inputs = {AsGiven, Data}, .kernels = anyDType}},
+        {"constant", {.inputs = {AsGiven}, .outputs = {Stated}, .kernels = anyDType, .changesRank = true}},
+        {"constant_of_shape", {.inputs = {IndexList}, .outputs = {Stated}, .kernels = anyDType, .changesRank = true}},
+        {"conv_integer", {.inputs = {AsGiven}, .outputs = {Int32}}},
+        {"cumprod", {.inputs = {Data, Index}, .kernels = numbers, .isSpelledOut = true}},
+        {"cumsum", {.inputs = {Data, Index}, .kernels = numbers}},
+        {"dequantize_linear", {.inputs = {AsGiven, Data, AsGiven}, .outputs = {Stated}}},
+        {"dft", {.inputs = {Data, Index}, .kernels = floats}},
+        {"dropout", {.inputs = {Data, ConvertedScalar, Flag}, .outputs = {Working, Bool}, .kernels = floats}},
+        {"gather_nd", {.inputs = {Data, Indices}, .kernels = anyDType, .changesRank = true}},
+        {"grouped_matmul", {.inputs = {Data, Data, Indices, Data}, .kernels = floats, .changesRank = true}},
+        {"index_put", {.inputs = {Data, Converted, AsGiven}, .kernels = anyDType}},
+        {"matmul_integer", {.inputs = {AsGiven}, .outputs = {Int32}, .changesRank = true}},
+        {"max_unpool", {.inputs = {Data, Indices, IndexList}, .kernels = singles}},
+        {"mel_weight_matrix", {.inputs = {Index, Index, Index, AsGiven}, .outputs = {Stated}, .rank = 2}},
+        {"non_max_suppression",
+         {.inputs = {Data, Data, IndexList, Converted}, .outputs = {Int64}, .kernels = singles, .rank = 2}},
+        {"one_hot", {.inputs = {Indices, Index, Data}, .kernels = {DType::Int64, DType::Float32}, .changesRank = true}},
+        {"pad", {.inputs = {Data, IndexList, ConvertedScalar, IndexList}, .kernels = anyDType}},
+        {"pow", {.inputs = {Data, AsGiven}, .kernels = numbers}},
+        {"qlinear_conv", {.inputs = {AsGiven, AsGiven, AsGiven, AsGiven, AsGiven, AsGiven, AsGiven, Data, AsGiven}}},
+        {"qlinear_matmul",
+         {.inputs = {AsGiven, AsGiven, AsGiven, AsGiven, AsGiven, AsGiven, AsGiven, Data}, .changesRank = true}},
+        {"quantize_linear", {.inputs = {AsGiven, AsGiven, Data}, .outputs = {Quantized}}},
+        {"raise", {.inputs = {AsGiven}, .outputs = {Bool}, .kernels = anyDType}},
+        {"range", {.inputs = {ScalarData}, .kernels = numbers, .rank = 1}},
+        {"require_range", {.inputs = {Data, AsGiven}}},
+        {"resize", {.inputs = {Data, AsGiven, AsGiven, IndexList}, .kernels = {DType::Int32, DType::Float32}}},
+        {"reverse_sequence", {.inputs = {Data, Indices}, .kernels = anyDType}},
+        {"roi_align", {.inputs = {Data, Converted, Indices}, .kernels = floats}},
+        {"rotary_embedding", {.inputs = {Data, Converted, Converted, Indices}, .kernels = singles}},
+        {"scatter_elements", {.inputs = {Data, AsGiven, Converted}, .kernels = anyDType}},
+        {"scatter_nd", {.inputs = {Data, Indices, Converted}, .kernels = anyDType}},
+        {"set_slice", {.inputs = {Data, Converted, Index}, .kernels = anyDType}},
+        {"stft", {.inputs = {Data, Index, Converted, Index}, .kernels = floats, .rank = 4}},
+        {"tensor_scatter", {.inputs = {Data, Converted, Indices}, .kernels = anyDType}},
+        {"top_k", {.inputs = {Data, IndexList}, .outputs = {Working, Int64}, .kernels = numbers}},
+        {"trilu", {.inputs = {Data, Index}, .kernels = anyDType}},
+        {"vector_norm", {.inputs = {Data, IndexList}, .kernels = floats}},
+        {"where", {.inputs = {AsGiven, Data}, .kernels = numbers}},
+    };
+}
 
-constexpr auto signatures = std::to_array<Signature>({
-    {"abs", "Abs", "T", "T", numbers, 'f'},
-    {"acos", "Acos", "T", "T", singles, 'f'},
-    {"acosh", "Acosh", "T", "T", singles, 'f'},
-    {"adaptive_pool", "", "Tv", "Ti", floats, 'f'},
-    {"add", "Add", "T", "T", numbers, 'b'},
-    {"affine_grid", "AffineGrid", "Tv", "T", singles},
-    {"and", "And", "T", "b", "b", 'b'},
-    {"argmax", "ArgMax", "T", "i", numbers},
-    {"argmin", "ArgMin", "T", "i", numbers},
-    {"asin", "Asin", "T", "T", singles, 'f'},
-    {"asinh", "Asinh", "T", "T", singles, 'f'},
-    {"atan", "Atan", "T", "T", singles, 'f'},
-    {"atan2", "Atan", "T", "T", singles, 'b'},
-    {"atanh", "Atanh", "T", "T", singles, 'f'},
-    {"attention", "Attention", "TTT-TTi", "T", singles},
-    {"average_pool", "AveragePool", "T", "T", singles, 'f'},
-    {"batch_normalization", "BatchNormalization", "T", "T", floats},
-    {"bernoulli", "Bernoulli", "T", "a", floats, 'f'},
-    {"binary_cross_entropy", "", "T", "T", floats, 'b'},
-    {"bit_cast", "BitCast", "-", "a", asGiven, 'f'},
-    {"bit_shift", "BitShift", "T", "T", asGiven, 'b'},
-    {"bitwise_and", "BitwiseAnd", "T", "T", asGiven, 'b'},
-    {"bitwise_not", "BitwiseNot", "T", "T", asGiven, 'f'},
-    {"bitwise_or", "BitwiseOr", "T", "T", asGiven, 'b'},
-    {"bitwise_xor", "BitwiseXor", "T", "T", asGiven, 'b'},
-    {"blackman_window", "BlackmanWindow", "s", "a", asGiven, '1'},
-    {"cast", "Cast", "T", "a", anyDType, 'f'},
-    {"cast_like", "CastLike", "-T", "T", anyDType, 'f'},
-    {"causal_conv_with_state", "CausalConvWithState", "T", "T", singles, 'f'},
-    {"ceil", "Ceil", "T", "T", anyDType, 'f'},
-    {"celu", "Celu", "T", "T", singles, 'f'},
-    {"center_crop_pad", "CenterCropPad", "Tv", "T", anyDType, 'f'},
-    {"clip", "Clip", "T", "T", numbers, 'b'},
-    {"col2im", "Col2Im", "Tv", "T", singles},
-    {"compress", "Compress", "T-", "T", anyDType},
-    {"concat", "Concat", "T", "T", anyDType, 'f'},
-    {"constant", "Constant", "-", "a", anyDType},
-    {"constant_of_shape", "ConstantOfShape", "v", "a", anyDType},
-    {"conv", "Conv", "T", "T", singles, 'f'},
-    {"conv_integer", "ConvInteger", "-", "n", asGiven, 'f'},
-    {"conv_transpose", "ConvTranspose", "T", "T", singles, 'f'},
-    {"cos", "Cos", "T", "T", floats, 'f'},
-    {"cosh", "Cosh", "T", "T", singles, 'f'},
-    {"cumprod", "CumSum", "Ts", "T", numbers, 'f'},
-    {"cumsum", "CumSum", "Ts", "T", numbers, 'f'},
-    {"deform_conv", "DeformConv", "T", "T", singles, 'f'},
-    {"depth_to_space", "DepthToSpace", "T", "T", floats, 'f'},
-    {"dequantize_linear", "DequantizeLinear", "-T-", "a", asGiven, 'f'},
-    {"det", "Det", "T", "T", floats},
-    {"detach", "Identity", "T", "T", anyDType, 'f'},
-    {"dft", "DFT", "Ts", "T", floats, 'f'},
-    {"div", "Div", "T", "T", numbers, 'b'},
-    {"dropout", "Dropout", "Tcb", "Tb", floats, 'f'},
-    {"dtype_code", "", "T", "i", anyDType, '0'},
-    {"dynamic_quantize_linear", "DynamicQuantizeLinear", "T", "uTu", singles},
-    {"einsum", "Einsum", "T", "T", numbers},
-    {"elu", "Elu", "T", "T", singles, 'f'},
-    {"equal", "Equal", "T", "b", anyDType, 'b'},
-    {"erf", "Erf", "T", "T", singles, 'f'},
-    {"erfc", "Erf", "T", "T", singles, 'f'},
-    {"exp", "Exp", "T", "T", floats, 'f'},
-    {"expand", "Expand", "Tv", "T", anyDType},
-    {"expm1", "", "T", "T", floats, 'f'},
-    {"eye_like", "EyeLike", "T", "a", numbers, '2'},
-    {"flatten", "Flatten", "T", "T", anyDType, '2'},
-    {"floor", "Floor", "T", "T", anyDType, 'f'},
-    {"floor_div", "", "T", "T", numbers, 'b'},
-    {"gather", "Gather", "T-", "T", anyDType},
-    {"gather_elements", "GatherElements", "T-", "T", anyDType, 'f'},
-    {"gather_nd", "GatherND", "Ti", "T", anyDType},
-    {"gelu", "Gelu", "T", "T", singles, 'f'},
-    {"gemm", "Gemm", "T", "T", numbers, 'f'},
-    {"global_average_pool", "GlobalAveragePool", "T", "T", singles, 'f'},
-    {"global_lp_pool", "GlobalLpPool", "T", "T", singles, 'f'},
-    {"global_max_pool", "GlobalMaxPool", "T", "T", singles, 'f'},
-    {"greater", "Greater", "T", "b", numbers, 'b'},
-    {"greater_or_equal", "GreaterOrEqual", "T", "b", numbers, 'b'},
-    {"grid_sample", "GridSample", "TC", "T", singles, 'f'},
-    {"group_normalization", "GroupNormalization", "T", "T", singles, 'f'},
-    {"grouped_matmul", "GroupedMatMul", "TTiT", "T", floats},
-    {"hamming_window", "HammingWindow", "s", "a", asGiven, '1'},
-    {"hann_window", "HannWindow", "s", "a", asGiven, '1'},
-    {"hard_sigmoid", "HardSigmoid", "T", "T", singles, 'f'},
-    {"hard_swish", "HardSwish", "T", "T", singles, 'f'},
-    {"hardmax", "Hardmax", "T", "T", singles, 'f'},
-    {"identity", "Identity", "T", "T", anyDType, 'f'},
-    {"index", "", "T-", "T", anyDType},
-    {"index_put", "", "TC-", "T", anyDType, 'f'},
-    {"instance_normalization", "InstanceNormalization", "T", "T", singles, 'f'},
-    {"is_inf", "IsInf", "T", "b", floats, 'f'},
-    {"is_nan", "IsNaN", "T", "b", floats, 'f'},
-    {"layer_normalization", "LayerNormalization", "T", "T", floats, 'f'},
-    {"leaky_relu", "LeakyRelu", "T", "T", singles, 'f'},
-    {"less", "Less", "T", "b", numbers, 'b'},
-    {"less_or_equal", "LessOrEqual", "T", "b", numbers, 'b'},
-    {"log", "Log", "T", "T", floats, 'f'},
-    {"log1p", "", "T", "T", floats, 'f'},
-    {"log_cumsum_exp", "LogCumSumExp", "T", "T", floats, 'f'},
-    {"log_determinant", "", "T", "T", floats},
-    {"log_sigmoid", "", "T", "T", floats, 'f'},
-    {"log_softmax", "LogSoftmax", "T", "T", floats, 'f'},
-    {"lp_normalization", "LpNormalization", "T", "T", floats, 'f'},
-    {"lp_pool", "LpPool", "T", "T", singles, 'f'},
-    {"lrn", "LRN", "T", "T", singles, 'f'},
-    {"matmul", "MatMul", "T", "T", numbers},
-    {"matmul_integer", "MatMulInteger", "-", "n", asGiven},
-    {"max", "Max", "T", "T", numbers, 'b'},
-    {"max_pool", "MaxPool", "T", "Ti", floats, 'f'},
-    {"max_roi_pool", "MaxRoiPool", "TC", "T", singles, 'f'},
-    {"max_unpool", "MaxUnpool", "Tiv", "T", singles, 'f'},
-    {"mean", "Mean", "T", "T", numbers, 'b'},
-    {"mean_variance_normalization", "MeanVarianceNormalization", "T", "T", singles, 'f'},
-    {"mel_weight_matrix", "MelWeightMatrix", "sss-", "a", asGiven, '2'},
-    {"min", "Min", "T", "T", numbers, 'b'},
-    {"mish", "Mish", "T", "T", singles, 'f'},
-    {"mod", "Mod", "T", "T", numbers, 'b'},
-    {"mul", "Mul", "T", "T", numbers, 'b'},
-    {"mul_no_nan", "", "T", "T", numbers, 'b'},
-    {"multinomial", "Multinomial", "T", "a", singles, '2'},
-    {"neg", "Neg", "T", "T", numbers, 'f'},
-    {"negative_log_likelihood_loss", "NegativeLogLikelihoodLoss", "TiC", "T", floats},
-    {"non_max_suppression", "NonMaxSuppression", "TTvC", "i", singles, '2'},
-    {"non_zero", "NonZero", "T", "i", anyDType, '2'},
-    {"not", "Not", "T", "b", "b", 'f'},
-    {"one_hot", "OneHot", "isT", "T", "lf"},
-    {"or", "Or", "T", "b", "b", 'b'},
-    {"pad", "Pad", "Tvcv", "T", anyDType, 'f'},
-    {"pow", "Pow", "T-", "T", numbers, 'b'},
-    {"prelu", "PRelu", "T", "T", singles, 'f'},
-    {"qlinear_conv", "QLinearConv", "-------T-", "T", asGiven, 'f'},
-    {"qlinear_matmul", "QLinearMatMul", "-------T", "T", asGiven},
-    {"quantize_linear", "QuantizeLinear", "--T", "q", asGiven, 'f'},
-    {"raise", "", "-", "b", anyDType, 'f'},
-    {"random_normal", "RandomNormal", "-", "a", floats},
-    {"random_normal_like", "RandomNormalLike", "T", "a", anyDType, 'f'},
-    {"random_uniform", "RandomUniform", "-", "a", floats},
-    {"random_uniform_like", "RandomUniformLike", "T", "a", anyDType, 'f'},
-    {"range", "Range", "S", "T", numbers, '1'},
-    {"reciprocal", "Reciprocal", "T", "T", floats, 'f'},
-    {"reduce_l1", "ReduceL1", "Tv", "T", numbers, 'r'},
-    {"reduce_l2", "ReduceL2", "Tv", "T", numbers, 'r'},
-    {"reduce_log_sum", "ReduceLogSum", "Tv", "T", numbers, 'r'},
-    {"reduce_log_sum_exp", "ReduceLogSumExp", "Tv", "T", numbers, 'r'},
-    {"reduce_max", "ReduceMax", "Tv", "T", numbers, 'r'},
-    {"reduce_mean", "ReduceMean", "Tv", "T", numbers, 'r'},
-    {"reduce_min", "ReduceMin", "Tv", "T", numbers, 'r'},
-    {"reduce_prod", "ReduceProd", "Tv", "T", numbers, 'r'},
-    {"reduce_sum", "ReduceSum", "Tv", "T", numbers, 'r'},
-    {"reduce_sum_square", "ReduceSumSquare", "Tv", "T", numbers, 'r'},
-    {"relu", "Relu", "T", "T", "ifd", 'f'},
-    {"require_range", "", "T-", "T", asGiven, 'f'},
-    {"reshape", "Reshape", "Tv", "T", anyDType},
-    {"resize", "Resize", "T--v", "T", "if", 'f'},
-    {"reverse_sequence", "ReverseSequence", "Ti", "T", anyDType, 'f'},
-    {"rms_normalization", "", "T", "T", floats, 'f'},
-    {"roi_align", "RoiAlign", "TCi", "T", floats, 'f'},
-    {"rotary_embedding", "RotaryEmbedding", "TCCi", "T", singles, 'f'},
-    {"round", "Round", "T", "T", anyDType, 'f'},
-    {"rsqrt", "", "T", "T", floats, 'f'},
-    {"scatter_elements", "ScatterElements", "T-C", "T", anyDType, 'f'},
-    {"scatter_nd", "ScatterND", "TiC", "T", anyDType, 'f'},
-    {"selu", "Selu", "T", "T", singles, 'f'},
-    {"set_slice", "", "TCs", "T", anyDType, 'f'},
-    {"shape", "Shape", "T", "i", anyDType, '1'},
-    {"shrink", "Shrink", "T", "T", numbers, 'f'},
-    {"sigmoid", "Sigmoid", "T", "T", floats, 'f'},
-    {"sign", "Sign", "T", "T", numbers, 'f'},
-    {"sin", "Sin", "T", "T", floats, 'f'},
-    {"sinh", "Sinh", "T", "T", singles, 'f'},
-    {"size", "Size", "T", "i", anyDType, '0'},
-    {"slice", "Slice", "Tv", "T", anyDType, 'f'},
-    {"softmax", "Softmax", "T", "T", floats, 'f'},
-    {"softmax_cross_entropy_loss", "SoftmaxCrossEntropyLoss", "TiC", "T", floats},
-    {"softplus", "Softplus", "T", "T", singles, 'f'},
-    {"softsign", "Softsign", "T", "T", singles, 'f'},
-    {"space_to_depth", "SpaceToDepth", "T", "T", floats, 'f'},
-    {"split", "Split", "Tv", "T", anyDType, 'f'},
-    {"sqrt", "Sqrt", "T", "T", floats, 'f'},
-    {"squeeze", "Squeeze", "Tv", "T", anyDType},
-    {"stft", "STFT", "TsCs", "T", floats, '4'},
-    {"straight_through", "", "T-", "T", anyDType, 'f'},
-    {"sub", "Sub", "T", "T", numbers, 'b'},
-    {"sum", "Sum", "T", "T", numbers, 'b'},
-    {"swap_axes", "", "T", "T", anyDType, 'f'},
-    {"swish", "", "T", "T", floats, 'f'},
-    {"tan", "Tan", "T", "T", singles, 'f'},
-    {"tanh", "Tanh", "T", "T", floats, 'f'},
-    {"tensor_scatter", "TensorScatter", "TCi", "T", anyDType, 'f'},
-    {"thresholded_relu", "ThresholdedRelu", "T", "T", singles, 'f'},
-    {"tile", "Tile", "Tv", "T", anyDType, 'f'},
-    {"top_k", "TopK", "Tv", "Ti", numbers, 'f'},
-    {"transpose", "Transpose", "T", "T", anyDType, 'f'},
-    {"trilu", "Trilu", "Ts", "T", anyDType, 'f'},
-    {"unique", "Unique", "T", "Ti", "lfd"},
-    {"unsqueeze", "Unsqueeze", "Tv", "T", anyDType},
-    {"vector_norm", "", "Tv", "T", floats, 'r'},
-    {"where", "Where", "-T", "T", numbers, 'b'},
-    {"xlogy", "", "T", "T", floats, 'b'},
-    {"xor", "Xor", "T", "b", "b", 'b'},
-});
-static_assert(std::ranges::is_sorted(signatures, {}, &Signature::ours));
+std::map<std::string, Signature, std::less<>> signaturesByName()
+{
+    std::map<std::string, std::string> standard;
+    for (const std::string& name : standardOperators())
+        standard[bareLetters(name)] = name;
+    std::map<std::string, Signature, std::less<>> signatures;
+    for (auto& [names, signature] : sharedSignatures()) {
+        std::istringstream words(names);
+        for (std::string name; words >> name;) {
+            signature.theirs = signature.isSpelledOut ? "" : standard[bareLetters(name)];
+            signatures.emplace(name, signature);
+        }
+    }
+    return signatures;
+}
 
 } // namespace
 
 const Signature* signatureOf(std::string_view op)
 {
-    const auto* found = std::ranges::lower_bound(signatures, op, {}, &Signature::ours);
-    return found != signatures.end() && found->ours == op ? found : nullptr;
+    static const auto signatures = signaturesByName();
+    const auto found = signatures.find(op);
+    return found == signatures.end() ? nullptr : &found->second;
 }
 
 bool namesDType(std::string_view attribute)
 {
     return attribute == "to" || attribute == "dtype" || attribute == "output_dtype" || attribute == "output_datatype";
-}
-
-char letterAt(std::string_view letters, int position)
-{
-    return letters[std::min<std::size_t>(position, letters.size() - 1)];
 }
 
 } // namespace backstep::onnx

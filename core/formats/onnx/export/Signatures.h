@@ -1,33 +1,62 @@
 #pragma once
 
-#include <string_view>
+#include "core/tensor/DType.h"
+
+#include <string>
+#include <vector>
 
 namespace backstep::onnx {
 
-/// How an operator of ours is written in ONNX, which is stricter about types.
+/// How an operator of ours is written in ONNX, which is stricter about types. The *working dtype* of a node is the one
+/// that its inputs of the kinds Data and ScalarData are promoted to.
 struct Signature {
-    std::string_view ours;
-    /// Empty where it is spelled out in other operators.
-    std::string_view theirs;
-    /// A letter for each input, of which the last stands for the rest:
-    /// `T` has the dtype that all `T` and `S` are promoted to, `S` is a scalar of it, and `C` and `c` are a tensor and
-    /// a scalar that are converted to it without a say; `i`, `v` and `s` are a tensor, a vector and a scalar of
-    /// int64; `b` is a boolean scalar; `-` stays as it is.
-    std::string_view inputs;
-    /// Likewise: `T`, `b` for bool, `i` for int64, `n` for int32, `u` for uint8, and `a` for the dtype in an
-    /// attribute, or else `T`. `q` is as `a`, but uint8 where neither is given.
-    std::string_view outputs;
-    /// The dtypes of `T` that ONNX Runtime has a kernel for: `b`ool, `i`nt32, `l`ong, `f`loat, `d`ouble.
-    /// Empty where the dtype is part of the meaning, so that it must stay.
-    std::string_view kernels;
-    /// The rank of the results: that of the `b`roadcast inputs, of the `f`irst, of a `r`eduction, a digit, or `?`.
-    char rank = '?';
+    enum class Input : std::uint8_t {
+        Data,
+        ScalarData,
+        /// These two are converted to the working dtype, and have no say in it.
+        Converted,
+        ConvertedScalar,
+        /// A tensor, a vector and a scalar of int64.
+        Indices,
+        IndexList,
+        Index,
+        /// A boolean scalar.
+        Flag,
+        AsGiven,
+    };
+    enum class Output : std::uint8_t {
+        Working,
+        Bool,
+        Int64,
+        Int32,
+        UInt8,
+        /// The dtype in an attribute, or else the working dtype.
+        Stated,
+        /// As Stated, but uint8 where neither is given.
+        Quantized,
+    };
+
+    /// In both lists the last entry stands for the rest.
+    std::vector<Input> inputs{Input::Data};
+    std::vector<Output> outputs{Output::Working};
+    /// The working dtypes that ONNX Runtime has a kernel for, from narrow to wide. Empty where the dtype is part of the
+    /// meaning, so that it must stay.
+    std::vector<DType> kernels;
+    /// The rank of the results, if it is always the same.
+    std::optional<int> rank;
+    /// Otherwise the results have the rank of the first input, unless the operator is elementwise or a reduction.
+    bool changesRank = false;
+    /// Whether it is spelled out in other operators, though a newer opset than ours has it.
+    bool isSpelledOut = false;
+    /// ONNX's operator with the same letters. Empty if there is none, or it is spelled out.
+    std::string theirs;
+
+    Input inputAt(int position) const { return inputs[std::min<std::size_t>(position, inputs.size() - 1)]; }
+    Output outputAt(int position) const { return outputs[std::min<std::size_t>(position, outputs.size() - 1)]; }
 };
 
-/// Null for control flow and lists, and for what ONNX cannot say.
+/// Null for control flow and lists, and for an operator that is written through its primitives.
 const Signature* signatureOf(std::string_view op);
-/// The letter of `Signature::inputs` or `Signature::outputs` for a position.
-char letterAt(std::string_view letters, int position);
 /// Whether an attribute of this name holds the dtype of the result.
 bool namesDType(std::string_view attribute);
 

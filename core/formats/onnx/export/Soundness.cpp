@@ -1,8 +1,8 @@
 #include "core/formats/onnx/export/Soundness.h"
 
 #include "core/base/Error.h"
-#include "core/formats/onnx/export/Signatures.h"
 #include "core/ops/BeyondOnnx.h"
+#include "core/ops/Updates.h"
 #include "core/primitives/Trace.h"
 
 namespace backstep::onnx {
@@ -27,8 +27,8 @@ void checkOperator(const Node& node, const Operator& definition)
 {
     if (std::ranges::any_of(node.inputs(), &Value::isMissing))
         fail("an input is not wired");
-    if (definition.family != "list" && !signatureOf(node.op()))
-        fail("ONNX has nothing like the operator {}", node.op());
+    if (!isExportable(definition))
+        fail("it holds only for the step that was recorded, so it cannot be exported");
     if (definition.family == "list" && node.outputs().size() != 1)
         fail("it has one result, but {} are asked for", node.outputs().size());
     if (node.op() == op::List && node.inputs().empty())
@@ -42,6 +42,11 @@ void checkOperator(const Node& node, const Operator& definition)
 }
 
 } // namespace
+
+bool isExportable(const Operator& definition)
+{
+    return definition.family != "recorded" && definition.name != op::Update;
+}
 
 void refuseNode(const Node& node, std::string_view reason)
 {
