@@ -1,6 +1,7 @@
 #include "core/train/UpdatePaths.h"
 
 #include "core/base/Error.h"
+#include "core/ir/Frames.h"
 #include "core/ops/Operator.h"
 #include "core/ops/Updates.h"
 #include "core/project/editing/Surgery.h"
@@ -22,13 +23,11 @@ bool normalizesByBatch(const Node& node)
 /// Null unless `value` only hands a statistic on.
 Value* sourceOf(const Value& value)
 {
-    const Node* node = value.isBlockInput() ? value.node()->block()->owner() : value.node();
+    if (frameOf(value))
+        return valuesPassedTo(value).front();
+    const Node* node = value.node();
     if (!node)
         return nullptr;
-    if (value.isBlockInput() || node->op() == op::While)
-        return node->input(value.position());
-    if (!node->blocks().empty())
-        return node->blocks().front()->outputs()[value.position()];
     if (normalizesByBatch(*node) && (value.position() == 1 || value.position() == 2))
         return node->input(firstStatistic + value.position() - 1);
     // An exported file copies the statistics with a product, since ONNX Runtime writes over them.
@@ -96,8 +95,7 @@ private:
     void noteWrite(const Node& writer, const Value& parameter)
     {
         for (const Node* node = &writer; node; node = node->block()->owner()) {
-            const Node* owner = node->block()->owner();
-            if (owner && owner->op() == op::While && owner->blocks().front() == node->block())
+            if (isPredicate(*node->block()))
                 fail("node '{}' changes {} in a loop's predicate, which is not supported", writer.name(),
                      parameter.name());
             m_writes[node].insert(parameter.id());

@@ -1,6 +1,7 @@
 #include "core/debug/comparison/Compare.h"
 
 #include "core/debug/comparison/Agreement.h"
+#include "core/ir/Frames.h"
 
 #include <nlohmann/json.hpp>
 
@@ -135,7 +136,7 @@ private:
         } else if (node.op() == op::If) {
             const bool tookThen = std::get<Tensor>(m_first.value(node.input(0)->id())).item() != 0;
             const Value* witness = witnessOf(*node.blocks()[tookThen ? 1 : 0]);
-            if (witness && witness->node()->block()->owner() && witness->node()->block()->owner()->op() == op::If &&
+            if (witness && ownerOp(*witness->node()->block()) == op::If &&
                 secondReaches(*witness, place.trips(), Pass::Forward))
                 return differenceHere(Difference::Kind::Branch, &node,
                                       node.name() + " takes another branch in the second run");
@@ -231,14 +232,12 @@ private:
     {
         for (const Use& use : value.uses()) {
             const Block* block = use.user->block();
-            const Node* owner = block->owner();
             if (use.user->op() == op::If) {
                 difference.kind = Difference::Kind::Branch;
                 difference.message += fmt::format(", so {} takes another branch", use.user->name());
-            } else if (use.user == block->returnNode() && owner && owner->op() == op::While &&
-                       block == owner->blocks().front()) {
+            } else if (use.user == block->returnNode() && isPredicate(*block)) {
                 difference.kind = Difference::Kind::Trips;
-                difference.message += fmt::format(", so {} makes another number of trips", owner->name());
+                difference.message += fmt::format(", so {} makes another number of trips", block->owner()->name());
             }
         }
     }

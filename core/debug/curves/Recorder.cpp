@@ -3,15 +3,9 @@
 namespace backstep {
 namespace {
 
-bool isLoopBody(const Program& program, const Program::BlockInfo& block)
-{
-    return block.parent >= 0 && program.ownerOf(block).kind == Program::NodeKind::While &&
-           block.block == block.block->owner()->blocks().back();
-}
-
 bool isCarried(const Program& program, Slot slot)
 {
-    return program.slot(slot).definedAt == 0 && isLoopBody(program, program.block(program.slot(slot).block));
+    return program.slot(slot).definedAt == 0 && program.block(program.slot(slot).block).role == BlockRole::LoopBody;
 }
 
 } // namespace
@@ -73,7 +67,7 @@ bool Recorder::arrived(const Machine& machine)
         recordGaps(machine, isSameBlock ? m_fromIndex + 1 : index, index);
         if (std::optional<Position>& entry = m_firstEntries[machine.blockIndexAt(machine.depth())]; !entry)
             entry = m_frontier;
-        if (index == 0 && isLoopBody(m_engine.program(), machine.block()))
+        if (index == 0 && machine.block().role == BlockRole::LoopBody)
             m_totalTrips[m_engine.program().ownerOf(machine.block()).control] = ordinalOf(machine) + 1;
     }
     constexpr std::size_t batch = 4096;

@@ -1,5 +1,7 @@
 #include "core/debug/diagnosis/Dependence.h"
 
+#include "core/ir/Cloner.h"
+
 namespace backstep {
 namespace {
 
@@ -42,12 +44,10 @@ Dependence::Dependence(const Program& program) : m_from(program.missingSlot() + 
     for (int block = 0; block < program.blockCount(); ++block) {
         for (const Program::NodeInfo& node : program.block(block).nodes) {
             if (node.control >= 0) {
-                addControl(program, node);
+                addFrame(program, node);
                 continue;
             }
             for (int input = 0; input < countOf(node.inputs); ++input) {
-                if (node.inputs[input] == noSlot)
-                    continue;
                 for (const Slot output : node.outputs)
                     add({node.inputs[input], output, &node, block, isSmooth(node), readsOnlyType(*node.node, input)});
             }
@@ -57,30 +57,19 @@ Dependence::Dependence(const Program& program) : m_from(program.missingSlot() + 
 
 void Dependence::add(const Edge& edge)
 {
+    if (edge.from == noSlot)
+        return;
     m_from[edge.from].push_back(edge);
     m_into[edge.to].push_back(edge);
 }
 
-void Dependence::addControl(const Program& program, const Program::NodeInfo& node)
+void Dependence::addFrame(const Program& program, const Program::NodeInfo& frame)
 {
-    const auto pass = [&](const std::vector<Slot>& from, const std::vector<Slot>& to) {
-        for (std::size_t position = 0; position < to.size(); ++position)
-            add({from[position], to[position]});
-    };
-    const Program::BlockInfo& first = program.block(node.blocks.front());
-    const Program::BlockInfo& last = program.block(node.blocks.back());
-    pass(node.inputs, first.inputs);
-    if (node.kind == Program::NodeKind::While) {
-        pass(first.inputs, last.inputs);
-        pass(last.outputs, first.inputs);
-        pass(first.inputs, node.outputs);
-        pass(std::vector(node.outputs.size(), first.outputs.front()), node.outputs);
-        return;
-    }
-    pass(first.outputs, node.outputs);
-    if (node.kind == Program::NodeKind::If) {
-        pass(last.outputs, node.outputs);
-        pass(std::vector(node.outputs.size(), node.inputs.front()), node.outputs);
+    for (const Value* port : valuesDefinedBy(*frame.node)) {
+        for (const Value* passed : valuesPassedTo(*port))
+            add({program.slotOf(*passed), program.slotOf(*port)});
+        if (const Value* condition = conditionOf(*frameOf(*port)); condition && !port->isBlockInput())
+            add({program.slotOf(*condition), program.slotOf(*port)});
     }
 }
 

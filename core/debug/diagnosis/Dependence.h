@@ -30,7 +30,7 @@ public:
 
 private:
     void add(const Edge& edge);
-    void addControl(const Program& program, const Program::NodeInfo& node);
+    void addFrame(const Program& program, const Program::NodeInfo& frame);
 
     std::vector<std::vector<Edge>> m_from;
     std::vector<std::vector<Edge>> m_into;

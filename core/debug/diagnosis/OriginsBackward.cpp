@@ -27,10 +27,10 @@ void Origins::searchBackward()
         return;
     Position gap = m_debuggee.position();
     const Program::BlockInfo* block = &m_debuggee.machine().block();
-    const auto executionOf = [&](const Program::NodeInfo& node, Position after) {
+    const auto lastPassOf = [&](const Program::NodeInfo& node, Position after) {
         ++after.levels.back().index;
         m_debuggee.seek(after);
-        return m_debuggee.machine().execution(node);
+        return m_debuggee.machine().execution(node).lastPass(m_program, node);
     };
     std::vector<std::int64_t> tripCounts;
     for (int depth = 1; depth <= m_debuggee.machine().depth(); ++depth)
@@ -55,18 +55,16 @@ void Origins::searchBackward()
             gap.levels.pop_back();
         } else if (const Program::NodeInfo& node = block->nodes[level.index];
                    node.isDifferentiated && (isAsked(node.inputs) || isAsked(node.captures))) {
-            const bool isLoop = node.kind == Program::NodeKind::While;
             if (node.control < 0) {
                 followNodeGradient(gap, node);
-            } else if (const Execution execution = executionOf(node, gap); isLoop && execution.trips == 0) {
-                passOn(node.inputs, node.outputs);
-            } else {
-                const int which = isLoop ? 1 : execution.branch;
-                block = &m_program.block(node.blocks[which]);
-                tripCounts.push_back(execution.trips);
-                gap.levels.push_back({0, which, 0});
+            } else if (const std::optional<Position::Level> last = lastPassOf(node, gap)) {
+                block = &m_program.block(node.blocks[last->block]);
+                tripCounts.push_back(last->trip + 1);
+                gap.levels.push_back({0, last->block, 0});
                 passOn(node.inputs, block->inputs);
                 continue;
+            } else {
+                passOn(node.inputs, node.outputs);
             }
         }
         ++gap.levels.back().index;

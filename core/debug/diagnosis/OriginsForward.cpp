@@ -90,16 +90,11 @@ void Origins::followBlockInput(Position position, Slot slot, const Trail& trail)
 /// `position` is just before the node, and the machine just after it.
 void Origins::followControl(Position position, const Program::NodeInfo& node, int output, const Trail& trail)
 {
-    const Execution& execution = m_debuggee.machine().execution(node);
-    const bool isLoop = node.kind == Program::NodeKind::While;
-    if (isLoop && execution.trips == 0) {
-        followValue(node.inputs[output], position, trail);
-        return;
-    }
-    const int which = isLoop ? 1 : execution.branch;
-    const Program::BlockInfo& block = m_program.block(node.blocks[which]);
-    position.levels.push_back({isLoop ? execution.trips - 1 : 0, which, block.size()});
-    followValue(block.outputs[output], position, trail);
+    const std::optional<Position::Level> last = m_debuggee.machine().execution(node).lastPass(m_program, node);
+    if (last)
+        position.levels.push_back(*last);
+    followValue(last ? m_program.block(node.blocks[last->block]).outputs[output] : node.inputs[output], position,
+                trail);
 }
 
 void Origins::followSupplied(const Position& position, Slot slot, const Tensor& tensor, const Trail& trail,

@@ -42,8 +42,9 @@ StallWatcher::StallWatcher(Debuggee& debuggee) : m_debuggee(debuggee)
                 return !test && isInside(edge.from);
             });
         for (std::size_t position = 0; position < predicate.inputs.size(); ++position) {
-            if (decides[predicate.inputs[position]])
-                loop.deciding.push_back(program.block(node.blocks.back()).inputs[position]);
+            const Slot carried = program.block(node.blocks.back()).inputs[position];
+            if (decides[predicate.inputs[position]] || decides[carried])
+                loop.deciding.push_back(carried);
         }
         for (Slot slot = 0; slot < program.machineSlotCount(); ++slot) {
             const Operator* definition = decides[slot] ? findOperator(program.slot(slot).value->node()->op()) : nullptr;

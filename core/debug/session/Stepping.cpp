@@ -48,8 +48,7 @@ bool Stepping::endsStepAt(const Program::BlockInfo& block, Pass pass, int gap) c
     if (const Program::NodeInfo* node = nodeBehind(block, pass, gap))
         return shows(*node, pass);
     // A trip begins for users with its body, not its predicate.
-    return block.parent < 0 || m_program.ownerOf(block).kind != NodeKind::While ||
-           block.block != block.block->owner()->blocks().front();
+    return block.role != BlockRole::Predicate;
 }
 
 bool Stepping::endsStep(const Machine& machine) const
@@ -69,15 +68,14 @@ Position Stepping::earlier(const Machine& machine, bool entersBlocks) const
     int& gap = position.levels.back().index;
     if (entersBlocks && node->control >= 0 && shows(*node, pass)) {
         const Execution& execution = machine.execution(*node);
-        const bool isLoop = node->kind == NodeKind::While;
         if (pass == Pass::Forward) {
             --gap;
             position.levels.push_back(
                 {execution.trips, execution.branch, m_program.block(node->blocks[execution.branch]).size()});
             return position;
         }
-        if (!isLoop || execution.trips > 0) {
-            position.levels.push_back({0, isLoop ? 1 : execution.branch, 0});
+        if (const std::optional<Position::Level> last = execution.lastPass(m_program, *node)) {
+            position.levels.push_back({0, last->block, 0});
             return position;
         }
     }

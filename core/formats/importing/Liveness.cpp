@@ -7,88 +7,76 @@
 
 namespace backstep::importing {
 
-Liveness::Liveness(const Graph& graph, const NodeTest& isWanted)
+Liveness::Liveness(const Graph& graph, const NodeTest& isWanted, UnknownOperators unknown)
     : m_values(graph.valueIdLimit()), m_nodes(graph.nodeIdLimit()), m_pending(graph.root()->outputs())
 {
-    forEachNode(*graph.root(), [&](const Node& node) {
-        if (isCheck(node) || !findOperator(node.op()) || (isWanted && isWanted(node)))
+    forEachNode(*graph.root(), [&](Node& node) {
+        const bool hasEffect = isCheck(node) || (unknown == UnknownOperators::HaveEffects && !findOperator(node.op()));
+        if (hasEffect || (isWanted && isWanted(node)))
             keep(node);
     });
     while (!m_pending.empty()) {
         const Value* value = m_pending.back();
         m_pending.pop_back();
-        if (value->node() && !m_values[value->id()])
+        if (value->node() && !isLive(value))
             follow(*value);
     }
 }
 
-bool Liveness::isLive(const Value* value) const
+void Liveness::keep(Node& node)
 {
-    // A carried value is live in all its places or in none, and a plain node keeps all its results.
-    if (value->isBlockInput() && ownerOp(*value->node()->block()) == op::While)
-        return m_values[value->node()->block()->owner()->output(value->position())->id()];
-    if (!value->isBlockInput() && value->node()->blocks().empty())
-        return isLive(value->node());
-    return m_values[value->id()];
-}
-
-void Liveness::keep(const Node& node)
-{
-    if (m_nodes[node.id()])
+    if (isLive(&node))
         return;
     m_nodes[node.id()] = true;
-    const std::vector<Value*>& needed = node.op() == op::While ? node.blocks()[0]->outputs() : node.inputs();
-    if (node.op() != op::Call)
-        m_pending.insert(m_pending.end(), needed.begin(), needed.end());
-    if (const Node* owner = node.block()->owner())
+    if (node.blocks().empty()) {
+        m_pending.insert(m_pending.end(), node.inputs().begin(), node.inputs().end());
+        m_pending.insert(m_pending.end(), node.outputs().begin(), node.outputs().end());
+    } else if (Value* condition = conditionOf(node)) {
+        m_pending.push_back(condition);
+    }
+    if (Node* owner = node.block()->owner())
         keep(*owner);
 }
 
+/// Ports that correspond, such as all the places of a carried value, are live together.
 void Liveness::follow(const Value& value)
 {
     m_values[value.id()] = true;
-    const Node* node = value.isBlockInput() ? value.node()->block()->owner() : value.node();
-    if (!node)
-        return;
-    keep(*node);
-    const int position = value.position();
-    if (node->op() == op::While) {
-        m_pending.insert(m_pending.end(),
-                         {node->input(position), node->output(position), node->blocks()[1]->outputs()[position]});
-    } else if (value.isBlockInput()) {
-        m_pending.push_back(node->input(position));
-    } else {
-        for (const Block* block : node->blocks())
-            m_pending.push_back(block->outputs()[position]);
+    if (Node* frame = frameOf(value)) {
+        keep(*frame);
+        const Ports ports = Ports::aroundOutputs(*value.node());
+        for (const Node* definer : ports.definers)
+            m_values[definer->output(value.position())->id()] = true;
+        for (const Node* user : ports.users)
+            m_pending.push_back(user->input(value.position()));
+    } else if (!value.isBlockInput()) {
+        keep(*value.node());
     }
 }
 
-void Liveness::sweep(Block& block) const
+void Liveness::sweep(const Block& block) const
 {
-    const auto deadAmong = [&](const std::vector<Value*>& values) {
-        std::vector<int> lastFirst;
-        for (int position = countOf(values) - 1; position >= 0; --position) {
-            if (!isLive(values[position]))
-                lastFirst.push_back(position);
-        }
-        return lastFirst;
-    };
     // A copy, as nodes are destroyed on the way.
     for (Node* node : std::vector(block.nodes().rbegin(), block.nodes().rend())) {
         if (!isLive(node)) {
             node->destroy();
             continue;
         }
-        const std::vector<int> dead = deadAmong(node->outputs());
-        for (Block* inner : node->blocks()) {
-            for (const int position : isPredicate(*inner) ? std::vector<int>() : dead)
-                inner->replaceOutput(position, block.graph()->missing());
-            sweep(*inner);
+        // A dead port is unwired before the blocks are swept, and erased after what read it has gone.
+        std::vector<const Value*> dead;
+        for (const Ports& ports : Ports::of(*node)) {
+            for (const Value* value : ports.definers.front()->outputs()) {
+                if (isLive(value))
+                    continue;
+                dead.push_back(value);
+                for (Node* user : ports.users)
+                    user->replaceInput(value->position(), block.graph()->missing());
+            }
         }
-        for (const int position : dead)
-            node->eraseOutput(position);
-        for (const int position : node->op() == op::Call ? deadAmong(node->blocks()[0]->inputs()) : std::vector<int>())
-            node->blocks()[0]->eraseInput(position);
+        for (const Block* inner : std::vector(node->blocks().rbegin(), node->blocks().rend()))
+            sweep(*inner);
+        for (; !dead.empty(); dead.pop_back())
+            dead.back()->node()->eraseOutput(dead.back()->position());
     }
 }
 

@@ -1,4 +1,5 @@
 #include "core/formats/onnx/Source.h"
+#include "core/ir/Frames.h"
 #include "core/ops/Operator.h"
 
 // An optional tensor is a list of at most one, so that branches and loops hand it on as they do any list.
@@ -11,13 +12,8 @@ bool beganAsOptional(const Value* value)
 {
     if (!isList(value))
         return false;
-    const Node* node = value->isBlockInput() ? value->node()->block()->owner() : value->node();
-    const int position = value->position();
-    if (node->op() == op::While || value->isBlockInput())
-        return beganAsOptional(node->input(position));
-    if (node->blocks().empty())
-        return node->provenance().sourceOp == "Optional";
-    return beganAsOptional(node->blocks().front()->outputs()[position]);
+    const std::vector<Value*> passed = valuesPassedTo(*value);
+    return passed.empty() ? value->node()->provenance().sourceOp == "Optional" : beganAsOptional(passed.front());
 }
 
 } // namespace

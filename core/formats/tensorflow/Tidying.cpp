@@ -2,10 +2,7 @@
 
 #include "core/formats/importing/Builder.h"
 #include "core/formats/importing/Liveness.h"
-#include "core/ops/Checks.h"
 #include "core/runtime/program/Counters.h"
-
-#include <set>
 
 namespace backstep::tensorflow {
 namespace {
@@ -60,91 +57,6 @@ void joinBounds(Node& loop, importing::Names& names)
     predicate->replaceOutput(0, comparison->output());
 }
 
-/// What a run needs in order to compute `value`.
-std::vector<Value*> sourcesOf(const Value& value)
-{
-    const Node* node = value.isBlockInput() ? value.node()->block()->owner() : value.node();
-    const int position = value.position();
-    if (!node)
-        return {};
-    const std::vector<Block*>& blocks = node->blocks();
-    if (node->op() == op::While)
-        return {node->input(position), blocks[1]->outputs()[position], blocks[0]->outputs().front(),
-                node->output(position)};
-    if (node->op() == op::If)
-        return {node->input(0), blocks[0]->outputs()[position], blocks[1]->outputs()[position]};
-    if (node->op() == op::Call)
-        return {value.isBlockInput() ? node->input(position) : blocks[0]->outputs()[position]};
-    return node->inputs();
-}
-
-class Sweeper {
-public:
-    explicit Sweeper(Graph& graph) : m_graph(graph), m_isLive(graph.valueIdLimit())
-    {
-        std::vector<Value*> waiting = graph.root()->outputs();
-        forEachNode(*graph.root(), [&](const Node& node) {
-            if (isCheck(node) || importing::isUpdate(node))
-                keepCheck(node, waiting);
-        });
-        while (!waiting.empty()) {
-            const Value* value = waiting.back();
-            waiting.pop_back();
-            if (!value->node() || isLive(value))
-                continue;
-            m_isLive[value->id()] = true;
-            std::ranges::copy(sourcesOf(*value), std::back_inserter(waiting));
-        }
-    }
-
-    bool isLive(const Value* value) const { return m_isLive[value->id()]; }
-
-    void sweep(const Block& block)
-    {
-        for (Node* node : std::vector(block.nodes().rbegin(), block.nodes().rend())) {
-            if (!m_checking.contains(node) &&
-                std::ranges::none_of(node->outputs(), [&](const Value* output) { return isLive(output); }))
-                node->destroy();
-            else if (!node->blocks().empty())
-                sweepWithin(*node);
-        }
-    }
-
-private:
-    /// Keeps it, the nodes around it, and what decides whether it runs.
-    void keepCheck(const Node& check, std::vector<Value*>& needed)
-    {
-        for (const Node* node = &check; node && m_checking.insert(node).second; node = node->block()->owner()) {
-            if (node->op() == op::While)
-                needed.push_back(node->blocks()[0]->outputs().front());
-            else if (node->op() != op::Call)
-                needed.insert(needed.end(), node->inputs().begin(), node->inputs().end());
-        }
-    }
-
-    void sweepWithin(const Node& node)
-    {
-        Block* last = node.blocks().back();
-        const bool loops = node.op() == op::While;
-        for (int position = countOf(node.outputs()) - 1; position >= 0; --position) {
-            if (!isLive(node.output(position)) && loops)
-                last->replaceOutput(position, m_graph.missing());
-            else if (!isLive(node.output(position)))
-                last->eraseOutput(position);
-        }
-        for (const Block* block : node.blocks())
-            sweep(*block);
-        for (int position = countOf(last->inputs()) - 1; position >= 0; --position) {
-            if (!isLive(loops ? node.output(position) : last->inputs()[position]))
-                last->eraseInput(position);
-        }
-    }
-
-    Graph& m_graph;
-    std::vector<bool> m_isLive;
-    std::set<const Node*> m_checking;
-};
-
 } // namespace
 
 void mergeCounters(Graph& graph, importing::Names& names)
@@ -163,11 +75,11 @@ void mergeCounters(Graph& graph, importing::Names& names)
 
 void removeDeadCode(Graph& graph)
 {
-    Sweeper sweeper(graph);
+    const importing::Liveness liveness(graph, importing::isUpdate, importing::Liveness::UnknownOperators::ArePure);
     Block* root = graph.root();
-    sweeper.sweep(*root);
+    liveness.sweep(*root);
     for (int position = countOf(root->inputs()) - 1; position >= 0; --position) {
-        if (const Value* input = root->inputs()[position]; input->isParameter() && !sweeper.isLive(input))
+        if (const Value* input = root->inputs()[position]; input->isParameter() && !liveness.isLive(input))
             root->eraseInput(position);
     }
 }

@@ -1,5 +1,6 @@
 #include "core/project/floats/FloatFlow.h"
 
+#include "core/ir/Frames.h"
 #include "core/jit/Host.h"
 #include "core/ops/MixedPrecision.h"
 #include "core/ops/Retype.h"
@@ -147,32 +148,23 @@ void FloatFlow::visit(const Block& block)
 /// A loop is visited until what it carries stops growing.
 void FloatFlow::visitFrame(const Node& node)
 {
-    const bool isLoop = node.op() == op::While;
-    const auto pass = [&](const std::vector<Value*>& from, const std::vector<Value*>& to) {
-        for (std::size_t position = 0; position < std::min(from.size(), to.size()); ++position)
-            add(*to[position], of(*from[position]));
+    const auto receive = [&](const std::vector<Value*>& ports) {
+        for (const Value* port : ports) {
+            for (const Value* passed : valuesPassedTo(*port))
+                add(*port, of(*passed));
+        }
     };
+    do {
+        for (const Block* block : node.blocks()) {
+            receive(block->inputs());
+            visit(*block);
+        }
+        m_hasChanged = false;
+        receive(node.blocks().back()->inputs());
+    } while (m_hasChanged);
     for (const Value* output : node.outputs())
         m_kinds[output->id()] = {};
-    if (!isLoop) {
-        for (const Block* block : node.blocks()) {
-            pass(node.inputs(), block->inputs());
-            visit(*block);
-            pass(block->outputs(), node.outputs());
-        }
-        return;
-    }
-    const Block& predicate = *node.blocks().front();
-    const Block& body = *node.blocks().back();
-    pass(node.inputs(), body.inputs());
-    do {
-        visit(body);
-        m_hasChanged = false;
-        pass(body.outputs(), body.inputs());
-    } while (m_hasChanged);
-    pass(body.inputs(), predicate.inputs());
-    visit(predicate);
-    pass(body.inputs(), node.outputs());
+    receive(node.outputs());
 }
 
 FloatFlow::Kinds FloatFlow::ofInput(const Value& input, const Tensor* given) const

@@ -19,6 +19,14 @@ std::uint64_t mixed(std::uint64_t hash, std::uint64_t word)
 
 } // namespace
 
+std::optional<Position::Level> Execution::lastPass(const Program& program, const Program::NodeInfo& node) const
+{
+    if (node.kind != Program::NodeKind::While)
+        return Position::Level{0, branch, program.block(node.blocks[branch]).size()};
+    return trips > 0 ? std::optional(Position::Level{trips - 1, 1, program.block(node.blocks[1]).size()})
+                     : std::nullopt;
+}
+
 Machine::Machine(Engine& engine, std::vector<Datum> inputs)
     : m_engine(&engine),
       m_frames(1),

@@ -19,6 +19,9 @@ struct Execution {
     int branch = 0;
     bool hasStarted = false;
     bool hasEnded = false;
+
+    /// The end of the pass through a block that gave the results of `node`. Empty for a loop that made no trip.
+    std::optional<Position::Level> lastPass(const Program& program, const Program::NodeInfo& node) const;
 };
 
 /// What one pass through a block, or a stretch of trips, leaves for the backward pass.

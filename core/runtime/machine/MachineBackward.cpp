@@ -58,18 +58,17 @@ void Machine::beginBackward()
 void Machine::reenter(const Program::NodeInfo& node, Pace pace, Tape& tape)
 {
     const Execution execution = m_executions[node.control];
-    const bool isLoop = node.kind == Program::NodeKind::While;
+    const std::optional<Position::Level> last = execution.lastPass(program(), node);
     const bool isReached = !std::ranges::all_of(node.outputs, [&](Slot slot) { return isAbsent(m_gradients[slot]); });
-    if (isLoop && execution.trips == 0) {
+    if (!last) {
         accumulate(node.inputs, takeGradients(node.outputs));
     } else if (isReached || pace.entersAll) {
         // First, as it may have to recompute, and be interrupted.
         const Activation& activation = tape.recall(execution.tapeEnd - 1);
-        const int block = isLoop ? 1 : execution.branch;
         --level().index;
-        m_position.levels.push_back({isLoop ? execution.trips - 1 : 0, block, 0});
+        m_position.levels.push_back(*last);
         m_frames.emplace_back();
-        restore(node.blocks[block], activation, takeGradients(node.outputs));
+        restore(node.blocks[last->block], activation, takeGradients(node.outputs));
         return;
     }
     --level().index;

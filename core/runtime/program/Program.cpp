@@ -79,9 +79,9 @@ int Program::addBlock(const Block& block, int parent, int ownerIndex, const std:
     const int index = blockCount();
     BlockInfo info{&block, parent, ownerIndex, countOf(m_slots)};
     if (const Node* owner = block.owner()) {
-        const bool isLoop = owner->op() == op::While;
-        info.loopDepth = m_blocks[parent].loopDepth + (isLoop ? 1 : 0);
-        info.isInPredicate = m_blocks[parent].isInPredicate || (isLoop && &block == owner->blocks().front());
+        info.role = roleOf(block);
+        info.loopDepth = m_blocks[parent].loopDepth + (owner->op() == op::While ? 1 : 0);
+        info.isInPredicate = m_blocks[parent].isInPredicate || info.role == BlockRole::Predicate;
     }
     for (const Value* input : block.inputs())
         info.inputs.push_back(addSlot(*input, index, 0));
@@ -147,7 +147,7 @@ void Program::findLastUses(int index, const std::set<Slot>& dyingOutside)
             block.dyingCaptures.push_back(output);
     }
     // The body takes the carried values from the predicate, and a gradient is shaped like its input.
-    if (index == 0 || (ownerOf(block).kind == NodeKind::While && ownerOf(block).blocks.front() == index)) {
+    if (index == 0 || block.role == BlockRole::Predicate) {
         for (const Slot input : block.inputs)
             dies(input, block.size());
     }
@@ -198,40 +198,30 @@ void Program::chooseSources(const std::optional<std::vector<std::string>>& names
     }
 }
 
-/// One sweep; true if it found more. Carried values need several.
+/// Makes one sweep, and says whether it found more. Carried values need several sweeps.
 bool Program::spreadVariation(BlockInfo& block)
 {
     const auto isVaried = [&](Slot slot) { return slot != noSlot && m_slots[slot].isVaried; };
     bool changed = false;
+    const auto receive = [&](const std::vector<Slot>& ports) {
+        for (const Slot port : ports) {
+            for (const Value* passed : valuesPassedTo(*m_slots[port].value)) {
+                if (!isVaried(port) && isVaried(slotOf(*passed)))
+                    changed = m_slots[port].isVaried = true;
+            }
+        }
+    };
+    receive(block.inputs);
     for (NodeInfo& node : block.nodes) {
         if (!node.blocks.empty()) {
-            changed = spreadThroughBlocks(node) || changed;
+            for (const int inner : node.blocks)
+                changed = (!m_blocks[inner].isInPredicate && spreadVariation(m_blocks[inner])) || changed;
+            receive(node.outputs);
         } else if (givesSomeGradient(node.definition) && std::ranges::any_of(node.inputs, isVaried)) {
             for (const Slot output : node.outputs)
                 m_slots[output].isVaried = true;
         }
         node.isDifferentiated = std::ranges::any_of(node.outputs, isVaried);
-    }
-    return changed;
-}
-
-bool Program::spreadThroughBlocks(const NodeInfo& node)
-{
-    bool changed = false;
-    const auto pass = [&](const std::vector<Slot>& from, const std::vector<Slot>& to) {
-        for (std::size_t position = 0; position < to.size(); ++position) {
-            if (m_slots[from[position]].isVaried)
-                changed = !std::exchange(m_slots[to[position]].isVaried, true) || changed;
-        }
-    };
-    const bool isLoop = node.kind == NodeKind::While;
-    for (const int index : ArrayRef<int>(node.blocks).slice(isLoop ? 1 : 0)) {
-        BlockInfo& block = m_blocks[index];
-        pass(node.inputs, block.inputs);
-        changed = spreadVariation(block) || changed;
-        pass(block.outputs, isLoop ? block.inputs : node.outputs);
-        if (isLoop)
-            pass(block.inputs, node.outputs);
     }
     return changed;
 }

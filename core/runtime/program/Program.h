@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/ir/Frames.h"
 #include "core/ops/Operator.h"
 #include "core/runtime/RunOptions.h"
 #include "core/tensor/TensorList.h"
@@ -63,6 +64,7 @@ public:
         /// Captured values that it gives out, and that nothing reads afterwards.
         std::vector<Slot> dyingCaptures;
         std::vector<NodeInfo> nodes;
+        BlockRole role = BlockRole::Plain;
         int loopDepth = 0;
         bool isInPredicate = false;
 
@@ -101,7 +103,6 @@ private:
     void chooseLoss(const std::string& name);
     void chooseSources(const std::optional<std::vector<std::string>>& names);
     bool spreadVariation(BlockInfo& block);
-    bool spreadThroughBlocks(const NodeInfo& node);
 
     std::shared_ptr<const Graph> m_graph;
     std::vector<BlockInfo> m_blocks;
