@@ -3,6 +3,7 @@
 #include "app/output/Table.h"
 #include "app/output/TensorReport.h"
 
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 namespace backstep {
@@ -49,6 +50,19 @@ bool hasDetach(const Graph& graph)
     return found;
 }
 
+std::string customGradientsIn(const Graph& graph)
+{
+    std::vector<std::string> names;
+    forEachNode(*graph.root(), [&](const Node& node) {
+        if (node.op() == op::CustomGradient)
+            names.push_back(withControlsEscaped(node.name()));
+    });
+    constexpr std::size_t mostNamed = 4;
+    const std::string more = names.size() > mostNamed ? fmt::format(" and {} more", names.size() - mostNamed) : "";
+    names.resize(std::min(names.size(), mostNamed));
+    return fmt::format("{}{}", fmt::join(names, ", "), more);
+}
+
 std::string conclusion(const Graph& graph, const std::vector<InputCheck>& checks)
 {
     const auto any = [&](auto test) { return std::ranges::any_of(checks, test); };
@@ -57,6 +71,11 @@ std::string conclusion(const Graph& graph, const std::vector<InputCheck>& checks
         text += "Not smooth: at a kink, a jump or a change of trip count, or in chaos, differences prove nothing.\n";
     if (hasDetach(graph) && anyDiffers(checks))
         text += "The graph has a detach, which finite differences see through.\n";
+    if (const std::string custom = customGradientsIn(graph); !custom.empty() && anyDiffers(checks))
+        text += fmt::format(
+            "The graph has a custom gradient ({}). Finite differences measure its forward block, so they differ from a "
+            "backward block that is wrong, and also from one that is meant as a stand-in.\n",
+            custom);
     if (any([](const InputCheck& check) { return std::isnan(check.rounding) || check.rounding > notableRounding; }))
         text += "The gradients above are far from those in float64; `backstep compare --against cpu:float64` finds "
                 "where the two part.\n";

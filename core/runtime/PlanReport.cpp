@@ -58,26 +58,28 @@ public:
     void addBlock(Pass pass, int index, const std::string& title)
     {
         const Program::BlockInfo& block = m_program.block(index);
-        const auto segments = m_engine.knownSegments(pass, index);
+        const Pass local = block.localPass(pass);
+        const auto segments = m_engine.knownSegments(local, index);
         for (int step = 0; step <= block.size(); ++step) {
-            const int gap = pass == Pass::Forward ? step : block.size() - step;
+            const int gap = local == Pass::Forward ? step : block.size() - step;
             for (const auto& [from, segment] : segments) {
                 if (from == gap)
                     add(pass, title, segment->plan->launches());
             }
             if (step < block.size())
-                addOwner(pass, block.nodes[pass == Pass::Forward ? gap : gap - 1]);
+                addOwner(pass, local, block.nodes[local == Pass::Forward ? gap : gap - 1]);
         }
     }
 
     std::vector<PlanSection> sections;
 
 private:
-    void addOwner(Pass pass, const Program::NodeInfo& node)
+    void addOwner(Pass pass, Pass local, const Program::NodeInfo& node)
     {
         const std::string& name = node.node->name();
         const Stretches* stretches = node.blocks.empty() ? nullptr : m_engine.stretches(node);
-        if (const LoopPlan* plan = stretches && stretches->latest() ? stretches->latest()->latestPlan(pass) : nullptr) {
+        if (const LoopPlan* plan =
+                stretches && stretches->latest() ? stretches->latest()->latestPlan(local) : nullptr) {
             const LoopPlan::Launches launches = plan->latestLaunches();
             add(pass, name + ", before a stretch of trips", launches.before);
             add(pass, name + ", on every trip of it", launches.everyTrip);
@@ -92,6 +94,8 @@ private:
             addBlock(pass, node.blocks[1], name + ", else");
         } else if (node.kind == Program::NodeKind::Call) {
             addBlock(pass, node.blocks[0], name);
+        } else if (node.kind == Program::NodeKind::CustomGradient) {
+            addBlock(pass, node.blocks[local == Pass::Forward ? 0 : 1], name);
         }
     }
 

@@ -94,6 +94,12 @@ public:
 private:
     void noteWrite(const Node& writer, const Value& parameter)
     {
+        if (isInBackwardBlock(*writer.block())) {
+            if (writer.op() == op::Update)
+                fail("node '{}' changes {} in a backward block, which is not supported", writer.name(),
+                     parameter.name());
+            return;
+        }
         for (const Node* node = &writer; node; node = node->block()->owner()) {
             if (isPredicate(*node->block()))
                 fail("node '{}' changes {} in a loop's predicate, which is not supported", writer.name(),
@@ -138,6 +144,8 @@ private:
             node.addOutput();
         }
         for (Block* block : node.blocks()) {
+            if (roleOf(*block) == BlockRole::Backward)
+                continue;
             Contents inside = before;
             follow(*block, inside);
             for (int position = first; const ValueId id : written) {

@@ -47,7 +47,7 @@ private:
     {
         const std::string a = pick(scope);
         const std::string b = pick(scope);
-        switch (m_random() % (depth < 3 ? 10 : 7)) {
+        switch (m_random() % (depth < 3 ? 11 : 7)) {
         case 0: return define(fmt::format("tanh(matmul({}, %w))", a));
         case 1: return define(fmt::format("add(mul({}, {}), sin({}))", a, b, b));
         case 2: return define(fmt::format("mul({}, gather(%xs, {}))", a, counter));
@@ -56,6 +56,7 @@ private:
         case 5: return define(fmt::format("mul({}, exp(div(cast({}, to=float32), 7.0)))", a, counter));
         case 6: return define(fmt::format("sigmoid(add({}, reduce_mean({})))", a, b));
         case 7: return branch(scope, counter, depth);
+        case 8: return customGradient(scope, counter, depth);
         default: return loop(scope, depth);
         }
     }
@@ -67,6 +68,22 @@ private:
         const std::string taken = statements(scope, counter, depth + 1);
         m_text += fmt::format("return {} }} else {{ return {} }} }}\n", taken, pick(scope));
         return name;
+    }
+
+    /// Its backward block reads its gradients, the forward block's values and those around it.
+    std::string customGradient(Scope scope, const std::string& counter, int depth)
+    {
+        std::string id = fresh();
+        const std::string first = pick(scope);
+        m_text += fmt::format("{0}, {0}unused = custom_gradient({1}, {2}) {{ forward({0}a, {0}b) {{\n", id, first,
+                              pick(scope));
+        scope.insert(scope.end(), {id + "a", id + "b"});
+        scope.push_back(statements(scope, counter, depth + 1));
+        m_text += fmt::format("return {1}, {0}a }} backward({0}g, {0}zeros) {{\n", id, scope.back());
+        scope.push_back(define(fmt::format("add(mul({0}g, {1}), {0}zeros)", id, scope.back())));
+        const std::string gradient = statements(scope, counter, depth + 1);
+        m_text += fmt::format("return {}, {} }} }}\n", gradient, m_random() % 2 == 0 ? "none" : id + "g");
+        return id;
     }
 
     std::string loop(Scope scope, int depth)

@@ -101,6 +101,27 @@ private slots:
         }
     }
 
+    void reverseStepsRetraceTheSteps()
+    {
+        for (int seed = 0; seed < 12; ++seed) {
+            std::mt19937 random(seed);
+            const std::shared_ptr<const Graph> graph = parseGraph(randomProgram(random, 5));
+            Session session(graph, randomInputs(random, 5), device("cpu"));
+            std::vector<Position> positions{session.position()};
+            while (positions.back() != Position::end()) {
+                session.move(Motion::Step);
+                QVERIFY2(positions.back() < session.position(), session.place().toString().c_str());
+                positions.push_back(session.position());
+            }
+            for (int sample = 0; sample < 40; ++sample) {
+                const std::size_t index = random() % (positions.size() - 1);
+                session.seek(positions[index + 1]);
+                session.move(Motion::Step, Direction::Reverse);
+                QVERIFY2(session.position() == positions[index], session.place().toString().c_str());
+            }
+        }
+    }
+
     void recordedStatisticsEqualThoseOfASteppedRun()
     {
         using Norms = std::map<std::tuple<ValueId, Pass, Dims>, double>;

@@ -18,6 +18,8 @@ const std::vector<EditCase>& editCases()
         return %y, %z })";
     static const std::string branch = R"(graph(%x, %c) {
         %p, %q = if(%c) { then { %s = sin(%x) return neg(%s), %x } else { return %x, cos(%x) } } return %p, %q })";
+    static const std::string custom = R"(graph(%x: f32[2]) {
+        return custom_gradient(%x) { forward(%v) { %e = exp(%v) return %e } backward(%g) { return mul(%g, %v) } } })";
     // The loop, with another head, body and tail.
     const auto looping = [](const std::string& head, const std::string& body, const std::string& tail) {
         return "graph(%x = 1.0, param %w = 2.0) { " + head + " { cond" + body.substr(0, body.find('{')) +
@@ -90,6 +92,15 @@ const std::vector<EditCase>& editCases()
          "graph(%x: f32[2]) { %a = if(true) { then { return tanh(%x) } else { return %x } } return exp(mul(%a, 2.0)) }"},
         {"wrap with what lies between", chain, [](N n) { return edits::wrapInCall({n.node("tanh"), n.node("exp")}); },
          "graph(%x: f32[2]) { %c = call(%x) { body(%v) { return exp(mul(tanh(%v), 2.0)) } } return %c }"},
+        {"wrap in a custom gradient", chain, [](N n) { return edits::wrapInCustomGradient({n.node("tanh")}); },
+         "graph(%x: f32[2]) { %a = custom_gradient(%x) { forward(%v) { return tanh(%v) } backward(%g) { return missing } } return exp(mul(%a, 2.0)) }"},
+        {"wire a residual", custom, [](N n) { return edits::connect(n.value("e"), n.port("mul", 1)); },
+         "graph(%x: f32[2]) { return custom_gradient(%x) { forward(%v) { %e = exp(%v) return %e } backward(%g) { return mul(%g, %e) } } }"},
+        {"wire a gradient forwards", custom, [](N n) { return edits::connect(n.value("g"), n.port("exp", 0)); }, "only in the backward block"},
+        {"cut a gradient", custom, [](N n) { return edits::disconnect(n.exit(0, "custom_gradient", 1)); },
+         "graph(%x: f32[2]) { return custom_gradient(%x) { forward(%v) { return exp(%v) } backward(%g) { %m = mul(%g, %v) return none } } }"},
+        {"inline a forward block", custom, [](N n) { return edits::inlineBlock(n.block("custom_gradient", 0)); }, "graph(%x: f32[2]) { return exp(%x) }"},
+        {"inline a backward block", custom, [](N n) { return edits::inlineBlock(n.block("custom_gradient", 1)); }, "only a body or a branch"},
         {"wrap across blocks", loop, [](N n) { return edits::wrapInIf({n.node("mul"), n.node("exp")}); }, "are in different blocks"},
         {"inline a trip", loop, [](N n) { return edits::inlineBlock(n.block("while", 1)); },
          "graph(%x = 1.0, param %w = 2.0) { return tanh(mul(%x, %w)), exp(%w) }"},

@@ -90,6 +90,7 @@ Edit RandomEdits::any()
         edits::wrapInWhile(nodes),
         edits::wrapInIf(nodes),
         edits::wrapInCall(nodes, name),
+        edits::wrapInCustomGradient(nodes),
         edits::inlineBlock(block),
         edits::setFloatType(frame, to == 0 ? DType::Float32 : DType::Float64),
         edits::replaceText(frame, editableText(m_graph, frame)),

@@ -96,12 +96,12 @@ private:
         const Place place = m_first.place();
         if (m_first.position() == before || !place.node)
             return std::nullopt;
-        if (place.pass == Pass::Forward) {
+        if (place.localPass() == Pass::Forward) {
             if (Found found = compareControl(place))
                 return found;
         }
         // A literal's name is the importer's or the parser's choice, and its effect shows in what uses it.
-        return place.node->op() == op::Constant ? std::nullopt : compareAll(place.node->outputs(), place.pass);
+        return place.node->op() == op::Constant ? std::nullopt : compareAll(place.node->outputs(), place.localPass());
     }
 
     Found firstIsStuck(const Stop& stop)
@@ -151,7 +151,7 @@ private:
             return differenceHere(Difference::Kind::Failure, value.node(),
                                   "only the second run stops: " + stop.message);
         const Node* owner = twin.node()->block()->owner();
-        while (owner && owner->op() == op::Call)
+        while (owner && owner->op() != op::While && owner->op() != op::If)
             owner = owner->block()->owner();
         if (owner && owner->op() == op::While)
             return differenceHere(Difference::Kind::Trips, value.node(),

@@ -61,7 +61,7 @@ bool Recorder::arrived(const Machine& machine)
     m_work += machine.lastWork();
     const int index = machine.index();
     const bool isSameBlock = machine.blockIndexAt(machine.depth()) == m_fromBlock;
-    if (machine.pass() == Pass::Backward) {
+    if (machine.localPass() == Pass::Backward) {
         recordGaps(machine, index, isSameBlock && index < m_fromIndex ? m_fromIndex - 1 : index);
     } else {
         recordGaps(machine, isSameBlock ? m_fromIndex + 1 : index, index);
@@ -84,14 +84,14 @@ void Recorder::recordGaps(const Machine& machine, int first, int last)
     std::optional<Series::Sample> here;
     for (auto slot = std::ranges::lower_bound(slots, first, {}, gapOf); slot != slots.end() && gapOf(*slot) <= last;
          ++slot) {
-        const Datum& datum = machine.pass() == Pass::Forward ? machine.value(*slot) : machine.gradient(*slot);
+        const Datum& datum = machine.localPass() == Pass::Forward ? machine.value(*slot) : machine.gradient(*slot);
         const auto* tensor = std::get_if<Tensor>(&datum);
         if (!tensor || !tensor->hasData() || !isFloat(tensor->dtype()) || !isDue(*slot, *tensor))
             continue;
         m_engine.device().summarize(*tensor);
         if (!here)
             here = {ordinalOf(machine), machine.trips()};
-        m_pending.push_back({*slot, machine.pass(), *here});
+        m_pending.push_back({*slot, machine.localPass(), *here});
     }
 }
 

@@ -44,7 +44,7 @@ Dependence::Dependence(const Program& program) : m_from(program.missingSlot() + 
     for (int block = 0; block < program.blockCount(); ++block) {
         for (const Program::NodeInfo& node : program.block(block).nodes) {
             if (node.control >= 0) {
-                addFrame(program, node);
+                addFrame(program, node, block);
                 continue;
             }
             for (int input = 0; input < countOf(node.inputs); ++input) {
@@ -63,11 +63,18 @@ void Dependence::add(const Edge& edge)
     m_into[edge.to].push_back(edge);
 }
 
-void Dependence::addFrame(const Program& program, const Program::NodeInfo& frame)
+void Dependence::addFrame(const Program& program, const Program::NodeInfo& frame, int block)
 {
+    // No gradient passes through a forward block. It goes round it, to the inputs for which the backward block has one.
+    const bool isCustom = frame.kind == Program::NodeKind::CustomGradient;
+    for (int input = 0; isCustom && input < countOf(frame.inputs); ++input) {
+        const bool getsGradient = program.block(frame.blocks.back()).outputs[input] != noSlot;
+        for (const Slot output : getsGradient ? frame.outputs : std::vector<Slot>())
+            add({frame.inputs[input], output, &frame, block});
+    }
     for (const Value* port : valuesDefinedBy(*frame.node)) {
         for (const Value* passed : valuesPassedTo(*port))
-            add({program.slotOf(*passed), program.slotOf(*port)});
+            add({program.slotOf(*passed), program.slotOf(*port), isCustom ? &frame : nullptr, block, !isCustom});
         if (const Value* condition = conditionOf(*frameOf(*port)); condition && !port->isBlockInput())
             add({program.slotOf(*condition), program.slotOf(*port)});
     }

@@ -10,7 +10,7 @@ public:
     struct Edge {
         Slot from = 0;
         Slot to = 0;
-        /// The node that it passes through; null where a value enters or leaves a block.
+        /// The node that it passes through; null where a value enters or leaves a block that is differentiated.
         const Program::NodeInfo* node = nullptr;
         /// Of that node.
         int block = 0;
@@ -30,7 +30,7 @@ public:
 
 private:
     void add(const Edge& edge);
-    void addFrame(const Program& program, const Program::NodeInfo& frame);
+    void addFrame(const Program& program, const Program::NodeInfo& frame, int block);
 
     std::vector<std::vector<Edge>> m_from;
     std::vector<std::vector<Edge>> m_into;

@@ -116,8 +116,9 @@ Finding Origins::findingWithoutNode(const Position& asked)
 std::vector<Finding> Origins::search()
 {
     const Position asked = m_debuggee.position();
-    searchBackward();
-    searchForward();
+    searchValues(Pass::Backward);
+    searchBackward(asked);
+    searchValues(Pass::Forward);
 
     Mark::Reach unexplained;
     for (std::size_t question = 0; question < std::min(m_names.size(), unexplained.size()); ++question)
@@ -174,7 +175,7 @@ Finding Origins::describe(const Autopsy::Event& event) const
             .title = fmt::format("{} born in {}, {}", wording::number(event.result), node.op(),
                                  wording::moment(placeOf(m_program.graph(), m_replayPosition))),
             .cause = wording::cause(*m_replay, event),
-            .remedy = wording::remedy(*m_replay, event, m_replayPosition.pass)};
+            .remedy = wording::remedy(*m_replay, event, m_replayPosition.localPass())};
 }
 
 void Origins::born(const Autopsy::Event& event, const Mark& mark)

@@ -29,7 +29,8 @@ private:
     // The forward pass: OriginsForward.cpp.
     /// Follows `slot` as a node at the gap `user` reads it.
     void followValue(Slot slot, Position user, const Trail& trail);
-    void searchForward();
+    /// Follows the values that are computed in `pass` or later. In the backward pass, those are in backward blocks.
+    void searchValues(Pass pass);
     void followDefinition(const Position& position, Slot slot, const Trail& trail);
     void followBlockInput(Position position, Slot slot, const Trail& trail);
     void followControl(Position position, const Program::NodeInfo& node, int output, const Trail& trail);
@@ -38,10 +39,11 @@ private:
     void followNode(const Position& position, const Program::NodeInfo& node, Slot slot, const Trail& trail);
 
     // The backward pass: OriginsBackward.cpp.
-    void searchBackward();
+    void searchBackward(Position gap);
     bool isAsked(const std::vector<Slot>& slots) const;
     void passOn(const std::vector<Slot>& from, const std::vector<Slot>& to);
     void followNodeGradient(const Position& after, const Program::NodeInfo& node);
+    void followWrittenGradients(Position after, const Program::NodeInfo& node);
     void followListGradient(const Program::NodeInfo& node);
 
     /// For each element of a list operator's result, or of its operand `input`, the same element on the other side.

@@ -5,6 +5,8 @@
 #include "core/ops/MixedPrecision.h"
 #include "core/primitives/Backpropagation.h"
 
+#include <cmath>
+
 namespace backstep {
 
 bool Origins::isAsked(const std::vector<Slot>& slots) const
@@ -21,11 +23,16 @@ void Origins::passOn(const std::vector<Slot>& from, const std::vector<Slot>& to)
     }
 }
 
-void Origins::searchBackward()
+void Origins::searchBackward(Position gap)
 {
     if (m_gradients.empty())
         return;
-    Position gap = m_debuggee.position();
+    // From inside a backward block, the gradients to follow are those that stood before its node.
+    if (gap.localPass() != gap.pass) {
+        gap.levels.erase(std::ranges::find_if(gap.levels, &Position::Level::isBackwardBlock), gap.levels.end());
+        ++gap.levels.back().index;
+    }
+    m_debuggee.seek(gap);
     const Program::BlockInfo* block = &m_debuggee.machine().block();
     const auto lastPassOf = [&](const Program::NodeInfo& node, Position after) {
         ++after.levels.back().index;
@@ -57,6 +64,8 @@ void Origins::searchBackward()
                    node.isDifferentiated && (isAsked(node.inputs) || isAsked(node.captures))) {
             if (node.control < 0) {
                 followNodeGradient(gap, node);
+            } else if (node.kind == Program::NodeKind::CustomGradient) {
+                followWrittenGradients(gap, node);
             } else if (const std::optional<Position::Level> last = lastPassOf(node, gap)) {
                 block = &m_program.block(node.blocks[last->block]);
                 tripCounts.push_back(last->trip + 1);
@@ -131,6 +140,30 @@ void Origins::followNodeGradient(const Position& after, const Program::NodeInfo&
         if (const auto found = arrived.find(value.id()); found != arrived.end())
             followValue(slot, isResult ? before : after, {{0, found->second}});
     }
+}
+
+/// What a backward block gives are values, and are followed as such, back to the gradients that it was given.
+void Origins::followWrittenGradients(Position after, const Program::NodeInfo& node)
+{
+    const Program::BlockInfo& backward = m_program.block(node.blocks.back());
+    Position end = std::move(after);
+    end.levels.push_back({0, 1, backward.size(), true});
+    m_debuggee.seek(end);
+    if (m_debuggee.position() != end)
+        return;
+    for (std::size_t position = 0; position < node.inputs.size(); ++position) {
+        const auto asked = m_gradients.find(node.inputs[position]);
+        const Slot written = backward.outputs[position];
+        if (asked == m_gradients.end() || written == noSlot)
+            continue;
+        // Other nodes add to the same gradient, so the marks may be theirs.
+        const Tensor elements = m_debuggee.engine().device().download(std::get<Tensor>(m_debuggee.value(written)));
+        Marks marks = asked->second[0];
+        std::erase_if(marks, [&](const auto& mark) { return std::isfinite(elementAt(elements, mark.first)); });
+        if (!marks.empty())
+            followValue(written, end, {{0, std::move(marks)}});
+    }
+    searchValues(Pass::Backward);
 }
 
 void Origins::followListGradient(const Program::NodeInfo& node)

@@ -12,13 +12,8 @@ void Origins::followValue(Slot slot, Position user, const Trail& trail)
     if (trail.empty())
         return;
     const Program::SlotInfo& info = m_program.slot(slot);
-    user.pass = Pass::Forward;
-    Position definition = user;
-    std::size_t levels = 1;
-    for (int block = info.block; block != 0; block = m_program.block(block).parent)
-        ++levels;
-    definition.levels.resize(levels);
-    definition.levels.back().index = info.definedAt;
+    Position definition = m_program.gap(info.block, info.definedAt, Pass::Forward, user);
+    user.pass = definition.pass;
 
     for (const Run::Edit& edit : m_debuggee.run().edits() | std::views::reverse) {
         if (edit.slot == slot && definition <= edit.position && edit.position <= user) {
@@ -29,9 +24,9 @@ void Origins::followValue(Slot slot, Position user, const Trail& trail)
     mergeTrails(m_values[{std::move(definition), slot}], trail);
 }
 
-void Origins::searchForward()
+void Origins::searchValues(Pass pass)
 {
-    while (!m_values.empty()) {
+    while (!m_values.empty() && m_values.rbegin()->first.first.pass >= pass) {
         const auto latest = m_values.extract(std::prev(m_values.end()));
         followDefinition(latest.key().first, latest.key().second, latest.mapped());
     }
@@ -76,6 +71,10 @@ void Origins::followBlockInput(Position position, Slot slot, const Trail& trail)
         return;
     }
     const Program::NodeInfo& owner = m_program.ownerOf(block);
+    if (block.role == BlockRole::Backward) {
+        mergeTrails(m_gradients[owner.outputs[value.position()]], trail);
+        return;
+    }
     Position::Level& level = position.levels.back();
     if (level.trip == 0) {
         position.levels.pop_back();

@@ -59,7 +59,7 @@ bool StallWatcher::arrived(const Machine& machine)
     constexpr std::int64_t firstLook = 16;
     const auto found = m_loops.find(machine.blockIndexAt(machine.depth()));
     const std::int64_t trip = machine.position().levels.back().trip;
-    if (machine.pass() != Pass::Forward || machine.index() != 0 || found == m_loops.end() || trip < firstLook)
+    if (machine.localPass() != Pass::Forward || machine.index() != 0 || found == m_loops.end() || trip < firstLook)
         return true;
     Loop& loop = found->second;
     const bool isSecondLook = loop.earlierOrdinal + 1 == ordinalOf(machine);

@@ -2,6 +2,7 @@
 #include "core/debug/language/Commands.h"
 #include "core/debug/language/Expression.h"
 #include "core/debug/report/SourceLines.h"
+#include "core/ir/Frames.h"
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
@@ -166,7 +167,7 @@ void addBreakpoint(Invocation& call)
         setCondition(breakpoint, call.graph(), call.arguments.takeRest());
     }
     call.arguments.expectEnd();
-    if (isBackward)
+    if (isBackward || (breakpoint.node && isInBackwardBlock(*call.graph().node(*breakpoint.node)->block())))
         breakpoint.pass = Pass::Backward;
     call.json["breakpoint"] = showBreakpoint(call, call.session.addBreakpoint(std::move(breakpoint)));
 }

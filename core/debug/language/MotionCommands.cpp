@@ -60,8 +60,8 @@ void showReason(Invocation& call, const Stop& stop)
 const std::vector<Value*>& freshValues(const Place& place)
 {
     if (!place.node)
-        return place.pass == Pass::Forward ? place.block->inputs() : place.block->outputs();
-    return place.pass == Pass::Forward ? place.node->outputs() : place.node->inputs();
+        return place.localPass() == Pass::Forward ? place.block->inputs() : place.block->outputs();
+    return place.localPass() == Pass::Forward ? place.node->outputs() : place.node->inputs();
 }
 
 void showValues(Invocation& call, std::vector<Value*> values, Pass pass)
@@ -86,7 +86,7 @@ void showStop(Invocation& call, const Stop& stop)
     else if (stop.reason == StopReason::End)
         showValues(call, place.pass == Pass::Forward ? place.block->outputs() : place.block->inputs(), place.pass);
     else
-        showValues(call, freshValues(place), place.pass);
+        showValues(call, freshValues(place), place.localPass());
     if (!call.session.watches().empty())
         listWatches(call);
 }
@@ -154,6 +154,8 @@ void where(Invocation& call)
             part = fmt::format("trip {}, in the {}", (loop++)->trip, isFirstBlock ? "predicate" : "body");
         else if (owner.op() == op::If)
             part = isFirstBlock ? "then branch" : "else branch";
+        else if (owner.op() == op::CustomGradient)
+            part = isFirstBlock ? "forward block" : "backward block";
         const std::string location = owner.provenance().location();
         call.text().add("  in ").add(quoteName(owner.name()), TextStyle::Name).add(": " + part);
         call.text().add(location.empty() ? "\n" : "  " + location + "\n", TextStyle::Muted);

@@ -20,7 +20,7 @@ bool isCompoundStatement(const Node& node)
     bool holdsOtherLines = false;
     for (const Block* block : node.blocks())
         forEachNode(*block, [&](const Node& inner) { holdsOtherLines |= !isFromLine(inner, node.provenance()); });
-    return holdsOtherLines && node.op() != op::Call;
+    return holdsOtherLines && (node.op() == op::While || node.op() == op::If);
 }
 
 void collectLineEnds(const Block& block, const Provenance& line, Pass pass, std::vector<const Node*>& ends)

@@ -3,6 +3,15 @@
 #include "core/debug/report/SourceLines.h"
 
 namespace backstep {
+namespace {
+
+/// The nodes of a backward block run once, so a breakpoint for either pass means that run.
+bool appliesIn(const Program::BlockInfo& block, Pass localPass, const Breakpoint& breakpoint)
+{
+    return block.isInBackward || breakpoint.pass.value_or(localPass) == localPass;
+}
+
+} // namespace
 
 BreakpointObserver::BreakpointObserver(Session& session, Debuggee& debuggee, Observer* other)
     : m_session(session), m_debuggee(debuggee), m_other(other)
@@ -12,7 +21,7 @@ BreakpointObserver::BreakpointObserver(Session& session, Debuggee& debuggee, Obs
         for (int block = 0; block < program.blockCount(); ++block)
             m_numbers.at(static_cast<std::size_t>(pass)).emplace_back(program.block(block).size() + 1);
         for (const auto& [number, breakpoint] : session.breakpoints()) {
-            if (breakpoint.enabled && breakpoint.pass.value_or(pass) == pass)
+            if (breakpoint.enabled)
                 add(number, breakpoint, pass);
         }
     }
@@ -23,12 +32,14 @@ void BreakpointObserver::add(int number, const Breakpoint& breakpoint, Pass pass
     m_hasBreakpoints = true;
     m_looksForNonFinite = m_looksForNonFinite || breakpoint.nonFinite;
     if (breakpoint.isForLine && breakpoint.node) {
-        addLine(number, *m_session.graph().node(*breakpoint.node), pass);
+        addLine(number, breakpoint, pass);
         return;
     }
     const Program& program = m_debuggee.program();
     for (int index = 0; index < program.blockCount(); ++index) {
         const Program::BlockInfo& block = program.block(index);
+        if (!appliesIn(block, pass, breakpoint))
+            continue;
         std::vector<std::vector<int>>& gaps = m_numbers.at(static_cast<std::size_t>(pass))[index];
         if (breakpoint.node == block.block->paramNode()->id())
             gaps.front().push_back(number);
@@ -44,12 +55,15 @@ void BreakpointObserver::add(int number, const Breakpoint& breakpoint, Pass pass
     }
 }
 
-void BreakpointObserver::addLine(int number, const Node& member, Pass pass)
+void BreakpointObserver::addLine(int number, const Breakpoint& breakpoint, Pass pass)
 {
+    const Node& member = *m_session.graph().node(*breakpoint.node);
     const std::vector<const Node*> ends = lineEnds(member, pass);
     const Program& program = m_debuggee.program();
     for (int index = 0; index < program.blockCount(); ++index) {
         const Program::BlockInfo& block = program.block(index);
+        if (!appliesIn(block, pass, breakpoint))
+            continue;
         std::vector<std::vector<int>>& gaps = m_numbers.at(static_cast<std::size_t>(pass))[index];
         // A line may begin with indices or shapes. Going backwards, it ends with its first node that has a gradient.
         bool isPending = false;
@@ -68,7 +82,7 @@ void BreakpointObserver::addLine(int number, const Node& member, Pass pass)
 
 const std::vector<int>& BreakpointObserver::numbersAt(const Machine& machine, int gap) const
 {
-    return m_numbers.at(static_cast<std::size_t>(machine.pass()))[machine.blockIndexAt(machine.depth())][gap];
+    return m_numbers.at(static_cast<std::size_t>(machine.localPass()))[machine.blockIndexAt(machine.depth())][gap];
 }
 
 void BreakpointObserver::adjust(const Machine& machine, Machine::Pace& pace)
@@ -79,12 +93,12 @@ void BreakpointObserver::adjust(const Machine& machine, Machine::Pace& pace)
     m_finiteNode = nullptr;
     if (!m_hasBreakpoints || !next)
         return;
-    const int onward = machine.pass() == Pass::Forward ? 1 : -1;
+    const int onward = machine.localPass() == Pass::Forward ? 1 : -1;
     int gap = machine.index() + onward;
     while (gap != pace.limit && numbersAt(machine, gap).empty())
         gap += onward;
     pace.limit = gap;
-    if (m_looksForNonFinite && next->kind == Program::NodeKind::Tensor && areFinite(*next, machine.pass(), true))
+    if (m_looksForNonFinite && next->kind == Program::NodeKind::Tensor && areFinite(*next, machine.localPass(), true))
         m_finiteNode = next;
 }
 
@@ -112,7 +126,7 @@ bool BreakpointObserver::arrived(const Machine& machine)
 
 bool BreakpointObserver::holds(const Breakpoint& breakpoint, const Machine& machine)
 {
-    if (breakpoint.nonFinite && (!m_finiteNode || areFinite(*m_finiteNode, machine.pass(), false)))
+    if (breakpoint.nonFinite && (!m_finiteNode || areFinite(*m_finiteNode, machine.localPass(), false)))
         return false;
     return !breakpoint.condition || breakpoint.condition(m_session);
 }

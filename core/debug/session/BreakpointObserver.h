@@ -27,7 +27,7 @@ public:
 
 private:
     void add(int number, const Breakpoint& breakpoint, Pass pass);
-    void addLine(int number, const Node& member, Pass pass);
+    void addLine(int number, const Breakpoint& breakpoint, Pass pass);
     const std::vector<int>& numbersAt(const Machine& machine, int gap) const;
     bool holds(const Breakpoint& breakpoint, const Machine& machine);
     bool areFinite(const Program::NodeInfo& node, Pass pass, bool isBefore);
@@ -35,7 +35,7 @@ private:
     Session& m_session;
     Debuggee& m_debuggee;
     Observer* m_other;
-    /// By pass, block and gap.
+    /// By local pass, block and gap.
     std::array<std::vector<std::vector<std::vector<int>>>, 2> m_numbers;
     bool m_hasBreakpoints = false;
     bool m_looksForNonFinite = false;

@@ -103,27 +103,25 @@ void Debuggee::recordAgain(const Setup& setup)
     seek(origin);
 }
 
-std::optional<int> Debuggee::depthOf(Slot slot) const
+bool Debuggee::isInScope(Slot slot) const
 {
-    for (int depth = 0; depth <= m_machine.depth(); ++depth) {
-        if (m_machine.blockIndexAt(depth) == program().slot(slot).block)
-            return depth;
-    }
-    return std::nullopt;
+    const Program::BlockInfo& home = program().block(program().slot(slot).block);
+    if (home.depth > m_machine.depth())
+        return false;
+    const Program::BlockInfo& entered = m_machine.blockAt(home.depth);
+    return &entered == &home || (entered.role == BlockRole::Backward && entered.block->owner() == home.block->owner());
 }
 
 bool Debuggee::isAvailable(Slot slot) const
 {
-    const std::optional<int> depth = depthOf(slot);
-    return depth &&
-           (m_machine.pass() == Pass::Backward || program().slot(slot).definedAt <= position().levels[*depth].index);
+    const Program::BlockInfo& home = program().block(program().slot(slot).block);
+    return isInScope(slot) && (home.localPass(m_machine.pass()) == Pass::Backward ||
+                               program().slot(slot).definedAt <= position().levels[home.depth].index);
 }
 
-Position Debuggee::gap(Pass pass, int depth, int index) const
+Position Debuggee::gap(Slot slot, int index, Pass pass) const
 {
-    Position result{pass, {position().levels.begin(), position().levels.begin() + depth + 1}};
-    result.levels.back().index = index;
-    return result;
+    return program().gap(program().slot(slot).block, index, pass, position());
 }
 
 const Machine& Debuggee::scratchAt(const Position& position)
@@ -139,14 +137,14 @@ Datum Debuggee::value(Slot slot)
     if (!wasLetGo(m_machine.value(slot)))
         return m_machine.value(slot);
     const Program::SlotInfo& info = program().slot(slot);
-    return scratchAt(gap(Pass::Forward, depthOf(slot).value_or(0), std::max(info.definedAt, info.lastUse))).value(slot);
+    return scratchAt(gap(slot, std::max(info.definedAt, info.lastUse), Pass::Forward)).value(slot);
 }
 
 Datum Debuggee::gradient(Slot slot)
 {
     if (!wasLetGo(m_machine.gradient(slot)))
         return m_machine.gradient(slot);
-    return scratchAt(gap(Pass::Backward, depthOf(slot).value_or(0), program().slot(slot).definedAt)).gradient(slot);
+    return scratchAt(gap(slot, program().slot(slot).definedAt, Pass::Backward)).gradient(slot);
 }
 
 std::vector<std::optional<Summary>> Debuggee::summarize(const std::vector<Datum>& data)

@@ -34,15 +34,15 @@ public:
     /// Records all up to the frontier again, for other watches.
     void recordAgain(const Setup& setup);
 
-    /// Where the machine's stack has the block of `slot`, if it does.
-    std::optional<int> depthOf(Slot slot) const;
+    /// Whether the machine is in the block of `slot`, or in the backward block that can read it.
+    bool isInScope(Slot slot) const;
     /// In scope, and computed.
     bool isAvailable(Slot slot) const;
     /// On the device, with its elements: what the machine has let go is computed again.
     Datum value(Slot slot);
     Datum gradient(Slot slot);
-    /// The gap `index` of the block that the machine's stack has at `depth`.
-    Position gap(Pass pass, int depth, int index) const;
+    /// The gap `index` of the block of `slot`, which is in scope, on the present trips.
+    Position gap(Slot slot, int index, Pass pass) const;
 
     /// For each datum, over all its float elements; empty where it has none.
     std::vector<std::optional<Summary>> summarize(const std::vector<Datum>& data);

@@ -166,16 +166,18 @@ Dims Session::tripsOfOrdinal(NodeId loop, std::int64_t ordinal)
         const Program::NodeInfo& node = program.control(control);
         if (node.node->id() != loop || node.kind != Program::NodeKind::While)
             continue;
-        if (program.block(node.blocks.back()).loopDepth == 1)
+        const Program::BlockInfo& body = program.block(node.blocks.back());
+        if (body.loopDepth == 1)
             return {ordinal};
         Run& run = m_internals->debuggee->run();
         Machine machine = run.lastCheckpoint([&](const Machine& earlier) {
-            return earlier.pass() == Pass::Forward &&
+            return body.localPass(earlier.pass()) == Pass::Forward &&
                    earlier.execution(node).firstOrdinal + earlier.execution(node).trips <= ordinal;
         });
         OrdinalFinder finder(node.blocks.back(), ordinal);
-        const Position forwardEnd{Pass::Forward, {{0, 0, program.block(0).size()}}};
-        run.drive(machine, std::min(forwardEnd, m_internals->debuggee->recorder().frontier()), &finder);
+        const Position end =
+            body.isInBackward ? Position::end() : Position{Pass::Forward, {{0, 0, program.block(0).size()}}};
+        run.drive(machine, std::min(end, m_internals->debuggee->recorder().frontier()), &finder);
         if (!finder.arrived(machine))
             return machine.trips();
     }

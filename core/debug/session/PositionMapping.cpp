@@ -1,11 +1,14 @@
 #include "core/debug/session/PositionMapping.h"
 
+#include "core/ir/Frames.h"
+
 namespace backstep {
 
 Position endOfTrip(const Node& loop, DimsRef trips, Pass pass)
 {
     const Block& body = *loop.blocks().back();
-    return positionAfter(*(pass == Pass::Forward ? body.returnNode() : body.paramNode()), trips, pass);
+    return positionAfter(*(pass == Pass::Forward || isInBackwardBlock(body) ? body.returnNode() : body.paramNode()),
+                         trips, pass);
 }
 
 Position rewindToVisibleNode(const Graph& graph, Position position, const std::set<NodeId>& hiddenNodes)
@@ -25,7 +28,7 @@ Position mapPosition(const Graph& edited, const Graph& former, Position position
     for (;;) {
         const Place place = placeOf(former, position);
         const Block& block = *place.block;
-        const Node* entry = place.pass == Pass::Forward ? block.paramNode() : block.returnNode();
+        const Node* entry = place.localPass() == Pass::Forward ? block.paramNode() : block.returnNode();
         if (const Node* kept = edited.node((place.node ? place.node : entry)->id())) {
             Dims trips;
             for (const Node* loop : enclosingLoops(*kept->block())) {

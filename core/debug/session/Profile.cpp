@@ -14,6 +14,7 @@ public:
             m_charged.push_back(machine.engine().program().ownerOf(machine.blockAt(depth)).node->id());
         m_node = machine.nextNode();
         m_pass = machine.pass();
+        m_computesValues = machine.localPass() == Pass::Forward;
         if (m_node && m_node->kind != Program::NodeKind::Literal)
             m_charged.push_back(m_node->node->id());
         m_began = Clock::now();
@@ -27,7 +28,7 @@ public:
             NodeProfile& profile = m_profiles.try_emplace(node, NodeProfile{node}).first->second;
             (m_pass == Pass::Forward ? profile.forwardSeconds : profile.backwardSeconds) += seconds;
         }
-        if (m_node && m_node->kind != Program::NodeKind::Literal && m_pass == Pass::Forward) {
+        if (m_node && m_node->kind != Program::NodeKind::Literal && m_computesValues) {
             NodeProfile& profile = m_profiles[m_node->node->id()];
             ++profile.runs;
             profile.bytes = std::max(profile.bytes, resultBytes(machine));
@@ -61,6 +62,7 @@ private:
     std::vector<NodeId> m_charged;
     const Program::NodeInfo* m_node = nullptr;
     Pass m_pass = Pass::Forward;
+    bool m_computesValues = true;
     Clock::time_point m_began;
 };
 

@@ -18,7 +18,7 @@ Slot slotOf(const Session& session, ValueId id)
 void requireInScope(const Debuggee& debuggee, Slot slot)
 {
     const Value& value = *debuggee.program().slot(slot).value;
-    if (!debuggee.depthOf(slot))
+    if (!debuggee.isInScope(slot))
         fail("{} exists only inside {}", value.name(), value.node()->block()->owner()->name());
 }
 
@@ -29,15 +29,19 @@ void requireAvailable(const Debuggee& debuggee, Slot slot)
         fail("{} is not computed yet", debuggee.program().slot(slot).value->name());
 }
 
-/// The gap of the forward pass at which a what-if made here takes effect.
+/// The gap at which a what-if made here takes effect. It is in the pass that computes the value.
 Position whatIfPosition(const Debuggee& debuggee, Slot slot)
 {
     const Machine& machine = debuggee.machine();
-    const int home = debuggee.depthOf(slot).value_or(0);
-    Position position{Pass::Forward, machine.position().levels};
-    // The backward pass has no gaps in predicates at which to undo it, so take the gap before the predicate.
-    for (int depth = home + 1; depth <= machine.depth() && !machine.blockAt(home).isInPredicate; ++depth) {
-        if (!machine.blockAt(depth).isInPredicate)
+    const Program::SlotInfo& info = debuggee.program().slot(slot);
+    const Program::BlockInfo& home = debuggee.program().block(info.block);
+    Position definition = debuggee.gap(slot, info.definedAt, Pass::Forward);
+    if (machine.blockIndexAt(home.depth) != info.block)
+        return definition;
+    Position position{definition.pass, machine.position().levels};
+    // The backward pass could not undo it in a block that it does not go through, so take the gap before that block.
+    for (int depth = home.depth + 1; depth <= machine.depth() && home.isReversible; ++depth) {
+        if (machine.blockAt(depth).isReversible)
             continue;
         const std::int64_t trip = position.levels[depth].trip;
         position.levels.resize(depth);
@@ -46,7 +50,7 @@ Position whatIfPosition(const Debuggee& debuggee, Slot slot)
             position.levels.push_back({trip - 1, 1, debuggee.program().block(body).size()});
         break;
     }
-    return std::max(position, debuggee.gap(Pass::Forward, home, debuggee.program().slot(slot).definedAt));
+    return std::max(position, definition);
 }
 
 void runAgain(Session& session)

@@ -22,7 +22,7 @@ Position outOf(const Machine& machine, int depth, Direction direction)
 {
     Position position = machine.position();
     position.levels.resize(depth);
-    position.levels.back().index += ascends(position.pass, direction) ? 1 : 0;
+    position.levels.back().index += ascends(position.localPass(), direction) ? 1 : 0;
     return position;
 }
 
@@ -37,7 +37,7 @@ bool Stepping::shows(const Program::NodeInfo& node, Pass pass) const
 bool Stepping::isInShownBlock(const Machine& machine) const
 {
     for (int depth = 1; depth <= machine.depth(); ++depth) {
-        if (!shows(m_program.ownerOf(machine.blockAt(depth)), machine.pass()))
+        if (!shows(m_program.ownerOf(machine.blockAt(depth)), machine.blockAt(depth - 1).localPass(machine.pass())))
             return false;
     }
     return true;
@@ -53,12 +53,12 @@ bool Stepping::endsStepAt(const Program::BlockInfo& block, Pass pass, int gap) c
 
 bool Stepping::endsStep(const Machine& machine) const
 {
-    return isInShownBlock(machine) && endsStepAt(machine.block(), machine.pass(), machine.index());
+    return isInShownBlock(machine) && endsStepAt(machine.block(), machine.localPass(), machine.index());
 }
 
 Position Stepping::earlier(const Machine& machine, bool entersBlocks) const
 {
-    const Pass pass = machine.pass();
+    const Pass pass = machine.localPass();
     const Program::BlockInfo& block = machine.block();
     const Program::NodeInfo* node = nodeBehind(block, pass, machine.index());
     if (!node)
@@ -74,7 +74,12 @@ Position Stepping::earlier(const Machine& machine, bool entersBlocks) const
                 {execution.trips, execution.branch, m_program.block(node->blocks[execution.branch]).size()});
             return position;
         }
-        if (const std::optional<Position::Level> last = execution.lastPass(m_program, *node)) {
+        if (node->kind == NodeKind::CustomGradient) {
+            if (execution.branch == 1) {
+                position.levels.push_back({0, 1, m_program.block(node->blocks[1]).size(), true});
+                return position;
+            }
+        } else if (const std::optional<Position::Level> last = execution.lastPass(m_program, *node)) {
             position.levels.push_back({0, last->block, 0});
             return position;
         }
@@ -94,7 +99,7 @@ Position Stepping::beforeBlock(const Machine& machine) const
         return {Pass::Forward, position.levels};
     const Program::NodeInfo& owner = m_program.ownerOf(machine.block());
     Position::Level& level = position.levels.back();
-    if (owner.kind == NodeKind::While && machine.pass() == Pass::Backward) {
+    if (owner.kind == NodeKind::While && machine.localPass() == Pass::Backward) {
         if (level.trip + 1 < machine.execution(owner).trips) {
             level = {level.trip + 1, 1, 0};
             return position;
@@ -126,8 +131,9 @@ std::optional<Position> Stepping::otherTrip(const Machine& machine, Direction di
             continue;
         Position position = machine.position();
         std::int64_t& trip = position.levels[depth].trip;
-        trip += ascends(machine.pass(), direction) ? 1 : -1;
-        const bool leaves = trip < 0 || (machine.pass() == Pass::Backward && trip >= machine.execution(owner).trips);
+        const Pass pass = machine.blockAt(depth).localPass(machine.pass());
+        trip += ascends(pass, direction) ? 1 : -1;
+        const bool leaves = trip < 0 || (pass == Pass::Backward && trip >= machine.execution(owner).trips);
         return leaves ? outOf(machine, depth, direction) : position;
     }
     return std::nullopt;
@@ -146,7 +152,7 @@ void StepObserver::adjust(const Machine& machine, Machine::Pace& pace)
         return;
     stopAfterOneNode(machine, pace);
     const Program::NodeInfo* next = machine.nextNode();
-    pace.entersAll = pace.entersAll || (m_entersBlocks && next && m_stepping.shows(*next, machine.pass()));
+    pace.entersAll = pace.entersAll || (m_entersBlocks && next && m_stepping.shows(*next, machine.localPass()));
 }
 
 bool StepObserver::arrived(const Machine& machine)

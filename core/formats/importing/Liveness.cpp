@@ -33,6 +33,12 @@ void Liveness::keep(Node& node)
         m_pending.insert(m_pending.end(), node.outputs().begin(), node.outputs().end());
     } else if (Value* condition = conditionOf(node)) {
         m_pending.push_back(condition);
+    } else if (const Block& last = *node.blocks().back(); roleOf(last) == BlockRole::Backward) {
+        // An input may be there only to be given a gradient.
+        for (Value* input : node.blocks().front()->inputs()) {
+            if (!last.outputs()[input->position()]->isNone())
+                m_pending.push_back(input);
+        }
     }
     if (Node* owner = node.block()->owner())
         keep(*owner);

@@ -3,10 +3,12 @@
 #include "core/base/Error.h"
 #include "core/formats/importing/Liveness.h"
 #include "core/formats/onnx/export/Blocks.h"
+#include "core/formats/onnx/export/ForwardBlocks.h"
 #include "core/formats/onnx/export/Roundings.h"
 #include "core/formats/onnx/export/Soundness.h"
 #include "core/formats/onnx/export/Writer.h"
 #include "core/jit/Host.h"
+#include "core/ops/Updates.h"
 #include "core/runtime/Executable.h"
 #include "core/runtime/program/Inference.h"
 
@@ -172,17 +174,28 @@ namespace backstep {
 
 OnnxExport exportOnnx(const Graph& graph, const NamedTensors& sampleInputs, const std::set<ValueId>& examples)
 {
-    std::vector<std::string> updates;
-    forEachNode(*graph.root(), [&](const Node& node) {
-        if (importing::isUpdate(node))
-            updates.push_back(node.name());
-    });
-    if (!updates.empty()) {
-        const std::unique_ptr<Graph> stateless = graph.clone();
-        importing::removeUpdates(*stateless);
-        OnnxExport exported = exportOnnx(*stateless, sampleInputs, examples);
-        exported.warnings.push_back(
-            onnx::warningAbout(updates, "ONNX cannot say how training changes a buffer, so that is left out"));
+    struct Omission {
+        std::string_view op;
+        void (*remove)(Graph&);
+        const char* warning;
+    };
+    constexpr std::array omissions{Omission{op::CustomGradient, onnx::keepOnlyForwardBlocks,
+                                            "ONNX cannot hold a custom gradient, so only the forward block is written, "
+                                            "and the file has other gradients"},
+                                   Omission{op::Update, importing::removeUpdates,
+                                            "ONNX cannot say how training changes a buffer, so that is left out"}};
+    for (const Omission& omission : omissions) {
+        std::vector<std::string> nodes;
+        forEachNode(*graph.root(), [&](const Node& node) {
+            if (node.op() == omission.op)
+                nodes.push_back(node.name());
+        });
+        if (nodes.empty())
+            continue;
+        const std::unique_ptr<Graph> reduced = graph.clone();
+        omission.remove(*reduced);
+        OnnxExport exported = exportOnnx(*reduced, sampleInputs, examples);
+        exported.warnings.push_back(onnx::warningAbout(nodes, omission.warning));
         return exported;
     }
     onnx::requireExportable(graph);

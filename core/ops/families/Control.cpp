@@ -57,6 +57,8 @@ void addControl(Family family)
         .outputs({"final..."});
     family.declare(op::If, {"condition"}, "Runs one of two blocks.").outputs({"results..."});
     family.declare(op::Call, {"arguments..."}, "Runs a named block.").outputs({"results..."});
+    family.declare(op::CustomGradient, {"arguments..."}, "Runs a block, whose gradient a second block computes.")
+        .outputs({"results..."});
     family
         .add(op::Raise, {"condition?", "values..."},
              "Stops the run, unless all of the condition is false. The values fill the {} of the message.", stopRun)

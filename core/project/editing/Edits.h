@@ -19,7 +19,7 @@ Edit placedAt(Edit edit, HandPosition position);
 // Nodes.
 
 /// With required attributes at their example values, required inputs `missing` and optional ones `none`.
-/// "while", "if", "call" and "constant" are as below. Creates the node and its outputs.
+/// "while", "if", "call", "custom_gradient" and "constant" are as below. Creates the node and its outputs.
 Edit addNode(BlockId block, std::string op);
 Edit addConstant(BlockId block, Tensor value);
 /// An input of the model. Creates the value. A name that is empty or taken is changed to fit.
@@ -75,6 +75,8 @@ Edit addWhile(BlockId block, std::optional<std::int64_t> trips = {});
 Edit addIf(BlockId block);
 /// With one input, which it returns.
 Edit addCall(BlockId block, std::string name = {});
+/// With one input, which it returns, and whose gradient it passes on.
+Edit addCustomGradient(BlockId block);
 
 // Wrapping takes nodes of one block, with whatever lies on a path between them. Results keep their names.
 
@@ -84,7 +86,9 @@ Edit wrapInWhile(Nodes nodes);
 /// The condition is `true`. The other branch gives that operand, or is left unwired.
 Edit wrapInIf(Nodes nodes);
 Edit wrapInCall(Nodes nodes, std::string name = {});
-/// Replaces the frame by this block of it: a named block's body, one branch, or one trip of a loop's body.
+/// Every float that the nodes read becomes an input, whose gradient is left unwired.
+Edit wrapInCustomGradient(Nodes nodes);
+/// Replaces the frame by this block of it: a named block's body, a forward block, one branch, or one trip of a loop.
 Edit inlineBlock(BlockId block);
 /// Of a frame, which gets casts around it, or of the whole model with its parameters and inputs.
 Edit setFloatType(std::optional<NodeId> frame, DType dtype);

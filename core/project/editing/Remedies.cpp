@@ -259,7 +259,7 @@ std::vector<Edit> remediesFor(const Graph& graph, const Finding& finding, ArrayR
     if (!node)
         return {};
     if (finding.kind == Finding::Kind::NonFinite)
-        return remediesForNonFinite(*node, finding.position.pass, Margins::of(resultTypeOf(*node, types)));
+        return remediesForNonFinite(*node, finding.position.localPass(), Margins::of(resultTypeOf(*node, types)));
     if (finding.kind == Finding::Kind::Disconnected)
         return remediesForCut(*node, finding.value ? graph.value(*finding.value) : nullptr);
     if (finding.kind == Finding::Kind::Runaway && node->op() == op::While)

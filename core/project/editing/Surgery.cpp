@@ -52,7 +52,7 @@ Value* findModelInput(const Graph& graph, std::string_view name)
 
 bool isInScope(const Value& value, const Node& reader)
 {
-    return ancestorIn(*value.node()->block(), reader) != nullptr;
+    return ancestorIn(*value.node()->block(), reader) != nullptr || isResidualFor(value, reader);
 }
 
 std::vector<Value*> readsOf(const Node& node)

@@ -44,6 +44,8 @@ std::string whyOutOfScope(const Value& value)
     const std::string& frame = home.owner()->name();
     if (isPredicate(home))
         return fmt::format("'{}' exists only in the condition of '{}'", value.name(), frame);
+    if (roleOf(home) == BlockRole::Backward)
+        return fmt::format("'{}' exists only in the backward block of '{}'", value.name(), frame);
     return fmt::format("'{}' exists only in its block of '{}'; hand it out as {} first", value.name(), frame,
                        ownerOp(home) == op::While ? "a carried value" : "a result");
 }
@@ -59,9 +61,9 @@ std::string whyIllegalGiven(const Graph& graph, ValueId valueId, InputPort port,
     if (port.position < 0 || port.position >= countOf(node->inputs()) + (takesAnotherInput(*node) ? 1 : 0))
         return isHidden(*node) ? "there is no such port" : fmt::format("'{}' has no more inputs", node->name());
     const Node* reader = ancestorIn(*value->node()->block(), *node);
-    if (!reader)
+    if (!reader && !isResidualFor(*value, *node))
         return whyOutOfScope(*value);
-    if (makesCycle(*value->node(), *reader)) {
+    if (reader && makesCycle(*value->node(), *reader)) {
         return fmt::format("'{}' is computed from '{}', so this would be a cycle; a loop's carried value can go round",
                            value->name(), reader->name());
     }

@@ -45,7 +45,7 @@ void stopAtGap(const Machine& machine, const Position& stop, Machine::Pace& pace
     if (sharedDepth(machine.position(), stop) <= machine.depth())
         return;
     const int gap = stop.levels[machine.depth()].index;
-    if (machine.pass() == Pass::Forward) {
+    if (machine.localPass() == Pass::Forward) {
         if (gap > machine.index())
             pace.limit = std::min(pace.limit, gap);
     } else if (gap < machine.index()) {
@@ -56,7 +56,7 @@ void stopAtGap(const Machine& machine, const Position& stop, Machine::Pace& pace
 
 Machine::Pace fullPace(const Machine& machine)
 {
-    return {machine.pass() == Pass::Forward ? machine.block().size() : 0};
+    return {machine.localPass() == Pass::Forward ? machine.block().size() : 0};
 }
 
 Run::Failure failureAt(const Machine& machine, const Error& error)
@@ -86,7 +86,7 @@ void stopAt(const Machine& machine, const Position& stop, Machine::Pace& pace)
 
 void stopAfterOneNode(const Machine& machine, Machine::Pace& pace)
 {
-    pace.limit = machine.index() + (machine.pass() == Pass::Forward ? 1 : -1);
+    pace.limit = machine.index() + (machine.localPass() == Pass::Forward ? 1 : -1);
 }
 
 struct Run::Spacing {
@@ -182,7 +182,7 @@ void Run::step(Machine& machine, Machine::Pace pace)
         for (const Slot slot : next->captures)
             m_history.exempt(machine.value(slot));
     }
-    if (machine.pass() == Pass::Backward)
+    if (machine.localPass() == Pass::Backward)
         revertEdits(machine);
     try {
         machine.advance(pace, *this);

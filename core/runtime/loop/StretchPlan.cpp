@@ -48,7 +48,7 @@ StretchPlan::StretchPlan(const Machine& machine, const std::vector<Datum>& carri
     // Asking for their rows makes every trip compute them. Nothing reads those rows.
     std::ranges::copy(guardsOf(m_trip->trace), std::back_inserter(m_roles.stacked));
 
-    if (m_engine.differentiates() && loop.isDifferentiated && !program.block(loop.blocks[1]).isInPredicate) {
+    if (m_engine.differentiates() && loop.isDifferentiated) {
         m_gradient = std::make_unique<TripGradient>(*m_trip, program, loop, m_engine.device());
         m_roles.stacked.insert(m_roles.stacked.end(), m_gradient->saved().begin(), m_gradient->saved().end());
     }

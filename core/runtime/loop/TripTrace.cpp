@@ -156,6 +156,10 @@ private:
     {
         m_trace.beginNode(node.node->id());
         switch (node.kind) {
+        case Program::NodeKind::CustomGradient:
+            if (m_machine.engine().differentiates())
+                throw NoStretch("it holds a custom gradient");
+            [[fallthrough]];
         case Program::NodeKind::Call: return traceBlock(node.blocks.front(), inputs);
         case Program::NodeKind::If: return traceBlock(node.blocks[read(flagOf(inputs.at(0))).item() != 0 ? 0 : 1], {});
         case Program::NodeKind::List: return {traceListOperator(node, inputs)};

@@ -119,6 +119,16 @@ Tensor Engine::add(Tensor left, Tensor right)
     return m_add(argumentsOf(std::move(left), std::move(right))).front();
 }
 
+Tensor Engine::convert(Tensor tensor, DType dtype)
+{
+    if (tensor.dtype() == dtype)
+        return tensor;
+    const auto function = [dtype](prim::Trace&, const std::vector<prim::Expr>& x) {
+        return std::vector{narrowed(cast(x[0], dtype))};
+    };
+    return m_conversions.try_emplace(dtype, *m_device, function).first->second(argumentsOf(std::move(tensor))).front();
+}
+
 Tensor Engine::write(Tensor base, int axis, std::int64_t start, Tensor part, Combine combine)
 {
     const auto function = [axis, combine](prim::Trace&, const std::vector<prim::Expr>& x) {

@@ -52,6 +52,7 @@ public:
     std::size_t memoryBudget() const { return m_options.memoryBudget.value_or(m_device->memoryBytes() / 4); }
 
     Tensor add(Tensor left, Tensor right);
+    Tensor convert(Tensor tensor, DType dtype);
     /// `base` with `part` written at `start`. A part with one axis less is one position along `axis`.
     Tensor write(Tensor base, int axis, std::int64_t start, Tensor part, Combine combine);
     /// One element on the device, broadcast.
@@ -74,6 +75,7 @@ private:
     /// By control node.
     std::vector<std::unique_ptr<Stretches>> m_stretches;
     JitFunction m_add;
+    std::map<DType, JitFunction> m_conversions;
     std::map<std::pair<int, Combine>, JitFunction> m_writes;
 };
 

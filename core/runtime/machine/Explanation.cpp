@@ -38,7 +38,7 @@ Fault explainFault(const Machine& machine, const Fault& reported)
 {
     const Program::NodeInfo* node = machine.nextNode();
     try {
-        if (node && node->kind == Program::NodeKind::Tensor && machine.pass() == Pass::Forward)
+        if (node && node->kind == Program::NodeKind::Tensor && machine.localPass() == Pass::Forward)
             throwFailedCheck(machine, *node);
     } catch (const Fault& explained) {
         return explained;

@@ -46,7 +46,7 @@ void Machine::advance(Pace pace, Tape& tape)
         runSegment(pace);
         return;
     }
-    if (pass() == Pass::Forward)
+    if (localPass() == Pass::Forward)
         advanceForward(tape);
     else
         advanceBackward(pace, tape);
@@ -65,7 +65,7 @@ Dims Machine::trips() const
 
 const Program::NodeInfo* Machine::nextNode() const
 {
-    const int next = pass() == Pass::Forward ? index() : index() - 1;
+    const int next = localPass() == Pass::Forward ? index() : index() - 1;
     return next >= 0 && next < block().size() ? &block().nodes[next] : nullptr;
 }
 
@@ -102,10 +102,10 @@ Datum& Machine::holderOf(const Segment::Argument& argument)
 
 void Machine::runSegment(Pace pace)
 {
-    const bool isForward = pass() == Pass::Forward;
-    const int reach = m_engine->reach(pass(), m_frames.back().block, index());
+    const bool isForward = localPass() == Pass::Forward;
+    const int reach = m_engine->reach(localPass(), m_frames.back().block, index());
     const int limit = isForward ? std::min(pace.limit, reach) : std::max(pace.limit, reach);
-    std::vector<Segment>& variants = m_engine->segments(pass(), m_frames.back().block, index(), limit);
+    std::vector<Segment>& variants = m_engine->segments(localPass(), m_frames.back().block, index(), limit);
 
     thread_local std::vector<Tensor> results;
     const Segment* segment = tryVariants(variants, [&](const Segment& known) { return tryRun(known, pace, results); });

@@ -5,7 +5,7 @@
 
 namespace backstep {
 
-/// One execution of a `while`, an `if` or a `call`: the one in progress, or else the latest.
+/// One execution of a frame: the one in progress, or else the latest.
 struct Execution {
     /// Trips made so far. Unless `hasEnded`, more may follow.
     std::int64_t trips = 0;
@@ -15,7 +15,7 @@ struct Execution {
     std::int64_t tapeEnd = 0;
     /// The trip on which a loop next looks for a stretch.
     std::int64_t nextStretch = 0;
-    /// Which block an `if` took.
+    /// Which block an `if` took. For a `custom_gradient`, 1 once its backward block has been entered.
     int branch = 0;
     bool hasStarted = false;
     bool hasEnded = false;
@@ -75,6 +75,8 @@ public:
     Engine& engine() const { return *m_engine; }
     const Position& position() const { return m_position; }
     Pass pass() const { return m_position.pass; }
+    /// As `Position::localPass`.
+    Pass localPass() const { return block().localPass(pass()); }
     /// Of the present block, the root's being 0.
     int depth() const { return countOf(m_frames) - 1; }
     int blockIndexAt(int depth) const { return m_frames[depth].block; }
@@ -147,6 +149,11 @@ private:
     void accumulate(Slot slot, Datum gradient);
     void accumulate(const std::vector<Slot>& slots, std::vector<Datum> gradients);
     void accumulateElement(TensorList& list, std::int64_t index, const Tensor& gradient);
+
+    // Backward blocks.
+    void enterBackwardBlock(const Program::NodeInfo& node, Tape& tape);
+    void leaveBackwardBlock();
+    Datum writtenGradient(Slot written, Slot input) const;
 
     Engine* m_engine;
     Position m_position;

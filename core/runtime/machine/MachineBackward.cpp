@@ -60,7 +60,13 @@ void Machine::reenter(const Program::NodeInfo& node, Pace pace, Tape& tape)
     const Execution execution = m_executions[node.control];
     const std::optional<Position::Level> last = execution.lastPass(program(), node);
     const bool isReached = !std::ranges::all_of(node.outputs, [&](Slot slot) { return isAbsent(m_gradients[slot]); });
-    if (!last) {
+    if (node.kind == Program::NodeKind::CustomGradient) {
+        // Even to show it, running the block on zeros would give the inputs gradients that they do not have.
+        if (isReached) {
+            enterBackwardBlock(node, tape);
+            return;
+        }
+    } else if (!last) {
         accumulate(node.inputs, takeGradients(node.outputs));
     } else if (isReached || pace.entersAll) {
         // First, as it may have to recompute, and be interrupted.

@@ -25,7 +25,9 @@ void Machine::advanceForward(Tape& tape)
         return;
     }
     const Program::NodeInfo& owner = program().ownerOf(block());
-    if (owner.kind != Program::NodeKind::While) {
+    if (block().role == BlockRole::Backward) {
+        leaveBackwardBlock();
+    } else if (owner.kind != Program::NodeKind::While) {
         endControl(leave(tape));
     } else if (level().block == 0) {
         endPredicate(tape);
@@ -41,6 +43,10 @@ void Machine::beginControl(const Program::NodeInfo& node)
     const bool isBranch = node.kind == Program::NodeKind::If;
     const int branch = isBranch && !isTrue(node.inputs.at(0), "condition") ? 1 : 0;
     std::vector<Datum> inputs = isBranch ? std::vector<Datum>() : valuesOf(node.inputs);
+    if (m_engine->differentiates() && node.isDifferentiated) {
+        for (const Slot slot : node.residuals)
+            m_kept[slot] = true;
+    }
     if (!m_engine->isDebugging()) {
         for (const Slot slot : node.inputs) {
             if (std::ranges::count(node.dying, slot) > 0 && std::ranges::count(node.captures, slot) == 0)
@@ -112,9 +118,8 @@ std::vector<Datum> Machine::leave(Tape& tape)
     std::vector<Datum> outputs = valuesOf(ending.outputs);
     for (const Slot slot : ending.dyingCaptures)
         release(slot);
-    const bool isTaped =
-        m_engine->isDebugging() || (m_engine->differentiates() && program().ownerOf(ending).isDifferentiated);
-    if (isTaped && !ending.isInPredicate) {
+    const bool isRecalled = m_engine->differentiates() && program().ownerOf(ending).isDifferentiated;
+    if (isRecalled || (m_engine->isDebugging() && ending.isReversible)) {
         for (Slot slot = ending.firstSlot; slot < ending.endSlot; ++slot)
             release(slot);
         const auto values = std::make_move_iterator(m_values.begin());

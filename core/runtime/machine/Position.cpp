@@ -1,6 +1,7 @@
 #include "core/runtime/machine/Position.h"
 
 #include "core/base/Error.h"
+#include "core/ir/Frames.h"
 
 #include <fmt/format.h>
 
@@ -13,14 +14,16 @@ int positionIn(const std::vector<T*>& items, const T* item)
     return static_cast<int>(std::ranges::find(items, item) - items.begin());
 }
 
-/// The gap before `node`, or after it, in the order of the graph.
-Position gapBeside(const Node& node, DimsRef trips, Pass pass, bool after)
+/// The gap before `node` runs, or after it has.
+Position gapBeside(const Node& node, DimsRef trips, Pass pass, bool hasRun)
 {
+    const bool isInBackward = isInBackwardBlock(*node.block());
+    const bool after = hasRun == (isInBackward || pass == Pass::Forward);
     const std::size_t loopCount = enclosingLoops(*node.block()).size();
     if (trips.size() != loopCount)
         fail("{} is inside {} loop{}, but {} trip{} given", node.name(), loopCount, loopCount == 1 ? "" : "s",
              trips.size(), trips.size() == 1 ? " was" : "s were");
-    Position position{pass, {}};
+    Position position{isInBackward ? Pass::Backward : pass, {}};
     std::size_t tripsLeft = trips.size();
     for (const Node* inner = &node; inner; inner = inner->block()->owner()) {
         const Block* block = inner->block();
@@ -29,6 +32,7 @@ Position gapBeside(const Node& node, DimsRef trips, Pass pass, bool after)
         level.index = inner == block->paramNode() ? 0 : positionIn(block->nodes(), inner);
         if (inner == &node && after && inner != block->paramNode() && inner != block->returnNode())
             ++level.index;
+        level.isBackwardBlock = roleOf(*block) == BlockRole::Backward;
         if (owner)
             level.block = positionIn(owner->blocks(), block);
         if (owner && owner->op() == op::While)
@@ -44,7 +48,25 @@ std::strong_ordering Position::operator<=>(const Position& other) const
 {
     if (pass != other.pass)
         return pass <=> other.pass;
-    return pass == Pass::Forward ? levels <=> other.levels : other.levels <=> levels;
+    if (pass == Pass::Forward)
+        return levels <=> other.levels;
+    for (std::size_t depth = 0; depth < std::min(levels.size(), other.levels.size()); ++depth) {
+        if (levels[depth].isBackwardBlock && other.levels[depth].isBackwardBlock)
+            return levels <=> other.levels;
+        if (levels[depth] != other.levels[depth])
+            break;
+    }
+    return other.levels <=> levels;
+}
+
+Pass Position::localPass() const
+{
+    return std::ranges::any_of(levels, &Level::isBackwardBlock) ? Pass::Forward : pass;
+}
+
+Pass Place::localPass() const
+{
+    return isInBackwardBlock(*block) ? Pass::Forward : pass;
 }
 
 Dims Place::trips() const
@@ -73,6 +95,9 @@ std::string Place::toString() const
     const bool isFirstBlock = block == owner->blocks().front();
     if (owner->op() == op::While)
         return describeTrips() + (isFirstBlock ? ": entering the predicate" : ": entering the body");
+    if (owner->op() == op::CustomGradient)
+        return fmt::format("{}: entering the {} block of {}", describeTrips(), isFirstBlock ? "forward" : "backward",
+                           owner->name());
     const std::string_view branch = isFirstBlock ? "the then branch of " : "the else branch of ";
     return fmt::format("{}: entering {}{}", describeTrips(), owner->op() == op::If ? branch : "", owner->name());
 }
@@ -93,7 +118,7 @@ Place placeOf(const Graph& graph, const Position& position)
         if (owner->op() == op::While)
             place.loops.push_back({owner, position.levels[depth].trip});
     }
-    const int index = position.levels.back().index - (position.pass == Pass::Forward ? 1 : 0);
+    const int index = position.levels.back().index - (position.localPass() == Pass::Forward ? 1 : 0);
     if (index >= 0 && index < countOf(place.block->nodes()))
         place.node = place.block->nodes()[index];
     return place;
@@ -111,12 +136,12 @@ std::vector<const Node*> enclosingLoops(const Block& block)
 
 Position positionAfter(const Node& node, DimsRef trips, Pass pass)
 {
-    return gapBeside(node, trips, pass, pass == Pass::Forward);
+    return gapBeside(node, trips, pass, true);
 }
 
 Position positionBefore(const Node& node, DimsRef trips, Pass pass)
 {
-    return gapBeside(node, trips, pass, pass == Pass::Backward);
+    return gapBeside(node, trips, pass, false);
 }
 
 } // namespace backstep

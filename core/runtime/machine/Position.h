@@ -9,8 +9,8 @@ namespace backstep {
 enum class Pass : std::uint8_t { Forward, Backward };
 
 /// A moment of a run: a gap between two nodes, on one trip of each enclosing loop. The backward pass
-/// crosses the same gaps in the opposite order, but for those of predicates. Positions are ordered
-/// by time, with no need to run anything.
+/// crosses the same gaps in the opposite order, but for those of predicates. At a `custom_gradient` it runs
+/// the backward block, from first node to last. Positions are ordered by time, with no need to run anything.
 struct Position {
     struct Level {
         /// From 0; always 0 outside loops. The predicate's last trip is the trip count.
@@ -19,6 +19,7 @@ struct Position {
         int block = 0;
         /// In the last level, the number of nodes before the gap; in others, the node that is entered.
         int index = 0;
+        bool isBackwardBlock = false;
 
         auto operator<=>(const Level&) const = default;
     };
@@ -29,6 +30,9 @@ struct Position {
 
     /// The end of the backward pass.
     static Position end() { return {Pass::Backward}; }
+
+    /// What the nodes here do. In a backward block they compute values, in their own order, so this is `Forward`.
+    Pass localPass() const;
 
     bool operator==(const Position&) const = default;
     std::strong_ordering operator<=>(const Position& other) const;
@@ -48,6 +52,8 @@ struct Place {
     /// Outermost first.
     std::vector<Loop> loops;
 
+    /// As `Position::localPass`.
+    Pass localPass() const;
     Dims trips() const;
     /// "backward, steps trip 13"
     std::string describeTrips() const;
@@ -62,7 +68,8 @@ std::string describeNode(const Node& node);
 /// The loops around `block`, outermost first.
 std::vector<const Node*> enclosingLoops(const Block& block);
 /// Just after `node` has run in `pass`; `trips` has one entry per enclosing loop. For the hidden param
-/// node, the first gap of its block; for the return node, the last.
+/// node, the first gap of its block; for the return node, the last. A node of a backward block runs only once, in the
+/// backward pass, whatever `pass` says.
 Position positionAfter(const Node& node, DimsRef trips, Pass pass);
 /// Just before `node` runs in `pass`.
 Position positionBefore(const Node& node, DimsRef trips, Pass pass);

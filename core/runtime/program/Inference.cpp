@@ -165,6 +165,7 @@ private:
             case NodeKind::While: return inferLoop(node);
             case NodeKind::If: return inferBranches(node);
             case NodeKind::Call: return inferBlock(node.blocks.front(), knownOf(node.inputs));
+            case NodeKind::CustomGradient: return inferCustomGradient(node);
             }
         } catch (const MissingData&) {
             return {}; // The shape depends on data.
@@ -267,6 +268,28 @@ private:
         const std::vector<Known> others = inferBlock(node.blocks[1], {});
         std::ranges::transform(outputs, others, outputs.begin(), join);
         return outputs;
+    }
+
+    std::vector<Known> inferCustomGradient(const NodeInfo& node)
+    {
+        const std::vector<Known> inputs = knownOf(node.inputs);
+        std::vector<Known> results = inferBlock(node.blocks.front(), inputs);
+        std::vector<Known> incoming;
+        for (const Known& result : results) {
+            if (result.type.kind == Type::Kind::List)
+                complain(*node.node, "one of its results is a list, and it can give only tensors");
+            const Tensor& sample = result.sample;
+            incoming.push_back(sample.defined() ? Known::shaped(sample.dtype(), sample.sizes().vec())
+                                                : Known{result.type});
+        }
+        const std::vector<Known> gradients = inferBlock(node.blocks.back(), incoming);
+        for (int position = 0; position < countOf(inputs) && m_quiet == 0; ++position) {
+            const Tensor& input = inputs[position].sample;
+            const Tensor& gradient = gradients[position].sample;
+            if (input.defined() && gradient.defined() && isFloat(input.dtype()) && input.sizes() != gradient.sizes())
+                complain(*node.node, whyGradientDoesNotFit(*node.node->input(position), input, gradient));
+        }
+        return results;
     }
 
     std::optional<std::int64_t> countTrips(const NodeInfo& node, const std::vector<Known>& initial) const

@@ -119,4 +119,10 @@ const TensorList& listIn(const Program& program, Slot slot, const Datum& datum)
     return heldIn<TensorList>(program, slot, datum, "is a tensor, where a list is needed");
 }
 
+std::string whyGradientDoesNotFit(const Value& input, const Tensor& operand, const Tensor& gradient)
+{
+    return fmt::format("{} is {}, but the backward block gives {} as its gradient", input.name(),
+                       formatType(operand.dtype(), operand.sizes()), formatType(gradient.dtype(), gradient.sizes()));
+}
+
 } // namespace backstep

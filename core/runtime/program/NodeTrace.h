@@ -29,5 +29,7 @@ std::vector<Slot> slotsForGradient(const Program& program, const Program::NodeIn
 /// The tensor that `slot` holds. Fails, naming the value, where it holds none.
 const Tensor& tensorIn(const Program& program, Slot slot, const Datum& datum);
 const TensorList& listIn(const Program& program, Slot slot, const Datum& datum);
+/// For a backward block that gives `input`, which holds `operand`, a gradient of another shape.
+std::string whyGradientDoesNotFit(const Value& input, const Tensor& operand, const Tensor& gradient);
 
 } // namespace backstep

@@ -19,6 +19,8 @@ NodeKind kindOf(const Node& node, const Operator* definition, const std::set<Val
         return NodeKind::If;
     if (node.op() == op::Call)
         return NodeKind::Call;
+    if (node.op() == op::CustomGradient)
+        return NodeKind::CustomGradient;
     if (node.outputs().size() == 1 && node.output()->literal() && !variables.contains(node.output()->id()))
         return NodeKind::Literal;
     return definition && !definition->compute ? NodeKind::List : NodeKind::Tensor;
@@ -68,6 +70,18 @@ Slot Program::slotOf(const Value& value) const
     return value.isMissing() ? missingSlot() : m_slotOfValue[value.id()];
 }
 
+Position Program::gap(int block, int index, Pass pass, Position inside) const
+{
+    const BlockInfo& info = m_blocks[block];
+    inside.pass = info.isInBackward ? Pass::Backward : pass;
+    inside.levels.resize(info.depth + 1);
+    // A forward block is also seen from the backward block beside it.
+    if (info.role == BlockRole::Forward)
+        inside.levels.back() = {};
+    inside.levels.back().index = index;
+    return inside;
+}
+
 Slot Program::addSlot(const Value& value, int block, int definedAt)
 {
     m_slots.push_back({&value, block, definedAt, definedAt - 1});
@@ -81,7 +95,10 @@ int Program::addBlock(const Block& block, int parent, int ownerIndex, const std:
     if (const Node* owner = block.owner()) {
         info.role = roleOf(block);
         info.loopDepth = m_blocks[parent].loopDepth + (owner->op() == op::While ? 1 : 0);
-        info.isInPredicate = m_blocks[parent].isInPredicate || info.role == BlockRole::Predicate;
+        info.depth = m_blocks[parent].depth + 1;
+        info.isReversible =
+            m_blocks[parent].isReversible && (info.role == BlockRole::Plain || info.role == BlockRole::LoopBody);
+        info.isInBackward = m_blocks[parent].isInBackward || info.role == BlockRole::Backward;
     }
     for (const Value* input : block.inputs())
         info.inputs.push_back(addSlot(*input, index, 0));
@@ -114,7 +131,7 @@ void Program::link(BlockInfo& block)
             slots.push_back(value->isNone() && !isOptional ? missingSlot() : slotOf(*value));
         return slots;
     };
-    block.outputs = slotsOf(block.block->outputs(), false);
+    block.outputs = slotsOf(block.block->outputs(), block.role == BlockRole::Backward);
     block.firstControl = controlCount();
     for (NodeInfo& node : block.nodes) {
         node.inputs = slotsOf(node.node->inputs(), node.blocks.empty());
@@ -124,8 +141,29 @@ void Program::link(BlockInfo& block)
             node.control = controlCount();
             m_controls.push_back(&node);
         }
+        if (node.kind == NodeKind::CustomGradient)
+            findResiduals(node);
     }
     block.endControl = controlCount();
+}
+
+void Program::findResiduals(NodeInfo& node) const
+{
+    const auto noteReads = [&](const Node& reader) {
+        for (const Value* read : reader.inputs()) {
+            // Blocks are numbered in the order of the graph, so those from the backward block on lie inside it.
+            if (const Slot slot = slotOf(*read);
+                slot != noSlot && !isLiteral(slot) && m_slots[slot].block < node.blocks.back())
+                node.residuals.insert(slot);
+        }
+    };
+    const Block& backward = *m_blocks[node.blocks.back()].block;
+    noteReads(*backward.returnNode());
+    forEachNode(backward, [&](const Node& inner) {
+        noteReads(inner);
+        for (const Block* nested : inner.blocks())
+            noteReads(*nested->returnNode());
+    });
 }
 
 /// `dyingOutside` are the captures that nothing reads after this block, if it runs only once.
@@ -153,6 +191,10 @@ void Program::findLastUses(int index, const std::set<Slot>& dyingOutside)
     }
     if (index == 0)
         dies(m_loss, block.size());
+    if (block.role == BlockRole::Forward) {
+        for (const Slot residual : ownerOf(block).residuals)
+            dies(residual, block.size());
+    }
 
     for (int position = block.size() - 1; position >= 0; --position) {
         NodeInfo& node = block.nodes[position];
@@ -163,7 +205,7 @@ void Program::findLastUses(int index, const std::set<Slot>& dyingOutside)
         if (node.kind != NodeKind::While)
             dyingInside.insert(node.dying.begin(), node.dying.end());
         for (const int inner : node.blocks)
-            findLastUses(inner, dyingInside);
+            findLastUses(inner, m_blocks[inner].role == BlockRole::Backward ? std::set<Slot>() : dyingInside);
     }
 }
 
@@ -213,9 +255,9 @@ bool Program::spreadVariation(BlockInfo& block)
     };
     receive(block.inputs);
     for (NodeInfo& node : block.nodes) {
-        if (!node.blocks.empty()) {
+        if (!node.blocks.empty() && node.kind != NodeKind::CustomGradient) {
             for (const int inner : node.blocks)
-                changed = (!m_blocks[inner].isInPredicate && spreadVariation(m_blocks[inner])) || changed;
+                changed = (m_blocks[inner].isReversible && spreadVariation(m_blocks[inner])) || changed;
             receive(node.outputs);
         } else if (givesSomeGradient(node.definition) && std::ranges::any_of(node.inputs, isVaried)) {
             for (const Slot output : node.outputs)

@@ -3,6 +3,7 @@
 #include "core/ir/Frames.h"
 #include "core/ops/Operator.h"
 #include "core/runtime/RunOptions.h"
+#include "core/runtime/machine/Position.h"
 #include "core/tensor/TensorList.h"
 
 #include <set>
@@ -29,7 +30,7 @@ public:
         bool isVaried = false;
     };
 
-    enum class NodeKind : std::uint8_t { Literal, Tensor, List, While, If, Call };
+    enum class NodeKind : std::uint8_t { Literal, Tensor, List, While, If, Call, CustomGradient };
 
     struct NodeInfo {
         const Node* node = nullptr;
@@ -39,6 +40,8 @@ public:
         std::vector<Slot> inputs;
         std::vector<Slot> outputs;
         std::vector<Slot> captures;
+        /// What the backward block of a `custom_gradient` reads from outside itself.
+        std::set<Slot> residuals;
         /// What nothing reads after this node.
         std::vector<Slot> dying;
         std::vector<int> blocks;
@@ -65,10 +68,16 @@ public:
         std::vector<Slot> dyingCaptures;
         std::vector<NodeInfo> nodes;
         BlockRole role = BlockRole::Plain;
+        int depth = 0;
         int loopDepth = 0;
-        bool isInPredicate = false;
+        /// Whether the backward pass goes through it in reverse. It does not in a predicate or a `custom_gradient`.
+        bool isReversible = true;
+        /// Whether it runs in the backward pass, as a backward block and those inside it do.
+        bool isInBackward = false;
 
         int size() const { return countOf(nodes); }
+        /// As `Position::localPass`.
+        Pass localPass(Pass pass) const { return isInBackward ? Pass::Forward : pass; }
     };
 
     /// Literals are written into plans, but for the `variables`, which a what-if will change.
@@ -90,6 +99,10 @@ public:
     /// Stands for every input that is not wired. It is a literal that holds nothing.
     Slot missingSlot() const { return countOf(m_slots) - 1; }
 
+    /// The gap `index` of a block, on the trips of the position `inside`, from which that block's values can be seen.
+    /// A backward block has gaps only in the backward pass, whatever `pass` says.
+    Position gap(int block, int index, Pass pass, Position inside) const;
+
     /// `noSlot` if the graph has no output.
     Slot loss() const { return m_loss; }
     /// Inputs of the root block. One whose type is not declared may turn out not to be a float.
@@ -99,6 +112,7 @@ private:
     int addBlock(const Block& block, int parent, int ownerIndex, const std::set<ValueId>& variables);
     Slot addSlot(const Value& value, int block, int definedAt);
     void link(BlockInfo& block);
+    void findResiduals(NodeInfo& node) const;
     void findLastUses(int index, const std::set<Slot>& dyingOutside);
     void chooseLoss(const std::string& name);
     void chooseSources(const std::optional<std::vector<std::string>>& names);

@@ -52,11 +52,29 @@ public:
 
     Created inCall(const std::string& name)
     {
-        Block& body = *m_frame.blocks()[0];
         m_frame.setName(name.empty() ? "block" : name);
+        // These are shown in the nodes that read them, so they need no port.
+        return withArguments([](const Value& read) { return !read.literal() && !read.isParameter(); });
+    }
+
+    Created inCustomGradient()
+    {
+        // Only an input can be given a gradient.
+        Created created = withArguments([&](const Value& read) {
+            const Type& type = m_types[read.id()];
+            return !read.literal() && type.kind != Type::Kind::List && isFloat(type.dtype.value_or(DType::Float32));
+        });
+        for (Value* gradient : m_frame.blocks()[1]->inputs())
+            gradient->setName("d" + m_frame.output(gradient->position())->name());
+        return created;
+    }
+
+private:
+    Created withArguments(const std::function<bool(const Value&)>& isArgument)
+    {
+        Block& body = *m_frame.blocks()[0];
         for (Value* read : m_region.reads()) {
-            // These are shown in the nodes that read them, so they need no port.
-            if (read->literal() || read->isParameter())
+            if (!isArgument(*read))
                 continue;
             Value& argument = *body.addInput(read->name());
             readInside(*read, argument);
@@ -67,7 +85,6 @@ public:
         return finish(body);
     }
 
-private:
     bool isAlike(const Value& left, const Value& right) const
     {
         const Type& one = m_types[left.id()];
@@ -131,7 +148,7 @@ bool isSpentCounter(const Node& node)
 Created inlineInPlace(Draft& draft, BlockId id)
 {
     Block& block = draft.block(id);
-    if (!block.owner() || isPredicate(block))
+    if (!block.owner() || isPredicate(block) || roleOf(block) == BlockRole::Backward)
         fail("only a body or a branch can be inlined");
     Node& frame = *block.owner();
     const std::vector<Type> types = inferredTypes(draft.project);
@@ -200,6 +217,16 @@ Edit addCall(BlockId block, std::string name)
             }};
 }
 
+Edit addCustomGradient(BlockId block)
+{
+    return {"Add a custom gradient", [=](Draft& draft) {
+                Node& frame = *draft.block(block).append(op::CustomGradient, {draft.graph().missing()});
+                for (Block* inner : frame.blocks())
+                    inner->replaceOutput(0, inner->inputs()[0]);
+                return createdNode(frame);
+            }};
+}
+
 Edit wrapInWhile(Nodes nodes)
 {
     return {"Wrap in a loop",
@@ -216,6 +243,13 @@ Edit wrapInCall(Nodes nodes, std::string name)
 {
     return {"Wrap in a block", [nodes = std::move(nodes), name = std::move(name)](Draft& draft) {
                 return Wrapping(draft, nodes, op::Call).inCall(name);
+            }};
+}
+
+Edit wrapInCustomGradient(Nodes nodes)
+{
+    return {"Wrap in a custom gradient", [nodes = std::move(nodes)](Draft& draft) {
+                return Wrapping(draft, nodes, op::CustomGradient).inCustomGradient();
             }};
 }
 

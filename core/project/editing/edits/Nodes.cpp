@@ -86,7 +86,9 @@ Created duplicateNodes(Draft& draft, const Nodes& nodes)
 bool isReadableIn(const Value& value, const Block& block)
 {
     const Node* reader = ancestorIn(*value.node()->block(), *block.returnNode());
-    return reader && (isHidden(*reader) || !upstreamOf(*value.node()).contains(reader));
+    if (!reader)
+        return isResidualFor(value, *block.returnNode());
+    return isHidden(*reader) || !upstreamOf(*value.node()).contains(reader);
 }
 
 void resolvePastedInput(const Value& input, const Block& block, Cloner& cloner)
@@ -152,6 +154,8 @@ Edit addNode(BlockId block, std::string op)
         return addIf(block);
     if (op == op::Call)
         return addCall(block);
+    if (op == op::CustomGradient)
+        return addCustomGradient(block);
     std::string label = "Add " + op;
     return {std::move(label),
             [block, op = std::move(op)](Draft& draft) { return createdNode(appendOperator(draft.block(block), op)); }};

@@ -51,6 +51,8 @@ Created appendPort(Block& block, Side side, const std::string& name)
     }
     if (side == Side::Inputs)
         return {.values = {block.addInput(name)->id()}};
+    if (roleOf(block) == BlockRole::Backward)
+        return appendPort(bodyOf(*block.owner()), Side::Inputs, name);
     if (block.owner())
         return {.values = {block.owner()->addOutput(name)->id()}};
     block.registerOutput(missing);
@@ -66,6 +68,9 @@ Value& handedOut(Draft& draft, Value& value)
     Node& frame = *block.owner();
     if (isPredicate(block))
         fail("'{}' is in the condition of '{}', which hands out nothing", value.name(), frame.name());
+    if (roleOf(block) == BlockRole::Backward)
+        fail("'{}' is in the backward block of '{}', which runs after the model's outputs are known", value.name(),
+             frame.name());
     const auto position = static_cast<int>(std::ranges::find(block.outputs(), &value) - block.outputs().begin());
     if (position < countOf(block.outputs()))
         return handedOut(draft, *frame.output(position));

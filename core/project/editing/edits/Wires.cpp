@@ -74,7 +74,9 @@ Edit disconnect(InputPort port)
                 const Operator* definition = findOperator(node.op());
                 const bool isOptional = definition && port.position < countOf(definition->inputs) &&
                                         definition->inputs[port.position].arity == Port::Arity::Optional;
-                node.replaceInput(port.position, isOptional ? draft.graph().none() : draft.graph().missing());
+                const bool isGradient = isHidden(node) && roleOf(*node.block()) == BlockRole::Backward;
+                node.replaceInput(port.position,
+                                  isOptional || isGradient ? draft.graph().none() : draft.graph().missing());
                 return Created();
             }};
 }
