@@ -1,5 +1,6 @@
 #include "ui/editing/EditActions.h"
 
+#include "core/ir/Frames.h"
 #include "core/project/editing/Excerpts.h"
 #include "ui/canvas/GraphView.h"
 #include "ui/editing/TextDialog.h"
@@ -85,6 +86,8 @@ void EditActions::addBlockActions()
         [this] { m_editor.attempt(edits::wrapInIf(selectedNodes())); });
     add(m_menu, tr("Wrap in a Named Block"), {"Ctrl+G"}, Need::Nodes,
         [this] { m_editor.attempt(edits::wrapInCall(selectedNodes())); });
+    add(m_menu, tr("Wrap in a Custom Gradient"), {}, Need::Nodes,
+        [this] { m_editor.attempt(edits::wrapInCustomGradient(selectedNodes())); });
     m_inline = add(m_menu, {}, {"Ctrl+Shift+G"}, Need::Frame, [this] { inlineFrame(false); });
     add(m_menu, tr("Inline the Else Branch"), {}, Need::Branches, [this] { inlineFrame(true); });
     add(m_menu, tr("Extract as a Model"), {}, Need::Nodes,
@@ -166,7 +169,7 @@ void EditActions::inlineFrame(bool takesElse)
 {
     const Node& frame = *selectedFrame();
     const bool takesFirst = frame.op() == op::If && !takesElse;
-    m_editor.attempt(edits::inlineBlock(idOf(*(takesFirst ? frame.blocks().front() : frame.blocks().back()))));
+    m_editor.attempt(edits::inlineBlock(idOf(takesFirst ? *frame.blocks().front() : bodyOf(frame))));
 }
 
 bool EditActions::isMet(Need need) const
@@ -195,9 +198,10 @@ void EditActions::refresh()
     m_undo->setText(tr("Undo %1").arg(brief(literalText(m_editor.history().undoLabel()))).trimmed());
     m_redo->setText(tr("Redo %1").arg(brief(literalText(m_editor.history().redoLabel()))).trimmed());
     const std::string_view kind = selectedFrame() ? selectedFrame()->op() : op::Call;
-    m_inline->setText(kind == op::While ? tr("Inline One Trip")
-                      : kind == op::If  ? tr("Inline the Then Branch")
-                                        : tr("Inline the Block"));
+    m_inline->setText(kind == op::While            ? tr("Inline One Trip")
+                      : kind == op::If             ? tr("Inline the Then Branch")
+                      : kind == op::CustomGradient ? tr("Inline the Forward Block")
+                                                   : tr("Inline the Block"));
     const std::optional<NodeId> id = frameInQuestion();
     const Node* frame = id ? m_workspace.graph()->node(*id) : nullptr;
     const QString subject = frame ? u'“' + brief(m_workspace.names().node(*frame)) + u'”' : tr("the Model");

@@ -210,7 +210,7 @@ std::optional<ValueId> Inspector::defaultValue() const
         if (!snapshot || !snapshot->values.contains(port.value->id()))
             return 0;
         const ValueStatus& status = snapshot->values.at(port.value->id());
-        const bool isForward = snapshot->position.pass == Pass::Forward;
+        const bool isForward = snapshot->position.localPass() == Pass::Forward;
         return 1 + (status.summary ? 1 : 0) + (status.gradient ? 4 : 0) + (port.isResult == isForward ? 2 : 0);
     };
     return std::ranges::max(m_ports, {}, merit).value->id();

@@ -109,7 +109,7 @@ void TensorView::setValue(std::optional<ValueId> value)
     setVisible(value.has_value());
     // Entering a pass switches to what it computes, values or gradients. Within a pass, the user's choice stays.
     const Snapshot* snapshot = m_workspace.snapshot();
-    if (snapshot && std::exchange(m_lastPass, snapshot->position.pass) != snapshot->position.pass)
+    if (snapshot && std::exchange(m_lastPass, snapshot->position.localPass()) != snapshot->position.localPass())
         (m_lastPass == Pass::Forward ? m_showValue : m_showGradient)->setChecked(true);
     read();
 }

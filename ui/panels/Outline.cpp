@@ -154,6 +154,11 @@ QTreeWidgetItem* Outline::makeItem(const Node& node)
         addBlock(tr("else"), 1);
         return item;
     }
+    if (node.op() == op::CustomGradient) {
+        addBlock(tr("forward"), 0);
+        addBlock(tr("backward"), 1);
+        return item;
+    }
     if (node.op() == op::While) {
         m_loops.push_back(node.id());
         item->setForeground(1, Theme::colors().mutedText);

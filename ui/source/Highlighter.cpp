@@ -26,7 +26,8 @@ const QRegularExpression& tokensOf(Language language)
     static const QRegularExpression graphText = tokenPattern(
         R"(%(?:[\w./]+|"(?:\\.|[^"\\])*")|(?<label>(?:@|\b(?:from|in|at) )(?:[\w./]+|"(?:\\.|[^"\\])*"(?::\d+)?)))"
         R"(|(?<gap>\bmissing\b))",
-        "bir|graph|param|frozen|while|if|call|cond|body|then|else|return|none|true|false");
+        "bir|graph|param|frozen|while|if|call|custom_gradient|cond|body|then|else|forward|backward|return|none|true|"
+        "false");
     return language == Language::Python ? python : graphText;
 }
 

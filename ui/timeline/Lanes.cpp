@@ -1,6 +1,7 @@
 #include "ui/timeline/Lanes.h"
 
 #include "core/debug/session/PositionMapping.h"
+#include "core/ir/Frames.h"
 
 #include <cmath>
 
@@ -27,14 +28,6 @@ void spread(std::span<Segment> segments, double begin, double end)
     }
 }
 
-std::vector<Segment> walkedBackwards(std::vector<Segment> segments)
-{
-    std::ranges::reverse(segments);
-    for (Segment& segment : segments)
-        segment.pass = Pass::Backward;
-    return segments;
-}
-
 } // namespace
 
 std::int64_t Segment::cellAt(double x) const
@@ -45,7 +38,7 @@ std::int64_t Segment::cellAt(double x) const
 Position Segment::positionOf(std::int64_t cell) const
 {
     if (!loop)
-        return positionAfter(*nodes[indexOf(cell)], outerTrips, pass);
+        return positionAfter(*nodes[cell], outerTrips, pass);
     Dims trips = outerTrips;
     trips.push_back(indexOf(cell));
     return endOfTrip(*loop, trips, pass);
@@ -54,7 +47,7 @@ Position Segment::positionOf(std::int64_t cell) const
 Position Segment::startOf(std::int64_t cell) const
 {
     if (!loop)
-        return positionBefore(*nodes[indexOf(cell)], outerTrips, pass);
+        return positionBefore(*nodes[cell], outerTrips, pass);
     return cell == 0 ? positionBefore(*loop, outerTrips, pass) : positionOf(cell - 1);
 }
 
@@ -99,8 +92,9 @@ std::vector<Lane> LaneBuilder::build(const Graph& graph, const Snapshot& snapsho
         reset();
     const Sources sources{snapshot, inference, skippedNodes};
     std::vector<Segment> both;
-    collect(sources, *graph.root(), {}, both);
-    std::vector<Segment> backward = walkedBackwards(both);
+    std::vector<Segment> backward;
+    collect(sources, *graph.root(), {}, Pass::Forward, both);
+    collect(sources, *graph.root(), {}, Pass::Backward, backward);
     spread(both, 0, 0.5 - gapBetweenPasses / 2);
     spread(backward, 0.5 + gapBetweenPasses / 2, 1);
     both.insert(both.end(), backward.begin(), backward.end());
@@ -110,22 +104,24 @@ std::vector<Lane> LaneBuilder::build(const Graph& graph, const Snapshot& snapsho
     for (const Place::Loop& around : placeOf(graph, snapshot.position).loops) {
         trips.push_back(around.trip);
         std::vector<Segment> segments;
-        collect(sources, *around.node->blocks().back(), trips, segments);
-        if (snapshot.position.pass == Pass::Backward)
-            segments = walkedBackwards(std::move(segments));
+        collect(sources, *around.node->blocks().back(), trips, snapshot.position.pass, segments);
         spread(segments, 0, 1);
         lanes.push_back({std::move(segments)});
     }
     return lanes;
 }
 
-void LaneBuilder::collect(const Sources& sources, const Block& block, const Dims& trips, std::vector<Segment>& segments)
+void LaneBuilder::collect(const Sources& sources, const Block& block, const Dims& trips, Pass pass,
+                          std::vector<Segment>& segments)
 {
-    for (const Node* node : block.nodes()) {
+    const Segment blank{.pass = pass, .outerTrips = trips, .isInBackwardBlock = isInBackwardBlock(block)};
+    const bool ascends = blank.localPass() == Pass::Forward;
+    const std::vector<Node*>& nodes = block.nodes();
+    for (const Node* node : ascends ? nodes : std::vector(nodes.rbegin(), nodes.rend())) {
         if (node->op() == op::Constant || sources.skippedNodes.contains(node->id()))
             continue;
-        if (node->op() == op::Call) {
-            collect(sources, *node->blocks().front(), trips, segments);
+        if (node->op() == op::Call || node->op() == op::CustomGradient) {
+            collect(sources, *(ascends ? node->blocks().front() : node->blocks().back()), trips, pass, segments);
             continue;
         }
         // Inside a loop, the branch that the snapshot knows may be another trip's.
@@ -133,21 +129,21 @@ void LaneBuilder::collect(const Sources& sources, const Block& block, const Dims
         const Position& position = sources.snapshot.position;
         if (branch != sources.snapshot.branches.end() &&
             (trips.empty() || positionBefore(*node, trips, position.pass) < position)) {
-            collect(sources, *node->blocks().at(branch->second), trips, segments);
+            collect(sources, *node->blocks().at(branch->second), trips, pass, segments);
             continue;
         }
         if (node->op() == op::While) {
             const Count count = countTrips(sources, *node, trips);
             if (count.trips > 0 || !count.isFinal) {
-                segments.push_back({.outerTrips = trips,
-                                    .loop = node,
-                                    .cellCount = count.trips + (count.isFinal ? 0 : 1),
-                                    .isOpen = !count.isFinal});
+                Segment& segment = segments.emplace_back(blank);
+                segment.loop = node;
+                segment.cellCount = count.trips + (count.isFinal ? 0 : 1);
+                segment.isOpen = !count.isFinal;
                 continue;
             }
         }
-        if (segments.empty() || segments.back().loop)
-            segments.push_back({.outerTrips = trips});
+        if (segments.empty() || segments.back().loop || segments.back().localPass() != blank.localPass())
+            segments.push_back(blank);
         segments.back().nodes.push_back(node);
         ++segments.back().cellCount;
     }
@@ -194,7 +190,7 @@ std::vector<std::pair<std::int64_t, std::int64_t>> nonFiniteTrips(const Graph& g
         if (around.size() <= depth || around[depth] != segment.loop)
             continue;
         for (const Series::Bucket& bucket :
-             (segment.pass == Pass::Forward ? curves.norms : curves.gradientNorms).buckets()) {
+             (segment.localPass() == Pass::Forward ? curves.norms : curves.gradientNorms).buckets()) {
             if (!bucket.nonFinite || DimsRef(bucket.nonFinite->trips).slice(0, depth) != DimsRef(segment.outerTrips))
                 continue;
             const std::int64_t trip = bucket.nonFinite->trips[depth];

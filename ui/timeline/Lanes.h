@@ -14,7 +14,7 @@ struct Segment {
     Dims outerTrips;
     /// Null for plain nodes.
     const Node* loop = nullptr;
-    /// In the order of the graph.
+    /// In the order of time.
     std::vector<const Node*> nodes;
     /// The number of trips, or of nodes.
     std::int64_t cellCount = 0;
@@ -23,9 +23,12 @@ struct Segment {
     /// From 0 to 1 across the lane.
     double begin = 0;
     double end = 0;
+    bool isInBackwardBlock = false;
 
-    /// The trip, or the index in `nodes`, of the cell that comes `cell`th in time. It is its own inverse.
-    std::int64_t indexOf(std::int64_t cell) const { return pass == Pass::Forward ? cell : cellCount - 1 - cell; }
+    /// As `Position::localPass`.
+    Pass localPass() const { return isInBackwardBlock ? Pass::Forward : pass; }
+    /// The trip of the cell that comes `cell`th in time. It is its own inverse.
+    std::int64_t indexOf(std::int64_t cell) const { return localPass() == Pass::Forward ? cell : cellCount - 1 - cell; }
     double cellWidth() const { return (end - begin) / static_cast<double>(cellCount); }
     double cellBegin(std::int64_t cell) const { return begin + static_cast<double>(cell) * cellWidth(); }
     std::int64_t cellAt(double x) const;
@@ -62,7 +65,9 @@ private:
     };
     struct Sources;
 
-    void collect(const Sources& sources, const Block& block, const Dims& trips, std::vector<Segment>& segments);
+    /// Appends the segments of one pass through `block`, in the order of time.
+    void collect(const Sources& sources, const Block& block, const Dims& trips, Pass pass,
+                 std::vector<Segment>& segments);
     Count countTrips(const Sources& sources, const Node& loop, const Dims& outerTrips);
 
     /// Trip counts are remembered here, since a snapshot has only that of each loop's latest execution, and loses it on

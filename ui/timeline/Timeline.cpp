@@ -100,7 +100,7 @@ std::optional<QPoint> Timeline::pointOfTrip(NodeId loop, std::int64_t trip, Pass
 {
     for (int lane = 0; lane < countOf(m_lanes); ++lane) {
         for (const Segment& segment : m_lanes[lane].segments) {
-            if (segment.loop && segment.loop->id() == loop && segment.pass == pass && trip < segment.cellCount) {
+            if (segment.loop && segment.loop->id() == loop && segment.localPass() == pass && trip < segment.cellCount) {
                 const double middle = segment.cellBegin(segment.indexOf(trip)) + segment.cellWidth() / 2;
                 return QPointF(toPixel(lane, middle), laneRect(lane).center().y()).toPoint();
             }
@@ -175,7 +175,7 @@ void Timeline::wheelEvent(QWheelEvent* event)
 QString Timeline::describeCell(const Segment& segment, std::int64_t cell) const
 {
     if (!segment.loop)
-        return m_workspace.names().node(*segment.nodes[segment.indexOf(cell)]);
+        return m_workspace.names().node(*segment.nodes[cell]);
     if (!segment.isOpen || segment.indexOf(cell) < segment.cellCount - 1)
         return formatCount(segment.indexOf(cell));
     return segment.cellCount == 1 ? m_workspace.names().node(*segment.loop) + u' ' + u'…' : QString(u'…');

@@ -34,10 +34,15 @@ Connector inputConnector(Node* user, int position, bool hasWire)
     return {.kind = hasWire ? Connector::Kind::Wired : idle, .use = {user, position}, .slot = 0};
 }
 
+bool hasOuterPorts(const Block& block)
+{
+    return !isPredicate(block) && roleOf(block) != BlockRole::Backward;
+}
+
 void addPortConnectors(Box& port, const Block* block, bool hasWire)
 {
     Node* owner = block ? block->owner() : nullptr;
-    const bool reachesOutside = owner && !isPredicate(*block);
+    const bool reachesOutside = owner && hasOuterPorts(*block);
     if (port.pin == Pin::Left) {
         port.connectors.push_back({.value = port.results[0], .slot = 0});
         if (reachesOutside)
@@ -51,7 +56,7 @@ void addPortConnectors(Box& port, const Block* block, bool hasWire)
 
 void addAdders(Box& frame, const Block& block)
 {
-    if (isPredicate(block))
+    if (!hasOuterPorts(block))
         return;
     const int inputs = static_cast<int>(block.inputs().size());
     const int outputs = static_cast<int>(block.outputs().size());

@@ -1,5 +1,6 @@
 #include "ui/canvas/diagram/DiagramBuilder.h"
 
+#include "core/ir/Frames.h"
 #include "ui/canvas/diagram/Captions.h"
 #include "ui/canvas/diagram/Connectors.h"
 #include "ui/theme/Format.h"
@@ -30,9 +31,11 @@ bool operandOrderMatters(const Node& node)
     return !symmetric.contains(node.op());
 }
 
-/// The values under which a block's outputs are known outside it.
+/// The values under which a block's outputs are known outside it. A gradient is known by the input that it is for.
 const std::vector<Value*>& resultsOf(const Block& block)
 {
+    if (roleOf(block) == BlockRole::Backward)
+        return bodyOf(*block.owner()).inputs();
     return block.owner() ? block.owner()->outputs() : block.outputs();
 }
 
@@ -40,6 +43,11 @@ bool lacksWire(const Node& node)
 {
     return std::ranges::any_of(node.inputs(), &Value::isMissing) ||
            std::ranges::any_of(node.blocks(), [](const Block* block) { return lacksWire(*block->returnNode()); });
+}
+
+const Node* frameAround(const Value& value)
+{
+    return value.node()->block()->owner();
 }
 
 Use useOf(const Node& node, int position)
@@ -151,6 +159,9 @@ private:
         } else if (const auto group = scope.inGroup.find(value.id()); group != scope.inGroup.end()) {
             const int passage = addExit(Box::Kind::Passage, value, {}, *group->second);
             scope.starts[value.id()] = {{passage, 0}};
+        } else if (const Block* block = box(scope.box).sections[scope.section].contents;
+                   block && roleOf(*block) == BlockRole::Backward && frameAround(value) == block->owner()) {
+            addResidual(value, scope);
         } else if (scope.parent) {
             connect(value, {addEntry(Box::Kind::Passage, value, scope), 0}, *scope.parent);
         } else {
@@ -291,6 +302,11 @@ private:
             addBranches(node, frame, scope);
             return;
         }
+        if (node.op() == op::CustomGradient) {
+            addBody(node, addScope(&scope, frame, "forward", node.blocks()[0]));
+            addBackward(node, addScope(&scope, frame, "backward", node.blocks()[1]));
+            return;
+        }
         const bool drawsPredicate = node.op() == op::While && (m_folding.isPredicateOpen(node) ||
                                                                !m_subject.grouping.unitsOf(*node.blocks()[0]).empty());
         if (drawsPredicate)
@@ -307,7 +323,7 @@ private:
         if (test.isMissing())
             box(frame).problem = "the condition is not wired";
         for (const Value* source : m_folding.sources(test)) {
-            if (source->node()->block()->owner() != &node)
+            if (frameAround(*source) != &node)
                 connect(*source, {frame, 0}, scope, node.op() == op::If ? useOf(node, 0) : Use{});
         }
     }
@@ -326,7 +342,7 @@ private:
 
     void addBody(const Node& node, Scope& scope)
     {
-        const Block& body = *node.blocks().back();
+        const Block& body = bodyOf(node);
         const bool isLoop = node.op() == op::While;
         for (const Value* input : body.inputs()) {
             const Value& start = *node.input(input->position());
@@ -352,6 +368,35 @@ private:
             box(exit).title = m_names.value(isLoop ? *body.inputs()[position] : *output);
             scope.parent->starts[output->id()] = {{exit, 0}};
         }
+    }
+
+    /// Its ports have no wires outside the frame, since gradients travel on the wires of their values.
+    void addBackward(const Node& node, Scope& scope)
+    {
+        const Block& block = *node.blocks()[1];
+        for (const Value* gradient : block.inputs()) {
+            const int entry = addEntry(Box::Kind::Carried, *gradient, scope);
+            box(entry).detail = "= ∇ " + m_names.value(*node.output(gradient->position()));
+        }
+        addUnits(m_subject.grouping.unitsOf(block), scope);
+        for (const Value* input : resultsOf(block)) {
+            const int position = input->position();
+            const int exit = addExit(Box::Kind::Carried, *block.outputs()[position], exitKey(block, position), scope);
+            box(exit).title = "∇ " + m_names.value(*input);
+        }
+    }
+
+    /// A value of the forward block enters the backward block by a pill of its own, which is no port of the frame.
+    void addResidual(const Value& value, Scope& scope)
+    {
+        const int pill = addBox({.kind = Box::Kind::Carried,
+                                 .key = {Key::Kind::Entry, value.id(), 1},
+                                 .pin = Pin::Left,
+                                 .results = {&value},
+                                 .title = m_names.value(value),
+                                 .detail = "from forward"},
+                                scope);
+        scope.starts[value.id()] = {{pill, 0}};
     }
 
     /// Wires up the loop's test before its first trip, but for the starting values, which have wires already.

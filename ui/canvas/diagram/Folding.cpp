@@ -122,8 +122,9 @@ void Folding::classify(const Block& block)
             classifyLoop(*node);
         } else if (node->op() == op::If) {
             classifyBranches(*node);
-        } else if (node->op() == op::Call) {
-            classify(*node->blocks()[0]);
+        } else if (!node->blocks().empty()) {
+            for (const Block* inner : node->blocks())
+                classify(*inner);
         } else if (!node->outputs().empty()) {
             classifyOperator(*node);
         }

@@ -104,7 +104,7 @@ void addEditingActions(QMenu& menu, Stage& stage, Editor& editor, const Hit& hit
     if (node)
         filler.addUnfolding(*node);
     if (node && hit.box->kind == Box::Kind::Frame)
-        filler.addBlockActions(*node->blocks().back());
+        filler.addBlockActions(bodyOf(*node));
     if (hit.wire && hit.wire->use.user) {
         filler.add("Insert Node…", [commands] { commands->promptForNode(); });
         filler.addEdit("Disconnect", edits::disconnect(portOf(hit.wire->use)));

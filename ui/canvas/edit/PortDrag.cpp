@@ -21,7 +21,7 @@ public:
           m_port(SignaturePort::of(m_diagram, m_index))
     {
         for (const int box : m_diagram.sectionOf(m_index).boxes) {
-            if (m_port && m_diagram.boxes[box].pin == pill.pin && m_diagram.boxes[box].isNamedPort())
+            if (m_port && m_diagram.boxes[box].pin == pill.pin && m_diagram.boxes[box].rank >= 0)
                 m_siblings.push_back(&m_diagram.boxes[box]);
         }
         if (m_port && pill.kind == Box::Kind::Terminal)

@@ -11,7 +11,7 @@ std::optional<SignaturePort> SignaturePort::of(const Diagram& diagram, int box)
 {
     const Box& pill = diagram.boxes[box];
     const Block* block = pill.isNamedPort() ? diagram.sectionOf(box).contents : nullptr;
-    if (!block || (isPredicate(*block) && pill.pin == Pin::Right))
+    if (!block || pill.rank < 0 || (isPredicate(*block) && pill.pin == Pin::Right))
         return std::nullopt;
     return SignaturePort{block, pill.pin == Pin::Left ? edits::Side::Inputs : edits::Side::Outputs, pill.rank};
 }
@@ -27,6 +27,8 @@ const Value* SignaturePort::namedValue() const
         return block->owner()->blocks()[1]->inputs()[position];
     if (side == edits::Side::Inputs)
         return block->inputs()[position];
+    if (roleOf(*block) == BlockRole::Backward)
+        return bodyOf(*block->owner()).inputs()[position];
     const Value* result = block->owner() ? block->owner()->output(position) : block->outputs()[position];
     return result->node() ? result : nullptr;
 }

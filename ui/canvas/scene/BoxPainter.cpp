@@ -1,5 +1,6 @@
 #include "ui/canvas/scene/BoxPainter.h"
 
+#include "core/ir/Frames.h"
 #include "ui/canvas/scene/Painting.h"
 #include "ui/theme/Format.h"
 #include "ui/theme/Theme.h"
@@ -201,11 +202,13 @@ void BoxPainter::paintStatus(QPainter& painter, const QRectF& line) const
     };
     const std::optional<Reading> reading = m_marks.reading(m_box);
     const std::optional<Reading> spoiled = nonFiniteOperandGradient();
+    const bool computesValue =
+        m_marks.pass() == Pass::Forward || (m_box.node && isInBackwardBlock(*m_box.node->block()));
     if (m_box.node && m_marks.isInside(*m_box.node))
         write(m_marks.loopText(*m_box.node).section(" · ", 1, 1), passColor(m_marks.pass()));
     else if (reading && spoiled)
         write("∇ " + formatNumber(reading->norm.value_or(0), 1) + " → " + spoiled->text.mid(2), colors.nonFinite);
-    else if (reading && (m_marks.pass() == Pass::Forward || reading->isGradient || !reading->isFinite()))
+    else if (reading && (computesValue || reading->isGradient || !reading->isFinite()))
         write(reading->text, readingColor(*reading));
     else if (reading)
         write(reading->text, colors.mutedText);
