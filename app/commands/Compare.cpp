@@ -44,6 +44,7 @@ public:
     int run(const Console& console) override
     {
         const Workload given = Workload::loadUnconverted(m_model);
+        given.noticeDeparture();
         const Workload first = given.in(given.floats);
         const Workload second = m_other.empty() ? sameModelAgain(given) : otherModel(first);
 

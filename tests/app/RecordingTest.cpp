@@ -105,6 +105,27 @@ private slots:
         QVERIFY2(trained.err.contains("might have gone another way"), qPrintable(trained.err));
     }
 
+    void aWhatIfThatMovesADecisionIsToldAtThePosition()
+    {
+        const QString script = m_folder.filePath("script");
+        const auto answerTo = [&](const char* commands) {
+            writeFileAtomically(script.toStdString(), commands);
+            return runBackstep({"debug", recording("fixed_point"), "--device", "cpu", "-x", script}).out;
+        };
+        QVERIFY(!answerTo("continue\n").contains("another way"));
+        QVERIFY(answerTo("set x = x * 2\ncontinue\n").contains("might have gone another way"));
+    }
+
+    void onnxGetsTheRecordedDrawsAndNoReplay()
+    {
+        const QString onnx = m_folder.filePath("step.onnx");
+        const Outcome exported = runBackstep({"convert", recording("recurrent"), onnx});
+        QVERIFY2(exported.status == 0 && exported.err.contains("recorded random numbers"), qPrintable(exported.err));
+        const double loss = onCpu({"run", onnx}).json()["outputs"][0]["values"][0].toDouble();
+        QVERIFY(std::abs(loss - findTensor(expected("recurrent"), "loss")->item()) < 1e-5);
+        QVERIFY(runBackstep({"convert", recording("unknown_operators"), onnx}).err.contains("only replayed"));
+    }
+
     void trainingDrawsAfreshAndWritesBuffers()
     {
         // With a rate too small to move a weight, only the dropout masks can change the loss.

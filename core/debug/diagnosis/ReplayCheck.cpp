@@ -5,6 +5,8 @@
 #include "core/ops/Recorded.h"
 #include "core/tensor/Statistics.h"
 
+#include <fmt/format.h>
+
 #include <cmath>
 #include <numeric>
 
@@ -180,6 +182,12 @@ std::optional<std::string> describeDeparture(const RecordedRun& recorded, const 
 void checkReplay(Session& session, Diagnosis& diagnosis)
 {
     const Session::Internals& internals = session.internals();
+    if (!internals.cautions.empty()) {
+        diagnosis.notes.push_back({.kind = Finding::Kind::NotReproduced,
+                                   .title = "The replay follows the recorded decisions",
+                                   .cause = fmt::format("{}.", fmt::join(internals.cautions, "; ")),
+                                   .remedy = "Record the step again with this change to see which way it goes."});
+    }
     if (!internals.whatIfs.empty()) {
         requireNoUnguardedReplay(session.graph(), "under a what-if");
         return;

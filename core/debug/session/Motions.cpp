@@ -1,5 +1,6 @@
 // How a session moves.
 
+#include "core/base/Notices.h"
 #include "core/debug/session/BreakpointObserver.h"
 #include "core/debug/session/SessionInternals.h"
 #include "core/debug/session/Stepping.h"
@@ -103,11 +104,23 @@ private:
 
 } // namespace
 
+void Session::Internals::noteCautions(const std::function<void()>& work)
+{
+    const auto listen = [this](const std::string& notice) {
+        if (std::ranges::count(cautions, notice) == 0)
+            cautions.push_back(notice);
+        sendNotice(notice);
+    };
+    withNotices(listen, work);
+}
+
 Stop Session::Internals::perform(const std::function<std::optional<Stop>()>& motion)
 {
     try {
         Stop plain{StopReason::Arrived};
-        const std::optional<Stop> special = motion();
+        std::optional<Stop> special;
+        noteCautions([&] { special = motion(); });
+        plain.message = cautions.empty() ? "" : cautions.front();
         if (debuggee->position() == Position::end())
             plain.reason = StopReason::End;
         else if (debuggee->position() == Position())

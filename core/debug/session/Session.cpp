@@ -79,7 +79,8 @@ void Session::Internals::restart()
             variables.insert(whatIf.value);
     }
     std::unique_ptr<Engine> newEngine;
-    if (!engine || variables != m_variables)
+    // A node sends its notice when a plan is made, so a run that is to hear it again needs new plans.
+    if (!engine || variables != m_variables || !cautions.empty())
         newEngine = std::make_unique<Engine>(std::make_shared<Program>(graph, options, variables), device, options,
                                              Engine::Mode::Debug, Precision::Exact);
     Engine& used = newEngine ? *newEngine : *engine;
@@ -98,6 +99,7 @@ void Session::Internals::restart()
     if (newEngine)
         engine = std::move(newEngine);
     lastStop = {};
+    cautions.clear();
 }
 
 void Session::Internals::poll()
@@ -129,7 +131,7 @@ void excursion(Session& session, const std::function<void(Debuggee&)>& work)
         internals.progressHandler = handler;
     };
     try {
-        work(*internals.debuggee);
+        internals.noteCautions([&] { work(*internals.debuggee); });
     } catch (...) {
         goBack();
         throw;

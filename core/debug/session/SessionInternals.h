@@ -18,6 +18,8 @@ public:
     void poll();
     /// Runs a motion and notes why it ended. The motion gives the stop of a breakpoint, if it met one.
     Stop perform(const std::function<std::optional<Stop>()>& motion);
+    /// Runs `work`, and adds the notices that its nodes send to `cautions`.
+    void noteCautions(const std::function<void()>& work);
 
     std::shared_ptr<const Graph> graph;
     std::shared_ptr<Device> device;
@@ -29,6 +31,8 @@ public:
     std::unique_ptr<Debuggee> debuggee;
 
     Stop lastStop;
+    /// What this run has said of itself, such as that a recorded decision no longer holds.
+    std::vector<std::string> cautions;
     std::set<NodeId> skipped;
     std::map<int, Breakpoint> breakpoints;
     int breakpointsMade = 0;

@@ -71,11 +71,12 @@ Expr hasMoved(Expr now, Expr recorded, double tolerance, double slack)
 /// Of the inputs from `first` on.
 Expr anyPairHasMoved(const Call& call, int first, double slack = 0)
 {
-    if ((countOf(call.inputs()) - first) % 2 != 0)
-        fail("each operand must be followed by what it held in the recording");
     Expr moved = full(call.trace(), DType::Bool, {}, 0);
-    for (int position = first; position < countOf(call.inputs()); position += 2)
+    for (int position = first; call.hasInput(position); position += 2) {
+        if (!call.hasInput(position + 1))
+            fail("each operand must be followed by what it held in the recording");
         moved = moved | hasMoved(call.input(position), call.input(position + 1), call.real("tolerance"), slack);
+    }
     return moved;
 }
 
@@ -98,7 +99,7 @@ Expr chooseDraw(const Call& call)
     if (call.input(0).sizes() != fresh.sizes())
         return fresh;
     const Expr recorded = detach(cast(call.input(0), fresh.dtype()));
-    return call.inputs().size() == 2 ? recorded : select(anyPairHasMoved(call, 2), fresh, recorded);
+    return call.hasInput(2) ? select(anyPairHasMoved(call, 2), fresh, recorded) : recorded;
 }
 
 Exprs watchDecision(const Call& call)
