@@ -84,7 +84,7 @@ private:
     std::vector<int> m_transient;
     std::int64_t m_work = 0;
 
-    // Scratch for a run, but for what is constant.
+    // These are scratch for one run, except that constants stay in `m_memory`.
     std::vector<Memory> m_memory;
     std::vector<std::int64_t> m_shifts;
     std::vector<Binding> m_bindings;

@@ -7,7 +7,7 @@ namespace backstep {
 
 /// A trace turned into kernels over numbered storage, for no device in particular.
 struct Schedule {
-    /// When and where a step runs. All that can turn a plan down comes before the device starts.
+    /// When and where a step runs. Every check that can reject a plan's arguments runs before the device starts.
     enum class Phase : std::uint8_t { Once, Host, Device };
 
     struct Storage {

@@ -30,7 +30,7 @@ struct Project {
     Arrangement arrangement;
     /// Null unless it is a checkpoint of training.
     std::shared_ptr<const TrainingState> training;
-    /// As `Model` has them. They give way altogether to a file of inputs or of data.
+    /// The inputs whose stored tensors are only examples. None is used once there is a file of inputs or of data.
     std::set<ValueId> exampleInputs;
 };
 

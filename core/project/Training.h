@@ -61,7 +61,8 @@ struct TrainingState {
     TrainingOptions options;
     /// How many have been made.
     std::int64_t steps = 0;
-    /// That of the first step. By default the project's, which a project of one step has replaced with that step's.
+    /// The seed that training began with, by default the project's. A project that holds a single step has that
+    /// step's seed in its options, so the first one is kept here.
     std::optional<std::uint64_t> seed;
     /// The optimiser's, as "KEY.PATH.exp_avg". On the host.
     NamedTensors optimizerState;

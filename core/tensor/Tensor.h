@@ -9,7 +9,7 @@
 namespace backstep {
 
 /// An immutable strided view of a shared buffer; cheap to copy.
-/// It may be undefined (an absent gradient), or have a layout and no data (a value that was let go).
+/// It may be undefined (an absent gradient), or have a layout and no data (a value whose memory was freed).
 class Tensor {
 public:
     Tensor() = default;

@@ -26,7 +26,7 @@ private:
         std::int64_t steps = 0;
         /// In the order of `m_slotNames`.
         std::vector<Tensor> moments;
-        /// Of a parameter in half precision: the float32 weight that is updated, and that it is the rounding of.
+        /// A parameter in half precision is the rounding of this float32 weight, which gets the updates.
         Tensor master;
     };
 

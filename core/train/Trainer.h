@@ -67,7 +67,7 @@ public:
     explicit Trainer(Setup setup);
     ~Trainer();
 
-    /// A failure changes nothing.
+    /// If the step fails, the weights and the optimiser stay as they were.
     StepReport step(Wishes wishes);
     /// Takes effect with the next step.
     void setRate(double rate);

@@ -16,7 +16,7 @@ struct Adapter {
     std::uint32_t queueFamily = 0;
     Tuning tuning;
     bool hasFloat64 = false;
-    /// Whether a shader may ask for these in float32.
+    /// Whether a shader may ask for denormals, and for rounding to even, in float32.
     bool preservesDenormals = false;
     bool roundsToEven = false;
 };

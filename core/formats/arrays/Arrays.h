@@ -21,9 +21,9 @@ std::vector<std::string> namesOf(const NamedTensors& arrays);
 /// Writes host tensors in the format of the extension, whole or not at all. NumPy gets bfloat16 as float32.
 void writeArrays(const std::filesystem::path& path, const NamedTensors& arrays, Content content = Content::Other);
 
-/// Whether the extension is one of those three.
+/// Whether the extension is .npy, .npz or .safetensors.
 bool isArrayFile(const std::filesystem::path& path);
-/// That, or a table that is not .txt, as printed graphs are too.
+/// Whether it is a file of arrays or a table. A .txt file does not count, since it may be a printed graph.
 bool holdsInputs(const std::filesystem::path& path);
 /// .pt, .pth, .ckpt, .bin or .tar, which `readArrays` takes too. Such a file may hold a model instead.
 bool hasTorchExtension(const std::filesystem::path& path);

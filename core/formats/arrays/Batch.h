@@ -6,7 +6,7 @@
 
 namespace backstep {
 
-/// The arrays of a file, dealt out to a model's inputs.
+/// The arrays of a file, matched to a model's inputs.
 struct Batch {
     /// By the names of inputs and parameters, and otherwise as the file has them.
     NamedTensors tensors;

@@ -18,7 +18,7 @@ struct TableInput {
     Type type;
     /// What it has if the table gives it nothing; undefined for an input that needs a value.
     Tensor fallback;
-    /// Something stronger gives it, so its columns are not read.
+    /// It already has a value that overrides the table, so its columns are not read.
     bool isSettled = false;
 };
 

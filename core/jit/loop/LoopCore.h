@@ -10,7 +10,8 @@ namespace backstep {
 class LoopCore {
 public:
     struct Input {
-        /// Of a carried value, as it first comes; of one with rows, with a leading size of 0.
+        /// For a carried value, that of its initial value. For an input with rows, the leading size is 0, so that
+        /// any number of trips fits.
         Layout layout;
         bool hasRows = false;
 
@@ -96,7 +97,8 @@ private:
     std::unique_ptr<CompiledLoop> m_loop;
     /// By carried value: to where the first trip reads it.
     std::vector<std::unique_ptr<CompiledKernel>> m_copiesIn;
-    /// Null but for one that is stacked, whose last value would keep all the others in memory.
+    /// By carried value: copies its last value out of the rows of all trips, which a view would keep in memory.
+    /// Null for a value without such rows.
     std::vector<std::unique_ptr<CompiledKernel>> m_copiesOut;
 };
 

@@ -29,7 +29,7 @@ public:
     Exprs after(prim::Trace& trace, const Exprs& given, std::int64_t trips) const;
 
     const std::vector<int>& handedOver() const { return m_handedOver; }
-    /// Positions among those that are handed over.
+    /// The positions in `handedOver` of what the core reads.
     const std::vector<int>& coreInputs() const { return m_coreInputs; }
     /// Positions among the carried values. The others never change.
     const std::vector<int>& looping() const { return m_looping; }

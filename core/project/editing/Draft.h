@@ -22,7 +22,7 @@ public:
 
     /// The draft's own copy, made when it is first asked for.
     Graph& graph();
-    /// Not a hidden one.
+    /// Fails for the hidden nodes that hold the inputs and outputs of a block.
     Node& node(NodeId id);
     Value& value(ValueId id) { return requireValue(graph(), id); }
     Block& block(BlockId id) { return requireBlock(graph(), id); }
@@ -34,7 +34,7 @@ public:
 
     /// Its graph is always the latest.
     Project project;
-    /// Otherwise a constant goes with its last reader.
+    /// Unless this is set, a constant is removed when the edit removes its last reader.
     bool keepsUnreadConstants = false;
 
 private:

@@ -4,7 +4,7 @@
 
 namespace backstep {
 
-// The cuts and stitches that edits are made of.
+// The small changes to a graph that edits are made of.
 
 bool isConstant(const Node& node);
 /// An input or a parameter. Null if there is none.
@@ -21,11 +21,11 @@ Value* insertConstant(Node& place, Tensor value);
 Value* insertPlaceholder(Node& place, const Type& type);
 /// Makes the readers of `from` that `isChosen` accepts read `to`.
 void redirect(Value& from, Value& to, const std::function<bool(const Node&)>& isChosen);
-/// `heir` gets the name, and `holder` one like it.
+/// `heir` gets the name of `holder`, which is left with that name and a suffix.
 void handOverName(Value& holder, Value& heir);
 /// Puts `successor`, which is computed from `value`, in its place for all other readers, and under its name.
 void supersede(Value& value, Value& successor);
-/// Their readers become unwired. None of the nodes may be inside another.
+/// Removes the nodes, and leaves their readers unwired. None of the nodes may be inside another.
 void destroyNodes(const std::vector<Node*>& nodes);
 /// Puts every node after what it reads, here and in the blocks around, moving as little as it can. Fails on a cycle.
 void restoreOrder(Block& block);

@@ -26,7 +26,7 @@ public:
     void undo();
     void redo();
 
-    // These are saved, but are no steps: undo leaves them as they are, and brings back those of what it brings back.
+    // These are saved, but cannot be undone. Undoing the removal of a node brings back its marks and its expansion.
     void setMarks(Marks wanted);
     void setExpanded(std::map<Anchor, bool> wanted);
     void setDevice(const std::string& device);

@@ -25,7 +25,7 @@ private:
     std::filesystem::path m_folder;
     /// Empty while there is no copy.
     std::filesystem::path m_file;
-    /// Locked for as long as this process cares for the copy.
+    /// Locked for as long as the copy is in use, so that no other window offers to recover it.
     int m_lock = -1;
 };
 

@@ -2,7 +2,8 @@
 
 #include "core/runtime/machine/Engine.h"
 
-/// Moves tensors between the trips of a stretch, where they are rows of one tensor, and where the model has them.
+/// A stretch holds the values of all its trips as rows of one tensor. These convert between such rows and the
+/// lists and slices that the model has.
 namespace backstep {
 
 /// As rows of one view: the element at `first`, and those that follow it at even steps in its buffer.

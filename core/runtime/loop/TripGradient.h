@@ -21,10 +21,10 @@ public:
     /// values. It gives the carried gradients, the rows of the `lookups`, and the sums of the `captures`.
     struct Reversal {
         std::unique_ptr<LoopPlan> plan;
-        /// Of the carried values, on leaving.
+        /// Which carried values have a gradient once the trip has been reversed.
         std::vector<bool> leaving;
-        /// If not, others leave than arrive, and the plan makes one trip. The carried gradients are then given after
-        /// the kept values, and come out after the rows of the lookups.
+        /// Whether those are the ones that had a gradient before. If not, the plan makes a single trip, takes the
+        /// carried gradients after the kept values, and gives them after the rows of the lookups.
         bool isSteady = false;
         std::vector<int> lookups;
         std::vector<int> captures;

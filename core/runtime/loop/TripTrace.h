@@ -11,7 +11,7 @@ public:
 };
 
 /// One trip of a loop in one trace: its body, and then its predicate for the next trip. It serves the values that it
-/// was traced for, and any of the same shapes on the trips where `fits` holds. Numbers are its instructions.
+/// was traced for, and any of the same shapes on the trips where `fits` holds. Each `int` is an instruction's id.
 class TripTrace {
 public:
     enum class Role : std::uint8_t {

@@ -69,11 +69,11 @@ public:
     // The rest is collective.
     /// Fails on every rank if any has met a fault.
     void checkFaults();
-    /// Whether any rank says so.
+    /// Whether `says` is true on any rank.
     bool anyRank(bool says);
     /// Whether all ranks hold the same elements in these tensors, of the host or of their first device.
     bool areSameOnAllRanks(const NamedTensors& tensors);
-    /// As `Cluster` does.
+    /// Leaves every rank with the bitwise "or" of the bytes of all.
     void merge(std::span<std::byte> bytes);
     /// The sum over the ranks of a buffer of the first local replica, on its device.
     std::shared_ptr<Buffer> summedOverRanks(std::shared_ptr<Buffer> own);
