@@ -4,7 +4,7 @@ backstep_library(zip zip PUBLIC backstep_base PRIVATE ${ZIP_LIBRARY})
 
 add_subdirectory(arrays)
 backstep_library(rolling rolling PUBLIC backstep_ops)
-backstep_library(torch torch HEAT COLD PUBLIC backstep_importing backstep_arrays PRIVATE nlohmann_json::nlohmann_json)
+backstep_library(torch torch HEAT COLD PUBLIC backstep_importing backstep_arrays PRIVATE backstep_rolling nlohmann_json::nlohmann_json)
 
 find_package(Protobuf REQUIRED)
 find_package(ONNX REQUIRED)

@@ -165,8 +165,8 @@ private slots:
         // Nothing lies between the two calls, so they are one visit.
         QCOMPARE(twice.stops(), QStringList{"forward 1"});
         const auto thrice = loadModel(caseFile("torchscript/traced_recurrence/model.traced.pt"));
-        const Node& decay = findLineEnd(*thrice, "scripted_models.py", lineHolding("0.9 * torch.sin(h)"));
-        QCOMPARE(lineEnds(decay, Pass::Forward).size(), 3);
+        const Breakpoint decay = breakpointAtLine(*thrice, "scripted_models.py", lineHolding("0.9 * torch.sin(h)"));
+        QCOMPARE(lineEnds(*thrice, lineOf(*thrice, decay), Pass::Forward).size(), 3);
         QVERIFY(twice.say("break scripted_models.py:1").contains("try line"));
         QVERIFY(twice.say("break models.py:1").contains("the files are scripted_models.py"));
     }

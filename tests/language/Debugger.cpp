@@ -17,8 +17,10 @@ std::unique_ptr<Session> sessionOf(std::string_view program, RunOptions options)
     return sessionOf(parseGraph(program), std::move(options));
 }
 
-Debugger::Debugger(std::string_view program, RunOptions options)
-    : m_session(sessionOf(program, std::move(options))), m_interpreter(*m_session)
+Debugger::Debugger(std::string_view program, RunOptions options) : Debugger(parseGraph(program), std::move(options)) {}
+
+Debugger::Debugger(std::shared_ptr<const Graph> graph, RunOptions options)
+    : m_session(sessionOf(std::move(graph), std::move(options))), m_interpreter(*m_session)
 {
 }
 

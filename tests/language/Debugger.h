@@ -27,6 +27,7 @@ std::unique_ptr<Session> sessionOf(std::string_view program, RunOptions options 
 class Debugger {
 public:
     explicit Debugger(std::string_view program, RunOptions options = {});
+    explicit Debugger(std::shared_ptr<const Graph> graph, RunOptions options = {});
 
     /// These throw the Error of a command that fails.
     QString say(std::string_view line);

@@ -84,6 +84,24 @@ private slots:
         QVERIFY2(litLine(user).startsWith("%grown = mul("), qPrintable(litLine(user)));
     }
 
+    void theStackOfARecordingCanBeWalked()
+    {
+        User user(BACKSTEP_TEST_DATA "/variables/growth.backstep");
+        const int callLine =
+            static_cast<int>(sourceView(user).toPlainText().section("h = cell(", 0, 0).count('\n')) + 1;
+        clickLine(user, callLine, true);
+        QCOMPARE(sourceView(user).marks().breakpoints, std::set{callLine});
+        user.press({"F5"});
+        QCOMPARE(litLine(user), "return grown + 1");
+        user.clickButton("caller");
+        QCOMPARE(litLine(user), "h = cell(h, rate)");
+        user.clickButton("caller");
+        QCOMPARE(litLine(user), "loss = run(start, rate)");
+        QVERIFY(!user.find<QToolButton>("caller").isEnabled());
+        user.clickButton("callee");
+        QCOMPARE(litLine(user), "h = cell(h, rate)");
+    }
+
     void graphTextStandsInAndFollowsEdits()
     {
         User user(windowModel("growth"));

@@ -1,5 +1,6 @@
 #include "ui/panels/Breakpoints.h"
 
+#include "core/debug/report/SourceLines.h"
 #include "ui/theme/Theme.h"
 #include "ui/widgets/Widgets.h"
 #include "ui/widgets/Wording.h"
@@ -69,7 +70,7 @@ void Breakpoints::applyEdit(QTreeWidgetItem* item, int column)
 QString Breakpoints::describe(const Breakpoint& breakpoint) const
 {
     if (breakpoint.node && breakpoint.isForLine)
-        return literalText(workspace().graph()->node(*breakpoint.node)->provenance().location()).section('/', -1);
+        return literalText(lineOf(*workspace().graph(), breakpoint).location()).section('/', -1);
     if (breakpoint.node)
         return workspace().names().node(*workspace().graph()->node(*breakpoint.node));
     if (breakpoint.nonFinite)

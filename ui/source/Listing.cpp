@@ -1,5 +1,6 @@
 #include "ui/source/Listing.h"
 
+#include "core/debug/report/SourceLines.h"
 #include "core/ir/Text.h"
 #include "core/ir/text/Spelling.h"
 
@@ -26,7 +27,7 @@ Listing graphListing(const Graph& graph)
     forEachNode(*graph.root(), [&](const Node& node) {
         line = std::find_if(line, lines.end(), [&](QStringView text) { return beginsNode(text, node); });
         if (line != lines.end())
-            listing.lines[node.id()] = static_cast<int>(++line - lines.begin());
+            listing.runnable.insert(listing.lines[node.id()] = static_cast<int>(++line - lines.begin()));
     });
     return listing;
 }
@@ -39,8 +40,14 @@ Listing Listing::of(const Graph& graph, const std::string& file)
         return graphListing(graph);
     Listing listing{.text = QString::fromStdString(graph.sources().at(file)), .language = Language::Python};
     forEachNode(*graph.root(), [&](const Node& node) {
-        if (node.provenance().file == file && node.provenance().line > 0)
-            listing.lines[node.id()] = node.provenance().line;
+        std::vector<SourceLine> lines = stackOf(node);
+        lines.insert(lines.begin(), {node.provenance().file, node.provenance().line});
+        for (const SourceLine& line : lines) {
+            if (line.file == file && line.line > 0) {
+                listing.lines.try_emplace(node.id(), line.line);
+                listing.runnable.insert(line.line);
+            }
+        }
     });
     return listing;
 }

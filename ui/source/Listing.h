@@ -3,6 +3,8 @@
 #include "core/ir/Graph.h"
 #include "ui/source/Highlighter.h"
 
+#include <set>
+
 namespace backstep::ui {
 
 /// One of a model's source files, or its graph text, and the line of each node in it.
@@ -10,6 +12,8 @@ struct Listing {
     QString text;
     Language language = Language::GraphText;
     std::map<NodeId, int> lines;
+    /// The lines that compute nodes, themselves or through the functions that they call.
+    std::set<int> runnable;
 
     /// An empty `file` stands for the graph's text, in which large tensors are left out.
     static Listing of(const Graph& graph, const std::string& file);

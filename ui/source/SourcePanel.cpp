@@ -2,6 +2,7 @@
 
 #include "core/debug/report/SourceLines.h"
 #include "ui/source/CodeView.h"
+#include "ui/source/StackBar.h"
 #include "ui/widgets/Widgets.h"
 
 #include <QMenu>
@@ -21,20 +22,29 @@ std::string mainSourceFile(const Graph& graph)
 } // namespace
 
 SourcePanel::SourcePanel(Workspace& workspace)
-    : m_workspace(workspace), m_view(new CodeView), m_chooser(makeChooser([this](QMenu& menu) { fillFileMenu(menu); }))
+    : m_workspace(workspace),
+      m_view(new CodeView),
+      m_stack(new StackBar),
+      m_chooser(makeChooser([this](QMenu& menu) { fillFileMenu(menu); }))
 {
     m_view->setReadOnly(true);
     m_view->setMinimumHeight(40);
     m_chooser->setObjectName("fileChooser");
     m_chooser->setToolTip(tr("The file to show"));
-    makeColumn(this, {4, 0, 0, 0})->addWidget(m_view);
+    makeColumn(this, {4, 0, 0, 0}, 0, {m_stack, m_view});
+    connect(m_stack, &StackBar::frameChosen, this, &SourcePanel::revealFrame);
     connect(m_view, &CodeView::lineClicked, this, &SourcePanel::selectLine);
     connect(m_view, &CodeView::gutterClicked, this, &SourcePanel::toggleBreakpoint);
     connect(&workspace, &Workspace::documentChanged, this, &SourcePanel::showDocument);
     connect(&workspace.analyses(), &Analyses::diagnosisChanged, this, &SourcePanel::showMarks);
     connect(&workspace, &Workspace::selectionChanged, this, [this] { reveal(selectedNode()); });
-    connect(&workspace, &Workspace::stateChanged, this,
-            [this] { reveal(std::exchange(m_lastCurrent, currentNode()) == currentNode() ? nullptr : currentNode()); });
+    connect(&workspace, &Workspace::stateChanged, this, [this] {
+        const bool hasMoved = std::exchange(m_lastCurrent, currentNode()) != currentNode();
+        // The bar stays during a run, so that the text does not jump at every step.
+        if (hasMoved && !m_workspace.state().isUnderWay)
+            m_stack->showStackOf(currentNode());
+        reveal(hasMoved ? currentNode() : nullptr);
+    });
 }
 
 void SourcePanel::showEvent(QShowEvent* /*event*/)
@@ -65,6 +75,7 @@ void SourcePanel::showDocument()
         m_file = mainSourceFile(graph);
     m_listing.reset();
     m_lastCurrent = nullptr;
+    m_stack->showStackOf(nullptr);
     m_chooser->setVisible(!graph.sources().empty());
     if (!isVisible())
         return;
@@ -82,8 +93,8 @@ void SourcePanel::showFile(const std::string& file)
     const QString name = m_file.empty() ? tr("Graph text") : literalText(m_file).section('/', -1);
     m_chooser->setText(withoutMnemonics(fontMetrics().elidedText(name, Qt::ElideMiddle, 110)));
     showMarks();
-    if (!m_file.empty() && !m_view->marks().runnable.empty())
-        m_view->revealLine(*m_view->marks().runnable.begin());
+    if (!m_file.empty() && !m_listing->lines.empty())
+        m_view->revealLine(m_listing->lines.begin()->second);
 }
 
 void SourcePanel::reveal(const Node* node)
@@ -97,18 +108,26 @@ void SourcePanel::reveal(const Node* node)
     m_view->revealLine(m_listing->lineOf(node));
 }
 
+void SourcePanel::revealFrame()
+{
+    const std::optional<SourceLine> frame = m_stack->chosenFrame();
+    if (!frame)
+        return;
+    if (frame->file != m_file)
+        showFile(std::string(frame->file));
+    showMarks();
+    m_view->revealLine(frame->line);
+}
+
 void SourcePanel::showMarks()
 {
     if (!m_listing)
         return;
-    CodeView::Marks marks{.current = m_listing->lineOf(currentNode()),
+    const std::optional<SourceLine> frame = currentNode() ? m_stack->chosenFrame() : std::nullopt;
+    CodeView::Marks marks{.current = frame && frame->file == m_file ? frame->line : m_listing->lineOf(currentNode()),
                           .pass = m_workspace.snapshot() ? m_workspace.snapshot()->position.pass : Pass::Forward,
                           .selected = m_listing->lineOf(selectedNode()),
-                          .runnable = m_view->marks().runnable};
-    if (marks.runnable.empty()) {
-        for (const auto& [node, line] : m_listing->lines)
-            marks.runnable.insert(line);
-    }
+                          .runnable = m_listing->runnable};
     for (const auto& [node, title] : m_workspace.faults())
         marks.faults.insert(m_listing->lineOf(m_workspace.graph()->node(node)));
     for (const auto& [number, breakpoint] : m_workspace.state().breakpoints) {
@@ -137,6 +156,10 @@ const Node* SourcePanel::currentNode() const
 
 int SourcePanel::lineOf(const Breakpoint& breakpoint) const
 {
+    if (breakpoint.isForLine && breakpoint.node && !m_file.empty() && m_workspace.graph()->node(*breakpoint.node)) {
+        const SourceLine line = backstep::lineOf(*m_workspace.graph(), breakpoint);
+        return line.file == m_file ? line.line : 0;
+    }
     const auto found = breakpoint.node ? m_listing->lines.find(*breakpoint.node) : m_listing->lines.end();
     return found == m_listing->lines.end() ? 0 : found->second;
 }
@@ -168,9 +191,9 @@ void SourcePanel::toggleBreakpoint(int line)
                     session.removeBreakpoint(number);
             }
         });
-    } else if (!nodes.empty() && !m_file.empty()) {
+    } else if (m_listing->runnable.contains(line) && !m_file.empty()) {
         m_workspace.debugger().edit([file = m_file, line](Session& session) {
-            session.addBreakpoint({.node = findLineEnd(session.graph(), file, line).id(), .isForLine = true});
+            session.addBreakpoint(breakpointAtLine(session.graph(), file, line));
         });
     } else if (!nodes.empty() && nodes.front()->op() != op::Constant) {
         m_workspace.debugger().toggleBreakpoint(nodes.front()->id());

@@ -11,6 +11,7 @@ class QToolButton;
 namespace backstep::ui {
 
 class CodeView;
+class StackBar;
 
 /// The model's own source files, or its graph text, linked to the nodes in both directions.
 class SourcePanel : public QWidget {
@@ -31,6 +32,8 @@ private:
     void showFile(const std::string& file);
     /// Goes to the file and the line of a node, which may be null.
     void reveal(const Node* node);
+    /// Goes to the frame that the stack bar has chosen.
+    void revealFrame();
     void showMarks();
     const Node* selectedNode() const;
     const Node* currentNode() const;
@@ -41,6 +44,7 @@ private:
 
     Workspace& m_workspace;
     CodeView* m_view;
+    StackBar* m_stack;
     QToolButton* m_chooser;
     /// Empty for the graph's text.
     std::string m_file;

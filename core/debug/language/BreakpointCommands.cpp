@@ -35,8 +35,12 @@ void setCondition(Breakpoint& breakpoint, const Graph& graph, std::string_view t
         return;
     }
     const Expression condition = parseExpression(text, graph);
-    for (const Reference& reference : condition.references)
+    for (const Reference& reference : condition.references) {
         refuseTrips(reference, "a condition sees only the current one");
+        if (reference.isFormerName && reference.pass == Pass::Backward && !reference.trips->empty())
+            fail("{} is of one trip, and a condition sees only the current one; write grad(%{})", reference.toString(),
+                 quoteName(reference.requireValue().name()));
+    }
     breakpoint.conditionText = text;
     breakpoint.pass = condition.readsGradient() ? Pass::Backward : Pass::Forward;
     breakpoint.condition = [condition](Session& session) { return conditionHolds(condition, session); };
@@ -66,19 +70,33 @@ std::string operatorNamed(const Graph& graph, std::string_view word)
     return imported;
 }
 
-/// The node for "model.py:22", or null for any other word. A node or a value of that very name comes first.
-const Node* nodeForLine(const Graph& graph, std::string_view word)
+/// For "model.py:22", and nothing for any other word. A node or a value of that very name comes first.
+std::optional<Breakpoint> parseLine(const Graph& graph, std::string_view word)
 {
     const std::size_t colon = word.rfind(':');
     if (colon == std::string_view::npos || graph.findNode(word) || graph.findValue(word))
-        return nullptr;
+        return std::nullopt;
     int line = 0;
     const auto [end, error] = std::from_chars(word.begin() + colon + 1, word.end(), line);
-    return error == std::errc() && end == word.end() ? &findLineEnd(graph, word.substr(0, colon), line) : nullptr;
+    if (error != std::errc() || end != word.end())
+        return std::nullopt;
+    return breakpointAtLine(graph, word.substr(0, colon), line);
 }
 
-Breakpoint parseTarget(Scanner& arguments, const Graph& graph)
+/// The condition that holds only on the trips of a former name.
+std::string conditionOnTrips(const Reference& reference)
 {
+    const std::vector<const Node*> loops = enclosingLoops(*reference.node->block());
+    std::vector<std::string> tests;
+    for (std::size_t depth = 0; depth < loops.size(); ++depth)
+        tests.push_back(fmt::format("trip(%{}) == {}", quoteName(loops[depth]->name()), reference.trips->at(depth)));
+    return fmt::format("{}", fmt::join(tests, " and "));
+}
+
+/// Its `conditionText` is still to be compiled.
+Breakpoint parseTarget(Scanner& arguments, const Session& session)
+{
+    const Graph& graph = session.graph();
     Breakpoint breakpoint;
     Scanner ahead = arguments;
     const std::string_view word = ahead.takeWord();
@@ -90,16 +108,17 @@ Breakpoint parseTarget(Scanner& arguments, const Graph& graph)
             ahead.failExpecting("an operator, such as sqrt");
         breakpoint.op = operatorNamed(graph, ahead.takeWord());
         arguments = ahead;
-    } else if (const Node* lineEnd = nodeForLine(graph, word)) {
-        breakpoint.node = lineEnd->id();
-        breakpoint.isForLine = true;
+    } else if (const std::optional<Breakpoint> atLine = parseLine(graph, word)) {
+        breakpoint = *atLine;
         arguments = ahead;
     } else {
         const Reference reference = parseReference(arguments, graph);
         refuseTrips(reference, "use 'goto', or 'if trip == N'");
         // Stops show nodes' names, so a node comes before a value of the same name.
-        const Node* named = graph.findNode(reference.name);
-        breakpoint.node = (named ? named : reference.node)->id();
+        const Node* named = reference.isVariable || reference.isFormerName ? nullptr : graph.findNode(reference.name);
+        breakpoint.node = (named ? named : reference.overAllTrips(session).node)->id();
+        if (reference.isFormerName)
+            breakpoint.conditionText = conditionOnTrips(reference);
     }
     return breakpoint;
 }
@@ -110,7 +129,7 @@ std::string targetOf(const Graph& graph, const Breakpoint& breakpoint)
         return breakpoint.nonFinite ? "nonfinite" : "op " + breakpoint.op;
     const Node& node = *graph.node(*breakpoint.node);
     if (breakpoint.isForLine)
-        return node.provenance().location();
+        return lineOf(graph, breakpoint).location();
     if (&node != node.block()->paramNode())
         return quoteName(node.name());
     return node.block()->owner() ? "the entry of " + quoteName(node.block()->owner()->name()) : "the inputs";
@@ -160,11 +179,16 @@ std::set<int> chosenBreakpoints(Invocation& call)
 void addBreakpoint(Invocation& call)
 {
     const bool isBackward = call.arguments.startsWith("grad ") && call.arguments.accept("grad");
-    Breakpoint breakpoint = parseTarget(call.arguments, call.graph());
+    Breakpoint breakpoint = parseTarget(call.arguments, call.session);
     if (call.arguments.acceptWord("if")) {
         if (call.arguments.atEnd())
             call.arguments.failExpecting("a condition");
-        setCondition(breakpoint, call.graph(), call.arguments.takeRest());
+        const std::string typed(call.arguments.takeRest());
+        const std::string& implied = breakpoint.conditionText;
+        setCondition(breakpoint, call.graph(), implied.empty() ? typed : fmt::format("{} and ({})", implied, typed));
+    } else {
+        setCondition(breakpoint, call.graph(), std::string(breakpoint.conditionText));
+        breakpoint.pass.reset();
     }
     call.arguments.expectEnd();
     if (isBackward || (breakpoint.node && isInBackwardBlock(*call.graph().node(*breakpoint.node)->block())))

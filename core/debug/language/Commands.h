@@ -60,6 +60,9 @@ void unset(Invocation& call);
 void listWhatIfs(Invocation& call);
 /// A line for the value or its gradient, and an entry in the list `key`. Nothing if it is not in scope.
 void showBriefly(Invocation& call, const char* key, const Value& value, Pass pass);
+void showBriefly(Invocation& call, const char* key, const Reference& reference);
+/// The same, under the name of `reference`, for what `read` gives.
+void showBriefly(Invocation& call, const char* key, const Reference& reference, const std::function<Datum()>& read);
 
 // WatchCommands.cpp
 void watch(Invocation& call);

@@ -230,7 +230,7 @@ private:
             return tripTerm(nullptr);
         const Reference loop = parseReference(m_scanner, m_graph);
         const Node* node = m_graph.findNode(loop.name) ? m_graph.findNode(loop.name) : loop.node;
-        if (node->op() != op::While)
+        if (!node || node->op() != op::While)
             fail("{} is not a loop", loop.toString());
         return closed(tripTerm(node));
     }
@@ -285,7 +285,8 @@ private:
     Term parseName()
     {
         const Reference reference = parseReference(m_scanner, m_graph);
-        reference.requireValue();
+        if (!reference.isVariable)
+            reference.requireValue();
         m_expression.references.push_back(reference);
         return [reference](Session& session) { return reference.read(session); };
     }

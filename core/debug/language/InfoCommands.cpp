@@ -1,13 +1,32 @@
 #include "core/debug/language/Commands.h"
+#include "core/debug/variables/Contents.h"
 
 #include <nlohmann/json.hpp>
 
 namespace backstep::language {
 namespace {
 
+void listVariables(Invocation& call, const std::vector<VariableBinding>& bindings)
+{
+    const StackFrame* listed = nullptr;
+    for (const VariableBinding& binding : bindings) {
+        const StackFrame& frame = *binding.variable->frame;
+        if (!listed || !isSameCall(*listed, frame))
+            call.text().add(fmt::format("{} ({})\n", frame.function, frame.file), TextStyle::Muted);
+        listed = &frame;
+        for (const Pass pass : {Pass::Forward, Pass::Backward})
+            showBriefly(call, "values", {.name = binding.variable->name, .pass = pass},
+                        [&] { return contentsHere(call.session, binding, pass); });
+    }
+}
+
 void listLocals(Invocation& call)
 {
     call.json["values"] = Json::array();
+    if (const std::vector<VariableBinding> bindings = bindingsHere(call.session); !bindings.empty()) {
+        listVariables(call, bindings);
+        return;
+    }
     const Place place = call.session.place();
     std::vector<Value*> values = place.block->inputs();
     for (const Node* node : place.block->nodes()) {

@@ -1,5 +1,6 @@
 #include "core/debug/language/Commands.h"
 #include "core/debug/report/SourceLines.h"
+#include "core/debug/variables/Bindings.h"
 
 #include <nlohmann/json.hpp>
 
@@ -91,6 +92,19 @@ void showStop(Invocation& call, const Stop& stop)
         listWatches(call);
 }
 
+void showStack(Invocation& call, const Node& node)
+{
+    call.json["stack"] = stackToJson(node);
+    call.text().add("Python's stack, innermost first:\n", TextStyle::Muted);
+    for (const SourceLine& frame : stackOf(node)) {
+        const std::string_view text = textOfLine(call.graph(), frame.file, frame.line);
+        call.text().add("  ").add(std::string(frame.function), text.empty() ? TextStyle::Muted : TextStyle::Name);
+        call.text().add(fmt::format(" at {}\n", frame.location()), TextStyle::Muted);
+        if (!text.empty())
+            call.text().add(fmt::format("      {}\n", text));
+    }
+}
+
 } // namespace
 
 void move(Invocation& call, Motion motion, Direction direction)
@@ -126,12 +140,15 @@ void goTo(Invocation& call)
     call.arguments.expectEnd();
     const Position target = reference.positionIn(call.session);
     const Stop stop = reference.seekIn(call.session);
-    if (call.session.position() != target || !reference.value) {
+    if (call.session.position() != target || !(reference.value || reference.isVariable)) {
         showStop(call, stop);
         return;
     }
     showReason(call, stop);
-    showBriefly(call, "values", *reference.value, reference.pass);
+    if (reference.isVariable)
+        showBriefly(call, "values", reference);
+    else
+        showBriefly(call, "values", *reference.value, reference.pass);
     if (!call.session.watches().empty())
         listWatches(call);
 }
@@ -160,11 +177,13 @@ void where(Invocation& call)
         call.text().add("  in ").add(quoteName(owner.name()), TextStyle::Name).add(": " + part);
         call.text().add(location.empty() ? "\n" : "  " + location + "\n", TextStyle::Muted);
     }
+    if (const Node* node = nodeInFocus(call.session); node && node->provenance().stack)
+        showStack(call, *node);
 }
 
 void origin(Invocation& call)
 {
-    const Reference reference = parseReference(call.arguments, call.graph());
+    const Reference reference = parseReference(call.arguments, call.graph()).resolvedIn(call.session);
     call.arguments.expectEnd();
     const ValueId id = reference.requireValue().id();
     Diagnosis found;

@@ -3,6 +3,7 @@
 #include "core/base/Ascii.h"
 #include "core/debug/language/Interpreter.h"
 #include "core/debug/session/SessionInternals.h"
+#include "core/debug/variables/Contents.h"
 
 #include <fmt/format.h>
 
@@ -40,10 +41,76 @@ bool containsIgnoringCase(std::string_view text, std::string_view part)
     fail("the run never comes to {}: its loop ends sooner, or its branch is not taken", reference.toString());
 }
 
+bool isKnownName(const Graph& graph, std::string_view name)
+{
+    const DebugInfo& info = graph.debugInfo();
+    return graph.findValue(name) || graph.findNode(name) || info.variables->contains(name) ||
+           info.formerNames->values.contains(name) || info.formerNames->nodes.contains(name);
+}
+
+/// Lets a name of an unrolled file, such as `sin_21`, mean that node on that trip.
+void applyFormerName(Reference& reference, const Graph& graph)
+{
+    const FormerNames& former = *graph.debugInfo().formerNames;
+    if (const auto value = former.values.find(reference.name);
+        value != former.values.end() && positionOfValue(graph, value->second)) {
+        reference.value = graph.value(value->second.id);
+        reference.node = reference.value->node();
+        reference.trips = value->second.trips;
+    } else if (const auto node = former.nodes.find(reference.name);
+               node != former.nodes.end() && positionOfNode(graph, node->second)) {
+        reference.value = nullptr;
+        reference.node = graph.node(node->second.id);
+        reference.trips = node->second.trips;
+    }
+    reference.isFormerName = reference.trips.has_value();
+}
+
+Reference withValue(const Reference& reference, const Value& value, std::optional<Dims> trips = {})
+{
+    return {reference.name, &value, value.node(), reference.pass, std::move(trips)};
+}
+
+/// The assignment that `goto` leads to.
+VariableBinding targetOf(const Reference& variable, const Session& session)
+{
+    const std::optional<VariableBinding> binding = variable.trips
+                                                       ? bindingOnTrips(session, variable.name, *variable.trips)
+                                                       : nearestBinding(session, variable.name);
+    if (binding)
+        return *binding;
+    const std::optional<VariableBinding> other = nearestBinding(session, variable.name);
+    if (!other || !variable.trips)
+        fail("the graph has no node that assigns {}", variable.name);
+    const Node& node = *session.graph().node(other->assignment->after.id);
+    if (const std::vector<const Node*> loops = enclosingLoops(*node.block()); loops.size() > variable.trips->size())
+        fail("{} takes one trip for each loop around it: {}", variable.name, joinNames(loops));
+    fail("{} is not assigned on trip {}", variable.name, fmt::join(*variable.trips, ","));
+}
+
+/// For a variable that is not assigned here. An input, or a result such as `loss`, may still have its name.
+Reference namesakeOf(const Reference& variable, const Graph& graph)
+{
+    const Value* value = graph.findValue(variable.name);
+    if (!value || value->node()->block() != graph.root())
+        fail("{0} is not assigned yet; 'goto {0}' goes there", variable.name);
+    return withValue(variable, *value);
+}
+
+Datum readVariable(const Reference& variable, Session& session)
+{
+    const Graph& graph = session.graph();
+    if (variable.trips) {
+        return contentsOf(graph, targetOf(variable, session), variable.pass, [&](const Instance& assigned) {
+            return withValue(variable, *graph.value(assigned.id), assigned.trips).read(session);
+        });
+    }
+    const std::optional<VariableBinding> binding = bindingHere(session, variable.name);
+    return binding ? contentsHere(session, *binding, variable.pass) : namesakeOf(variable, graph).read(session);
+}
+
 std::string takeName(Scanner& scanner, const Graph& graph)
 {
-    if (matchName(graph, scanner.rest()) == 0)
-        scanner.accept("%");
     if (std::optional<std::string> quoted = scanner.takeQuoted())
         return *quoted;
     std::size_t length = matchName(graph, scanner.rest());
@@ -56,6 +123,29 @@ std::string takeName(Scanner& scanner, const Graph& graph)
 
 } // namespace
 
+Reference Reference::resolvedIn(Session& session) const
+{
+    if (isFormerName && value && tripsInScope(*value, session.place()) == trips)
+        return withValue(*this, *value);
+    if (!isVariable)
+        return *this;
+    const std::optional<VariableBinding> binding = trips ? targetOf(*this, session) : bindingHere(session, name);
+    if (!binding)
+        return namesakeOf(*this, session.graph());
+    const Instance& assigned = requireTensor(session.graph(), *binding);
+    const Value* holder = trips ? nullptr : holderOf(session, *binding->variable, assigned);
+    return holder ? withValue(*this, *holder) : withValue(*this, *session.graph().value(assigned.id), assigned.trips);
+}
+
+Reference Reference::overAllTrips(const Session& session) const
+{
+    if (!isVariable)
+        return *this;
+    const VariableBinding binding = targetOf(*this, session);
+    const Value* main = mainValueOf(session.graph(), *binding.variable);
+    return withValue(*this, main ? *main : *session.graph().value(requireTensor(session.graph(), binding).id));
+}
+
 const Value& Reference::requireValue() const
 {
     if (!value)
@@ -67,11 +157,18 @@ const Value& Reference::requireValue() const
 std::string Reference::toString() const
 {
     const std::string text = (pass == Pass::Backward ? "grad " : "") + quoteName(name);
-    return trips ? fmt::format("{}@{}", text, fmt::join(*trips, ",")) : text;
+    return trips && !trips->empty() && !isFormerName ? fmt::format("{}@{}", text, fmt::join(*trips, ",")) : text;
 }
 
 Position Reference::positionIn(const Session& session) const
 {
+    if (isVariable) {
+        const VariableBinding binding = targetOf(*this, session);
+        const Instance& at =
+            pass == Pass::Forward ? binding.assignment->after : requireTensor(session.graph(), binding);
+        const Node* last = pass == Pass::Forward ? session.graph().node(at.id) : session.graph().value(at.id)->node();
+        return positionAfter(*last, at.trips, pass);
+    }
     const std::vector<const Node*> loops = enclosingLoops(*node->block());
     const std::vector<Place::Loop> current = session.place().loops;
     const Dims given = trips.value_or(Dims());
@@ -125,6 +222,10 @@ void Reference::visit(Session& session, const std::function<void()>& look) const
 
 Datum Reference::read(Session& session) const
 {
+    if (isVariable)
+        return readVariable(*this, session);
+    if (isFormerName && (pass == Pass::Forward || !resolvedIn(session).trips))
+        return instanceHere(session, {requireValue().id(), *trips}, pass);
     const ValueId id = requireValue().id();
     Datum datum;
     visit(session, [&] { datum = pass == Pass::Forward ? session.value(id) : session.gradient(id); });
@@ -145,6 +246,8 @@ std::vector<std::string> namesIn(const Graph& graph)
         for (const Block* block : node.blocks())
             addValues(block->inputs());
     });
+    for (const auto& [name, variable] : *graph.debugInfo().variables)
+        names.insert(name);
     return {names.begin(), names.end()};
 }
 
@@ -153,7 +256,7 @@ std::size_t matchName(const Graph& graph, std::string_view text)
     for (std::size_t length = std::min(text.find_first_of(" \t"), text.size()); length > 0; --length) {
         const std::string_view name = text.substr(0, length);
         const bool endsAWord = length == text.size() || !Scanner::isWordCharacter(text[length]);
-        if (endsAWord && (graph.findValue(name) || graph.findNode(name)))
+        if (endsAWord && isKnownName(graph, name))
             return length;
     }
     return 0;
@@ -170,16 +273,23 @@ Reference parseReference(Scanner& scanner, const Graph& graph)
     Reference reference;
     reference.pass = acceptGrad(scanner) ? Pass::Backward : Pass::Forward;
     bool isOpen = reference.pass == Pass::Backward && scanner.accept("(");
+    const bool isGraphName = matchName(graph, scanner.rest()) == 0 && scanner.accept("%");
     reference.name = takeName(scanner, graph);
-    reference.value = graph.findValue(reference.name);
-    reference.node = reference.value ? reference.value->node() : graph.findNode(reference.name);
-    if (!reference.node || !reference.node->block())
-        failUnknownName(graph, reference.name);
-    if (!reference.value && reference.node->outputs().size() == 1)
-        reference.value = reference.node->output();
+    reference.isVariable = !isGraphName && graph.debugInfo().variables->contains(reference.name);
+    if (!reference.isVariable) {
+        reference.value = graph.findValue(reference.name);
+        reference.node = reference.value ? reference.value->node() : graph.findNode(reference.name);
+        if (!isGraphName || !reference.node)
+            applyFormerName(reference, graph);
+        if (!reference.node || !reference.node->block())
+            failUnknownName(graph, reference.name);
+        if (!reference.value && reference.node->outputs().size() == 1)
+            reference.value = reference.node->output();
+    }
 
     isOpen = isOpen && !scanner.accept(")");
     if (scanner.accept("@")) {
+        reference.isFormerName = false;
         reference.trips = Dims{scanner.takeWholeNumber("a trip, counted from 0")};
         while (scanner.accept(","))
             reference.trips->push_back(scanner.takeWholeNumber("a trip, counted from 0"));
@@ -191,7 +301,7 @@ Reference parseReference(Scanner& scanner, const Graph& graph)
 
 void refuseTrips(const Reference& reference, std::string_view advice)
 {
-    if (reference.trips)
+    if (reference.trips && !reference.isFormerName)
         fail("{} names a trip, which is not possible here; {}", reference.toString(), advice);
 }
 

@@ -5,7 +5,8 @@
 
 namespace backstep {
 
-/// `[grad] NAME[@TRIPS]`. It points into the graph.
+/// `[grad] NAME[@TRIPS]`. It points into the graph. The name of a variable of the source program means another value
+/// at each position, so it has neither `value` nor `node` until it is resolved.
 struct Reference {
     std::string name;
     /// The value of that name, else the only result of the node of that name, else null.
@@ -14,7 +15,15 @@ struct Reference {
     const Node* node = nullptr;
     Pass pass = Pass::Forward;
     std::optional<Dims> trips;
+    bool isVariable = false;
+    /// It is a name from before loops were rolled, such as `sin_21`, and `trips` are part of what it means.
+    bool isFormerName = false;
 
+    /// With a variable replaced by the value that it holds here, or on its trips. Unless trips were typed, it has them
+    /// only if the value is out of scope.
+    Reference resolvedIn(Session& session) const;
+    /// With a variable replaced by the value that is assigned to it most often.
+    Reference overAllTrips(const Session& session) const;
     const Value& requireValue() const;
     /// "grad h@4,1"
     std::string toString() const;
@@ -28,7 +37,7 @@ struct Reference {
     Datum read(Session& session) const;
 };
 
-/// The names of the graph's values and nodes, sorted.
+/// The names of the graph's values and nodes and of the source program's variables, sorted.
 std::vector<std::string> namesIn(const Graph& graph);
 /// The length of the longest name that `text` begins with, or 0. Knowing the names is what lets
 /// `/cell/Add_output_0/2` be typed without quotes.
@@ -37,7 +46,7 @@ std::size_t matchName(const Graph& graph, std::string_view text);
 /// Takes the word `grad` if something follows that it can apply to.
 bool acceptGrad(Scanner& scanner);
 Reference parseReference(Scanner& scanner, const Graph& graph);
-/// For commands that are not about one trip.
+/// For commands that are not about one trip. It lets a former name pass.
 void refuseTrips(const Reference& reference, std::string_view advice);
 
 } // namespace backstep

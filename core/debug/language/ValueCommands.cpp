@@ -90,12 +90,20 @@ Tensor withSliceReplaced(const Tensor& whole, ArrayRef<SliceIndex> indices, cons
 
 void showBriefly(Invocation& call, const char* key, const Value& value, Pass pass)
 {
-    if (!value.node())
-        return;
-    const Reference reference{value.name(), &value, value.node(), pass};
+    if (value.node())
+        showBriefly(call, key, {value.name(), &value, value.node(), pass});
+}
+
+void showBriefly(Invocation& call, const char* key, const Reference& reference)
+{
+    showBriefly(call, key, reference, [&] { return reference.read(call.session); });
+}
+
+void showBriefly(Invocation& call, const char* key, const Reference& reference, const std::function<Datum()>& read)
+{
     Datum datum;
     try {
-        datum = reference.read(call.session);
+        datum = read();
     } catch (const Interrupted&) {
         throw;
     } catch (const Error&) {
@@ -105,8 +113,8 @@ void showBriefly(Invocation& call, const char* key, const Value& value, Pass pas
         return;
     call.text().add("  ").add(briefText(reference.toString(), datum));
     Json json;
-    json["name"] = value.name();
-    json["gradient"] = pass == Pass::Backward;
+    json["name"] = reference.name;
+    json["gradient"] = reference.pass == Pass::Backward;
     json.update(briefJson(datum));
     call.json[key].push_back(std::move(json));
 }
@@ -151,8 +159,12 @@ void save(Invocation& call)
 
 void set(Invocation& call)
 {
-    const Reference reference = parseReference(call.arguments, call.graph());
-    refuseTrips(reference, "'goto' it first");
+    const Reference typed = parseReference(call.arguments, call.graph());
+    refuseTrips(typed, "'goto' it first");
+    const Reference reference = typed.resolvedIn(call.session);
+    if (reference.trips)
+        fail("{} is out of scope here; 'goto {}' to change it where it is computed", typed.toString(),
+             reference.toString());
     if (reference.pass == Pass::Backward)
         fail("a gradient cannot be set, only a value");
     const Value& value = reference.requireValue();
@@ -165,7 +177,7 @@ void set(Invocation& call)
     const Tensor given = parseReplacement(call, value, tensorOf(current).dtype());
     call.session.set(value.id(),
                      subscript ? withSliceReplaced(tensorOf(current), subscript(call.session), given) : given);
-    showBriefly(call, "values", value, Pass::Forward);
+    showBriefly(call, "values", reference);
 }
 
 void unset(Invocation& call)

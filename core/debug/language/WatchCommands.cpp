@@ -1,4 +1,5 @@
 #include "core/debug/language/Commands.h"
+#include "core/debug/variables/Bindings.h"
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
@@ -74,13 +75,24 @@ StyledText chartOf(const Samples& samples, Pass pass)
     return text;
 }
 
+/// The variable that `watch` charts by `value`, if there is one, and else the value itself.
+Reference watchedAs(const Value& value, const Graph& graph)
+{
+    const std::string stem = value.name().substr(0, value.name().rfind('.'));
+    const auto [first, last] = graph.debugInfo().variables->equal_range(stem);
+    if (std::any_of(first, last, [&](const auto& entry) { return mainValueOf(graph, entry.second) == &value; }))
+        return {.name = stem, .isVariable = true};
+    return {value.name(), &value, value.node()};
+}
+
 } // namespace
 
 void watch(Invocation& call)
 {
-    const Reference reference = parseReference(call.arguments, call.graph());
+    const Reference typed = parseReference(call.arguments, call.graph());
     call.arguments.expectEnd();
-    refuseTrips(reference, "a watch covers all of them");
+    refuseTrips(typed, "a watch covers all of them");
+    const Reference reference = typed.overAllTrips(call.session);
     const ValueId id = reference.requireValue().id();
     call.session.watch(id);
     call.text().add("Watching ").add(reference.toString(), TextStyle::Name).add(".\n");
@@ -101,7 +113,7 @@ void unwatch(Invocation& call)
 {
     std::set<ValueId> chosen = call.session.watches();
     if (!call.arguments.atEnd()) {
-        const Reference reference = parseReference(call.arguments, call.graph());
+        const Reference reference = parseReference(call.arguments, call.graph()).overAllTrips(call.session);
         call.arguments.expectEnd();
         if (!chosen.contains(reference.requireValue().id()))
             fail("{} is not being watched", reference.toString());
@@ -118,12 +130,15 @@ void listWatches(Invocation& call)
     for (const ValueId id : call.session.watches()) {
         const Value& value = *call.graph().value(id);
         const std::size_t shown = call.json["watches"].size();
-        showBriefly(call, "watches", value, Pass::Forward);
-        showBriefly(call, "watches", value, Pass::Backward);
+        Reference reference = watchedAs(value, call.graph());
+        for (const Pass pass : {Pass::Forward, Pass::Backward}) {
+            reference.pass = pass;
+            showBriefly(call, "watches", reference);
+        }
         if (call.json["watches"].size() == shown)
             call.text()
                 .add("  ")
-                .add(quoteName(value.name()), TextStyle::Name)
+                .add(quoteName(reference.name), TextStyle::Name)
                 .add(" has no value here\n", TextStyle::Muted);
     }
 }

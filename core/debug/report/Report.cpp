@@ -2,6 +2,7 @@
 
 #include "core/debug/report/SourceLines.h"
 #include "core/formats/arrays/GivenValue.h"
+#include "core/ir/DebugInfo.h"
 #include "core/tensor/Digits.h"
 
 #include <fmt/format.h>
@@ -13,6 +14,18 @@ namespace {
 Json textOrNull(const std::string& text)
 {
     return text.empty() ? Json() : Json(text);
+}
+
+/// The name that an unrolled file gave the node or value on these trips, or else its own.
+template <typename Named>
+const std::string& nameOnTrips(const Named& named, const std::map<std::string, Instance, std::less<>>& formerNames,
+                               const Dims& trips)
+{
+    for (const auto& [name, instance] : formerNames) {
+        if (instance.id == named.id() && std::ranges::mismatch(instance.trips, trips).in1 == instance.trips.end())
+            return name;
+    }
+    return named.name();
 }
 
 const Node* blamedNode(const Graph& graph, const Finding& finding)
@@ -109,11 +122,22 @@ Json toJson(const Graph& graph, const Position& position, const Node* node)
         json["loops"].push_back(loop.node->name());
     json["op"] = node ? textOrNull(node->op()) : Json();
     json["source_op"] = node ? textOrNull(node->provenance().sourceOp) : Json();
-    json["node"] = node ? textOrNull(node->name()) : Json();
+    json["node"] = node ? textOrNull(nameOnTrips(*node, graph.debugInfo().formerNames->nodes, place.trips())) : Json();
     json["source"] = node ? textOrNull(node->provenance().location()) : Json();
     if (const std::string_view line = node ? sourceLineOf(*node) : ""; !line.empty())
         json["source_text"] = line;
     return json;
+}
+
+Json stackToJson(const Node& node)
+{
+    Json frames = Json::array();
+    for (const SourceLine& frame : stackOf(node)) {
+        frames.push_back({{"function", frame.function}, {"source", frame.location()}});
+        if (const std::string_view text = textOfLine(*node.graph(), frame.file, frame.line); !text.empty())
+            frames.back()["source_text"] = text;
+    }
+    return frames;
 }
 
 Json toJson(const Graph& graph, const Finding& finding)
@@ -121,8 +145,11 @@ Json toJson(const Graph& graph, const Finding& finding)
     Json json;
     json["kind"] = kindName(finding.kind);
     json.update(toJson(graph, finding.position, blamedNode(graph, finding)));
+    if (const Node* node = blamedNode(graph, finding); node && node->provenance().stack)
+        json["stack"] = stackToJson(*node);
     if (const Value* value = finding.value ? graph.value(*finding.value) : nullptr) {
-        json["value"] = value->name();
+        json["value"] =
+            nameOnTrips(*value, graph.debugInfo().formerNames->values, placeOf(graph, finding.position).trips());
         if (finding.kind == Finding::Kind::Disconnected || value->isParameter())
             json["parameter"] = value->name();
     }

@@ -24,6 +24,8 @@ std::string writeJson(const Json& json, int indent = -1);
 
 /// phase, iterations and loops; and op, source_op, node and source, which are null where unknown.
 Json toJson(const Graph& graph, const Position& position, const Node* node);
+/// The calls that led to `node`, innermost first.
+Json stackToJson(const Node& node);
 Json toJson(const Graph& graph, const Finding& finding);
 /// {"findings": [...], "notes": [...], "made_up_inputs": [...]}
 Json toJson(const Graph& graph, const Diagnosis& diagnosis);

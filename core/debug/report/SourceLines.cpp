@@ -1,6 +1,7 @@
 #include "core/debug/report/SourceLines.h"
 
 #include "core/base/Error.h"
+#include "core/ir/DebugInfo.h"
 
 #include <fmt/format.h>
 
@@ -9,21 +10,25 @@
 namespace backstep {
 namespace {
 
-bool isFromLine(const Node& node, const Provenance& line)
-{
-    return node.provenance().line == line.line && node.provenance().file == line.file;
-}
-
 /// A `for`, `while` or `if` of the source, as opposed to one inside an operator on that line.
-bool isCompoundStatement(const Node& node)
+bool isCompoundStatement(const Node& node, const SourceLine& line)
 {
     bool holdsOtherLines = false;
     for (const Block* block : node.blocks())
-        forEachNode(*block, [&](const Node& inner) { holdsOtherLines |= !isFromLine(inner, node.provenance()); });
+        forEachNode(*block, [&](const Node& inner) { holdsOtherLines |= !isFromLine(inner, line); });
     return holdsOtherLines && (node.op() == op::While || node.op() == op::If);
 }
 
-void collectLineEnds(const Block& block, const Provenance& line, Pass pass, std::vector<const Node*>& ends)
+/// Whether it only serves a rolled loop, as a test of the trip or a list does, and stands for no call of the program.
+bool isLoopBookkeeping(const Node& node)
+{
+    bool hasCall = !node.provenance().sourceOp.empty();
+    for (const Block* block : node.blocks())
+        forEachNode(*block, [&](const Node& inner) { hasCall |= !inner.provenance().sourceOp.empty(); });
+    return node.provenance().stack && !hasCall;
+}
+
+void collectLineEnds(const Block& block, const SourceLine& line, Pass pass, std::vector<const Node*>& ends)
 {
     const Node* previous = nullptr;
     for (const Node* node : block.nodes()) {
@@ -38,18 +43,41 @@ void collectLineEnds(const Block& block, const Provenance& line, Pass pass, std:
         // The header of a loop or a branch has been computed before its body runs.
         if (!previous)
             ends.push_back(node);
-        else if (pass == Pass::Forward && !isCompoundStatement(*node))
+        else if (pass == Pass::Forward && !isCompoundStatement(*node, line) && !isLoopBookkeeping(*node))
             ends.back() = node;
         previous = node;
     }
 }
 
-std::string fileMeantBy(const std::set<std::string>& files, std::string_view spelled)
+using LinesByFile = std::map<std::string_view, std::set<int>>;
+
+/// Callers count only in files that the graph holds, which leaves out the framework's.
+LinesByFile linesWithNodes(const Graph& graph)
 {
+    LinesByFile lines;
+    std::set<const StackFrame*> seen;
+    forEachNode(*graph.root(), [&](const Node& node) {
+        if (node.provenance().line < 1 || node.op() == op::Constant)
+            return;
+        lines[node.provenance().file].insert(node.provenance().line);
+        const StackFrame* frame = node.provenance().stack.get();
+        for (; frame && seen.insert(frame).second; frame = frame->caller.get()) {
+            if (graph.sources().contains(frame->file))
+                lines[frame->file].insert(frame->line);
+        }
+    });
+    return lines;
+}
+
+std::string_view fileMeantBy(const LinesByFile& lines, std::string_view spelled)
+{
+    std::vector<std::string_view> files;
+    for (const auto& entry : lines)
+        files.push_back(entry.first);
     if (files.empty())
         fail("the model does not say from which lines of source its nodes come");
-    std::vector<std::string> matches;
-    for (const std::string& file : files) {
+    std::vector<std::string_view> matches;
+    for (const std::string_view file : files) {
         if (file == spelled)
             return file;
         if (file.ends_with(fmt::format("/{}", spelled)) || file.ends_with(fmt::format("\\{}", spelled)))
@@ -64,34 +92,44 @@ std::string fileMeantBy(const std::set<std::string>& files, std::string_view spe
 
 } // namespace
 
-std::string_view sourceLineOf(const Node& node)
+std::string SourceLine::location() const
 {
-    const auto source = node.graph()->sources().find(node.provenance().file);
-    if (source == node.graph()->sources().end() || node.provenance().line < 1)
-        return {};
-    std::string_view text = source->second;
-    for (int line = 1; line < node.provenance().line && !text.empty(); ++line)
-        text.remove_prefix(std::min(text.find('\n'), text.size() - 1) + 1);
-    text = text.substr(0, text.find_first_of("\r\n"));
-    return text.substr(std::min(text.find_first_not_of(" \t"), text.size()));
+    return Provenance{.file = std::string(file), .line = line}.location();
 }
 
-const Node& findLineEnd(const Graph& graph, std::string_view file, int line)
+std::vector<SourceLine> stackOf(const Node& node)
 {
-    std::set<std::string> files;
-    std::map<std::string, std::set<int>> linesByFile;
-    forEachNode(*graph.root(), [&](const Node& node) {
-        if (node.provenance().line > 0 && node.op() != op::Constant) {
-            files.insert(node.provenance().file);
-            linesByFile[node.provenance().file].insert(node.provenance().line);
-        }
-    });
-    const Provenance wanted{.file = fileMeantBy(files, file), .line = line};
-    std::vector<const Node*> ends;
-    collectLineEnds(*graph.root(), wanted, Pass::Forward, ends);
-    if (!ends.empty())
-        return *ends.front();
+    std::vector<SourceLine> lines;
+    for (const StackFrame* frame = node.provenance().stack.get(); frame; frame = frame->caller.get())
+        lines.push_back({frame->file, frame->line, frame->function});
+    return lines;
+}
 
+bool isFromLine(const Node& node, const SourceLine& line)
+{
+    for (const StackFrame* frame = node.provenance().stack.get(); frame; frame = frame->caller.get()) {
+        if (frame->line == line.line && frame->file == line.file)
+            return true;
+    }
+    return node.provenance().line == line.line && node.provenance().file == line.file;
+}
+
+std::string_view sourceLineOf(const Node& node)
+{
+    return textOfLine(*node.graph(), node.provenance().file, node.provenance().line);
+}
+
+Breakpoint breakpointAtLine(const Graph& graph, std::string_view file, int line)
+{
+    const LinesByFile linesByFile = linesWithNodes(graph);
+    const SourceLine wanted{fileMeantBy(linesByFile, file), line};
+    if (const std::vector<const Node*> ends = lineEnds(graph, wanted, Pass::Forward); !ends.empty()) {
+        Breakpoint breakpoint{.node = ends.front()->id(), .isForLine = true};
+        for (SourceLine at = lineOf(graph, breakpoint); at.line != line || at.file != wanted.file;
+             at = lineOf(graph, breakpoint))
+            ++breakpoint.stackFrame;
+        return breakpoint;
+    }
     const std::set<int>& lines = linesByFile.at(wanted.file);
     const auto after = lines.upper_bound(line);
     const std::vector<int> nearest(after == lines.begin() ? after : std::prev(after),
@@ -99,10 +137,18 @@ const Node& findLineEnd(const Graph& graph, std::string_view file, int line)
     fail("no node comes from line {} of {}; try line {}", line, wanted.file, fmt::join(nearest, " or "));
 }
 
-std::vector<const Node*> lineEnds(const Node& node, Pass pass)
+SourceLine lineOf(const Graph& graph, const Breakpoint& breakpoint)
+{
+    const Node& node = *graph.node(breakpoint.node.value_or(-1));
+    const std::vector<SourceLine> stack = stackOf(node);
+    const bool isOnStack = breakpoint.stackFrame > 0 && breakpoint.stackFrame <= countOf(stack);
+    return isOnStack ? stack[breakpoint.stackFrame - 1] : SourceLine{node.provenance().file, node.provenance().line};
+}
+
+std::vector<const Node*> lineEnds(const Graph& graph, const SourceLine& line, Pass pass)
 {
     std::vector<const Node*> ends;
-    collectLineEnds(*node.graph()->root(), node.provenance(), pass, ends);
+    collectLineEnds(*graph.root(), line, pass, ends);
     return ends;
 }
 

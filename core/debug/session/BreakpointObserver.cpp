@@ -57,8 +57,8 @@ void BreakpointObserver::add(int number, const Breakpoint& breakpoint, Pass pass
 
 void BreakpointObserver::addLine(int number, const Breakpoint& breakpoint, Pass pass)
 {
-    const Node& member = *m_session.graph().node(*breakpoint.node);
-    const std::vector<const Node*> ends = lineEnds(member, pass);
+    const SourceLine line = lineOf(m_session.graph(), breakpoint);
+    const std::vector<const Node*> ends = lineEnds(m_session.graph(), line, pass);
     const Program& program = m_debuggee.program();
     for (int index = 0; index < program.blockCount(); ++index) {
         const Program::BlockInfo& block = program.block(index);
@@ -69,8 +69,7 @@ void BreakpointObserver::addLine(int number, const Breakpoint& breakpoint, Pass 
         bool isPending = false;
         for (int position = 0; position < block.size(); ++position) {
             const Program::NodeInfo& node = block.nodes[position];
-            const bool goesOn =
-                node.node->op() == op::Constant || node.node->provenance().line == member.provenance().line;
+            const bool goesOn = node.node->op() == op::Constant || isFromLine(*node.node, line);
             isPending = (isPending && goesOn) || std::ranges::find(ends, node.node) != ends.end();
             if (isPending && (pass == Pass::Forward || node.isDifferentiated)) {
                 gaps[position + (pass == Pass::Forward ? 1 : 0)].push_back(number);

@@ -41,6 +41,8 @@ public:
     /// On the device, with its elements: what the machine has let go is computed again.
     Datum value(Slot slot);
     Datum gradient(Slot slot);
+    /// What it was at an earlier position, just after its node. The machine stays where it is.
+    Datum valueAt(Slot slot, const Position& definition) { return scratchAt(definition).value(slot); }
     /// The gap `index` of the block of `slot`, which is in scope, on the present trips.
     Position gap(Slot slot, int index, Pass pass) const;
 

@@ -35,6 +35,9 @@ struct Breakpoint {
     bool enabled = true;
     /// `node` stands for its line of source, wherever that is computed.
     bool isForLine = false;
+    /// With `isForLine`, the frame of the node's stack whose line is meant, from 1 for the innermost. 0 is its own
+    /// line.
+    int stackFrame = 0;
 };
 
 /// A value replaced at a position of the forward pass. Gradients pass through it unchanged.

@@ -67,8 +67,8 @@ Marks marksForState(const Marks& wanted, const Project& state, const Project& cu
 bool isSameBreakpoint(const Breakpoint& left, const Breakpoint& right)
 {
     const auto fields = [](const Breakpoint& each) {
-        return std::tie(each.node, each.op, each.nonFinite, each.pass, each.conditionText, each.enabled,
-                        each.isForLine);
+        return std::tie(each.node, each.op, each.nonFinite, each.pass, each.conditionText, each.enabled, each.isForLine,
+                        each.stackFrame);
     };
     return fields(left) == fields(right);
 }

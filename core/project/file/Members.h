@@ -11,6 +11,7 @@ inline constexpr std::string_view parameters = "parameters.safetensors";
 inline constexpr std::string_view constants = "constants.safetensors";
 inline constexpr std::string_view inputs = "inputs.safetensors";
 inline constexpr std::string_view optimizer = "optimizer.safetensors";
+inline constexpr std::string_view debugInfo = "debug.json";
 
 /// The manifest's "format".
 inline constexpr std::string_view formatName = "backstep project";

@@ -9,6 +9,7 @@
 #include "core/ops/Recorded.h"
 #include "core/project/Training.h"
 #include "core/project/editing/Surgery.h"
+#include "core/project/file/DebugInfoJson.h"
 #include "core/project/file/Members.h"
 #include "core/project/file/ProjectFile.h"
 #include "core/project/file/RecordedRunJson.h"
@@ -47,22 +48,27 @@ public:
             readRecording();
         else
             readGraphAndSettings();
-        forEach("sources", [&](const Json& entry) {
-            m_graph->setSource(entry.at("file"), text(entry.at("member").get<std::string>()));
-        });
         if (const std::vector<std::string> replayed = replayedOperators(*m_graph); !replayed.empty())
             sendNotice(fmt::format("Backstep cannot compute {}, and replays what was recorded", listNames(replayed)));
         return std::move(m_project);
     }
 
 private:
+    std::map<std::string, std::string> readSources() const
+    {
+        std::map<std::string, std::string> sources;
+        forEach("sources",
+                [&](const Json& entry) { sources[entry.at("file")] = text(entry.at("member").get<std::string>()); });
+        return sources;
+    }
+
     void readRecording()
     {
         std::string header;
         within("recording", [&] { header = m_manifest.at("recording"); });
         const std::string stem = header.substr(0, header.rfind('.'));
         recorded::ImportedRecording imported = recorded::importRecording(
-            {text(header), text(stem + ".jsonl"), m_zip.open(m_folder + stem + ".safetensors")});
+            {text(header), text(stem + ".jsonl"), m_zip.open(m_folder + stem + ".safetensors"), readSources()});
         m_project.graph = m_graph = std::move(imported.graph);
         m_graph->setName("step");
         m_project.exampleInputs = std::move(imported.exampleInputs);
@@ -80,6 +86,10 @@ private:
             nodeNamed(entry.at("node"))
                 .setAttribute(entry.at("attribute").get<std::string>(), tensorNamed(entry.at("tensor"), constants));
         });
+        for (auto& [file, source] : readSources())
+            m_graph->setSource(file, std::move(source));
+        if (m_manifest.contains("debug"))
+            within("debug", [&] { decodeDebugInfo(text(m_manifest.at("debug").get<std::string>()), *m_graph); });
         readInputs();
         within("run", [&] { readRun(m_manifest.value("run", Json::object())); });
         forEach("breakpoints", [&](const Json& entry) { readBreakpoint(entry); });
@@ -287,6 +297,7 @@ private:
         breakpoint.op = entry.value("op", "");
         breakpoint.nonFinite = entry.value("nonfinite", false);
         breakpoint.isForLine = entry.value("whole_line", false);
+        breakpoint.stackFrame = optionalAt<int>(entry, "stack_frame").value_or(0);
         if (!breakpoint.node && breakpoint.op.empty() && !breakpoint.nonFinite)
             fail("it does not say where to stop");
         if (const auto phase = optionalAt<std::string>(entry, "phase")) {

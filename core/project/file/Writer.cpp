@@ -4,6 +4,7 @@
 #include "core/ir/Ports.h"
 #include "core/ir/Text.h"
 #include "core/project/Training.h"
+#include "core/project/file/DebugInfoJson.h"
 #include "core/project/file/Members.h"
 #include "core/project/file/ProjectFile.h"
 #include "core/project/file/RecordedRunJson.h"
@@ -25,6 +26,10 @@ public:
         manifest["constants"] = takeConstants();
         add(members::inputs, m_project.inputs);
         manifest["sources"] = addSources();
+        if (std::optional<std::string> debugInfo = encodeDebugInfo(*m_graph)) {
+            m_members.push_back({std::string(members::debugInfo), std::move(*debugInfo), true});
+            manifest["debug"] = members::debugInfo;
+        }
         manifest["run"] = describeRun();
         manifest["breakpoints"] = describeBreakpoints();
         manifest["watches"] = describeWatches();
@@ -160,6 +165,8 @@ private:
                 entry["nonfinite"] = true;
             if (breakpoint.isForLine)
                 entry["whole_line"] = true;
+            if (breakpoint.stackFrame > 0)
+                entry["stack_frame"] = breakpoint.stackFrame;
             if (breakpoint.pass)
                 entry["phase"] = passName(*breakpoint.pass);
             if (!breakpoint.conditionText.empty())

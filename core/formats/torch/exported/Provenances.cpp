@@ -1,5 +1,7 @@
 #include "core/formats/torch/exported/Provenances.h"
 
+#include "core/ir/DebugInfo.h"
+
 #include <charconv>
 #include <sstream>
 
@@ -9,6 +11,7 @@ namespace {
 struct TraceFrame {
     std::string file;
     int line = 0;
+    std::string function;
     std::string quoted;
 };
 
@@ -17,6 +20,7 @@ std::vector<TraceFrame> framesOfTrace(const std::string& trace)
 {
     constexpr std::string_view beforeFile = "File \"";
     constexpr std::string_view beforeLine = "\", line ";
+    constexpr std::string_view beforeFunction = ", in ";
     constexpr int longestFile = 100'000;
     std::vector<TraceFrame> frames;
     std::istringstream lines(trace);
@@ -25,6 +29,8 @@ std::vector<TraceFrame> framesOfTrace(const std::string& trace)
         if (text.starts_with(beforeFile) && fileEnd != std::string::npos && fileEnd >= beforeFile.size()) {
             frames.push_back({text.substr(beforeFile.size(), fileEnd - beforeFile.size())});
             std::from_chars(text.data() + fileEnd + beforeLine.size(), text.data() + text.size(), frames.back().line);
+            if (const std::size_t at = text.find(beforeFunction, fileEnd); at != std::string::npos)
+                frames.back().function = text.substr(at + beforeFunction.size());
         } else if (!frames.empty() && frames.back().quoted.empty()) {
             frames.back().quoted = text;
         }
@@ -59,6 +65,14 @@ Provenance Provenances::of(const FxNode& node, const Provenance& outer)
     if (const std::string path = innermostModule(node.moduleStack); !path.empty())
         provenance.modulePath = path;
     std::vector<TraceFrame> frames = framesOfTrace(node.stackTrace);
+    if (!frames.empty())
+        provenance.stack.reset();
+    for (const TraceFrame& frame : frames) {
+        auto& shared = m_frames[{provenance.stack.get(), frame.file, frame.line}];
+        if (!shared)
+            shared = makeFrame(frame.function, frame.file, frame.line, provenance.stack);
+        provenance.stack = shared;
+    }
     if (!std::ranges::all_of(frames, isInPyTorch) || !outer.file.empty())
         std::erase_if(frames, isInPyTorch);
     for (const TraceFrame& frame : frames) {

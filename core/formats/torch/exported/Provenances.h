@@ -14,6 +14,8 @@ public:
 
 private:
     std::map<std::string, std::map<int, std::string>> m_lines;
+    /// By caller, file and line.
+    std::map<std::tuple<const StackFrame*, std::string, int>, std::shared_ptr<const StackFrame>> m_frames;
 };
 
 } // namespace backstep::exported

@@ -7,6 +7,8 @@
 #include "core/formats/torch/recorded/Calls.h"
 #include "core/formats/torch/recorded/CustomGradients.h"
 #include "core/formats/torch/recorded/Interface.h"
+#include "core/formats/torch/recorded/Loops.h"
+#include "core/formats/torch/recorded/PythonVariables.h"
 #include "core/formats/torch/recorded/Replays.h"
 #include "core/ops/BeyondOnnx.h"
 #include "core/ops/Recorded.h"
@@ -18,7 +20,13 @@ namespace {
 class EventWalk {
 public:
     explicit EventWalk(const Recording& recording)
-        : m_recording(recording), m_context(recording), m_interface(m_context), m_calls(m_context), m_customs(m_context)
+        : m_recording(recording),
+          m_context(recording),
+          m_interface(m_context),
+          m_calls(m_context),
+          m_customs(m_context),
+          m_loops(m_context),
+          m_variables(m_context)
     {
         for (const OutsideTensor& tensor : recording.outside) {
             m_customs.applyHooks(tensor.value);
@@ -31,13 +39,16 @@ public:
         m_context.block = m_context.graph->root();
     }
 
-    ImportedRecording finish()
+    ImportedRecording finish(const std::map<std::string, std::string>& sources)
     {
         stopWherePythonRaised();
         m_interface.addOutputs(m_resultsIfRaised);
         m_interface.addUpdates();
         const bool lacksGradients = m_customs.finish();
         removeUnusedNodes();
+        for (const auto& [file, text] : sources)
+            m_context.graph->setSource(file, text);
+        m_variables.finish(rolling::rollLoops(*m_context.graph, m_loops.describe()));
         const bool canDifferentiate = m_interface.hasLoss() || !lacksGradients;
         return {std::move(m_context.graph), m_interface.exampleInputs(),
                 canDifferentiate ? m_interface.withRespectTo() : std::vector<std::string>(), recordedRun()};
@@ -88,6 +99,8 @@ private:
         for (const int value : call.writes)
             m_customs.beforeWrite(value);
         m_resultsIfRaised = m_calls.translate(call);
+        for (const int value : call.writes)
+            m_variables.afterWrite(value);
         std::vector<const Argument*> results;
         collectTensors(call.out, results);
         for (const Argument* result : results)
@@ -110,6 +123,7 @@ private:
         const aten::Builder builder = m_context.builder();
         m_context.values.variable(builder, fill.value)
             ->write(builder, m_context.values.symbolFor(fill.value, replayFill(m_context, fill)));
+        m_variables.afterWrite(fill.value);
     }
 
     void on(const Read& read)
@@ -142,7 +156,13 @@ private:
         m_interface.addLosses(backward);
     }
 
-    void on(const Bind& /*bind*/) {}
+    void on(const Bind& bind)
+    {
+        const Site& site = m_recording.events[m_context.event].site;
+        m_loops.note(bind, site);
+        m_variables.bind(bind, site);
+    }
+
     void on(const FirstUse& /*use*/) {}
     void on(const Hook& /*hook*/) {}
     void on(const Function& function) { m_customs.begin(function); }
@@ -194,6 +214,8 @@ private:
     Interface m_interface;
     Calls m_calls;
     CustomGradients m_customs;
+    Loops m_loops;
+    PythonVariables m_variables;
     std::vector<Value*> m_resultsIfRaised;
     std::set<const Node*> m_kept;
     std::vector<std::pair<Value*, RecordedRun::CheckedValue>> m_checked;
@@ -207,7 +229,7 @@ ImportedRecording importRecording(const RecordingMembers& members)
     constexpr std::uint64_t eventBytesPerEarnedByte = 4;
     limits::countMoreInput(members.events.size() / eventBytesPerEarnedByte);
     const auto recording = std::make_shared<const Recording>(readRecording(members));
-    ImportedRecording imported = EventWalk(*recording).finish();
+    ImportedRecording imported = EventWalk(*recording).finish(members.sources);
     imported.run.probe = [recording] { return EventWalk(*recording).finishAsProbe(); };
     for (const std::string& gap : recording->gaps)
         sendNotice("the recording is incomplete: " + gap);

@@ -1,12 +1,20 @@
 #include "core/formats/torch/recorded/Places.h"
 
+#include "core/ir/DebugInfo.h"
+
 #include <fmt/format.h>
 
 namespace backstep::recorded {
 
 Places::Places(const Recording& recording) : m_recording(recording)
 {
+    std::map<std::tuple<const StackFrame*, int, int, std::string_view>, std::shared_ptr<const StackFrame>> known;
     for (const CodePlace& place : recording.places) {
+        const std::shared_ptr<const StackFrame> caller = stackAt(place.caller);
+        auto& frame = known[{caller.get(), place.file, place.line, place.function}];
+        if (!frame)
+            frame = makeFrame(place.function, recording.files[place.file].name, place.line, caller);
+        m_frames.push_back(frame);
         const int outer = place.caller < 0 ? -1 : m_usersPlaces[place.caller];
         m_usersPlaces.push_back(recording.files[place.file].isFramework ? outer : countOf(m_usersPlaces));
     }
@@ -14,7 +22,7 @@ Places::Places(const Recording& recording) : m_recording(recording)
 
 Provenance Places::provenanceOf(const Site& site) const
 {
-    Provenance provenance;
+    Provenance provenance{.stack = stackAt(site.place)};
     if (site.module >= 0)
         provenance.modulePath = m_recording.modulePaths[site.module];
     if (site.place >= 0 && m_usersPlaces[site.place] >= 0) {

@@ -12,6 +12,8 @@ public:
 
     /// It has the innermost line outside the framework, if there is one.
     Provenance provenanceOf(const Site& site) const;
+    /// Null for -1. Places on one line that are reached through the same lines share their frame.
+    std::shared_ptr<const StackFrame> stackAt(int place) const { return place < 0 ? nullptr : m_frames[place]; }
     /// "train.py:12, trip 3"
     std::string describe(const Site& site) const;
 
@@ -19,6 +21,7 @@ private:
     const Recording& m_recording;
     /// By place: the innermost place on its stack that is outside the framework, or -1.
     std::vector<int> m_usersPlaces;
+    std::vector<std::shared_ptr<const StackFrame>> m_frames;
 };
 
 } // namespace backstep::recorded

@@ -3,6 +3,7 @@
 #include "core/base/Bytes.h"
 #include "core/tensor/Tensor.h"
 
+#include <map>
 #include <variant>
 
 /// A step that the Python package recorded, as plain data. docs/recording-format.md says what each part means.
@@ -228,6 +229,8 @@ struct RecordingMembers {
     std::string header;
     std::string events;
     Bytes tensors;
+    /// The text of each source file, by name.
+    std::map<std::string, std::string> sources;
 };
 
 Recording readRecording(const RecordingMembers& members);

@@ -209,8 +209,12 @@ private:
             node.setName(written.name());
         if (predecessor.id)
             m_successors[*predecessor.id] = node.id();
-        if (written.provenance() != Provenance())
-            node.setProvenance(written.provenance());
+        if (Provenance provenance = written.provenance(); provenance != Provenance()) {
+            // The text has a node's line, but not its stack.
+            if (provenance.location() == node.provenance().location())
+                provenance.stack = node.provenance().stack;
+            node.setProvenance(std::move(provenance));
+        }
         reshapeLike(node, written);
         node.insertBefore(&place);
         wireLike(node, written);
