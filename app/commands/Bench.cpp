@@ -20,8 +20,7 @@ std::function<void()> executionOf(const Workload& workload, const std::string& m
         session->watchEverything();
         return [session] {
             session->restart();
-            const Stop stop = session->seek(Position::end());
-            if (stop.reason == StopReason::Failed || stop.reason == StopReason::Runaway)
+            if (const Stop stop = session->seek(Position::end()); stop.isFailure())
                 fail("{}", stop.message);
         };
     }

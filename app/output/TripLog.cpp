@@ -46,8 +46,7 @@ std::string recordTripsAsCsv(Session& session)
         record.trips = sample.trips.vec();
         (pass == Pass::Forward ? record.norm : record.gradientNorm) = sample.norm;
     });
-    const Stop stop = session.seek(Position::end());
-    if (stop.reason == StopReason::Failed || stop.reason == StopReason::Runaway)
+    if (const Stop stop = session.seek(Position::end()); stop.isFailure())
         fail("{}", stop.message);
 
     std::string csv = "loop,outer_trips,trip,value,norm,gradient_norm\n";

@@ -16,7 +16,7 @@ bool isStuck(const Stop& stop)
 {
     if (stop.reason == StopReason::Interrupted)
         throw Interrupted();
-    return stop.reason == StopReason::Failed || stop.reason == StopReason::Runaway;
+    return stop.isFailure();
 }
 
 /// The first run leads, a node at a time, and the second seeks to the values of the same names.

@@ -27,7 +27,7 @@ bool conditionHolds(const Expression& condition, Session& session)
 
 void setCondition(Breakpoint& breakpoint, const Graph& graph, std::string_view text)
 {
-    text = Scanner::trimmed(text);
+    text = Scanner(text).rest();
     if (text.empty()) {
         breakpoint.condition = nullptr;
         breakpoint.conditionText.clear();

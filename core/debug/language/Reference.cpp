@@ -196,9 +196,7 @@ Stop Reference::seekIn(Session& session) const
     const Position start = session.position();
     const Position target = positionIn(session);
     Stop stop = session.seek(target);
-    const bool wasCutShort = stop.reason == StopReason::Interrupted || stop.reason == StopReason::Failed ||
-                             stop.reason == StopReason::Runaway;
-    if (session.position() == target || wasCutShort)
+    if (session.position() == target || stop.reason == StopReason::Interrupted || stop.isFailure())
         return stop;
     session.seek(start);
     failUnreached(*this);

@@ -1,5 +1,7 @@
 #include "core/debug/language/Scanner.h"
 
+#include "core/formats/arrays/Literal.h"
+
 #include "core/base/Ascii.h"
 
 #include <algorithm>
@@ -12,11 +14,7 @@ constexpr std::string_view blanks = " \t\r\n";
 
 } // namespace
 
-std::string_view Scanner::trimmed(std::string_view text)
-{
-    text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
-    return text.substr(0, text.find_last_not_of(blanks) + 1);
-}
+Scanner::Scanner(std::string_view text) : m_rest(trimmed(text)) {}
 
 bool Scanner::isWordCharacter(char character)
 {

@@ -11,9 +11,8 @@ namespace backstep {
 /// A cursor in one command. Every read skips the spaces before it.
 class Scanner {
 public:
-    explicit Scanner(std::string_view text) : m_rest(trimmed(text)) {}
+    explicit Scanner(std::string_view text);
 
-    static std::string_view trimmed(std::string_view text);
     static bool isWordCharacter(char character);
 
     std::string_view rest() const { return m_rest; }

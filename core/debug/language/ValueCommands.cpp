@@ -3,6 +3,7 @@
 #include "core/debug/language/Expression.h"
 #include "core/formats/arrays/Arrays.h"
 #include "core/formats/arrays/GivenValue.h"
+#include "core/formats/arrays/Literal.h"
 
 #include <nlohmann/json.hpp>
 
@@ -39,7 +40,7 @@ std::size_t startOfPath(std::string_view text)
 bool isGivenValue(std::string_view text)
 {
     const std::filesystem::path path(text);
-    const std::string_view callee = Scanner::trimmed(text.substr(0, text.find('(')));
+    const std::string_view callee = trimmed(text.substr(0, text.find('(')));
     const bool isGenerator =
         callee != text && (callee == "normal" || callee == "uniform" || callee == "zeros" || callee == "ones");
     const bool isNumber =
@@ -138,7 +139,7 @@ void save(Invocation& call)
     const std::size_t start = startOfPath(call.arguments.rest());
     if (start == std::string_view::npos)
         fail("save takes a value and a file, as in: save h h.npy");
-    const std::string name(Scanner::trimmed(call.arguments.take(start)));
+    const std::string name(trimmed(call.arguments.take(start)));
     const std::string path = call.arguments.takePath();
     requireArrayFile(path);
 

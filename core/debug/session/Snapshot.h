@@ -22,6 +22,9 @@ struct Stop {
     /// For Failed and Runaway.
     std::optional<NodeId> node;
     std::string message;
+
+    /// Whether the run cannot go on from here.
+    bool isFailure() const { return reason == StopReason::Failed || reason == StopReason::Runaway; }
 };
 
 /// One execution of a loop: the one in progress, or else the latest.
