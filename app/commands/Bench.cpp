@@ -46,9 +46,9 @@ double millisecondsOf(Device& device, const std::function<void()>& work)
 
 struct Timing {
     double first = 0;
-    /// Sorted.
+    /// The time of each repeat, in ascending order.
     std::vector<double> repeats;
-    /// Of one execution.
+    /// The device's counts for one execution.
     DeviceCounters counters;
 
     double median() const { return (repeats[(repeats.size() - 1) / 2] + repeats[repeats.size() / 2]) / 2; }

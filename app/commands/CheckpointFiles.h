@@ -31,8 +31,8 @@ public:
 
     /// For a run that is sure to write its checkpoint: fails if another run's is in the way.
     void requireFree() const;
-    /// Such a one is moved aside, with a notice. Where `path` cannot be written it fails, but first tries the current
-    /// and the temporary folder, and then the error names that file.
+    /// Another run's checkpoint is moved aside, with a notice. Where `path` cannot be written it fails, but first tries
+    /// the current and the temporary folder, and then the error names that file.
     void save(const Project& checkpoint);
 
 private:

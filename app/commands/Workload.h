@@ -16,9 +16,9 @@ struct Workload {
     RunOptions options;
     /// A project's breakpoints and watches.
     Marks marks;
-    /// If it is not the model's own.
+    /// The float type to run in, if it is not the model's own.
     std::optional<FloatMode> floats;
-    /// Those that the user left out, and that got random numbers.
+    /// The inputs that the user left out, and that got random numbers.
     std::vector<std::string> madeUpInputs;
 
     /// Prints the notices about the inputs, and about a recording whose replay is not what its framework computed.
@@ -40,7 +40,7 @@ struct Workload {
 /// `Workload::noticeDeparture` for a project with its own inputs, on the CPU.
 void noticeDepartureOf(const Project& project);
 
-/// For an output, before the long work that would fill it.
+/// Fails if the folder of an output is missing. Call it before the long work that would fill that file.
 void requireFolderOf(const std::filesystem::path& file);
 
 } // namespace backstep

@@ -28,7 +28,7 @@ std::string manEntry(const Usage::Option& option)
     return fmt::format(".TP\n{}\n{}\n", manLabel(option), asRoff(option.help));
 }
 
-/// Those that most commands have.
+/// The options that most commands have.
 std::vector<Usage::Option> commonOptions(const Usage& program)
 {
     std::vector<Usage::Option> common;

@@ -11,7 +11,7 @@ namespace {
 
 using Verdict = InputCheck::Verdict;
 
-/// The shown gradient may be this far from its float64 twin before that is worth a remark.
+/// The shown gradient may be this far from the one in float64 before that is worth a remark.
 constexpr double notableRounding = 1e-2;
 
 std::string_view verdictName(Verdict verdict)

@@ -46,7 +46,7 @@ bool writeStyled(std::FILE* stream, const StyledText& text)
     return writeBytes(stream, bytes);
 }
 
-/// Those of the whole command, which is the whole process.
+/// All the notices so far. A process runs only one command.
 std::vector<std::string>& noticesSoFar()
 {
     static std::vector<std::string> notices;

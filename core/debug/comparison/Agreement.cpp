@@ -5,7 +5,7 @@
 namespace backstep {
 namespace {
 
-/// The gap as a multiple of what is allowed.
+/// The difference between two elements, as a multiple of the tolerance.
 double excessOf(double a, double b, Tolerance tolerance)
 {
     if (a == b || (std::isnan(a) && std::isnan(b)))

@@ -47,22 +47,23 @@ public:
 
 private:
     /// The second graph's value of that name, if it is inside as many loops.
-    const Value* twinOf(const Value& value) const
+    const Value* counterpartOf(const Value& value) const
     {
-        const Value* twin = m_second.graph().findValue(value.name());
-        if (!twin || !twin->node() || !twin->node()->block())
+        const Value* counterpart = m_second.graph().findValue(value.name());
+        if (!counterpart || !counterpart->node() || !counterpart->node()->block())
             return nullptr;
         const auto depthOf = [](const Value& each) { return enclosingLoops(*each.node()->block()).size(); };
-        return depthOf(*twin) == depthOf(value) ? twin : nullptr;
+        return depthOf(*counterpart) == depthOf(value) ? counterpart : nullptr;
     }
 
-    /// The twin of some value that the block's own nodes compute. It shows whether the second run enters the block.
-    const Value* witnessOf(const Block& block) const
+    /// The counterpart of some value that the block's own nodes compute. It shows whether the second run enters the
+    /// block.
+    const Value* counterpartInside(const Block& block) const
     {
         for (const Node* node : block.nodes()) {
             for (const Value* value : node->outputs()) {
-                if (const Value* twin = node->op() == op::Constant ? nullptr : twinOf(*value))
-                    return twin;
+                if (const Value* counterpart = node->op() == op::Constant ? nullptr : counterpartOf(*value))
+                    return counterpart;
             }
         }
         return nullptr;
@@ -70,10 +71,10 @@ private:
 
     void requireSharedNames() const
     {
-        bool sharesOne = witnessOf(*m_first.graph().root()) != nullptr;
+        bool sharesOne = counterpartInside(*m_first.graph().root()) != nullptr;
         forEachNode(*m_first.graph().root(), [&](const Node& node) {
             for (const Block* block : node.blocks())
-                sharesOne = sharesOne || witnessOf(*block) != nullptr;
+                sharesOne = sharesOne || counterpartInside(*block) != nullptr;
         });
         if (!sharesOne)
             fail("the two models compute no value of the same name, so there is nothing to compare");
@@ -112,9 +113,9 @@ private:
         return differenceHere(Difference::Kind::Failure, node, "only the first run stops: " + stop.message);
     }
 
-    bool secondReaches(const Value& twin, DimsRef trips, Pass pass)
+    bool secondReaches(const Value& counterpart, DimsRef trips, Pass pass)
     {
-        const Position target = positionAfter(*twin.node(), trips, pass);
+        const Position target = positionAfter(*counterpart.node(), trips, pass);
         if (m_second.position() != target)
             isStuck(m_second.seek(target));
         return m_second.position() == target;
@@ -125,19 +126,19 @@ private:
     {
         const Node& node = *place.node;
         if (node.op() == op::While) {
-            const Value* witness = witnessOf(*node.blocks().back());
+            const Value* inside = counterpartInside(*node.blocks().back());
             Dims trips = place.trips();
             trips.push_back(m_first.snapshot(false).loops[node.id()].tripCount.value_or(0));
-            if (witness && secondReaches(*witness, trips, Pass::Forward)) {
+            if (inside && secondReaches(*inside, trips, Pass::Forward)) {
                 return differenceHere(Difference::Kind::Trips, &node,
                                       fmt::format("{} ends after {} trips in the first run, and goes on in the second",
                                                   node.name(), trips.back()));
             }
         } else if (node.op() == op::If) {
             const bool tookThen = std::get<Tensor>(m_first.value(node.input(0)->id())).item() != 0;
-            const Value* witness = witnessOf(*node.blocks()[tookThen ? 1 : 0]);
-            if (witness && ownerOp(*witness->node()->block()) == op::If &&
-                secondReaches(*witness, place.trips(), Pass::Forward))
+            const Value* inside = counterpartInside(*node.blocks()[tookThen ? 1 : 0]);
+            if (inside && ownerOp(*inside->node()->block()) == op::If &&
+                secondReaches(*inside, place.trips(), Pass::Forward))
                 return differenceHere(Difference::Kind::Branch, &node,
                                       node.name() + " takes another branch in the second run");
         }
@@ -145,12 +146,12 @@ private:
     }
 
     /// Why the second run does not come to a value that the first has just computed.
-    Difference secondIsElsewhere(const Value& value, const Value& twin) const
+    Difference secondIsElsewhere(const Value& value, const Value& counterpart) const
     {
         if (const Stop& stop = m_second.lastStop(); isStuck(stop))
             return differenceHere(Difference::Kind::Failure, value.node(),
                                   "only the second run stops: " + stop.message);
-        const Node* owner = twin.node()->block()->owner();
+        const Node* owner = counterpart.node()->block()->owner();
         while (owner && owner->op() != op::While && owner->op() != op::If)
             owner = owner->block()->owner();
         if (owner && owner->op() == op::While)
@@ -169,17 +170,17 @@ private:
     {
         const Dims trips = m_first.place().trips();
         for (const Value* value : values) {
-            const Value* twin = twinOf(*value);
+            const Value* counterpart = counterpartOf(*value);
             // A list that grows on every trip would cost all its elements each time. They are compared as they
             // are made, and the whole list after the loop.
-            if (!twin || (!trips.empty() && isList(*value)))
+            if (!counterpart || (!trips.empty() && isList(*value)))
                 continue;
-            // Nobody uses it, and a mask's is a sum that cancels, of which halves leave only noise.
+            // Training never uses this gradient, and for a mask it is a sum that cancels to noise in half precision.
             if (pass == Pass::Backward && m_tolerance.isOfWholeTensor && value->isFrozen())
                 continue;
-            if (!secondReaches(*twin, trips, pass) && (pass == Pass::Forward || isStuck(m_second.lastStop())))
-                return secondIsElsewhere(*value, *twin);
-            Found found = compare(*value, *twin, pass);
+            if (!secondReaches(*counterpart, trips, pass) && (pass == Pass::Forward || isStuck(m_second.lastStop())))
+                return secondIsElsewhere(*value, *counterpart);
+            Found found = compare(*value, *counterpart, pass);
             if (found && !isDrift(*found))
                 return found;
             if (found && !m_comparison.drift)
@@ -203,14 +204,14 @@ private:
             m_tolerance = wider;
     }
 
-    Found compare(const Value& value, const Value& twin, Pass pass)
+    Found compare(const Value& value, const Value& counterpart, Pass pass)
     {
         const bool isForward = pass == Pass::Forward;
         const Datum first = isForward ? m_first.value(value.id()) : m_first.gradient(value.id());
         Datum second;
         // The backward pass does not enter a block that no gradient reaches.
-        if (m_second.position() == positionAfter(*twin.node(), m_first.place().trips(), pass))
-            second = isForward ? m_second.value(twin.id()) : m_second.gradient(twin.id());
+        if (m_second.position() == positionAfter(*counterpart.node(), m_first.place().trips(), pass))
+            second = isForward ? m_second.value(counterpart.id()) : m_second.gradient(counterpart.id());
         allowForHalves(first);
         allowForHalves(second);
         Found found = disagreement((isForward ? "" : "grad ") + value.name(), first, second, m_tolerance);

@@ -40,9 +40,9 @@ struct Difference {
 };
 
 struct Comparison {
-    /// The earliest in the first run.
+    /// The difference that comes earliest in the first run, if there is one.
     std::optional<Difference> difference;
-    /// In half precision, where that is an overflow: the first mere drift before it.
+    /// If `difference` is an overflow in half precision, the first difference from rounding that came before it.
     std::optional<Difference> drift;
     /// How many tensors and lists, over all trips, agreed before it.
     std::int64_t valueCount = 0;

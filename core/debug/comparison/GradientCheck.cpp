@@ -16,7 +16,7 @@ namespace {
 constexpr int mostElementsProbed = 12;
 constexpr int directionsProbed = 4;
 constexpr double checkTolerance = 1e-4;
-/// Relative to the input's size. The first suits most; a flat loss needs a longer one, a steep one a shorter.
+/// The step lengths to try, relative to the input's size. A flat loss needs a longer step, and a steep one a shorter.
 constexpr std::array probeSteps{1e-6, 1e-4, 1e-8, 1e-10, 1e-12};
 
 double euclideanNorm(const std::vector<double>& elements)
@@ -24,7 +24,7 @@ double euclideanNorm(const std::vector<double>& elements)
     return std::accumulate(elements.begin(), elements.end(), 0.0, [](double a, double b) { return std::hypot(a, b); });
 }
 
-/// Over the elements that are finite in float64.
+/// The relative error of `given`, over the elements that are finite in `exact`.
 double relativeDistance(const std::vector<double>& given, const std::vector<double>& exact)
 {
     std::vector<double> gaps;
@@ -41,15 +41,15 @@ double relativeDistance(const std::vector<double>& given, const std::vector<doub
 
 struct LossSum {
     double value = 0;
-    /// Of the magnitudes, which decides how much rounding there is in `value`.
+    /// The sum of the magnitudes, which decides how much rounding there is in `value`.
     double magnitude = 0;
 };
 
 struct Difference {
     double central = 0;
-    /// Between the slopes on the two sides.
+    /// How far apart the forward and the backward difference are.
     double spread = 0;
-    /// What rounding alone could make of `central`.
+    /// How much of `central` may be rounding error.
     double noise = 0;
 };
 
@@ -92,8 +92,9 @@ std::vector<Probe> chooseProbes(const Tensor& input, const std::vector<double>& 
     return probes;
 }
 
-/// Differences can accuse a gradient only if they agree, across both sides and two steps, far better than with it.
-const Difference* settledAgainst(const std::vector<Difference>& differences, double slope)
+/// A finite difference that shows `slope` to be wrong, or null. That takes two step lengths whose differences, on both
+/// sides, agree with each other far better than with `slope`.
+const Difference* findContradiction(const std::vector<Difference>& differences, double slope)
 {
     for (const Difference& first : differences) {
         const double margin = 0.05 * std::abs(first.central - slope);
@@ -156,7 +157,7 @@ private:
         return loss;
     }
 
-    /// NaN where the run fails there.
+    /// The loss with the input moved along the probe, or NaN if that run fails.
     double lossAlong(Tensor& input, const Probe& probe, double distance)
     {
         std::vector<double> elements = input.toDoubles();
@@ -206,7 +207,7 @@ private:
                 return;
             }
         }
-        if (const Difference* settled = settledAgainst(differences, slope))
+        if (const Difference* settled = findContradiction(differences, slope))
             result.mismatch = result.mismatch.value_or(InputCheck::Mismatch{probe.index, slope, settled->central});
         else if (std::abs(differences.front().central - slope) <= differences.front().noise)
             ++result.tooSmall;

@@ -10,7 +10,7 @@ struct InputCheck {
     enum class Verdict : std::uint8_t { Agrees, Differs, Undecided };
 
     struct Mismatch {
-        /// Empty for a direction.
+        /// The element that was probed. It is empty for a probe along a random direction.
         std::optional<Dims> index;
         double gradient = 0;
         double difference = 0;
@@ -24,7 +24,7 @@ struct InputCheck {
     int tooSmall = 0;
     /// The largest relative error of the probes that agreed.
     double error = 0;
-    /// The first.
+    /// The first probe that disagreed.
     std::optional<Mismatch> mismatch;
     /// How far the given gradient is from the one in float64, relative to its norm.
     double rounding = 0;

@@ -19,10 +19,10 @@ public:
 
     /// Forgets a watched value, unless it is a carried one.
     void unwatch(ValueId value);
-    /// Waits for the norms that are on their way.
+    /// Waits for the norms that the device is still computing.
     void flush();
 
-    /// All up to here is recorded, and a machine must come by here to record more.
+    /// Everything up to this position is recorded. Recording goes on when a machine passes it.
     const Position& frontier() const { return m_frontier; }
     std::vector<Curves> curves() const;
     std::map<NodeId, std::int64_t> totalTrips() const;
@@ -44,7 +44,7 @@ private:
     const Engine& m_engine;
     SampleHandler m_handler;
     bool m_watchesGradients;
-    /// By block, in order of definition.
+    /// For each block, the slots to record, in order of definition.
     std::vector<std::vector<Slot>> m_recorded;
     std::vector<std::optional<Position>> m_firstEntries;
     /// For the carried values that nobody has asked for by name: the work done when each was last recorded.
@@ -58,7 +58,7 @@ private:
     Position m_frontier;
     Position m_flushedFrontier;
 
-    // Of the advance in progress.
+    // These describe the machine's current advance.
     bool m_isNew = false;
     int m_fromBlock = 0;
     int m_fromIndex = 0;

@@ -20,7 +20,7 @@ class TrendTracker {
 public:
     /// In the order of the backward pass.
     void add(const Series::Sample& sample);
-    /// Takes in the execution in progress.
+    /// Looks for trends in the samples of the loop's current execution.
     void endExecution();
 
     const std::optional<Trend>& growth() const { return m_growth; }

@@ -6,7 +6,8 @@
 namespace backstep {
 namespace {
 
-/// Every element leads to a true origin, and non-finite values spread, so a sample finds them.
+/// Only this many elements of a tensor are followed. Non-finite values spread, so a sample is enough to find their
+/// origins.
 constexpr std::size_t mostFollowed = 128;
 
 std::int64_t flatPosition(DimsRef index, DimsRef sizes)
@@ -18,7 +19,7 @@ std::int64_t flatPosition(DimsRef index, DimsRef sizes)
 }
 
 /// Keeps a sample of the NaNs and of each Inf, so that a mask of -Inf cannot crowd out a NaN.
-/// The neighbour that stays takes on the reach of one that goes.
+/// The mark of an element that is left out is merged into that of a neighbour which is kept.
 Marks sampleOf(const Tensor& tensor, const Marks& marks)
 {
     std::array<std::vector<Marks::const_iterator>, 3> kinds;
@@ -46,7 +47,7 @@ bool chooses(Primitive primitive)
 void Mark::merge(const Mark& other)
 {
     reach |= other.reach;
-    conversion = std::max(conversion, other.conversion); // Found later, so earlier in the run.
+    conversion = std::max(conversion, other.conversion); // The search goes back in time, so this is the earlier.
 }
 
 void mergeMarks(Marks& marks, const Marks& others)

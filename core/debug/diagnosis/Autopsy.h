@@ -46,7 +46,7 @@ public:
         virtual ~Listener() = default;
 
         virtual void born(const Event& event, const Mark& mark) = 0;
-        /// Gives the number by which marks will know it.
+        /// An Inf was turned into NaN. Returns the number for `Mark::conversion`.
         virtual int converted(const Event& event) = 0;
         /// The element is one of the operator's own constants.
         virtual void supplied(const Mark& mark) = 0;
@@ -74,7 +74,7 @@ private:
 
     const prim::Trace& m_trace;
     Device& m_device;
-    /// By instruction; each comes to the host when it is first looked at.
+    /// The result of each instruction. It is downloaded when it is first needed.
     std::vector<Tensor> m_results;
 };
 

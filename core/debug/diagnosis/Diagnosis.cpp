@@ -65,8 +65,9 @@ std::vector<Finding> describeRunaway(Debuggee& debuggee, const std::optional<std
     return findings;
 }
 
-/// A scalar starts frozen even if it learns, and a model that is frozen whole was only saved for inference. But an
-/// exponent hardly ever learns, and its gradient is NaN at every negative base.
+/// Whether a frozen parameter is really never trained. Importers freeze every scalar, and a model that was saved for
+/// inference is frozen whole, so neither shows it. An exponent is hardly ever trained, and has a NaN gradient at every
+/// negative base.
 bool isMeantToStayFixed(const Value& input, bool isAllFrozen)
 {
     const auto isExponent = [](const Use& use) {
@@ -156,7 +157,7 @@ Diagnosis diagnose(Session& session)
 
 std::vector<Finding> findOrigins(Session& session, ValueId value, Pass pass)
 {
-    // These say why, if it cannot be seen from here.
+    // These fail with the reason if the value is out of scope or not computed yet.
     pass == Pass::Forward ? session.value(value) : session.gradient(value);
     std::vector<Finding> findings;
     excursion(session, [&](Debuggee& debuggee) {

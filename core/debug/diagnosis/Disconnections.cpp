@@ -30,7 +30,7 @@ public:
 
     bool affectsLoss(Slot slot) { return affectsLossAvoiding(nullptr)[slot]; }
 
-    /// The one that is the only way, or else the first.
+    /// Prefers a cut through which all of the parameter's influence passes, and else takes the first.
     std::optional<Cut> find(Slot parameter)
     {
         std::optional<Cut> first;

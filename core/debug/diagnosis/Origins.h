@@ -18,7 +18,7 @@ public:
     std::vector<Finding> search();
 
 private:
-    /// Marks by position in a list; a tensor's are at 0.
+    /// The marked elements of each tensor of a list, by its index. Those of a plain tensor are at index 0.
     using Trail = std::map<std::int64_t, Marks>;
 
     struct Origin {
@@ -64,16 +64,16 @@ private:
     Debuggee& m_debuggee;
     const Program& m_program;
     std::vector<std::string> m_names;
-    /// The questions that have led to a finding, or to an Inf that is meant to be there.
+    /// Which of the values passed to `ask` have been traced to a finding, or to a deliberate Inf.
     Mark::Reach m_explained;
-    /// By the position of their definition.
+    /// The values that are still to be followed, by the position of their definition.
     std::map<std::pair<Position, Slot>, Trail> m_values;
     std::map<Slot, Trail> m_gradients;
-    /// One for each node and pass, or input: the earliest.
+    /// The earliest origin for each node and pass, or for each input.
     std::map<std::tuple<Pass, std::optional<NodeId>, std::optional<ValueId>>, Origin> m_origins;
     std::vector<Finding> m_conversions;
 
-    // Of the node being replayed.
+    // These describe the node that is being replayed.
     const wording::Replay* m_replay = nullptr;
     Position m_replayPosition;
     std::optional<Finding> m_replayBirth;

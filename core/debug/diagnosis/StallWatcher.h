@@ -5,8 +5,8 @@
 
 namespace backstep {
 
-/// Stops a machine in a loop that is bound to pass the trip limit: all that its predicate depends on
-/// has come through a trip with the same bits. Counters aside, whose bounds lie beyond the limit.
+/// Stops a machine in a loop that is bound to pass the trip limit, because a trip has changed nothing that its
+/// predicate depends on. A counter may still change, if its bound lies beyond the limit.
 class StallWatcher : public Observer {
 public:
     explicit StallWatcher(Debuggee& debuggee);
@@ -22,7 +22,7 @@ private:
         std::vector<Slot> deciding;
         std::vector<CounterTest> counterTests;
         bool isRandom = false;
-        /// The deciding values at the trip of this ordinal.
+        /// What `deciding` held on the trip `earlierOrdinal`.
         std::vector<Datum> earlier;
         std::int64_t earlierOrdinal = -1;
     };
@@ -30,7 +30,7 @@ private:
     bool countersOutlastLimit(const Loop& loop, const Machine& machine);
 
     Debuggee& m_debuggee;
-    /// By body.
+    /// By the index of the loop's body.
     std::map<int, Loop> m_loops;
     std::optional<std::vector<Slot>> m_stalled;
 };

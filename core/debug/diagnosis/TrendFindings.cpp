@@ -33,7 +33,7 @@ double changeOnTrip(Debuggee& debuggee, Slot slot, Dims trips, std::int64_t trip
     return norm;
 }
 
-/// A solver forgets its start by design, and shows it by settling.
+/// The gradient of a converging solver vanishes by design. Such a loop is recognised by its shrinking updates.
 bool settles(Debuggee& debuggee, Slot slot, const Trend& trend)
 {
     constexpr double settling = 1e-3;

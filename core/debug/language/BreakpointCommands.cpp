@@ -51,7 +51,7 @@ void setCondition(Breakpoint& breakpoint, const Graph& graph, std::string_view t
 namespace backstep::language {
 namespace {
 
-/// Ours for an operator of the graph, in any letter case or as its source file spells it.
+/// Backstep's name for an operator of the graph, given in any letter case or as the model's file spells it.
 std::string operatorNamed(const Graph& graph, std::string_view word)
 {
     std::set<std::string> ours;

@@ -115,7 +115,7 @@ private:
         const auto parseBound = [&]() -> std::optional<Term> {
             if (m_scanner.startsWith(":") || m_scanner.startsWith(",") || m_scanner.startsWith("]"))
                 return std::nullopt;
-            // Nobody doubts that an index is a number.
+            // An index is always read as a number, so it gets no notice about a value of the same name.
             const std::size_t ambiguous = m_expression.ambiguousNumbers.size();
             Term bound = parseAbove(0);
             m_expression.ambiguousNumbers.resize(ambiguous);
@@ -132,7 +132,7 @@ private:
         return index;
     }
 
-    /// Where a number alone would be pointless, so that `norm(24)` means the value named 24.
+    /// Reads a lone number as a name if there is one, so that `norm(24)` means the value named 24.
     Term parseArgument()
     {
         Scanner ahead = m_scanner;
@@ -211,7 +211,7 @@ private:
         return parseName();
     }
 
-    /// Not if a longer name begins with it, as `trip/count` might.
+    /// Leaves the keyword if it only begins a longer name, such as `trip/count`.
     bool acceptKeyword(std::string_view word)
     {
         return m_scanner.startsWith(word) && matchName(m_graph, m_scanner.rest()) <= word.size() &&

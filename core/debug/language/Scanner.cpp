@@ -68,7 +68,7 @@ std::string Scanner::takePath()
     if (path.empty())
         path = takeRest();
     expectEnd();
-    // No shell has seen this line.
+    // The prompt is no shell, so `~` has not been expanded yet.
     const char* home = std::getenv("HOME");
     return home && path.starts_with("~/") ? home + path.substr(1) : path;
 }

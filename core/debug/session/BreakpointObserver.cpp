@@ -107,7 +107,7 @@ bool BreakpointObserver::arrived(const Machine& machine)
     if (m_scanEnd && machine.position() >= *m_scanEnd)
         return goesOn;
     for (const int number : numbersAt(machine, machine.index())) {
-        machine.engine().device().checkFaults(); // Or it would pass for a fault of the condition.
+        machine.engine().device().checkFaults(); // A late fault of the run must not be blamed on the condition.
         std::string complaint;
         try {
             if (!holds(m_session.breakpoints().at(number), machine))

@@ -5,11 +5,12 @@
 namespace backstep {
 namespace {
 
-/// The recorder, and a guest that is spared what a failure makes the recorder see twice.
-class Followers : public Observer {
+/// Tells the recorder and one other observer of each advance. After a failure the run is replayed node by node, and the
+/// other observer is not told of positions that it has already seen.
+class RecorderAndObserver : public Observer {
 public:
-    Followers(Recorder& recorder, Observer& guest, Position origin)
-        : m_recorder(recorder), m_guest(guest), m_seen(std::move(origin))
+    RecorderAndObserver(Recorder& recorder, Observer& other, Position origin)
+        : m_recorder(recorder), m_other(other), m_seen(std::move(origin))
     {
     }
 
@@ -17,7 +18,7 @@ public:
     {
         m_isNew = machine.position() >= m_seen;
         if (m_isNew)
-            m_guest.adjust(machine, pace);
+            m_other.adjust(machine, pace);
         else
             stopAt(machine, m_seen, pace);
         m_recorder.adjust(machine, pace);
@@ -29,21 +30,21 @@ public:
         if (!m_isNew)
             return true;
         m_seen = machine.position();
-        return m_guest.arrived(machine);
+        return m_other.arrived(machine);
     }
 
     Position retract() override { return m_recorder.retract(); }
 
 private:
     Recorder& m_recorder;
-    Observer& m_guest;
+    Observer& m_other;
     Position m_seen;
     bool m_isNew = false;
 };
 
 std::unique_ptr<Recorder> recorderFor(const Engine& engine, const Setup& setup)
 {
-    engine.device().takeSummaries(); // Any that an earlier recorder left.
+    engine.device().takeSummaries(); // Discards those that an earlier recorder left.
     return std::make_unique<Recorder>(engine, setup.watches, setup.watchesEverything, setup.sampleHandler);
 }
 
@@ -74,8 +75,8 @@ bool Debuggee::runOn(const Position& target, Observer* observer)
 {
     bool hasArrived = false;
     if (observer) {
-        Followers followers(*m_recorder, *observer, position());
-        hasArrived = m_run.drive(m_machine, target, &followers);
+        RecorderAndObserver observers(*m_recorder, *observer, position());
+        hasArrived = m_run.drive(m_machine, target, &observers);
     } else {
         hasArrived = m_run.drive(m_machine, target, m_recorder.get());
     }

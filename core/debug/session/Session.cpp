@@ -84,7 +84,7 @@ void Session::Internals::restart()
         newEngine = std::make_unique<Engine>(std::make_shared<Program>(graph, options, variables), device, options,
                                              Engine::Mode::Debug, Precision::Exact);
     Engine& used = newEngine ? *newEngine : *engine;
-    // Both runs then share them.
+    // The inputs are put on the device once, so that the old run and the new one share them.
     for (NamedTensor& input : setup.inputs)
         input.tensor = used.place(input.tensor);
     Setup next = setup;

@@ -54,7 +54,7 @@ ValueStatus statusOf(const Datum& datum, Device& device)
     return status;
 }
 
-/// In the order in which those that were let go are quickest to compute again.
+/// Sorted so that one replay in a single direction recomputes all those that history has dropped.
 std::vector<Slot> availableSlots(const Debuggee& debuggee)
 {
     const Program& program = debuggee.program();
@@ -68,7 +68,7 @@ std::vector<Slot> availableSlots(const Debuggee& debuggee)
     return slots;
 }
 
-/// A summary of it would load the model.
+/// Such a weight gets no summary, since computing one would load it.
 bool isStillInFile(const Datum& datum)
 {
     const auto* tensor = std::get_if<Tensor>(&datum);
