@@ -239,3 +239,26 @@ def test_pytorch_is_left_as_it_was():
         model.step(x)
     record("custom_gradient")
     assert [dict(vars(owner)) for owner in owners] == before and model.inp.bias._backward_hooks == hooks
+
+
+def test_a_solver_that_wraps_its_caller_adds_nothing_to_key_paths():
+    class Solver(nn.Module):
+        def __init__(self, model):
+            super().__init__()
+            self.base = model
+
+        def forward(self, x):
+            return self.base.drift(x).sin()
+
+    class Model(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.drift = nn.Linear(2, 1)
+
+        def forward(self, x):
+            return Solver(self)(x).sum()
+
+    with backstep.capture():
+        Model()(torch.ones(2)).backward()
+    outside = Recording("step.backstep").header["outside"]
+    assert {entry["name"] for entry in outside if entry["kind"] == "parameter"} == {"drift.weight", "drift.bias"}

@@ -68,6 +68,7 @@ class Modules:
     def __init__(self) -> None:
         self._ran: list[nn.Module] = []
         self._numbers: dict[int, int] = {}
+        self._first_callers: list[int] = []
         self._held: dict[int, tuple[str, nn.Module]] = {}
         self._searched: set[int] = set()
 
@@ -83,9 +84,11 @@ class Modules:
         if code.co_argcount and code.co_varnames[0] == "self":
             owner = frame.f_locals.get("self")
             if issubclass(type(owner), nn.Module):
+                caller = activation.module
                 activation.module = self._numbers.setdefault(id(owner), len(self._ran))
                 if activation.module == len(self._ran):
                     self._ran.append(owner)
+                    self._first_callers.append(caller)
 
     def _search(self, frame: FrameType) -> None:
         if id(frame.f_code) not in self._searched:
@@ -94,12 +97,23 @@ class Modules:
                 if issubclass(type(item), nn.Module):
                     self.hold(name, item)
 
+    def _wraps_a_caller(self, module: nn.Module) -> bool:
+        """A solver may wrap the model that calls it in a module of its own, which is no part of the model's paths."""
+        parts = {id(part) for part in module.modules() if part is not module}
+        number = self._numbers.get(id(module), -1)
+        while number >= 0:
+            number = self._first_callers[number]
+            if number >= 0 and id(self._ran[number]) in parts:
+                return True
+        return False
+
     def _roots(self, used: set[int]) -> list[tuple[str, nn.Module]]:
         """The outermost modules, with the prefixes of their key paths. The only one with parameters has none."""
         candidates = {id(module): module for module in map(_unwrapped, self._ran)}
         for key, (_, module) in self._held.items():
             if any(id(part) in used or id(part) in self._numbers for part in [*module.parameters(), *module.modules()]):
                 candidates[key] = module
+        candidates = {key: module for key, module in candidates.items() if not self._wraps_a_caller(module)}
         inner = {id(part) for module in candidates.values() for part in module.modules() if part is not module}
         roots = [module for key, module in candidates.items() if key not in inner]
         # A library may wrap part of the model in a module of its own, which brings no new parameter.
