@@ -4,8 +4,8 @@ import torch
 from torch import nn
 from torchcrf import CRF
 
-# The fault: the transitions into a tag are all forbidden with -Inf, and the log-sum-exp over them has no gradient.
-FINDING = {"kind": "nonfinite", "phase": "backward", "ops": ["logsumexp"], "in_loop": True, "line": "torch.logsumexp("}
+# The fault: the transitions into a tag are all forbidden with -Inf, so their log-sum-exp is -Inf, with a NaN slope.
+FINDING = {"kind": "nonfinite", "phase": "forward", "ops": ["logsumexp"], "in_loop": True, "line": "torch.logsumexp("}
 
 
 class Tagger(nn.Module):
