@@ -153,6 +153,12 @@ private:
                   .hasRaised = flag("raised"),
                   .writes = values(field("writes")),
                   .kept = optionalIndexOf(field("kept"), m_recording.tensors.size(), "stored tensor")};
+        call.differentiates = optionalIndexOf(field("differentiates"), m_recording.events.size(), "earlier event");
+        // A second derivative belongs to the same call as the first.
+        const Call* origin =
+            call.differentiates < 0 ? nullptr : std::get_if<Call>(&m_recording.events[call.differentiates].what);
+        if (origin && origin->differentiates >= 0)
+            call.differentiates = origin->differentiates;
         appendPairs(field("drew"), call.drew);
         if (m_json.contains("operands"))
             appendPairs(field("operands"), call.operands.emplace());

@@ -96,6 +96,11 @@ private:
         // The program caught what this call raised.
         if (call.hasRaised && !endsStep)
             return;
+        // A part of a gradient belongs to the line that it differentiates, on the trip where it is computed.
+        if (call.differentiates >= 0) {
+            const Site& origin = m_recording.events[call.differentiates].site;
+            m_context.site = {origin.place, m_context.site.trip, origin.module};
+        }
         for (const int value : call.writes)
             m_customs.beforeWrite(value);
         m_resultsIfRaised = m_calls.translate(call);

@@ -116,6 +116,8 @@ struct Call {
     /// Of all the backward passes together. A value that is listed twice gets the sum.
     std::vector<Contents> resultGradients;
     std::vector<Contents> operandGradients;
+    /// Within `torch.autograd.grad`: the event whose gradient this call is part of.
+    int differentiates = -1;
 
     /// The tensors among the arguments, in order.
     std::vector<const Argument*> tensorOperands() const;
