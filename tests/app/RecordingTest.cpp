@@ -33,7 +33,7 @@ private slots:
     {
         QFETCH(QString, name);
         const QString saved = m_folder.filePath(name + ".saved.backstep");
-        QCOMPARE(runBackstep({"convert", recording(name), saved}).status, 0);
+        QCOMPARE(runBackstep({"convert", recording(name), "--out", saved}).status, 0);
         for (const QString& file : {recording(name), saved}) {
             const QString out = m_folder.filePath(name + ".safetensors");
             const Outcome outcome = onCpu({"grad", file, "--out", out});
@@ -119,11 +119,11 @@ private slots:
     void onnxGetsTheRecordedDrawsAndNoReplay()
     {
         const QString onnx = m_folder.filePath("step.onnx");
-        const Outcome exported = runBackstep({"convert", recording("recurrent"), onnx});
+        const Outcome exported = runBackstep({"convert", recording("recurrent"), "--out", onnx});
         QVERIFY2(exported.status == 0 && exported.err.contains("recorded random numbers"), qPrintable(exported.err));
         const double loss = onCpu({"run", onnx}).json()["outputs"][0]["values"][0].toDouble();
         QVERIFY(std::abs(loss - findTensor(expected("recurrent"), "loss")->item()) < 1e-5);
-        QVERIFY(runBackstep({"convert", recording("unknown_operators"), onnx}).err.contains("only replayed"));
+        QVERIFY(runBackstep({"convert", recording("unknown_operators"), "--out", onnx}).err.contains("only replayed"));
     }
 
     void trainingDrawsAfreshAndWritesBuffers()
@@ -161,7 +161,7 @@ private slots:
     {
         const QString file = changed("recurrent", "recording.json", R"("nonfinite":0)", R"("nonfinite":1)");
         const QString saved = m_folder.filePath("saved.backstep");
-        QCOMPARE(runBackstep({"convert", file, saved}).status, 0);
+        QCOMPARE(runBackstep({"convert", file, "--out", saved}).status, 0);
         for (const QString& each : {file, saved})
             QCOMPARE(onCpu({"diagnose", each}).json()["findings"][0]["kind"].toString(), "not_reproduced");
         QCOMPARE(onCpu({"diagnose", file, "--input", "x=ones(5,2,3)"}).status, 0);
