@@ -258,7 +258,8 @@ def test_a_solver_that_wraps_its_caller_adds_nothing_to_key_paths():
         def forward(self, x):
             return Solver(self)(x).sum()
 
+    model = Model()
     with backstep.capture():
-        Model()(torch.ones(2)).backward()
+        model(torch.ones(2)).backward()
     outside = Recording("step.backstep").header["outside"]
     assert {entry["name"] for entry in outside if entry["kind"] == "parameter"} == {"drift.weight", "drift.bias"}
