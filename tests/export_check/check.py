@@ -167,7 +167,8 @@ def checks_of(options):
             for number, line in enumerate(file.read_text().splitlines(), 1):
                 case = json.loads(line)
                 # An `update` speaks to training alone, and an export leaves it out.
-                if case["op"] == "update":
+                # Nor can ONNX say whether a recorded step still holds.
+                if case["op"] in ("update", "decision", "replayed", "recorded_draw"):
                     continue
                 if case["op"] in options.operators or not options.operators:
                     yield f"{file.name}:{number} {case['op']}", partial(check_operator, case)

@@ -88,13 +88,16 @@ Exprs replayResults(const Call& call)
     refuseWhere(anyPairHasMoved(call, static_cast<int>(count)),
                 call.text("operator") +
                     " cannot be computed, only replayed, and what it is given is no longer what was recorded");
-    return {call.inputs().begin(), call.inputs().begin() + count};
+    Exprs results;
+    for (int position = 0; position < count; ++position)
+        results.push_back(detach(call.input(position)));
+    return results;
 }
 
 Expr chooseDraw(const Call& call)
 {
     if (!call.hasInput(0) || !call.hasInput(1))
-        fail("it needs the recorded draw and a fresh one");
+        fail("an input is not wired");
     const Expr fresh = detach(call.input(1));
     if (call.input(0).sizes() != fresh.sizes())
         return fresh;
