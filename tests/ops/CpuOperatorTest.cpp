@@ -17,7 +17,7 @@ private slots:
             QCOMPARE(findOperator(entry.name), &entry);
             QVERIFY2(!entry.help.empty() && !entry.outputs.empty(), entry.name.c_str());
             QCOMPARE(!entry.compute, entry.family == "list" || entry.name == op::While || entry.name == op::If ||
-                                         entry.name == op::Call);
+                                         entry.name == op::Call || entry.name == op::CustomGradient);
         }
         QVERIFY(!findOperator("Add"));
     }
