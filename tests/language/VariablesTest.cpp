@@ -121,6 +121,15 @@ private slots:
         QCOMPARE(debugger.number("loss"), 34.5);
     }
 
+    void theVariablesOfABackwardFunctionAreInTheBackwardPass()
+    {
+        const Project project = openProject(BACKSTEP_TEST_DATA "/recordings/custom_gradient.backstep");
+        Debugger debugger(project.graph, project.options);
+        QCOMPARE(debugger.ask("goto gradient@2,0", "/position/phase"), "\"backward\"");
+        debugger.say("goto fired@2");
+        QCOMPARE(debugger.ask("goto gradient", "/position/phase"), "\"backward\"");
+    }
+
     void aFindingHasItsLineAndItsStack()
     {
         const Project project = openProject(BACKSTEP_TEST_DATA "/recordings/root_of_zero.backstep");

@@ -51,6 +51,9 @@ Instance firstPointBetween(const Graph& graph, const Instance& previous, const I
     Dims trips;
     for (std::size_t depth = 0; depth < std::min(entered.size(), next.trips.size()); ++depth) {
         trips.push_back(next.trips[depth]);
+        // The trips around a backward block began in the forward pass.
+        if (isInBackwardBlock(*graph.node(next.id)->block()) && !isInBackwardBlock(*entered[depth]))
+            continue;
         if (depth >= left.size() || left[depth] != entered[depth] || previous.trips[depth] != next.trips[depth])
             return {entered[depth]->paramNode()->id(), trips};
     }
