@@ -7,7 +7,6 @@ namespace backstep::gpu {
 namespace {
 
 constexpr std::int64_t recordCapacity = 4 * maxSummaryRecords;
-constexpr std::int64_t wordsPerRecord = sizeof(SummaryRecord) / sizeof(std::int64_t);
 constexpr std::size_t keptSummaryPrograms = 64;
 
 Summary joinRecords(std::span<const SummaryRecord> records, DType dtype)

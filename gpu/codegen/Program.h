@@ -34,6 +34,7 @@ struct SummaryRecord {
     std::int64_t infCount = 0;
 };
 
+constexpr std::int64_t wordsPerRecord = sizeof(SummaryRecord) / sizeof(std::int64_t);
 constexpr std::int64_t maxSummaryRecords = 4096;
 
 /// One pass. Bindings: a float tensor that is not empty, and room for a record from each group.

@@ -286,7 +286,6 @@ void ProgramBuilder::addScan(const ScanKernel& kernel, int source, int result)
 
 void ProgramBuilder::addSummary(const Layout& layout)
 {
-    constexpr std::int64_t wordsPerRecord = sizeof(SummaryRecord) / sizeof(std::int64_t);
     const std::int64_t count = elementCount(layout.sizes);
     const std::int64_t steps = std::max(summaryStepsPerThread, divideUp(count, smallGroup * maxSummaryRecords));
     const std::int64_t groups = divideUp(count, steps * smallGroup);
