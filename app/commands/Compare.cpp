@@ -2,6 +2,7 @@
 #include "app/commands/Command.h"
 #include "app/commands/Workload.h"
 #include "app/common/Devices.h"
+#include "core/project/file/RolledLoops.h"
 
 #include <nlohmann/json.hpp>
 
@@ -43,6 +44,8 @@ public:
 
     int run(const Console& console) override
     {
+        // Two models are compared by their values' names, so a file is rolled only to match a project that was.
+        m_model.rollsLoops = m_other.empty() || isRolledProject(m_model.model) || isRolledProject(m_other);
         const Workload given = Workload::loadUnconverted(m_model);
         given.noticeDeparture();
         const Workload first = given.in(given.floats);

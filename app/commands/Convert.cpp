@@ -1,5 +1,6 @@
 #include "app/commands/Command.h"
 #include "app/common/ModelOptions.h"
+#include "core/base/Files.h"
 #include "core/project/file/ProjectFile.h"
 
 #include <nlohmann/json.hpp>
@@ -18,6 +19,8 @@ public:
 
     int run(const Console& console) override
     {
+        // Only a project can keep the names of the nodes that rolling merges.
+        m_model.rollsLoops = lowerCaseExtension(m_out) == projectExtension;
         Project project = m_model.open();
         Console::noteModel(*project.graph);
         requireValidOptions(project.options, *project.graph);

@@ -150,7 +150,7 @@ public:
     }
 
 private:
-    ModelOptions m_model;
+    ModelOptions m_model{.rollsLoops = true};
     std::string m_script;
 };
 

@@ -25,7 +25,7 @@ public:
     }
 
 private:
-    ModelOptions m_model;
+    ModelOptions m_model{.rollsLoops = true};
 };
 
 } // namespace

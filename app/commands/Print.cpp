@@ -1,7 +1,7 @@
 #include "app/commands/Command.h"
 #include "app/commands/Workload.h"
 #include "core/ir/Text.h"
-#include "core/project/file/ProjectFile.h"
+#include "core/project/file/RolledLoops.h"
 #include "core/runtime/PlanReport.h"
 
 #include <nlohmann/json.hpp>
@@ -69,7 +69,7 @@ public:
     {
         if (m_printsPlan)
             return printPlan(console);
-        const Project project = openProject(m_model.model);
+        const Project project = openWithLoopsRolled(m_model.model);
         const auto& graph = project.graph;
         Console::noteModel(*graph);
         constexpr std::int64_t mostShownElements = 64;

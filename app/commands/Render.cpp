@@ -32,7 +32,7 @@ public:
     }
 
 private:
-    ModelOptions m_model;
+    ModelOptions m_model{.rollsLoops = true};
     std::string m_out;
 };
 

@@ -4,6 +4,7 @@
 #include "core/base/Glob.h"
 #include "core/project/FloatMode.h"
 #include "core/project/file/ProjectFile.h"
+#include "core/project/file/RolledLoops.h"
 
 #include <charconv>
 #include <cmath>
@@ -145,6 +146,7 @@ void ModelOptions::applyTo(Project& project) const
         options.maxTrips = run.maxTrips;
     if (!run.loss.empty())
         options.loss = run.loss;
+    bringLossOutOfLoops(project);
     if (run.memoryBudget)
         options.memoryBudget = run.memoryBudget;
     if (!gradientPatterns.empty())
@@ -153,7 +155,7 @@ void ModelOptions::applyTo(Project& project) const
 
 Project ModelOptions::open() const
 {
-    Project project = openProject(model);
+    Project project = rollsLoops ? openWithLoopsRolled(model) : openProject(model);
     applyTo(project);
     return project;
 }

@@ -24,6 +24,8 @@ struct ModelOptions {
     bool hasLossScale = false;
     bool hasSeed = false;
     bool hasMaxTrips = false;
+    /// Set by the commands that show trips. The others take an unrolled file as it is.
+    bool rollsLoops = false;
 
     /// MODEL, and the options for its inputs, its device and its run.
     void declare(Options options, Options::Need modelNeed = Options::Need::Required);

@@ -21,7 +21,7 @@ namespace backstep {
 namespace {
 
 struct WindowOptions {
-    ModelOptions model;
+    ModelOptions model{.rollsLoops = true};
     std::string script;
     std::string renderFile;
     std::string plotFile;

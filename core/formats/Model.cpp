@@ -68,11 +68,13 @@ Model decodeModel(const Bytes& file, const std::filesystem::path& path)
         model.graph = importTensorFlow(file.read());
     } else if (isTorchFile(file)) {
         model.graph = importTorch(file);
+        model.mayBeUnrolled = true;
         if (isExportedProgram(file))
             model.exampleInputs = inputsWithTensors(*model.graph);
     } else if (!looksLikeText(head)) {
         model.graph = importOnnx(file, path, &model.exampleInputs);
         content = Content::Onnx;
+        model.mayBeUnrolled = true;
     } else {
         model.graph = parseGraph(file.read(), path.string(), &model.exampleInputs);
         content = Content::GraphText;

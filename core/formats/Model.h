@@ -10,6 +10,8 @@ struct Model {
     std::unique_ptr<Graph> graph;
     /// The inputs whose stored tensors are the examples that it was exported with, and no true defaults.
     std::set<ValueId> exampleInputs;
+    /// Whether it comes from an exporter that writes a Python loop out trip by trip.
+    bool mayBeUnrolled = false;
 };
 
 /// Reads a file of any supported format, recognised by its content, or "example:NAME". Errors name the file, and so do

@@ -167,6 +167,20 @@ private slots:
         QCOMPARE(rolled.moves.values[last].trips, Dims{11});
     }
 
+    void aSingleTripIsALoopOnlyIfTheSourceSaysSo()
+    {
+        for (const int fewestTrips : {1, 3}) {
+            Script script;
+            Value* y = script.input("y", {2});
+            script.loop("steps", 1, [&](std::int64_t) { y = script.call("sin", {y}); });
+            script.output(script.call("cos", {y}));
+            script.source().loops[0].fewestTrips = fewestTrips;
+            const Rolled rolled(script);
+            QCOMPARE(rolled.difference(), "");
+            QCOMPARE(rolled.count(op::While), fewestTrips == 1 ? 1 : 0);
+        }
+    }
+
     void theSidesOfABranchAreOneIf()
     {
         Script script;
@@ -194,6 +208,23 @@ private slots:
         const Rolled rolled(script);
         QCOMPARE(rolled.difference(), "");
         QCOMPARE(rolled.count("gather"), 1);
+    }
+
+    void whatAutocastCachesIsCastBeforeTheLoop()
+    {
+        Script script;
+        Value* y = script.input("y", {2});
+        Value* w = script.input("w", {2}, true);
+        const auto cast = [&](Value* value) { return script.call("cast", {value}, {{"to", "float64"}}); };
+        script.loop("steps", 5, [&](std::int64_t t) {
+            w = t == 0 ? cast(w) : w;
+            y = script.call("mul", {cast(y), w});
+        });
+        script.output(y);
+        const Rolled rolled(script);
+        QCOMPARE(rolled.difference(), "");
+        QCOMPARE(rolled.count(op::While), 1);
+        QCOMPARE(rolled.count(op::If), 0);
     }
 
     void whatIsNoLoopStays_data()

@@ -5,6 +5,7 @@
 #include "core/formats/Model.h"
 #include "core/project/FloatMode.h"
 #include "core/project/file/ProjectFile.h"
+#include "core/project/file/RolledLoops.h"
 #include "ui/widgets/Style.h"
 #include "ui/widgets/Widgets.h"
 
@@ -51,7 +52,7 @@ Opened readWithSetup(const QString& source, bool isExample, const Setup& setup)
     Opened opened{source, !isExample && isProjectFile(name)};
     const auto files = InputFiles::readBy([&] {
         withNotices([&](const std::string& notice) { opened.remarks.notices.push_back(notice); },
-                    [&] { opened.project = openProject(name); });
+                    [&] { opened.project = openWithLoopsRolled(name); });
         opened = withSetup(std::move(opened), setup);
     });
     opened.files = files;

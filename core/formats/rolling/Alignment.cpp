@@ -2,6 +2,8 @@
 
 #include "core/formats/rolling/Signature.h"
 
+#include <fmt/format.h>
+
 #include <set>
 
 namespace backstep::rolling {
@@ -9,6 +11,15 @@ namespace {
 
 /// A body may be this many times as long as the longest trip.
 constexpr int mostVariants = 8;
+
+/// The casts and transposes of different weights may come from one place, and must not be taken for each other.
+std::string keyOf(const std::vector<Node*>& parts, const SourceLoops& source)
+{
+    const Node& node = *parts.front();
+    const bool preparesWeight = node.inputs().size() == 1 && node.input(0)->isParameter() && node.blocks().empty();
+    return fmt::format("{} {} {}", source.siteOf(node).place, preparesWeight ? node.input(0)->id() : -1,
+                       signatureOf(parts));
+}
 
 class Aligner {
 public:
@@ -21,8 +32,7 @@ public:
         std::vector<int> keys;
         for (Node* node : trip.nodes) {
             parts.push_back(partsOf(*node));
-            const std::string key = std::to_string(m_source.siteOf(*node).place) + ' ' + signatureOf(parts.back());
-            keys.push_back(m_keys.try_emplace(key, countOf(m_keys)).first->second);
+            keys.push_back(m_keys.try_emplace(keyOf(parts.back(), m_source), countOf(m_keys)).first->second);
         }
         // Most loops have only one or two kinds of trip.
         const auto [known, isNew] = m_statementsOfKeys.try_emplace(keys);
@@ -98,12 +108,15 @@ private:
 bool isLoopOverModules(const std::vector<UnrolledTrip>& trips)
 {
     std::set<std::string_view> modules;
+    std::set<const Value*> weights;
     int withNewModule = 0;
     for (const UnrolledTrip& trip : trips) {
-        const std::size_t before = modules.size();
-        for (const Node* node : trip.nodes)
+        const std::size_t before = modules.size() + weights.size();
+        for (const Node* node : trip.nodes) {
             modules.insert(node->provenance().modulePath);
-        withNewModule += modules.size() > before ? 1 : 0;
+            std::ranges::copy_if(node->inputs(), std::inserter(weights, weights.end()), &Value::isParameter);
+        }
+        withNewModule += modules.size() + weights.size() > before ? 1 : 0;
     }
     return withNewModule > 1 && 2 * withNewModule > countOf(trips);
 }

@@ -134,7 +134,9 @@ private:
             return true;
         if (areLikeConstants(read.values)) {
             read.kind = Read::Kind::Numbers;
-            return true;
+            // Unless they may be draws, such constants are the weights of a frozen model's layers.
+            const Tensor& first = *read.values.front()->literal();
+            return m_rewrite.source.replaysDraws || !isFloat(first.dtype()) || first.count() == 1;
         }
         if (!readAsVariable(statement, writers, read)) {
             if (areDifferentWeights(read.values) || holdsAnyList(read.values))

@@ -9,12 +9,15 @@
 namespace backstep::rolling {
 namespace {
 
-/// An `update` belongs to the root block, and what a random operator draws follows from its name and its trips.
-bool mustStay(const Statement& statement, const SourceLoops& source)
+/// An `update` belongs to the root block. What a random operator draws follows from its name and its trips. And a name
+/// within a file's own loop could not say both which of those loops it means and which trip.
+bool mustStay(const Statement& statement, const Rewrite& rewrite)
 {
     return std::ranges::any_of(statement.parts.front(), [&](const Node* node) {
         const Operator* definition = findOperator(node->op());
-        return node->op() == op::Update || (definition && definition->isRandom && !source.replaysDraws);
+        const bool isOwnLoop = node->op() == op::While && !rewrite.newLoops.contains(node->id());
+        return node->op() == op::Update || (definition && definition->isRandom && !rewrite.source.replaysDraws) ||
+               (isOwnLoop && rewrite.source.keepsEveryValue);
     });
 }
 
@@ -143,7 +146,7 @@ bool rollExecution(const SourceLoops::Loop& loop, const std::vector<TripSequence
         return false;
     moveRowsIntoTrips(unrolled, rewrite);
     std::vector<Statement> body = alignTrips(unrolled, rewrite.source);
-    const auto hasWhatMustStay = [&](const Statement& statement) { return mustStay(statement, rewrite.source); };
+    const auto hasWhatMustStay = [&](const Statement& statement) { return mustStay(statement, rewrite); };
     const auto setUp = unrolled.size() > 1 ? takeSetUp(body, unrolled.front().number) : std::unordered_set<NodeId>();
     if (body.empty() || std::ranges::any_of(body, hasWhatMustStay))
         return false;

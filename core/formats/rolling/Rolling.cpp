@@ -12,8 +12,6 @@ namespace {
 
 /// Loops deeper than this, as in a recursion, stay unrolled.
 constexpr int deepestLoop = 16;
-/// A loop over fewer items reads better as it is.
-constexpr int fewestTrips = 3;
 
 /// A node, and the trips around it from the outermost.
 struct Member {
@@ -35,7 +33,7 @@ public:
                 m_paths[index] = m_paths[trip.outer];
             if (countOf(m_paths[index]) < deepestLoop)
                 m_paths[index].push_back(index);
-            if (++tripCounts[trip.run] == fewestTrips)
+            if (++tripCounts[trip.run] == m_source.loops[trip.loop].fewestTrips)
                 m_longLoops.insert(trip.loop);
         }
     }
@@ -102,8 +100,9 @@ private:
     /// Even the short runs of an inner loop are rolled, so that they align with its long ones.
     bool isWorthRolling(const SourceLoops::Trip& first, int tripCount, int depth) const
     {
-        return m_source.loops[first.loop].mayRoll && m_pieceCounts.at(first.run) == 1 &&
-               (tripCount >= fewestTrips || (depth > m_firstDepth && m_longLoops.contains(first.loop)));
+        const SourceLoops::Loop& loop = m_source.loops[first.loop];
+        return loop.mayRoll && m_pieceCounts.at(first.run) == 1 &&
+               (tripCount >= loop.fewestTrips || (depth > m_firstDepth && m_longLoops.contains(first.loop)));
     }
 
     void rollAmong(ArrayRef<Member> members, int depth, Sequence& sequence)

@@ -14,6 +14,8 @@ struct SourceLoops {
         std::string counterName = "trip_index";
         Provenance provenance;
         bool mayRoll = true;
+        /// A loop over fewer items reads better as it is.
+        int fewestTrips = 3;
     };
     /// Trip `number` of the execution `run` of a loop, inside the trip `outer`, which is an earlier entry or -1.
     struct Trip {

@@ -95,6 +95,11 @@ rolling::SourceLoops::Loop Loops::describe(const PythonLoop& loop) const
     } else if (!loop.function.starts_with('<')) {
         described.name = loop.function + "_loop";
     }
+    // A NaN often ends a `while` on its first trip, and that trip is then the one to name.
+    if (loop.kind == PythonLoop::Kind::While)
+        described.fewestTrips = 1;
+    else if (std::ranges::count(header, "range") > 0)
+        described.fewestTrips = 2;
     return described;
 }
 
@@ -106,6 +111,12 @@ rolling::SourceLoops Loops::describe() const
         source.loops.push_back(describe(loop));
     for (const LoopTrip& trip : recording.trips)
         source.trips.push_back({trip.outer, trip.loop, trip.run, trip.number});
+    if (recording.exception && !recording.events.empty()) {
+        const int event = recording.exception->event;
+        const Site& last = event < 0 ? m_context.site : recording.events[event].site;
+        for (int trip = last.trip; trip >= 0; trip = recording.trips[trip].outer)
+            source.loops[recording.trips[trip].loop].fewestTrips = 1;
+    }
     for (const int event : m_context.eventsOfNodes) {
         const Site site = event < 0 ? Site() : recording.events[event].site;
         source.sites.push_back({site.place, site.trip});

@@ -1,0 +1,35 @@
+#include "core/project/file/RolledLoops.h"
+
+#include "core/base/Files.h"
+#include "core/formats/Model.h"
+#include "core/formats/rolling/FormerNames.h"
+#include "core/ir/DebugInfo.h"
+#include "core/project/file/ProjectFile.h"
+
+namespace backstep {
+
+Project openWithLoopsRolled(const std::string& pathOrExample)
+{
+    if (lowerCaseExtension(pathOrExample) == projectExtension || isProjectFile(pathOrExample))
+        return openProject(pathOrExample);
+    Model model = readModel(pathOrExample);
+    if (model.mayBeUnrolled)
+        rolling::rollUnrolledFile(*model.graph);
+    return {.graph = std::move(model.graph), .exampleInputs = std::move(model.exampleInputs)};
+}
+
+bool isRolledProject(const std::string& path)
+{
+    return isProjectFile(path) && !openProject(path).graph->debugInfo().formerNames->values.empty();
+}
+
+void bringLossOutOfLoops(Project& project)
+{
+    if (!project.graph->debugInfo().formerNames->values.contains(project.options.loss))
+        return;
+    std::unique_ptr<Graph> graph = project.graph->clone();
+    if (rolling::bringOutOfLoops(*graph, project.options.loss))
+        project.graph = std::move(graph);
+}
+
+} // namespace backstep
