@@ -42,7 +42,8 @@ def test_a_replay_gives_the_gradients_of_a_plain_run(name, is_stored):
     evidence = {names[entry["value"]]: entry for entry in recording.header["gradients"]}
     assert evidence.keys() == expected.keys()
     for key, gradient in expected.items():
-        assert float(evidence[key]["norm"]) == pytest.approx(float(gradient.norm()), rel=1e-4, nan_ok=True)
+        # A bias before a batch normalisation has a gradient of 0, so its norm is only rounding.
+        assert float(evidence[key]["norm"]) == pytest.approx(float(gradient.norm()), rel=1e-4, abs=1e-6, nan_ok=True)
         assert evidence[key]["nonfinite"] == (~gradient.isfinite()).sum()
     assert recording.header["gaps"] == []
 
