@@ -4,6 +4,7 @@
 
 #include <csv.h>
 
+#include <limits>
 #include <map>
 
 namespace backstep {

@@ -2,6 +2,7 @@
 
 #include "core/formats/rolling/Joins.h"
 
+#include <limits>
 #include <set>
 
 namespace backstep::rolling {

@@ -5,6 +5,7 @@
 #include "core/formats/torch/exported/Program.h"
 
 #include <charconv>
+#include <limits>
 
 namespace backstep::exported {
 namespace {
