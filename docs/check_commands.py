@@ -30,6 +30,7 @@ FILES = {
     "model.onnx": "cases/programs/elman_rnn/model.onnx",
     "model.pt": "cases/programs/elman_rnn/model.pt",
     "batch.npz": "cases/programs/elman_rnn/inputs.npz",
+    "bad-step.backstep": "training/bad-step.backstep",
     "model.pt2": "cases/programs/export_scan_lstm/model.pt2",
 }
 FILES_OF_PAGE = {

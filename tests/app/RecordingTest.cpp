@@ -56,6 +56,16 @@ private slots:
         QVERIFY(finding["source_text"].toString().startsWith("distance = "));
     }
 
+    /// A GRUCell splits its gates and writes to each part. docs/tutorial/train.py left this file.
+    void aWriteToOnePartOfASplitLeavesTheOthers()
+    {
+        const QString file = BACKSTEP_TEST_DATA "/training/bad-step.backstep";
+        const Outcome printed = runBackstep({"print", file});
+        QVERIFY2(printed.out.contains("sigmoid(") && !printed.out.contains("index_put("), qPrintable(printed.out));
+        const Outcome outcome = onCpu({"run", file});
+        QVERIFY2(outcome.status == 0 && !outcome.err.contains("differs"), qPrintable(outcome.err));
+    }
+
     void aStepThatRaisedStopsThere()
     {
         const Outcome outcome = onCpu({"diagnose", recording("raises")});

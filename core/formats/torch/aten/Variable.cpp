@@ -26,6 +26,15 @@ Variable::Variable(Symbol symbol, std::shared_ptr<Variable> base, Invocation vie
     constexpr int deepest = 2000;
     if (m_depth > deepest)
         fail("a chain of more than {} views of one tensor is not supported", deepest);
+    if (const Node* node = element && m_symbol.value ? m_symbol.value->node() : nullptr; node && node->op() == "split")
+        m_split = node;
+}
+
+bool Variable::sawOnlySiblingsSince(int version) const
+{
+    const PartWrites& writes = m_base->m_partWrites;
+    return m_split && writes.split == m_split && writes.firstVersion <= version &&
+           writes.lastVersion == m_base->m_version;
 }
 
 Invocation Variable::viewOfBase(const Builder& builder) const
@@ -47,7 +56,7 @@ const Symbol& Variable::read(const Builder& builder)
     if (!m_base)
         return m_symbol;
     m_base->read(builder);
-    if (m_base->m_version != m_baseVersion) {
+    if (!hasSeenBase()) {
         const Symbol viewed = call(builder, viewOfBase(builder)).result;
         hold(m_element ? call(builder, {"__getitem__", {viewed, Symbol::ofInt(*m_element)}}).result : viewed);
     }
@@ -56,9 +65,13 @@ const Symbol& Variable::read(const Builder& builder)
 
 void Variable::write(const Builder& builder, const Symbol& symbol)
 {
-    if (m_base)
-        m_base->write(builder,
-                      writeThrough(builder, viewOfBase(builder), symbol, Symbol::ofInt(m_element.value_or(0))));
+    if (m_base) {
+        const Symbol whole = writeThrough(builder, viewOfBase(builder), symbol, Symbol::ofInt(m_element.value_or(0)));
+        const int before = m_base->m_version;
+        const int firstVersion = sawOnlySiblingsSince(before) ? m_base->m_partWrites.firstVersion : before;
+        m_base->write(builder, whole);
+        m_base->m_partWrites = {m_split, firstVersion, m_base->m_version};
+    }
     hold(symbol);
 }
 

@@ -15,23 +15,36 @@ public:
     const Symbol& read(const Builder& builder);
     /// What it held when it was last read or written. That of a view may be out of date.
     const Symbol& lastHeld() const { return m_symbol; }
-    bool isUpToDate() const { return !m_base || (m_base->m_version == m_baseVersion && m_base->isUpToDate()); }
+    bool isUpToDate() const { return !m_base || (hasSeenBase() && m_base->isUpToDate()); }
     void write(const Builder& builder, const Symbol& symbol);
     /// Grows with each write.
     int version() const { return m_version; }
 
 private:
+    /// A run of versions that only writes to the parts of one `split` node have made.
+    struct PartWrites {
+        const Node* split = nullptr;
+        int firstVersion = 0;
+        int lastVersion = 0;
+    };
+
+    /// Whether all writes to the base since `version` went through this part or its siblings.
+    bool sawOnlySiblingsSince(int version) const;
+    bool hasSeenBase() const { return m_base->m_version == m_baseVersion || sawOnlySiblingsSince(m_baseVersion); }
     Invocation viewOfBase(const Builder& builder) const;
     void hold(const Symbol& symbol);
 
     Symbol m_symbol;
     int m_version = 0;
+    PartWrites m_partWrites;
 
     std::shared_ptr<Variable> m_base;
     int m_baseVersion = 0;
     int m_depth = 0;
     Invocation m_view;
     std::optional<int> m_element;
+    /// The node of which it is one part. Parts do not overlap, so a write to one leaves the others as they are.
+    const Node* m_split = nullptr;
 };
 
 using Variables = std::vector<std::shared_ptr<Variable>>;
