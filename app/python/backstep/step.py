@@ -28,6 +28,11 @@ class Step:
     path: Path
     written: bool = False
 
+    @property
+    def shown_path(self) -> Path:
+        """The path as a message gives it: from the current folder, if it lies there."""
+        return self.path.relative_to(Path.cwd()) if self.path.is_relative_to(Path.cwd()) else self.path
+
     def diagnose(self, *options: str) -> Diagnosis:
         """Runs `backstep diagnose` on the file, with any further command-line options."""
         if not self.written:

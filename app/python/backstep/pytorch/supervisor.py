@@ -153,7 +153,7 @@ class Supervisor:
         self.has_stopped = True
         step = Step(path_for_rank(self._options.out))
         step.written = self._session.write(step.path, {"step": number, **facts}, error)
-        where = f"It is recorded in {step.path}." if step.written else "It could not be recorded."
+        where = f"It is recorded in {step.shown_path}." if step.written else "It could not be recorded."
         print(f"backstep: step {number} {what}. {where}", file=sys.stderr, flush=True)
         if step.written:
             try:

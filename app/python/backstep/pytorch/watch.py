@@ -167,5 +167,5 @@ class Watcher:
             remark = "" if is_reproduced else " Run again, the step was healthy, so the fault is not in the recording."
         except Exception as error:
             is_reproduced, remark = False, f" Run again, the step raised {type(error).__name__}: {error}."
-        where = f"It is recorded in {step.path}." if step.written else "It could not be recorded."
+        where = f"It is recorded in {step.shown_path}." if step.written else "It could not be recorded."
         return BadStep(f"step {number} is bad: {fault}. {where}{remark}", step, number, is_reproduced)
