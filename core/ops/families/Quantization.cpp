@@ -95,15 +95,12 @@ Expr perSlice(Expr parameter, int axis, int rank)
     return parameter.rank() == 1 && axis >= 0 && axis < rank ? alongAxis(parameter, axis, rank) : parameter;
 }
 
-/// Runs the operator `name` on integers, as floats that are wide enough to hold every sum of `depth` products.
-Expr exactProducts(const Call& call, std::string_view name, Expr a, Expr b, std::int64_t depth)
+/// Runs `multiply` on integers, as floats that are wide enough to hold every sum of `depth` products.
+Expr exactProducts(const std::function<Expr(Expr, Expr)>& multiply, Expr a, Expr b, std::int64_t depth)
 {
     constexpr std::int64_t deepestInFloat32 = (1 << 24) / (255 * 255);
     const DType wide = depth <= deepestInFloat32 ? DType::Float32 : DType::Float64;
-    Exprs operands{cast(a, wide), cast(b, wide)};
-    operands.resize(findOperator(name)->inputs.size());
-    return cast(cast(round(findOperator(name)->compute(call.withInputs(operands)).front()), DType::Int64),
-                DType::Int32);
+    return cast(cast(round(multiply(cast(a, wide), cast(b, wide))), DType::Int64), DType::Int32);
 }
 
 Expr centredBytes(Expr x, Expr zeroPoint, int axis)
@@ -113,18 +110,22 @@ Expr centredBytes(Expr x, Expr zeroPoint, int axis)
     return centred(x, perSlice(zeroPoint, axis, x.rank()));
 }
 
-Expr integerProduct(const Call& call, Expr a, Expr zeroOfA, Expr b, Expr zeroOfB)
+Expr integerProduct(Expr a, Expr zeroOfA, Expr b, Expr zeroOfB)
 {
     requireRankAtLeast(a, 1, "a");
-    return exactProducts(call, "matmul", centredBytes(a, zeroOfA, a.rank() - 2), centredBytes(b, zeroOfB, b.rank() - 1),
+    const auto multiply = [](Expr left, Expr right) { return applied("matmul", {left, right}, {}); };
+    return exactProducts(multiply, centredBytes(a, zeroOfA, a.rank() - 2), centredBytes(b, zeroOfB, b.rank() - 1),
                          a.size(-1));
 }
 
 Expr integerConvolution(const Call& call, Expr x, Expr zeroOfX, Expr weight, Expr zeroOfWeight)
 {
     requireRankAtLeast(weight, 3, "weight");
-    return exactProducts(call, "conv",
-                         centredBytes(x, zeroOfX.defined() ? asScalar(zeroOfX, "x_zero_point") : zeroOfX, 0),
+    // The quantised convolutions have all the attributes of `conv`.
+    const auto convolve = [&](Expr image, Expr kernel) {
+        return findOperator("conv")->compute(call.withInputs({image, kernel, Expr()})).front();
+    };
+    return exactProducts(convolve, centredBytes(x, zeroOfX.defined() ? asScalar(zeroOfX, "x_zero_point") : zeroOfX, 0),
                          centredBytes(weight, zeroOfWeight, 0), elementCount(DimsRef(weight.sizes()).slice(1)));
 }
 
@@ -145,7 +146,7 @@ Expr requantized(const Call& call, Expr sums, int firstAxis, int secondAxis)
 
 Expr quantizedProduct(const Call& call)
 {
-    const Expr sums = integerProduct(call, call.input(0), call.input(2), call.input(3), call.input(5));
+    const Expr sums = integerProduct(call.input(0), call.input(2), call.input(3), call.input(5));
     return requantized(call, sums, sums.rank() - (call.input(3).rank() == 1 ? 1 : 2), sums.rank() - 1);
 }
 
@@ -184,11 +185,10 @@ void addQuantization(Family family)
         .outputs({"y", "scale", "zero_point"});
 
     family
-        .add("matmul_integer", {"a", "b", "a_zero_point?", "b_zero_point?"},
-             "The product of quantized matrices, as int32.",
-             [](const Call& call) {
-                 return integerProduct(call, call.input(0), call.input(2), call.input(1), call.input(3));
-             })
+        .add(
+            "matmul_integer", {"a", "b", "a_zero_point?", "b_zero_point?"},
+            "The product of quantized matrices, as int32.",
+            [](const Call& call) { return integerProduct(call.input(0), call.input(2), call.input(1), call.input(3)); })
         .noGradient();
     family
         .add("qlinear_matmul",
