@@ -122,7 +122,9 @@ private:
     {
         const Row& row = m_data.front();
         const bool isUnderHeader = m_header && m_header->cells.size() >= row.cells.size();
-        if (!isUnderHeader || !(holdsUnits(row) || (m_header->cells[0].empty() && row.cells.size() == 1)))
+        const bool belongsToHeader =
+            isUnderHeader && (holdsUnits(row) || (m_header->cells[0].empty() && row.cells.size() == 1));
+        if (!belongsToHeader)
             m_header = &row;
         m_notices.push_back(fmt::format("line {} is taken for a heading", row.line));
         m_data = m_data.subspan(1);

@@ -50,7 +50,7 @@ void checkInPlace(const Symbol& target, const Symbol& result)
         std::ranges::count(definition->attributes, inPlaceAttribute, &AttributeSpec::name) == 0)
         return;
     const auto mayEnlarge = [&](const Value* input) {
-        return input != target.value && !input->isNone() && !(input->literal() && input->literal()->rank() == 0);
+        return input != target.value && !input->isNone() && (!input->literal() || input->literal()->rank() > 0);
     };
     const bool mayTurnFloat =
         !isFloat(target.dtype.value_or(DType::Int64)) && isFloat(result.dtype.value_or(DType::Float32));

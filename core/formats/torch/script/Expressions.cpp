@@ -77,7 +77,7 @@ bool isInstance(const Heap& heap, const Symbol& value, const Expression& type)
     if (head == "List" || head == "list") {
         if (!heap.container(value, Cell::Role::List) || arguments.empty())
             return heap.container(value, Cell::Role::List) != nullptr;
-        const Symbol content = heap.contentOf(value.tag);
+        const Symbol& content = heap.contentOf(value.tag);
         if (content.kind == Kind::NumberList)
             return arguments[0].isName(isFloat(*content.dtype) ? "float" : "int");
         if (content.kind == Kind::TensorList)
