@@ -1,5 +1,6 @@
 #include "app/output/CheckReport.h"
 
+#include "app/output/Console.h"
 #include "app/output/Table.h"
 #include "app/output/TensorReport.h"
 
