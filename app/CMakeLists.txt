@@ -3,7 +3,7 @@ find_package(nlohmann_json REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(EditLine REQUIRED IMPORTED_TARGET libedit)
 
-backstep_library(app_common common HEAT COLD PUBLIC backstep_project backstep_formats backstep_arrays backstep_runtime
+backstep_library(app_common common HEAT COLD PUBLIC backstep_prompt backstep_formats backstep_arrays backstep_runtime
                  PRIVATE backstep_cpu backstep_gpu CLI11::CLI11)
 target_compile_definitions(backstep_app_common PRIVATE BACKSTEP_VERSION="${PROJECT_VERSION}")
 

@@ -14,4 +14,6 @@ backstep_library(debug debug PUBLIC backstep_runtime PRIVATE backstep_arrays nlo
 add_subdirectory(cpu)
 add_subdirectory(formats)
 add_subdirectory(project)
+backstep_library(diagnosis diagnosis PUBLIC backstep_project PRIVATE nlohmann_json::nlohmann_json)
+backstep_library(prompt prompt HEAT COLD PUBLIC backstep_diagnosis PRIVATE nlohmann_json::nlohmann_json)
 backstep_library(train train PUBLIC backstep_project PRIVATE ${CMAKE_DL_LIBS} ZLIB::ZLIB)

@@ -9,7 +9,7 @@ list(TRANSFORM folders APPEND /* OUTPUT_VARIABLE patterns)
 file(GLOB sources CONFIGURE_DEPENDS ${patterns})
 add_library(backstep_ui STATIC ${sources})
 set_target_properties(backstep_ui PROPERTIES AUTOMOC ON)
-target_link_libraries(backstep_ui PUBLIC backstep_canvas backstep_debug backstep_arrays backstep_train
+target_link_libraries(backstep_ui PUBLIC backstep_canvas backstep_prompt backstep_arrays backstep_train
                       PRIVATE backstep_formats Qt6::Svg QCustomPlotQt6::QCustomPlotQt6)
 backstep_optimise(backstep_ui COLD)
 if(NOT CMAKE_UNITY_BUILD)

@@ -1,4 +1,4 @@
-#include "core/debug/comparison/Compare.h"
+#include "core/diagnosis/comparison/Compare.h"
 #include "app/commands/Command.h"
 #include "app/commands/Workload.h"
 #include "app/common/Devices.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/debug/language/Interpreter.h"
+#include "core/prompt/Interpreter.h"
 
 #include <histedit.h>
 

@@ -2,7 +2,7 @@
 
 #include "app/common/Devices.h"
 #include "app/output/Console.h"
-#include "core/debug/diagnosis/ReplayCheck.h"
+#include "core/diagnosis/ReplayCheck.h"
 
 namespace backstep {
 namespace {

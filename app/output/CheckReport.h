@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/debug/comparison/GradientCheck.h"
 #include "core/debug/report/Report.h"
+#include "core/diagnosis/comparison/GradientCheck.h"
 
 namespace backstep {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/debug/report/Report.h"
+#include "core/diagnosis/report/Verdict.h"
 
 namespace backstep {
 

@@ -1,7 +1,7 @@
 #include "core/project/Project.h"
 
 #include "core/base/Error.h"
-#include "core/debug/language/Interpreter.h"
+#include "core/debug/language/Condition.h"
 #include "core/project/editing/Surgery.h"
 
 #include <cmath>

@@ -1,1 +1,1 @@
-backstep_suite(engine backstep_train backstep_cpu backstep_formats backstep_arrays test_devices_support)
+backstep_suite(engine backstep_train backstep_diagnosis backstep_cpu backstep_formats backstep_arrays test_devices_support)

@@ -1,4 +1,4 @@
-#include "core/debug/diagnosis/Diagnosis.h"
+#include "core/diagnosis/Diagnosis.h"
 #include "core/ir/Lint.h"
 #include "core/runtime/Executable.h"
 #include "core/runtime/program/Inference.h"

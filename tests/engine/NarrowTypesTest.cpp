@@ -1,5 +1,5 @@
-#include "core/debug/comparison/Compare.h"
-#include "core/debug/diagnosis/Diagnosis.h"
+#include "core/diagnosis/Diagnosis.h"
+#include "core/diagnosis/comparison/Compare.h"
 #include "core/jit/JitFunction.h"
 #include "core/project/FloatMode.h"
 #include "core/runtime/Executable.h"

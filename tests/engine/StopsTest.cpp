@@ -1,4 +1,4 @@
-#include "core/debug/diagnosis/Diagnosis.h"
+#include "core/diagnosis/Diagnosis.h"
 #include "core/formats/arrays/Arrays.h"
 #include "core/formats/onnx/Exporter.h"
 #include "core/project/FloatMode.h"

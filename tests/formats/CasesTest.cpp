@@ -1,5 +1,5 @@
 #include "core/base/Files.h"
-#include "core/debug/comparison/GradientCheck.h"
+#include "core/diagnosis/comparison/GradientCheck.h"
 #include "core/formats/Model.h"
 #include "core/formats/arrays/Arrays.h"
 #include "core/formats/arrays/Inputs.h"

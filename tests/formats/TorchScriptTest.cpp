@@ -1,5 +1,4 @@
 #include "core/base/Files.h"
-#include "core/debug/language/Interpreter.h"
 #include "core/debug/report/SourceLines.h"
 #include "core/formats/Model.h"
 #include "core/formats/arrays/Arrays.h"
@@ -10,6 +9,7 @@
 #include "core/formats/torch/Importer.h"
 #include "core/ir/Lint.h"
 #include "core/ir/Text.h"
+#include "core/prompt/Interpreter.h"
 #include "core/runtime/Executable.h"
 #include "core/runtime/program/Counters.h"
 #include "tests/support/Suite.h"

@@ -1,7 +1,7 @@
 # test_formats replays the findings through the same entry points, with any compiler.
 add_library(test_readers STATIC Readers.cpp Readers.h)
 target_link_libraries(test_readers PUBLIC backstep_base
-                      PRIVATE backstep_project backstep_formats backstep_onnx backstep_tensorflow backstep_torch backstep_cpu)
+                      PRIVATE backstep_prompt backstep_formats backstep_onnx backstep_tensorflow backstep_torch backstep_cpu)
 
 if(CMAKE_CXX_FLAGS MATCHES "fuzzer-no-link")
     find_package(Protobuf REQUIRED)

@@ -2,7 +2,7 @@
 
 #include "core/base/Limits.h"
 #include "core/cpu/CpuDevice.h"
-#include "core/debug/language/Interpreter.h"
+#include "core/debug/language/Condition.h"
 #include "core/formats/arrays/Codecs.h"
 #include "core/formats/arrays/Csv.h"
 #include "core/formats/arrays/Shards.h"
@@ -12,6 +12,7 @@
 #include "core/formats/zip/Zip.h"
 #include "core/ir/Text.h"
 #include "core/project/file/ProjectFile.h"
+#include "core/prompt/Interpreter.h"
 #include "core/runtime/Executable.h"
 #include "core/runtime/program/Inference.h"
 

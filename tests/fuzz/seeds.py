@@ -49,7 +49,7 @@ SOURCES = {
     "torch-export": ["core/formats/torch/exported", "core/formats/torch/aten"],
     "onnx": ["core/formats/onnx"],
     "tensorflow": ["core/formats/tensorflow"],
-    "debugger": ["core/debug/language"],
+    "debugger": ["core/debug/language", "core/prompt"],
     "engine": ["core/ops", "core/tensor"],
 }
 

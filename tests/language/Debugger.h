@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/debug/language/Interpreter.h"
-#include "core/debug/report/Report.h"
+#include "core/diagnosis/report/Verdict.h"
+#include "core/prompt/Interpreter.h"
 #include "tests/support/Suite.h"
 
 namespace backstep::test {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "core/debug/language/Interpreter.h"
 #include "core/debug/session/CarryOver.h"
 #include "core/project/FloatMode.h"
+#include "core/prompt/Interpreter.h"
 #include "ui/engine/State.h"
 
 namespace backstep::ui {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/base/InputFiles.h"
-#include "core/debug/comparison/GradientCheck.h"
+#include "core/diagnosis/comparison/GradientCheck.h"
 #include "core/project/Project.h"
 #include "core/runtime/program/Inference.h"
 #include "ui/canvas/DisplayNames.h"

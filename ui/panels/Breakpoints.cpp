@@ -1,5 +1,6 @@
 #include "ui/panels/Breakpoints.h"
 
+#include "core/debug/language/Condition.h"
 #include "core/debug/report/SourceLines.h"
 #include "ui/theme/Theme.h"
 #include "ui/widgets/Widgets.h"

@@ -1,10 +1,10 @@
 #include "ui/panels/Findings.h"
 
-#include "core/debug/report/Report.h"
 #include "core/debug/report/SourceLines.h"
+#include "core/diagnosis/remedies/Remedies.h"
+#include "core/diagnosis/report/Verdict.h"
 #include "core/formats/Model.h"
 #include "core/ir/Ports.h"
-#include "core/project/editing/Remedies.h"
 #include "ui/theme/Format.h"
 #include "ui/widgets/Style.h"
 #include "ui/widgets/Widgets.h"

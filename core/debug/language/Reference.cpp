@@ -1,7 +1,6 @@
 #include "core/debug/language/Reference.h"
 
 #include "core/base/Ascii.h"
-#include "core/debug/language/Interpreter.h"
 #include "core/debug/session/SessionInternals.h"
 #include "core/debug/variables/Contents.h"
 

@@ -49,4 +49,7 @@ Reference parseReference(Scanner& scanner, const Graph& graph);
 /// For commands that are not about one trip. It lets a former name pass.
 void refuseTrips(const Reference& reference, std::string_view advice);
 
+/// A name as commands spell it: in quotes if it is odd.
+std::string quoteName(std::string_view name);
+
 } // namespace backstep

@@ -1,5 +1,4 @@
 #include "core/base/Error.h"
-#include "core/debug/language/Interpreter.h"
 #include "core/debug/language/Reference.h"
 #include "core/ir/Cloner.h"
 #include "core/ops/Operator.h"

@@ -1,0 +1,114 @@
+#include "core/diagnosis/Diagnosis.h"
+
+#include "core/debug/session/SessionInternals.h"
+#include "core/diagnosis/ReplayCheck.h"
+#include "core/diagnosis/detectors/Detectors.h"
+#include "core/diagnosis/detectors/StallWatcher.h"
+#include "core/diagnosis/search/Origins.h"
+#include "core/ops/Recorded.h"
+
+namespace backstep {
+namespace {
+
+struct Detector {
+    void (*run)(Examination&);
+    /// What it looks for.
+    std::vector<Finding::Kind> kinds;
+    /// For the line of progress.
+    std::string_view stage;
+    bool needsGradients = true;
+};
+
+/// In the order in which they run. A later one sees what earlier ones have found.
+const std::vector<Detector>& detectors()
+{
+    using enum Finding::Kind;
+    static const std::vector<Detector> table{
+        {findNonFinite, {NonFinite}, "following NaN and Inf to their origins", false},
+        {findTrends, {Exploding, Vanishing}, "following gradients over the trips"},
+        {findDisconnections, {Disconnected}, "looking for parameters that are cut off"},
+    };
+    return table;
+}
+
+void announce(const Examination& examination, std::string_view stage)
+{
+    if (examination.options().stageHandler)
+        examination.options().stageHandler(stage);
+}
+
+void runDetectors(Examination& examination, bool hasGradients)
+{
+    Debuggee& debuggee = examination.debuggee();
+    const Position end = debuggee.position();
+    for (const Detector& detector : detectors()) {
+        for (const Finding::Kind kind : detector.kinds)
+            examination.skip(kind, detector.needsGradients && !hasGradients ? "the model has no gradient" : "");
+        if (detector.needsGradients && !hasGradients)
+            continue;
+        announce(examination, detector.stage);
+        debuggee.seek(end);
+        detector.run(examination);
+    }
+}
+
+void examine(Examination& examination)
+{
+    Debuggee& debuggee = examination.debuggee();
+    announce(examination, "running the model");
+    StallWatcher watcher(debuggee);
+    debuggee.seek(debuggee.recorder().frontier());
+    debuggee.runOn(Position::end(), &watcher);
+
+    const std::optional<Run::Failure> failure = debuggee.run().failure();
+    const Node* stopper = failure ? failure->node : nullptr;
+    std::vector<Finding>& findings = examination.diagnosis().findings;
+    if (watcher.stalled() || (failure && failure->isRunaway))
+        findings = describeRunaway(debuggee, watcher.stalled());
+    // A recording that cannot go on from other operands says nothing about the model.
+    else if (stopper && failure->fault && stopper->op() != op::Replayed && stopper->op() != op::Decision)
+        findings = describeFailure(debuggee, *failure);
+    else if (stopper)
+        throw Error(failure->message);
+    // A model whose loss is no float has no backward pass, but its outputs can still be NaN.
+    else
+        runDetectors(examination, !failure);
+}
+
+} // namespace
+
+std::string_view kindName(Finding::Kind kind)
+{
+    constexpr auto names = std::to_array<std::string_view>(
+        {"nonfinite", "failure", "runaway", "leak", "precision", "broadcast", "double_activation", "spike", "exploding",
+         "zero_gradient", "vanishing", "disconnected", "not_reproduced"});
+    return names.at(static_cast<std::size_t>(kind));
+}
+
+Diagnosis diagnose(Session& session, const DiagnosisOptions& options)
+{
+    Diagnosis diagnosis;
+    excursion(session, [&](Debuggee& debuggee) {
+        Examination examination(session, debuggee, options, diagnosis);
+        examine(examination);
+    });
+    checkReplay(session, diagnosis);
+    diagnosis.madeUpInputs = session.internals().madeUpInputs;
+    return diagnosis;
+}
+
+std::vector<Finding> findOrigins(Session& session, ValueId value, Pass pass)
+{
+    // These fail with the reason if the value is out of scope or not computed yet.
+    pass == Pass::Forward ? session.value(value) : session.gradient(value);
+    std::vector<Finding> findings;
+    excursion(session, [&](Debuggee& debuggee) {
+        const Value& asked = *session.graph().value(value);
+        Origins origins(debuggee);
+        origins.ask(debuggee.program().slotOf(asked), pass, (pass == Pass::Forward ? "" : "grad ") + asked.name());
+        findings = origins.search();
+    });
+    return findings;
+}
+
+} // namespace backstep
