@@ -4,6 +4,7 @@
 #include "core/diagnosis/ReplayCheck.h"
 #include "core/diagnosis/detectors/Detectors.h"
 #include "core/diagnosis/detectors/StallWatcher.h"
+#include "core/diagnosis/remedies/Advice.h"
 #include "core/diagnosis/search/Origins.h"
 #include "core/ops/Recorded.h"
 
@@ -93,6 +94,7 @@ Diagnosis diagnose(Session& session, const DiagnosisOptions& options)
         examine(examination);
     });
     checkReplay(session, diagnosis);
+    advise(session.graph(), diagnosis);
     diagnosis.madeUpInputs = session.internals().madeUpInputs;
     return diagnosis;
 }
@@ -108,6 +110,8 @@ std::vector<Finding> findOrigins(Session& session, ValueId value, Pass pass)
         origins.ask(debuggee.program().slotOf(asked), pass, (pass == Pass::Forward ? "" : "grad ") + asked.name());
         findings = origins.search();
     });
+    for (Finding& finding : findings)
+        advise(session.graph(), finding);
     return findings;
 }
 

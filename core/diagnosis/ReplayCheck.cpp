@@ -137,11 +137,10 @@ Finding findingOfDeparture(const Graph& graph, const Departure& departure, const
 {
     Finding finding{.kind = Finding::Kind::NotReproduced,
                     .position = position,
+                    .mechanism = "departure",
                     .title = departure.hidesFault ? "The recorded fault is not reproduced"
                                                   : "The replay differs from the recorded step",
-                    .cause = departure.difference + '.' + departure.whereTheyPart,
-                    .remedy = "Look at that place in the framework itself. Its kernel there may round or overflow "
-                              "otherwise, or do something that the recorder cannot see."};
+                    .cause = departure.difference + '.' + departure.whereTheyPart};
     forEachNode(*graph.root(), [&](const Node& node) {
         if (departure.firstValue && !finding.node && node.provenance() == departure.firstValue->provenance &&
             node.op() != op::Constant)
@@ -184,9 +183,9 @@ void checkReplay(Session& session, Diagnosis& diagnosis)
     const Session::Internals& internals = session.internals();
     if (!internals.cautions.empty()) {
         diagnosis.notes.push_back({.kind = Finding::Kind::NotReproduced,
+                                   .mechanism = "recorded_decisions",
                                    .title = "The replay follows the recorded decisions",
-                                   .cause = fmt::format("{}.", fmt::join(internals.cautions, "; ")),
-                                   .remedy = "Record the step again with this change to see which way it goes."});
+                                   .cause = fmt::format("{}.", fmt::join(internals.cautions, "; "))});
     }
     if (!internals.whatIfs.empty()) {
         requireNoUnguardedReplay(session.graph(), "under a what-if");

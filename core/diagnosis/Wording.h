@@ -26,6 +26,7 @@ struct Replay {
 
 /// What the node read at the offending element, and what it made of that.
 std::string cause(const Replay& replay, const Autopsy::Event& event);
-std::string remedy(const Replay& replay, const Autopsy::Event& event, Pass pass);
+/// How the event came about, as `Finding::mechanism` says it.
+std::string mechanism(const Replay& replay, const Autopsy::Event& event, Pass pass);
 
 } // namespace backstep::wording

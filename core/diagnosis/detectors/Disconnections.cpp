@@ -82,14 +82,10 @@ void describeCut(Debuggee& debuggee, const Cut& cut, Finding& finding)
     finding.title += " is cut off by " + node.op();
     finding.cause = fmt::format("It affects the loss only through {}{} no gradient, so training will never change it.",
                                 describeNode(node), cut.isOnlyWay ? ", which passes" : " and other nodes that pass");
-    if (node.op() == op::CustomGradient) {
-        finding.remedy = "Make it an input of that node, and give its gradient in the backward block.";
-        return;
-    }
-    finding.remedy = node.op() == "detach"
-                         ? "Remove the detach, or freeze the parameter if it is not meant to learn."
-                         : "Use a smooth stand-in or a straight-through estimator, x + detach(f(x) - x), or freeze the "
-                           "parameter if it is not meant to learn.";
+    if (node.op() == op::CustomGradient)
+        finding.mechanism = "custom_gradient";
+    else if (node.op() == "detach")
+        finding.mechanism = "detached";
 }
 
 } // namespace
@@ -122,7 +118,7 @@ void findDisconnections(Examination& examination)
                 finding.cause = parameter.uses().empty() ? "Nothing uses it." : "The loss does not depend on it.";
         }
         if (isFrozen)
-            finding.remedy.clear();
+            finding.mechanism.clear();
         (cut && !isFrozen ? diagnosis.findings : diagnosis.notes).push_back(std::move(finding));
     }
 }

@@ -7,14 +7,14 @@
 namespace backstep {
 namespace {
 
-std::string remedyForFault(Fault::Kind kind)
+std::string mechanismOfFault(Fault::Kind kind)
 {
     switch (kind) {
-    case Fault::Kind::Operand: return "Find where the operand comes from, and mend it there or in the data.";
-    case Fault::Kind::Assertion: return "The model or its framework makes this check. Find why it is not met.";
+    case Fault::Kind::Operand: return "bad_operand";
+    case Fault::Kind::Assertion: return "assertion";
     case Fault::Kind::NoSolution: break;
     }
-    return "Add a small multiple of the identity to the matrix, or find where it loses its rank or turns indefinite.";
+    return "no_solution";
 }
 
 /// The floats that a node reads, or that the flags and indices which it reads were made from.
@@ -53,12 +53,12 @@ Finding findingOfFault(const Graph& graph, const Run::Failure& failure, const Fa
     const std::string& op = checksOperand && !sourceOp.empty() ? sourceOp : failure.node->op();
     const std::string moment = wording::moment(placeOf(graph, failure.position));
     return {.kind = hasNoSolution ? Finding::Kind::NonFinite : Finding::Kind::Failure,
+            .mechanism = mechanismOfFault(fault.kind()),
             .position = failure.position,
             .node = failure.node->id(),
             .title = hasNoSolution ? fmt::format("No finite result in {}, {}", op, moment)
                                    : fmt::format("The run stops at {}, {}", op, moment),
-            .cause = fault.what(),
-            .remedy = remedyForFault(fault.kind())};
+            .cause = fault.what()};
 }
 
 } // namespace

@@ -21,11 +21,11 @@ bool isMeantToStayFixed(const Value& input, bool isAllFrozen)
 
 Finding noteOnUnusedGradient(const Debuggee& debuggee, const Value& parameter)
 {
-    return {.position = debuggee.position(),
+    return {.mechanism = "unused_gradient",
+            .position = debuggee.position(),
             .value = parameter.id(),
             .title = fmt::format("The gradient of the frozen parameter {} is not finite", parameter.name()),
-            .cause = "Training does not use it.",
-            .remedy = "If it is meant to learn, unfreeze it, or ask the debugger for the origin of its gradient."};
+            .cause = "Training does not use it."};
 }
 
 } // namespace

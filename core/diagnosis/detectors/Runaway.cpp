@@ -39,14 +39,12 @@ std::vector<Finding> describeRunaway(Debuggee& debuggee, const std::optional<std
         runaway.title = fmt::format("The loop {} never ends", loop.node->name());
         runaway.cause = fmt::format("By trip {}, all that its predicate depends on has stopped changing ({}).", trip,
                                     fmt::join(names, ", "));
-        runaway.remedy = "Put a floor under the step, stop when it is no longer finite, and bound the number of trips.";
+        runaway.mechanism = "stalled";
     } else {
         runaway.title =
             fmt::format("The loop {} runs past {} trips", loop.node->name(), debuggee.engine().options().maxTrips);
         runaway.cause = stalled ? fmt::format("At trip {}, nothing can end it within the limit.", trip)
                                 : "Its predicate still holds.";
-        runaway.remedy =
-            "Loosen its stopping test or bound its trips; if it is meant to run so long, raise --max-trips.";
     }
     runaway.cause +=
         fmt::format(" Its carried values: {}.", describeCarried(debuggee, program.block(loop.blocks.back())));

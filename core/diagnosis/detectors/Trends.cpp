@@ -80,12 +80,6 @@ Finding describe(const Program& program, const Dependence& dependence, const Can
         .ratePerTrip = trend.ratePerTrip()};
     if (candidate.isSolver)
         finding.cause += " The value itself settles, as in a solver, which is meant to forget its start.";
-    else if (grows)
-        finding.remedy =
-            "Clip the gradient, shorten the loop, or scale the recurrent weights so that a trip does not stretch.";
-    else
-        finding.remedy =
-            "Give the value a gated or residual path, use orthogonal recurrent weights, or score earlier trips too.";
     return finding;
 }
 

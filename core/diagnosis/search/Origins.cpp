@@ -101,16 +101,16 @@ Finding Origins::findingWithoutNode(const Position& asked)
         const Datum loss = m_debuggee.value(m_program.loss());
         const auto* tensor = std::get_if<Tensor>(&loss);
         if (tensor && std::isinf(Tensor::full(tensor->dtype(), {}, scale).item()))
-            return {.position = asked,
+            return {.mechanism = "loss_scale",
+                    .position = asked,
                     .title = "Inf born in the loss scale",
                     .cause = fmt::format("The backward pass starts from {}, which overflows {}, the type of the loss.",
-                                         scale, dtypeName(tensor->dtype())),
-                    .remedy = "Lower the loss scale, or compute the loss in float32."};
+                                         scale, dtypeName(tensor->dtype()))};
     }
-    return {.position = asked,
+    return {.mechanism = "gradient_sum",
+            .position = asked,
             .title = "Inf born in a sum of gradients",
-            .cause = "Finite gradients from inside and outside a block add up to more than the type holds.",
-            .remedy = "Find where the gradients start to grow, and scale or clip them there."};
+            .cause = "Finite gradients from inside and outside a block add up to more than the type holds."};
 }
 
 std::vector<Finding> Origins::search()
@@ -170,12 +170,12 @@ std::map<int, ElementMarks> Origins::follow(const wording::Replay& replay, const
 Finding Origins::describe(const Autopsy::Event& event) const
 {
     const Node& node = *m_replay->node.node;
-    return {.position = m_replayPosition,
+    return {.mechanism = wording::mechanism(*m_replay, event, m_replayPosition.localPass()),
+            .position = m_replayPosition,
             .node = node.id(),
             .title = fmt::format("{} born in {}, {}", wording::number(event.result), node.op(),
                                  wording::moment(placeOf(m_program.graph(), m_replayPosition))),
-            .cause = wording::cause(*m_replay, event),
-            .remedy = wording::remedy(*m_replay, event, m_replayPosition.localPass())};
+            .cause = wording::cause(*m_replay, event)};
 }
 
 void Origins::born(const Autopsy::Event& event, const Mark& mark)

@@ -106,14 +106,13 @@ void Origins::followSupplied(const Position& position, Slot slot, const Tensor& 
             supplied(mark);
             continue;
         }
-        report({.position = position,
+        report({.mechanism = value.isParameter() ? "bad_parameter" : "bad_input",
+                .position = position,
                 .node = value.literal() ? std::optional(value.node()->id()) : std::nullopt,
                 .value = value.id(),
                 .title = fmt::format("{} {} arrives with NaN", how, value.name()),
                 .cause = fmt::format("It is NaN{} before any operator reads it.",
-                                     wording::atElement(element, elements.sizes())),
-                .remedy = value.isParameter() ? "Go back to weights from before the step that spoiled them."
-                                              : "Clean or mask the data before it reaches the model."},
+                                     wording::atElement(element, elements.sizes()))},
                mark.reach);
     }
 }
