@@ -78,6 +78,9 @@ int main(int argc, char** argv)
     bool isJson = std::ranges::count(std::span(argv, argc), std::string_view("--json")) > 0;
     try {
         return backstep::runCommandLine(argc, argv, isJson);
+    } catch (const backstep::Interrupted& interrupted) {
+        backstep::Console(isJson).error(interrupted.what());
+        return backstep::exit_status::Interrupted;
     } catch (const std::bad_alloc&) {
         backstep::Console(isJson).error("out of memory");
     } catch (const std::exception& error) {

@@ -1,5 +1,6 @@
 #include "app/commands/Command.h"
 #include "app/commands/Workload.h"
+#include "app/output/Progress.h"
 
 #include <nlohmann/json.hpp>
 
@@ -15,12 +16,18 @@ public:
         const Workload workload = Workload::loadUnchecked(m_model);
         Session session(workload.graph, workload.inputs, workload.device, workload.options);
         session.setMadeUpInputs(workload.madeUpInputs);
-        const Diagnosis diagnosis = diagnose(session);
+        Progress progress("diagnosing");
+        progress.follow(session);
+        const DiagnosisOptions options{.outlivesInterruption = true,
+                                       .stageHandler = [&](std::string_view stage) { progress.setStage(stage); }};
+        const Diagnosis diagnosis = diagnose(session, options);
         workload.noticeFallbacks();
         if (console.isJson())
             Console::printJson(toJson(*workload.graph, diagnosis));
         else
             Console::print(toText(*workload.graph, diagnosis));
+        if (diagnosis.wasInterrupted)
+            return exit_status::Interrupted;
         return diagnosis.findings.empty() ? exit_status::Success : exit_status::Finding;
     }
 

@@ -3,6 +3,7 @@
 #include "app/commands/Workload.h"
 #include "app/common/Devices.h"
 #include "app/output/CheckReport.h"
+#include "app/output/Progress.h"
 #include "app/output/TensorReport.h"
 #include "app/output/TripLog.h"
 #include "core/base/Files.h"
@@ -54,6 +55,7 @@ public:
         if (const std::vector<std::string> replayed = replayedOperators(*workload.graph); m_checks && !replayed.empty())
             fail("--check needs to compute {} for other operands, and it is only replayed", replayed.front());
         requireWritable({{m_out}, {m_tripLog}, {m_plot}});
+        const Progress progress("differentiating");
         const auto result =
             Executable(workload.graph, workload.device, workload.options).differentiate(workload.inputs);
         workload.noticeDeparture(&result);

@@ -1,5 +1,6 @@
 #include "app/commands/Command.h"
 #include "app/commands/Workload.h"
+#include "app/output/Progress.h"
 #include "app/output/TensorReport.h"
 #include "core/base/Files.h"
 #include "core/formats/arrays/Arrays.h"
@@ -37,6 +38,7 @@ public:
             requireArrayFile(m_out);
         const Workload workload = Workload::load(m_model);
         requireWritable({{m_out}});
+        const Progress progress("running");
         const NamedTensors outputs = Executable(workload.graph, workload.device, workload.options).run(workload.inputs);
         workload.noticeFallbacks();
         if (!m_out.empty())

@@ -24,7 +24,6 @@ namespace backstep {
 namespace {
 
 /// As a shell reports a process that Ctrl-C has ended.
-constexpr int interruptedStatus = 130;
 
 /// Nothing can be saved when the system kills the process, so a long run saves this often unasked.
 constexpr std::chrono::minutes checkpointInterval(10);
@@ -296,7 +295,9 @@ private:
         keepingProgress(trainer, [&] { last = makeSteps(trainer, log, console.isJson() ? &losses : nullptr); });
         const bool isBad = last && last->badReplica;
         const bool isInterrupted = !isBad && trainer.stepsMade() < endStep(trainer);
-        const int status = isBad ? exit_status::Finding : isInterrupted ? interruptedStatus : exit_status::Success;
+        const int status = isBad           ? exit_status::Finding
+                           : isInterrupted ? exit_status::Interrupted
+                                           : exit_status::Success;
         if (!m_isWriter)
             return status;
 

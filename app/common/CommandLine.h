@@ -19,6 +19,8 @@ inline constexpr int Success = 0;
 inline constexpr int Finding = 1;
 /// Bad usage, bad input, something unsupported, or a run that failed.
 inline constexpr int Failure = 2;
+/// As a shell reports Ctrl-C.
+inline constexpr int Interrupted = 130;
 } // namespace exit_status
 
 /// Declares the options of a program or of one command. Targets must outlive the parsing.

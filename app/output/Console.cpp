@@ -7,6 +7,8 @@
 
 #include <unistd.h>
 
+#include <utility>
+
 namespace backstep {
 namespace {
 
@@ -30,8 +32,12 @@ bool showsColour(std::FILE* stream)
     return isatty(fileno(stream)) != 0 && !std::getenv("NO_COLOR") && terminal && std::string_view(terminal) != "dumb";
 }
 
+bool isStatusShown = false;
+
 bool writeBytes(std::FILE* stream, std::string_view bytes)
 {
+    if (std::exchange(isStatusShown, false))
+        std::fputs("\r\033[K", stderr);
     return std::fwrite(bytes.data(), 1, bytes.size(), stream) == bytes.size() && std::fflush(stream) == 0;
 }
 
@@ -104,6 +110,15 @@ void Console::notice(std::string_view message)
         return;
     noticesSoFar().emplace_back(message);
     writeStyled(stderr, StyledText().add("note: ", TextStyle::Muted).add(std::string(message) + '\n'));
+}
+
+void Console::showStatus(std::string_view status)
+{
+    if (isatty(STDERR_FILENO) == 0)
+        return;
+    // Wrapping is turned off meanwhile, since only the last line of the terminal can be replaced.
+    writeBytes(stderr, status.empty() ? "" : fmt::format("\033[?7l{}\033[?7h", withControlsEscaped(status)));
+    isStatusShown = !status.empty();
 }
 
 void Console::noteModel(const Graph& graph)

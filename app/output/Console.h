@@ -17,6 +17,8 @@ public:
     static void printJson(const Json& document);
     /// Says each thing once.
     static void notice(std::string_view message);
+    /// On a terminal, one line that the next status or any other output replaces. Empty text removes it.
+    static void showStatus(std::string_view status);
     /// For the model that the command works on. The JSON of a recording then has "replayed".
     static void noteModel(const Graph& graph);
     /// With --json, also writes the document {"error": message, "notices": [...]}.

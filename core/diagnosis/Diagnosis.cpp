@@ -1,15 +1,19 @@
 #include "core/diagnosis/Diagnosis.h"
 
 #include "core/debug/session/SessionInternals.h"
+#include "core/diagnosis/Merging.h"
 #include "core/diagnosis/ReplayCheck.h"
 #include "core/diagnosis/detectors/Detectors.h"
 #include "core/diagnosis/detectors/StallWatcher.h"
 #include "core/diagnosis/remedies/Advice.h"
 #include "core/diagnosis/search/Origins.h"
 #include "core/ops/Recorded.h"
+#include "core/runtime/PollScope.h"
 
 namespace backstep {
 namespace {
+
+constexpr const char* notReached = "the diagnosis did not get that far";
 
 struct Detector {
     void (*run)(Examination&);
@@ -38,24 +42,38 @@ void announce(const Examination& examination, std::string_view stage)
         examination.options().stageHandler(stage);
 }
 
+void noteChecks(const Examination& examination, const Detector& detector, const std::string& whyNot)
+{
+    for (const Finding::Kind kind : detector.kinds)
+        examination.skip(kind, whyNot);
+}
+
 void runDetectors(Examination& examination, bool hasGradients)
 {
     Debuggee& debuggee = examination.debuggee();
     const Position end = debuggee.position();
     for (const Detector& detector : detectors()) {
-        for (const Finding::Kind kind : detector.kinds)
-            examination.skip(kind, detector.needsGradients && !hasGradients ? "the model has no gradient" : "");
-        if (detector.needsGradients && !hasGradients)
+        if (detector.needsGradients && !hasGradients) {
+            noteChecks(examination, detector, "the model has no gradient");
             continue;
+        }
         announce(examination, detector.stage);
         debuggee.seek(end);
-        detector.run(examination);
+        noteChecks(examination, detector, "");
+        try {
+            detector.run(examination);
+        } catch (const Interrupted&) {
+            noteChecks(examination, detector, notReached);
+            throw;
+        }
     }
 }
 
 void examine(Examination& examination)
 {
     Debuggee& debuggee = examination.debuggee();
+    for (const Detector& detector : detectors())
+        noteChecks(examination, detector, notReached);
     announce(examination, "running the model");
     StallWatcher watcher(debuggee);
     debuggee.seek(debuggee.recorder().frontier());
@@ -64,6 +82,7 @@ void examine(Examination& examination)
     const std::optional<Run::Failure> failure = debuggee.run().failure();
     const Node* stopper = failure ? failure->node : nullptr;
     std::vector<Finding>& findings = examination.diagnosis().findings;
+    examination.diagnosis().checks.push_back({Finding::Kind::Runaway});
     if (watcher.stalled() || (failure && failure->isRunaway))
         findings = describeRunaway(debuggee, watcher.stalled());
     // A recording that cannot go on from other operands says nothing about the model.
@@ -74,6 +93,12 @@ void examine(Examination& examination)
     // A model whose loss is no float has no backward pass, but its outputs can still be NaN.
     else
         runDetectors(examination, !failure);
+}
+
+void explain(Examination& examination)
+{
+    mergeByCause(examination.session().graph(), examination.diagnosis().findings);
+    mergeByCause(examination.session().graph(), examination.diagnosis().notes);
 }
 
 } // namespace
@@ -89,11 +114,25 @@ std::string_view kindName(Finding::Kind kind)
 Diagnosis diagnose(Session& session, const DiagnosisOptions& options)
 {
     Diagnosis diagnosis;
-    excursion(session, [&](Debuggee& debuggee) {
-        Examination examination(session, debuggee, options, diagnosis);
-        examine(examination);
+    // Experiments are whole runs, which the session's progress handler must be able to stop too.
+    const PollScope pollScope([&session, outer = PollScope::current()] {
+        session.internals().poll();
+        if (outer)
+            outer();
     });
-    checkReplay(session, diagnosis);
+    try {
+        excursion(session, [&](Debuggee& debuggee) {
+            Examination examination(session, debuggee, options, diagnosis);
+            examine(examination);
+            if (options.explains)
+                explain(examination);
+        });
+        checkReplay(session, diagnosis);
+    } catch (const Interrupted&) {
+        if (!options.outlivesInterruption)
+            throw;
+        diagnosis.wasInterrupted = true;
+    }
     advise(session.graph(), diagnosis);
     diagnosis.madeUpInputs = session.internals().madeUpInputs;
     return diagnosis;

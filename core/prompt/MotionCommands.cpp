@@ -201,7 +201,7 @@ void origin(Invocation& call)
 void diagnose(Invocation& call)
 {
     call.arguments.expectEnd();
-    const Diagnosis diagnosis = backstep::diagnose(call.session);
+    const Diagnosis diagnosis = backstep::diagnose(call.session, {.outlivesInterruption = true});
     call.text().add(toText(call.graph(), diagnosis));
     call.json.update(toJson(call.graph(), diagnosis));
     call.reply.diagnosis = diagnosis;

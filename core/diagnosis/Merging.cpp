@@ -1,0 +1,68 @@
+#include "core/diagnosis/Merging.h"
+
+#include <set>
+
+namespace backstep {
+namespace {
+
+/// The model's input or parameter at which the chain of causes ends, if it ends at one.
+std::optional<ValueId> rootInputOf(const Finding& finding)
+{
+    return finding.because.empty() || finding.because.back().node ? std::nullopt : finding.because.back().value;
+}
+
+/// Both chains end at one place, as when two operators divide by the same 0.
+bool haveSameRoot(const Finding& first, const Finding& second)
+{
+    if (first.because.empty() || second.because.empty())
+        return false;
+    const Cause& one = first.because.back();
+    const Cause& other = second.because.back();
+    return !one.mechanism.empty() && one.mechanism == other.mechanism && one.node == other.node &&
+           one.value == other.value;
+}
+
+/// One line of source fails in one way in several places: in each layer, or in each copy of an unrolled loop.
+bool areCopies(const Graph& graph, const Finding& first, const Finding& second)
+{
+    if (!first.node || !second.node || first.mechanism != second.mechanism ||
+        first.position.pass != second.position.pass)
+        return false;
+    const Node& one = *graph.node(*first.node);
+    const Node& other = *graph.node(*second.node);
+    const bool startElsewhere = rootInputOf(first) && rootInputOf(second) &&
+                                rootInputOf(first) != rootInputOf(second) &&
+                                !graph.value(*rootInputOf(first))->isParameter();
+    return one.op() == other.op() && one.provenance().line > 0 &&
+           one.provenance().location() == other.provenance().location() && !startElsewhere;
+}
+
+void absorb(Finding& finding, Finding other)
+{
+    const std::set<std::string> known(finding.reaches.begin(), finding.reaches.end());
+    std::ranges::copy_if(other.reaches, std::back_inserter(finding.reaches),
+                         [&](const std::string& name) { return !known.contains(name); });
+    std::vector<Finding> nested = std::exchange(other.merged, {});
+    finding.merged.push_back(std::move(other));
+    std::ranges::move(nested, std::back_inserter(finding.merged));
+}
+
+} // namespace
+
+void mergeByCause(const Graph& graph, std::vector<Finding>& findings)
+{
+    std::vector<Finding> kept;
+    for (Finding& finding : findings) {
+        const auto same = std::ranges::find_if(kept, [&](const Finding& earlier) {
+            return earlier.kind == finding.kind &&
+                   (haveSameRoot(earlier, finding) || areCopies(graph, earlier, finding));
+        });
+        if (same == kept.end())
+            kept.push_back(std::move(finding));
+        else
+            absorb(*same, std::move(finding));
+    }
+    findings = std::move(kept);
+}
+
+} // namespace backstep
