@@ -170,9 +170,20 @@ std::map<int, ElementMarks> Origins::follow(const wording::Replay& replay, const
 Finding Origins::describe(const Autopsy::Event& event) const
 {
     const Node& node = *m_replay->node.node;
+    std::optional<Element> element;
+    for (const auto& [id, slot] : m_replayTargets) {
+        const Tensor& target = m_replay->autopsy.result(id);
+        const ElementMarks bad = markNonFinite(target, {});
+        const bool isAlike = target.sizes().equals(m_replay->trace[event.instruction].sizes) &&
+                             !std::isfinite(elementAt(target, event.element));
+        if (!element && !bad.empty())
+            element = {m_replayPosition, m_program.slot(slot).value->id(), m_replayPosition.localPass(),
+                       unravel(isAlike ? event.element : bad.begin()->first, target.sizes())};
+    }
     return {.mechanism = wording::mechanism(*m_replay, event, m_replayPosition.localPass()),
             .position = m_replayPosition,
             .node = node.id(),
+            .element = element,
             .title = fmt::format("{} born in {}, {}", wording::number(event.result), node.op(),
                                  wording::moment(placeOf(m_program.graph(), m_replayPosition))),
             .cause = wording::cause(*m_replay, event)};

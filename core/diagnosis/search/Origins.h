@@ -76,6 +76,8 @@ private:
     // These describe the node that is being replayed.
     const wording::Replay* m_replay = nullptr;
     Position m_replayPosition;
+    /// The value that is asked about, by the instruction that gives it or its gradient.
+    std::map<int, Slot> m_replayTargets;
     std::optional<Finding> m_replayBirth;
     int m_replayConversion = -1;
 };

@@ -122,11 +122,14 @@ void Origins::followNodeGradient(const Position& after, const Program::NodeInfo&
     backpropagation.run(traced.outputs, incoming);
 
     std::map<int, ElementMarks> marks;
+    m_replayTargets.clear();
     for (const Slot slot : asked) {
         const Trail trail = std::move(m_gradients.extract(slot).mapped());
         const bool staysWide = isFused(*m_program.slot(slot).value);
-        if (const prim::Expr total = backpropagation.gradientOf(values.at(slot), staysWide); total.defined())
+        if (const prim::Expr total = backpropagation.gradientOf(values.at(slot), staysWide); total.defined()) {
             mergeMarks(marks[total.id()], trail.begin()->second);
+            m_replayTargets[total.id()] = slot;
+        }
     }
     Autopsy autopsy(trace, device);
     const std::map<int, ElementMarks> arrived =

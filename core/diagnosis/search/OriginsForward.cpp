@@ -128,6 +128,7 @@ void Origins::followNode(const Position& position, const Program::NodeInfo& node
     const NodeTrace traced = replay(node, trace, values);
     Autopsy autopsy(trace, device);
     const int result = traced.outputs[m_program.slot(slot).value->position()].id();
+    m_replayTargets = {{result, slot}};
     const std::map<int, ElementMarks> arrived =
         follow({node, traced, trace, autopsy}, position, {{result, trail.begin()->second}}, {});
     for (const auto& [input, operand] : values) {
