@@ -46,6 +46,7 @@ std::unique_ptr<CpuKernel> compileKernel(const Context& context, const ScanKerne
 std::unique_ptr<CpuKernel> compileKernel(const Context& context, const MatMulKernel& kernel);
 std::unique_ptr<CpuKernel> compileKernel(const Context& context, const GatherKernel& kernel);
 std::unique_ptr<CpuKernel> compileKernel(const Context& context, const ScatterKernel& kernel);
+std::unique_ptr<CpuKernel> compileKernel(const Context& context, const LibraryKernel& kernel);
 std::unique_ptr<CpuKernel> compileKernel(const Context& context, const FusedKernel& kernel);
 /// Null unless the map is a strided copy.
 std::unique_ptr<CpuKernel> compileCopy(const Context& context, const MapKernel& kernel);

@@ -4,6 +4,7 @@
 #include "core/tensor/Layout.h"
 
 #include <array>
+#include <memory>
 #include <variant>
 
 /// What a device is asked to do. A kernel fixes types, sizes and strides; buffers and offsets come
@@ -97,6 +98,17 @@ struct ScatterKernel {
     Combine combine = Combine::Replace;
 };
 
+/// Calls a routine for each entry of a batch. Bindings: the operands, then a row-major result with a row for each
+/// entry.
+struct LibraryKernel {
+    std::shared_ptr<const Routine> routine;
+    Dims batch;
+    /// Over the axes of the batch, and then those of an entry.
+    std::vector<Access> operands;
+    /// Of the result.
+    DType dtype = DType::Float32;
+};
+
 /// A reduction or a product, and then a map over the elements of its result, in row-major order. The map's sizes may
 /// be any with as many elements. Bindings: the head's inputs, the map's inputs but for `fedInput`, the head's
 /// result, the map's outputs. An output may be exactly the memory of an input of the map, but of none of the head.
@@ -107,8 +119,8 @@ struct FusedKernel {
     int fedInput = 0;
 };
 
-using Kernel =
-    std::variant<MapKernel, ReduceKernel, ScanKernel, MatMulKernel, GatherKernel, ScatterKernel, FusedKernel>;
+using Kernel = std::variant<MapKernel, ReduceKernel, ScanKernel, MatMulKernel, GatherKernel, ScatterKernel,
+                            LibraryKernel, FusedKernel>;
 
 /// How many of a kernel's bindings, counted from the end, it writes.
 inline int writtenCount(const Kernel& kernel)

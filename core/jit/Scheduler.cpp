@@ -378,6 +378,17 @@ private:
         return {kernel, bindings, false, group.origins};
     }
 
+    Schedule::Launch libraryCall(int id)
+    {
+        const DimsRef sizes = at(id).sizes;
+        LibraryKernel kernel{at(id).routine, sizes.slice(0, sizes.size() - 1).vec(), {}, heldAs(at(id).dtype)};
+        std::vector<View> bindings;
+        for (const int operand : at(id).operands)
+            kernel.operands.push_back(accessOf(bindings.emplace_back(inMemory(operand))));
+        bindings.push_back(m_views[id]);
+        return {std::move(kernel), std::move(bindings)};
+    }
+
     void addKernel(int id)
     {
         const prim::Instruction& instruction = at(id);
@@ -405,6 +416,7 @@ private:
                    {operand(0), operand(1), result});
             break;
         }
+        case Primitive::Library: emit(phase, libraryCall(id)); break;
         case Primitive::Gather: launch(GatherKernel{indexing(operand(0))}, {operand(0), operand(1), result}); break;
         case Primitive::Scatter:
             write(phase, operand(0), result, Combine::Replace, m_liveness.mayOverwriteBase(id));

@@ -1,6 +1,7 @@
 #include "core/jit/Simplify.h"
 
 #include "core/base/Error.h"
+#include "core/primitives/Routine.h"
 
 #include <cstring>
 #include <map>
@@ -23,6 +24,8 @@ Dims fingerprintOf(const prim::Instruction& instruction)
     key.insert(key.end(), instruction.sizes.begin(), instruction.sizes.end());
     key.insert(key.end(), instruction.axes.begin(), instruction.axes.end());
     key.insert(key.end(), instruction.operands.begin(), instruction.operands.end());
+    if (instruction.routine)
+        std::ranges::copy(instruction.routine->fingerprint(), std::back_inserter(key));
     if (instruction.primitive != Primitive::Constant)
         return key;
     const Tensor& value = instruction.value;

@@ -142,6 +142,12 @@ Family& Family::domain(Domain domain)
     return *this;
 }
 
+Family& Family::explainedBy(Explainer explain)
+{
+    described().explain = explain;
+    return *this;
+}
+
 Family& Family::kind(OperatorKind kind)
 {
     described().kind = kind;

@@ -41,6 +41,7 @@ public:
     Family& promotes(Promotion promotion);
     Family& domain(Domain domain);
     Family& kind(OperatorKind kind);
+    Family& explainedBy(Explainer explain);
     /// These give the named inputs the roles Control and Type.
     Family& controlledBy(PortNames names);
     Family& readsOnlyTypeOf(const char* name);

@@ -87,6 +87,18 @@ enum class OperatorKind : std::uint8_t {
     Product, ///< Where the weights usually are.
 };
 
+/// A node has made a NaN or an Inf from finite operands, or has no solution for them.
+struct Incident {
+    /// Whether it happened in the backward pass.
+    bool isInGradient = false;
+    /// What the model calls each operand.
+    std::vector<std::string> operandNames;
+};
+
+/// Gives the cause as a sentence, such as "Singular values 1 and 2 of 'points' are equal.", or nothing if it sees none.
+/// It may `read` the call's operands, and whatever it computes from them.
+using Explainer = std::string (*)(const Call&, const Incident&);
+
 /// Everything about an operator. Shapes, gradients and every device follow from `compute`.
 struct Operator {
     std::string name;
@@ -112,6 +124,8 @@ struct Operator {
     Promotion promotion = Promotion::None;
     Domain domain = Domain::Any;
     OperatorKind kind = OperatorKind::Other;
+    /// Null where the offending primitive says enough.
+    Explainer explain = nullptr;
 
     /// The last port stands for all positions after it.
     Port::Role roleOf(int position) const;

@@ -56,6 +56,7 @@ std::string_view primitiveName(Primitive primitive)
         "scatter",
         "concat",
         "update",
+        "library",
         "reshape",
         "permute",
         "broadcast",

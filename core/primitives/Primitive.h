@@ -5,6 +5,8 @@
 
 namespace backstep {
 
+struct Routine;
+
 /// The few things that operators are made of. Floats follow IEEE 754 and C's <math.h>, NaN, Inf and
 /// signed zeros included. Integers wrap. Operands of one primitive share a dtype unless noted.
 enum class Primitive : std::uint8_t {
@@ -62,6 +64,7 @@ enum class Primitive : std::uint8_t {
     Scatter,
     Concat,
     Update,
+    Library, ///< A `Routine` for each entry of a batch. The last axis holds an entry's results, one after another.
 
     // Views.
     Reshape,

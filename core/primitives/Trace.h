@@ -34,6 +34,8 @@ struct Instruction {
     /// Of an Input.
     int argument = -1;
     GradientRule rule;
+    /// Of a Library.
+    std::shared_ptr<const Routine> routine;
     /// Whatever `Trace::beginNode` was told, for showing what became of a node. -1 if nothing.
     int origin = -1;
 

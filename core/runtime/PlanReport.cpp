@@ -1,5 +1,7 @@
 #include "core/runtime/PlanReport.h"
 
+#include "core/primitives/Routine.h"
+
 #include "core/runtime/history/Run.h"
 #include "core/runtime/loop/StretchPlan.h"
 #include "core/runtime/loop/Stretches.h"
@@ -43,6 +45,11 @@ struct KernelDescriber {
     std::string operator()(const ScatterKernel& scatter) const
     {
         return "scatter " + formatDims(scatter.indexing.sizes);
+    }
+    std::string operator()(const LibraryKernel& call) const
+    {
+        return fmt::format("{} {}{}", call.routine->name(), call.batch.empty() ? "" : formatDims(call.batch) + " of ",
+                           formatDims(call.routine->operands.front()));
     }
     std::string operator()(const FusedKernel& fused) const
     {

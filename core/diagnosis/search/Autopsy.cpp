@@ -175,6 +175,14 @@ std::vector<Autopsy::Read> Autopsy::readsOf(int id, std::int64_t element)
         readAlong(source, countOf(index) - 1, sourceSizes.back());
         readAlong(instruction.operands[1], countOf(index) - 2, sourceSizes.back());
         break;
+    case Primitive::Library:
+        for (const int operand : instruction.operands) {
+            const std::int64_t entries = elementCount(instruction.sizes) / instruction.sizes.back();
+            const std::int64_t length = elementCount(m_trace[operand].sizes) / entries;
+            for (std::int64_t offset = 0; offset < length; ++offset)
+                reads.push_back({operand, element / instruction.sizes.back() * length + offset});
+        }
+        break;
     case Primitive::Gather:
         index[instruction.axis()] = indexAt(instruction.operands[1], element, sourceSizes[instruction.axis()]);
         read(source);

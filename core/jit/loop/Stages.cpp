@@ -29,7 +29,8 @@ Stages::Stages(const Trip& trip) : m_trip(trip.trace), m_roles(trip.recurrence),
 bool Stages::isWorthBatching(const prim::Instruction& instruction) const
 {
     switch (instruction.primitive) {
-    case Primitive::Input: return true;
+    case Primitive::Input:
+    case Primitive::Library: return true;
     case Primitive::MatMul: return isFixed(instruction.operands[0]) || isFixed(instruction.operands[1]);
     case Primitive::Gather: return isFixed(instruction.operands[0]);
     default:

@@ -2,8 +2,8 @@
 #include "core/ops/Composites.h"
 #include "core/ops/Indices.h"
 #include "core/ops/Operands.h"
+#include "core/primitives/Routine.h"
 
-#include <bit>
 #include <cmath>
 #include <limits>
 
@@ -37,30 +37,10 @@ Expr positionsOfBest(Expr x, int axis, std::int64_t k, bool largest)
     return prim::concat(picks, axis);
 }
 
-/// By a bitonic network, over an axis padded to a power of two.
-Expr sortedPositions(Expr x, int axis, bool descends)
+/// The positions of the first `k` elements of each row, in order.
+Expr sortedPositions(Expr rows, std::int64_t k, bool descends)
 {
-    const std::int64_t size = x.size(axis);
-    const auto padded = static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(size)));
-    const auto number = [&](std::int64_t value) { return integer(x.trace(), value); };
-    x = padWith(x, axis, 0, padded - size, scalarLike(x, 0));
-    const Expr places = positionsAlong(x, axis);
-    const auto hasBit = [&](std::int64_t bit) { return equal(rem(places / number(bit), number(2)), 1); };
-    const auto isBelow = [](Expr a, Expr b) { return (a < b) | (isNan(b) & !isNan(a)); };
-    const auto precedes = [&](Expr i, Expr j) {
-        const Expr a = gather(x, axis, descends ? j : i);
-        const Expr b = gather(x, axis, descends ? i : j);
-        return select(maximum(i, j) >= number(size), i < j, isBelow(a, b) | ((i < j) & !isBelow(b, a)));
-    };
-    Expr order = broadcast(places, x.sizes());
-    for (std::int64_t run = 2; run <= padded; run *= 2) {
-        for (std::int64_t gap = run / 2; gap > 0; gap /= 2) {
-            const Expr partners = places + select(hasBit(gap), number(-gap), number(gap));
-            const Expr others = gather(order, axis, broadcast(partners, x.sizes()));
-            order = select(equal(precedes(order, others), equal(hasBit(gap), hasBit(run))), order, others);
-        }
-    }
-    return order;
+    return prim::callRoutine({Routine::Kind::Sort, {{rows.size(-1)}}, {{k}}, {descends}}, {rows}, DType::Int64).front();
 }
 
 Exprs topK(const Call& call)
@@ -72,8 +52,9 @@ Exprs topK(const Call& call)
     if (k < 0 || k > x.size(axis))
         failForOperand("k must be between 0 and {}, the size of axis {} of {}, but is {}", x.size(axis), axis,
                        typeOf(x), k);
-    const Expr indices = k <= mostPasses ? positionsOfBest(detach(x), axis, k, call.flag("largest"))
-                                         : slice(sortedPositions(detach(x), axis, call.flag("largest")), axis, 0, k);
+    const Expr indices = k <= mostPasses
+                             ? positionsOfBest(detach(x), axis, k, call.flag("largest"))
+                             : swapAxes(sortedPositions(swapAxes(x, axis, -1), k, call.flag("largest")), axis, -1);
     return {gather(x, axis, indices), indices};
 }
 

@@ -6,16 +6,29 @@
 namespace backstep {
 namespace {
 
+std::vector<Tensor> operandsOfNode(const Machine& machine, const Program::NodeInfo& node)
+{
+    std::vector<Tensor> operands;
+    operands.reserve(node.inputs.size());
+    for (const Slot slot : node.inputs)
+        operands.push_back(slot == noSlot ? Tensor() : tensorIn(machine.engine().program(), slot, machine.value(slot)));
+    return operands;
+}
+
+std::vector<prim::Expr> argumentsFor(prim::Trace& trace, ArrayRef<Tensor> operands)
+{
+    std::vector<prim::Expr> arguments;
+    for (const Tensor& operand : operands)
+        arguments.push_back(operand.defined() ? trace.addArgument(operand) : prim::Expr());
+    return arguments;
+}
+
 void throwFailedCheck(const Machine& machine, const Program::NodeInfo& node)
 {
     const Engine& engine = machine.engine();
     Device& device = engine.device();
     prim::Trace trace(Plan::evaluator(device));
-    std::vector<prim::Expr> operands;
-    operands.reserve(node.inputs.size());
-    for (const Slot slot : node.inputs)
-        operands.push_back(slot == noSlot ? prim::Expr()
-                                          : trace.addArgument(tensorIn(engine.program(), slot, machine.value(slot))));
+    std::vector<prim::Expr> operands = argumentsFor(trace, operandsOfNode(machine, node));
     const prim::Expr key = trace.addArgument(machine.randomKey(node));
     trace.beginNode();
     const NodeTrace traced(node, trace, std::move(operands), key);
@@ -41,9 +54,28 @@ Fault explainFault(const Machine& machine, const Fault& reported)
         if (node && node->kind == Program::NodeKind::Tensor && machine.localPass() == Pass::Forward)
             throwFailedCheck(machine, *node);
     } catch (const Fault& explained) {
-        return explained;
+        if (explained.kind() != Fault::Kind::NoSolution)
+            return explained;
+        const std::string cause =
+            explainNonFinite(*node->node, operandsOfNode(machine, *node), Pass::Forward, machine.engine().device());
+        return cause.empty() ? explained : Fault(explained.kind(), fmt::format("{}. {}", explained.what(), cause));
     }
     return reported;
+}
+
+std::string explainNonFinite(const Node& node, ArrayRef<Tensor> operands, Pass pass, Device& device)
+{
+    const Operator& definition = definitionOf(node);
+    if (!definition.explain)
+        return {};
+    Incident incident{pass == Pass::Backward, {}};
+    for (const Value* input : node.inputs())
+        incident.operandNames.push_back(input ? input->name() : "");
+    prim::Trace trace(Plan::evaluator(device));
+    std::vector<prim::Expr> arguments = argumentsFor(trace, operands);
+    trace.beginNode();
+    return definition.explain({definition, node.attributes(), trace, std::move(arguments), countOf(node.outputs())},
+                              incident);
 }
 
 } // namespace backstep

@@ -1,5 +1,7 @@
 #include "core/train/replicas/IndexSpace.h"
 
+#include "core/primitives/Routine.h"
+
 #include <algorithm>
 #include <cassert>
 
@@ -107,6 +109,26 @@ void describeLoops(IndexSpace& space, const ScatterKernel& kernel)
     space.keepsOldElements = true;
 }
 
+/// The loops are over the batch, and then over the entry of each binding in turn, while the others stay in place.
+void describeLoops(IndexSpace& space, const LibraryKernel& kernel)
+{
+    std::vector<Dims> entries = kernel.routine->operands;
+    entries.push_back({kernel.routine->resultLength()});
+    std::vector<Access> accesses = kernel.operands;
+    accesses.push_back({kernel.dtype, rowMajorStrides(withEntry(kernel.batch, 0, entries.back().front()))});
+    setLoops(space, kernel.batch, std::move(accesses));
+    space.work *= static_cast<double>(entries.back().front());
+
+    for (std::size_t binding = 0; binding < entries.size(); ++binding) {
+        Dims& strides = space.accesses[binding].strides;
+        strides.insert(strides.begin() + std::ssize(kernel.batch), space.sizes.size() - kernel.batch.size(), 0);
+        space.sizes.insert(space.sizes.end(), entries[binding].begin(), entries[binding].end());
+    }
+    space.axes.resize(space.sizes.size(), IndexSpace::Axis::Indivisible);
+    for (Access& access : space.accesses)
+        access.strides.resize(space.sizes.size());
+}
+
 void describeLoops(IndexSpace& /*space*/, const FusedKernel& /*kernel*/)
 {
     assert(false && "the head and the tail of a fused kernel are divided one by one");
@@ -158,6 +180,20 @@ void restrictIndexing(Indexing& indexing, const IndexSpace& local, int indexed, 
     indexing.indexed.strides[indexing.axis] = local.accesses[indexed].strides.back();
 }
 
+void restrictBatch(LibraryKernel& kernel, const IndexSpace& local)
+{
+    const auto rank = std::ssize(kernel.batch);
+    std::copy_n(local.sizes.begin(), rank, kernel.batch.begin());
+    std::ptrdiff_t firstLoop = rank;
+    for (std::size_t operand = 0; operand < kernel.operands.size(); ++operand) {
+        const Dims& loops = local.accesses[operand].strides;
+        Dims& strides = kernel.operands[operand].strides;
+        std::copy_n(loops.begin(), rank, strides.begin());
+        std::copy_n(loops.begin() + firstLoop, std::ssize(strides) - rank, strides.begin() + rank);
+        firstLoop += std::ssize(strides) - rank;
+    }
+}
+
 } // namespace
 
 IndexSpace::IndexSpace(const Kernel& kernel)
@@ -196,6 +232,8 @@ Kernel partOfKernel(const Kernel& kernel, const IndexSpace& local, const AxisPar
         product->right.strides = withoutEntry(local.accesses[1].strides, 2);
     } else if (auto* gather = std::get_if<GatherKernel>(&result)) {
         restrictIndexing(gather->indexing, local, 0, 1);
+    } else if (auto* call = std::get_if<LibraryKernel>(&result)) {
+        restrictBatch(*call, local);
     } else {
         auto& scatter = std::get<ScatterKernel>(result);
         restrictIndexing(scatter.indexing, local, 2, 0);

@@ -4,6 +4,7 @@
 #include "core/formats/onnx/export/ElementwisePrimitives.h"
 #include "core/formats/onnx/export/SizedTrace.h"
 #include "core/ops/Checks.h"
+#include "core/primitives/Routine.h"
 
 #include <fmt/ranges.h>
 
@@ -180,6 +181,7 @@ private:
         case Primitive::Scatter: return scattered(instruction, in);
         case Primitive::Concat: return m_emit.add("Concat", in, alongAxisOf(instruction));
         case Primitive::Update: return updated(instruction, in);
+        case Primitive::Library: fail("ONNX has no operator for the routine {}", instruction.routine->name());
         case Primitive::Reshape: return reshaped(in[0], instruction.sizes);
         case Primitive::Permute: return m_emit.add("Transpose", in, {{"perm", Attribute(instruction.axes)}});
         case Primitive::Broadcast:
