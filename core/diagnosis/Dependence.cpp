@@ -19,12 +19,13 @@ bool isSmooth(const Program::NodeInfo& node)
     return !node.definition || (node.definition->passesGradient && !node.definition->isStepwise);
 }
 
-std::vector<bool> reachable(const std::vector<std::vector<Dependence::Edge>>& edges, Slot first,
+std::vector<bool> reachable(const std::vector<std::vector<Dependence::Edge>>& edges, std::vector<Slot> unvisited,
                             Slot Dependence::Edge::* farEnd, const Dependence::Filter& follows)
 {
     std::vector<bool> reached(edges.size());
-    reached[first] = true;
-    for (std::vector<Slot> unvisited{first}; !unvisited.empty();) {
+    for (const Slot slot : unvisited)
+        reached[slot] = true;
+    while (!unvisited.empty()) {
         const Slot slot = unvisited.back();
         unvisited.pop_back();
         for (const Dependence::Edge& edge : edges[slot]) {
@@ -82,12 +83,17 @@ void Dependence::addFrame(const Program& program, const Program::NodeInfo& frame
 
 std::vector<bool> Dependence::upstreamOf(Slot target, const Filter& follows) const
 {
-    return reachable(m_into, target, &Edge::from, follows);
+    return reachable(m_into, {target}, &Edge::from, follows);
 }
 
 std::vector<bool> Dependence::downstreamOf(Slot source, const Filter& follows) const
 {
-    return reachable(m_from, source, &Edge::to, follows);
+    return downstreamOfAny({source}, follows);
+}
+
+std::vector<bool> Dependence::downstreamOfAny(std::vector<Slot> sources, const Filter& follows) const
+{
+    return reachable(m_from, std::move(sources), &Edge::to, follows);
 }
 
 } // namespace backstep

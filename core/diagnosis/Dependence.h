@@ -18,15 +18,20 @@ public:
         bool isSmooth = true;
         /// The node reads the shape or the dtype, and no element.
         bool readsOnlyType = false;
+
+        bool readsElements() const { return !readsOnlyType; }
+        bool passesGradient() const { return isSmooth && !readsOnlyType; }
     };
     using Filter = std::function<bool(const Edge&)>;
 
     explicit Dependence(const Program& program);
 
     const std::vector<Edge>& edgesFrom(Slot slot) const { return m_from[slot]; }
+    const std::vector<Edge>& edgesInto(Slot slot) const { return m_into[slot]; }
     /// By slot: whether it affects `target`, or is `target`, over edges that `follows` accepts.
     std::vector<bool> upstreamOf(Slot target, const Filter& follows) const;
     std::vector<bool> downstreamOf(Slot source, const Filter& follows) const;
+    std::vector<bool> downstreamOfAny(std::vector<Slot> sources, const Filter& follows) const;
 
 private:
     void add(const Edge& edge);

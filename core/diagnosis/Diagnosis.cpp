@@ -7,6 +7,7 @@
 #include "core/diagnosis/detectors/StallWatcher.h"
 #include "core/diagnosis/remedies/Advice.h"
 #include "core/diagnosis/search/Origins.h"
+#include "core/diagnosis/survey/Survey.h"
 #include "core/ops/Recorded.h"
 #include "core/runtime/PollScope.h"
 
@@ -76,8 +77,7 @@ void examine(Examination& examination)
         noteChecks(examination, detector, notReached);
     announce(examination, "running the model");
     StallWatcher watcher(debuggee);
-    debuggee.seek(debuggee.recorder().frontier());
-    debuggee.runOn(Position::end(), &watcher);
+    examination.shared<Survey>().run(&watcher);
 
     const std::optional<Run::Failure> failure = debuggee.run().failure();
     const Node* stopper = failure ? failure->node : nullptr;

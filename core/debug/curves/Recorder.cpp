@@ -49,8 +49,7 @@ void Recorder::adjust(const Machine& machine, Machine::Pace& pace)
         return;
     }
     pace.sparesGradients = pace.sparesGradients || m_watchesGradients;
-    m_fromBlock = machine.blockIndexAt(machine.depth());
-    m_fromIndex = machine.index();
+    m_crossing = Crossing(machine);
 }
 
 bool Recorder::arrived(const Machine& machine)
@@ -59,15 +58,12 @@ bool Recorder::arrived(const Machine& machine)
         return true;
     m_frontier = machine.position();
     m_work += machine.lastWork();
-    const int index = machine.index();
-    const bool isSameBlock = machine.blockIndexAt(machine.depth()) == m_fromBlock;
-    if (machine.localPass() == Pass::Backward) {
-        recordGaps(machine, index, isSameBlock && index < m_fromIndex ? m_fromIndex - 1 : index);
-    } else {
-        recordGaps(machine, isSameBlock ? m_fromIndex + 1 : index, index);
+    const auto [first, last] = m_crossing.gapsReached(machine);
+    recordGaps(machine, first, last);
+    if (machine.localPass() == Pass::Forward) {
         if (std::optional<Position>& entry = m_firstEntries[machine.blockIndexAt(machine.depth())]; !entry)
             entry = m_frontier;
-        if (index == 0 && machine.block().role == BlockRole::LoopBody)
+        if (machine.index() == 0 && machine.block().role == BlockRole::LoopBody)
             m_totalTrips[m_engine.program().ownerOf(machine.block()).control] = ordinalOf(machine) + 1;
     }
     constexpr std::size_t batch = 4096;
@@ -76,7 +72,6 @@ bool Recorder::arrived(const Machine& machine)
     return true;
 }
 
-/// A value is there from the gap after its node on, and its gradient is complete in the same gap.
 void Recorder::recordGaps(const Machine& machine, int first, int last)
 {
     const auto gapOf = [&](Slot slot) { return m_engine.program().slot(slot).definedAt; };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/debug/curves/Crossing.h"
 #include "core/debug/curves/Trends.h"
 #include "core/runtime/history/Run.h"
 
@@ -60,8 +61,7 @@ private:
 
     // These describe the machine's current advance.
     bool m_isNew = false;
-    int m_fromBlock = 0;
-    int m_fromIndex = 0;
+    Crossing m_crossing;
 };
 
 /// How many trips the innermost loop around a machine had made before this one, over all its executions.
