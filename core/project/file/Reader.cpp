@@ -1,9 +1,9 @@
 #include "core/base/Limits.h"
 #include "core/base/Notices.h"
 #include "core/debug/report/Report.h"
+#include "core/formats/Recordings.h"
 #include "core/formats/arrays/Codecs.h"
 #include "core/formats/arrays/GivenValue.h"
-#include "core/formats/torch/recorded/Importer.h"
 #include "core/formats/zip/Zip.h"
 #include "core/ir/Text.h"
 #include "core/ops/Recorded.h"
@@ -67,7 +67,7 @@ private:
         std::string header;
         within("recording", [&] { header = m_manifest.at("recording"); });
         const std::string stem = header.substr(0, header.rfind('.'));
-        recorded::ImportedRecording imported = recorded::importRecording(
+        recorded::ImportedRecording imported = importRecording(
             {text(header), text(stem + ".jsonl"), m_zip.open(m_folder + stem + ".safetensors"), readSources()});
         m_project.graph = m_graph = std::move(imported.graph);
         m_graph->setName("step");

@@ -1,6 +1,6 @@
 #include "core/project/file/RecordedRunJson.h"
 
-#include "core/formats/torch/recorded/Fields.h"
+#include "core/formats/recording/Fields.h"
 
 #include <cmath>
 

@@ -3,21 +3,9 @@
 #include "core/formats/torch/aten/Emitter.h"
 
 namespace backstep::recorded {
-namespace {
-
-double toleranceFor(const Recording& recording)
-{
-    const auto isInHalf = [](const Window& window) { return isHalf(window.layout.dtype); };
-    if (std::ranges::any_of(recording.windows, isInHalf))
-        return 5e-2;
-    // A GPU multiplies float32 with 10 bits of mantissa where TF32 is on, as it is for convolutions by default.
-    return recording.usedAccelerator ? 1e-2 : 1e-3;
-}
-
-} // namespace
 
 Context::Context(const Recording& source)
-    : recording(source), places(source), values(source), tolerance(toleranceFor(source))
+    : recording(source), places(source), values(source), tolerance(source.tolerance(source.usedAccelerator))
 {
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/formats/torch/recorded/Places.h"
+#include "core/formats/recording/Places.h"
 #include "core/formats/torch/recorded/Values.h"
 
 namespace backstep::recorded {

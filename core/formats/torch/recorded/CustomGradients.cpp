@@ -1,8 +1,8 @@
 #include "core/formats/torch/recorded/CustomGradients.h"
 
 #include "core/base/Limits.h"
+#include "core/formats/recording/Replay.h"
 #include "core/formats/torch/aten/Emitter.h"
-#include "core/formats/torch/recorded/Replays.h"
 #include "core/formats/torch/recorded/Scopes.h"
 
 #include <ranges>

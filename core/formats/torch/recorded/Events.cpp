@@ -1,5 +1,6 @@
 #include "core/base/Error.h"
-#include "core/formats/torch/recorded/Fields.h"
+#include "core/formats/recording/Fields.h"
+#include "core/formats/torch/recorded/Recording.h"
 
 namespace backstep::recorded {
 namespace {

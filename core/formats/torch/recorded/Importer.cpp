@@ -1,7 +1,5 @@
 #include "core/formats/torch/recorded/Importer.h"
 
-#include "core/base/Limits.h"
-#include "core/base/Notices.h"
 #include "core/formats/importing/Liveness.h"
 #include "core/formats/torch/aten/Emitter.h"
 #include "core/formats/torch/recorded/Calls.h"
@@ -228,18 +226,11 @@ private:
 
 } // namespace
 
-ImportedRecording importRecording(const RecordingMembers& members)
+ImportedRecording importTorchRecording(Header header, const RecordingMembers& members)
 {
-    // The events of a long loop compress so well that the file's size says little about the graph's.
-    constexpr std::uint64_t eventBytesPerEarnedByte = 4;
-    limits::countMoreInput(members.events.size() / eventBytesPerEarnedByte);
-    const auto recording = std::make_shared<const Recording>(readRecording(members));
+    const auto recording = std::make_shared<const Recording>(readRecording(std::move(header), members.events));
     ImportedRecording imported = EventWalk(*recording).finish(members.sources);
     imported.run.probe = [recording] { return EventWalk(*recording).finishAsProbe(); };
-    for (const std::string& gap : recording->gaps)
-        sendNotice("the recording is incomplete: " + gap);
-    if (recording->exception)
-        sendNotice("the recorded step ended in " + recording->exception->description);
     return imported;
 }
 

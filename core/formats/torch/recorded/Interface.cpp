@@ -1,5 +1,6 @@
 #include "core/formats/torch/recorded/Interface.h"
 
+#include "core/formats/recording/Imported.h"
 #include "core/formats/torch/aten/Emitter.h"
 #include "core/ops/Recorded.h"
 #include "core/ops/Updates.h"
@@ -56,15 +57,10 @@ Interface::Interface(Context& context) : m_context(context)
 
 void Interface::addInput(const OutsideTensor& tensor, bool isDifferentiated)
 {
-    const Tensor& contents = m_context.recording.tensorOf({tensor.value, tensor.data});
-    const bool isHeld = tensor.kind != OutsideTensor::Kind::Input;
-    Value* input = m_context.graph->root()->addInput();
-    input->setImportedName(tensor.name.empty() ? "input" : tensor.name);
-    input->setType(Type::tensor(contents.dtype(), contents.sizes()));
-    input->setStored(Stored{contents, isHeld, isHeld && !isDifferentiated});
+    Value* input = addOutsideInput(*m_context.graph, m_context.recording, tensor, isDifferentiated);
     m_context.values.define(tensor.value, input);
     m_inputs.push_back({&tensor, input, m_context.values.variable(m_context.builder(), tensor.value),
-                        isDifferentiated && isFloat(contents.dtype())});
+                        isDifferentiated && isFloat(input->stored()->tensor.dtype())});
     m_inputsByValue[tensor.value] = input;
 }
 

@@ -1,24 +1,10 @@
 #include "core/formats/torch/recorded/Replays.h"
 
-#include "core/formats/torch/aten/Emitter.h"
-#include "core/ops/BeyondOnnx.h"
+#include "core/formats/recording/Replay.h"
 #include "core/ops/Recorded.h"
 
 namespace backstep::recorded {
 namespace {
-
-/// `pairs` has each operand, and then what it held. Null means that the recording does not say.
-Node* appendReplayed(const Context& context, const aten::Builder& builder, const std::string& name,
-                     std::vector<Value*> results, const std::vector<Value*>* pairs)
-{
-    const int count = countOf(results);
-    Attributes attributes{{"operator", name}, {"results", std::int64_t{count}}, {"tolerance", context.tolerance}};
-    if (pairs)
-        results.insert(results.end(), pairs->begin(), pairs->end());
-    else
-        attributes.emplace(op::unguardedAttribute, std::int64_t{1});
-    return builder.append(op::Replayed, results, std::move(attributes), count);
-}
 
 /// The sum of those that are for `value`, or null.
 Value* summedGradient(const Context& context, const aten::Builder& builder, const std::vector<Contents>& gradients,
@@ -34,94 +20,56 @@ Value* summedGradient(const Context& context, const aten::Builder& builder, cons
     return total;
 }
 
-/// `operands` are the values that the inputs of `node` stand for.
-void replayGradient(const Context& context, const Call& call, const Node& node, const std::vector<int>& operands)
-{
-    Block* backward = node.blocks()[1];
-    const aten::Builder builder(backward, node.provenance());
-    std::vector<Value*> pairs;
-    for (int index = 0; index < countOf(*call.results); ++index) {
-        const int result = (*call.results)[index].value;
-        if (!isFloat(context.recording.layoutOf(result).dtype))
-            continue;
-        Value* incoming = backward->inputs()[index];
-        Value* recorded = summedGradient(context, builder, call.resultGradients, result);
-        if (!recorded)
-            recorded = aten::Emitter(builder)("zeros_like", {context.values.symbolFor(result, incoming)}).value;
-        pairs.insert(pairs.end(), {incoming, recorded});
-    }
-    std::vector<Value*> gradients;
-    std::vector<int> positions;
-    for (int position = 0; position < countOf(operands); ++position) {
-        backward->replaceOutput(position, node.graph()->none());
-        if (Value* gradient = summedGradient(context, builder, call.operandGradients, operands[position])) {
-            gradients.push_back(gradient);
-            positions.push_back(position);
-        }
-    }
-    const Node* replayed = appendReplayed(context, builder, node.provenance().sourceOp, gradients, &pairs);
-    for (int index = 0; index < countOf(positions); ++index)
-        backward->replaceOutput(positions[index], replayed->output(index));
-}
-
 } // namespace
 
 std::vector<Value*> replayCall(const Context& context, const Call& call, const std::vector<Value*>& operands)
 {
     const std::string& spelled = context.recording.operators[call.op];
-    const std::string name = spelled.substr(0, spelled.find('.'));
-    const std::vector<const Argument*> arguments = call.tensorOperands();
-    std::map<int, Value*> held;
-    std::vector<int> differentiated;
-    std::vector<Value*> inputs;
-    for (std::size_t index = 0; index < arguments.size(); ++index) {
-        const bool isNew = held.emplace(arguments[index]->value(), operands[index]).second;
-        if (isNew && operands[index] && arguments[index]->requiresGradient && call.recordsGradients &&
-            context.isAtTop()) {
-            differentiated.push_back(arguments[index]->value());
-            inputs.push_back(operands[index]);
-        }
-    }
-    const auto givesFloats = [&](const Contents& result) {
-        return isFloat(context.recording.layoutOf(result.value).dtype);
+    Replay replay{.name = spelled.substr(0, spelled.find('.')),
+                  .tolerance = context.tolerance,
+                  .isGuarded = call.operands.has_value(),
+                  .hasGradients = !call.resultGradients.empty()};
+    const aten::Builder builder = context.builder(replay.name);
+    const auto contentsOf = [&](const Contents& contents) -> Replay::Constant {
+        return [&, contents](Block* block) { return context.constantOf(builder.in(block), contents); };
     };
-    aten::Builder builder = context.builder(name);
-    Node* custom = nullptr;
-    if (!inputs.empty() && std::ranges::any_of(*call.results, givesFloats)) {
-        custom = builder.append(op::CustomGradient, inputs, {}, countOf(*call.results));
-        builder = builder.in(custom->blocks()[0]);
-        for (std::size_t position = 0; position < inputs.size(); ++position)
-            held[differentiated[position]] = builder.block()->inputs()[position];
+    const auto gradientOf = [&](const std::vector<Contents>& gradients, int value) -> Replay::Constant {
+        if (!std::ranges::count(gradients, value, &Contents::value))
+            return {};
+        return [&, value](Block* block) { return summedGradient(context, builder.in(block), gradients, value); };
+    };
+    const std::vector<const Argument*> arguments = call.tensorOperands();
+    std::map<int, Replay::Operand*> known;
+    replay.operands.reserve(arguments.size());
+    for (std::size_t index = 0; index < arguments.size(); ++index) {
+        const int value = arguments[index]->value();
+        if (!known.emplace(value, nullptr).second || !operands[index])
+            continue;
+        const bool isDifferentiated = arguments[index]->requiresGradient && call.recordsGradients && context.isAtTop();
+        known[value] = &replay.operands.emplace_back(
+            Replay::Operand{operands[index], isDifferentiated, {}, gradientOf(call.operandGradients, value)});
     }
-
-    std::vector<Value*> pairs;
     for (const Contents& operand : call.operands.value_or(std::vector<Contents>())) {
-        if (!held.contains(operand.value))
+        if (!known.contains(operand.value))
             fail("value {} is no operand of the call", operand.value);
-        if (held.at(operand.value))
-            pairs.insert(pairs.end(), {held.at(operand.value), context.constantOf(builder, operand)});
+        if (known.at(operand.value))
+            known.at(operand.value)->contents = contentsOf(operand);
     }
-    std::vector<Value*> results;
     for (const Contents& result : *call.results)
-        results.push_back(context.constantOf(builder, result));
-    const Node* replayed = appendReplayed(context, builder, name, results, call.operands ? &pairs : nullptr);
-    if (!custom)
-        return replayed->outputs();
-
-    for (int index = 0; index < countOf(results); ++index)
-        builder.block()->replaceOutput(index, replayed->output(index));
-    if (call.resultGradients.empty())
-        refuseGradient(*custom, name);
-    else
-        replayGradient(context, call, *custom, differentiated);
-    return custom->outputs();
+        replay.results.push_back({context.recording.layoutOf(result.value), contentsOf(result),
+                                  gradientOf(call.resultGradients, result.value)});
+    return appendReplay(context.block, builder.provenance(), replay);
 }
 
 Value* replayFill(const Context& context, const Fill& fill)
 {
     const aten::Builder builder = context.builder();
-    return appendReplayed(context, builder, "a kernel outside PyTorch", {context.constantOf(builder, fill)}, nullptr)
-        ->output();
+    const auto contents = [&](Block* block) { return context.constantOf(builder.in(block), fill); };
+    const Replay replay{.name = "a kernel outside PyTorch",
+                        .tolerance = context.tolerance,
+                        .isGuarded = false,
+                        .results = {{context.recording.layoutOf(fill.value), contents, {}}}};
+    return appendReplay(context.block, builder.provenance(), replay).front();
 }
 
 Value* replayDraw(const Context& context, const aten::Builder& builder, const Contents& drawn, Value* fresh,
@@ -139,17 +87,6 @@ Node* markDecision(const Context& context, const aten::Builder& builder, Value* 
     const std::string location = builder.provenance().location();
     const std::string subject = fmt::format("{} that Python saw{}{}", what, location.empty() ? "" : " at ", location);
     return builder.append(op::Decision, {value, recorded}, {{"what", subject}, {"tolerance", context.tolerance}}, 0);
-}
-
-void refuseGradient(const Node& node, std::string_view subject)
-{
-    Block* backward = node.blocks()[1];
-    const std::string message = fmt::format(
-        "the gradient of {} is not in the recording, because the recorded step did not compute it", subject);
-    aten::Builder(backward, node.provenance())
-        .append(op::Raise, {}, {{"message", message}, {"refusal", std::int64_t{1}}}, 0);
-    for (int position = 0; position < countOf(node.inputs()); ++position)
-        backward->replaceOutput(position, node.graph()->none());
 }
 
 } // namespace backstep::recorded

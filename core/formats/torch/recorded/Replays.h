@@ -16,7 +16,4 @@ Value* replayDraw(const Context& context, const aten::Builder& builder, const Co
 Node* markDecision(const Context& context, const aten::Builder& builder, Value* value, Value* recorded,
                    std::string_view what = "the value");
 
-/// Fills the backward block of a `custom_gradient` with a refusal, for a gradient that the framework did not compute.
-void refuseGradient(const Node& node, std::string_view subject);
-
 } // namespace backstep::recorded

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/formats/torch/recorded/Recording.h"
+#include "core/formats/recording/Header.h"
 #include "core/ir/Graph.h"
 
 namespace backstep::recorded {
@@ -8,7 +8,7 @@ namespace backstep::recorded {
 /// Says where in the Python program a node came from.
 class Places {
 public:
-    explicit Places(const Recording& recording);
+    explicit Places(const Header& header);
 
     /// It has the innermost line outside the framework, if there is one.
     Provenance provenanceOf(const Site& site) const;
@@ -18,7 +18,7 @@ public:
     std::string describe(const Site& site) const;
 
 private:
-    const Recording& m_recording;
+    const Header& m_header;
     /// By place: the innermost place on its stack that is outside the framework, or -1.
     std::vector<int> m_usersPlaces;
     std::vector<std::shared_ptr<const StackFrame>> m_frames;

@@ -1,4 +1,4 @@
-#include "core/formats/torch/recorded/Fields.h"
+#include "core/formats/recording/Fields.h"
 
 #include "core/base/Error.h"
 #include "core/base/Limits.h"
@@ -70,6 +70,25 @@ const Json::array_t& itemsOf(const Json& list)
     if (!list.is_null() && !list.is_array())
         fail("a list is expected, but there is {}", list.type_name());
     return list.is_null() ? empty : list.get_ref<const Json::array_t&>();
+}
+
+void forEachEvent(std::string_view lines, const std::function<void(const Json&)>& read)
+{
+    constexpr std::ptrdiff_t mostEvents = 4'000'000;
+    if (std::ranges::count(lines, '\n') > mostEvents)
+        fail("the recording has more than {} events", mostEvents);
+    // The events of a long loop compress so well that the file's size says little about the graph's.
+    constexpr std::uint64_t eventBytesPerEarnedByte = 4;
+    limits::countMoreInput(lines.size() / eventBytesPerEarnedByte);
+    int number = 1;
+    within([&] { return fmt::format("line {} of the recording's events", number); },
+           [&] {
+               for (; !lines.empty(); ++number) {
+                   const std::string_view line = lines.substr(0, lines.find('\n'));
+                   read(parseShallow(line));
+                   lines.remove_prefix(std::min(lines.size(), line.size() + 1));
+               }
+           });
 }
 
 } // namespace backstep::recorded

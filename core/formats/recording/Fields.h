@@ -1,8 +1,8 @@
 #pragma once
 
-#include "core/formats/torch/recorded/Recording.h"
-
 #include <nlohmann/json.hpp>
+
+#include <functional>
 
 /// Reading the JSON of a recording.
 namespace backstep::recorded {
@@ -25,7 +25,7 @@ const Json& fieldOf(const Json& object, const char* key);
 /// An absent list is empty.
 const Json::array_t& itemsOf(const Json& list);
 
-/// Needs the header's tables.
-Event readEvent(const Json& json, Recording& recording);
+/// Gives `read` the object on each line, and says in its errors which line they are about.
+void forEachEvent(std::string_view lines, const std::function<void(const Json&)>& read);
 
 } // namespace backstep::recorded
