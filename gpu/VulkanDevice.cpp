@@ -66,6 +66,8 @@ public:
     {
         if (!tensor.isOnHost())
             return tensor;
+        if (isComplex(tensor.dtype()))
+            return upload(tensor.asPairs()).asComplex();
         const Reach reach = Reach::of(tensor.sizes(), tensor.strides());
         const std::int64_t first = tensor.offset() + reach.first;
         if (!tensor.buffer()->isLoaded())
@@ -78,6 +80,8 @@ public:
     {
         if (!tensor.hasData() || tensor.isOnHost())
             return tensor;
+        if (isComplex(tensor.dtype()))
+            return download(tensor.asPairs()).asComplex();
         const Tensor source = packedIfSparse(tensor);
         const Reach reach = Reach::of(source.sizes(), source.strides());
         std::shared_ptr<Buffer> copy = allocateOnHost(source.dtype(), reach.count);
@@ -108,7 +112,7 @@ public:
 
     void summarize(const Tensor& tensor) override
     {
-        if (!tensor.isOnHost()) {
+        if (!tensor.isOnHost() && !isComplex(tensor.dtype())) {
             if (m_summaries.tryAdd(tensor))
                 return;
             ++counters().cpuFallbacks;

@@ -87,6 +87,8 @@ Summary summaryOf(const Tensor& tensor)
     if (tensor.count() == 0)
         return {};
     const Repetition repetition = Repetition::of(tensor);
+    if (isComplex(tensor.dtype()))
+        return repetition.whole(summaryOf(repetition.once.magnitudesIfComplex()));
     return repetition.whole(heldAs(tensor.dtype()) == DType::Float32 ? summarizeElements<float>(repetition.once)
                                                                      : summarizeElements<double>(repetition.once));
 }

@@ -186,7 +186,7 @@ bool Plan::run(std::vector<Tensor>& arguments, std::vector<Tensor>& results)
     try {
         for (std::size_t position = 0; position < arguments.size(); ++position) {
             if (const int storage = m_arguments[position].storage; storage >= 0)
-                m_memory[storage] = {arguments[position].buffer(), arguments[position].offset()};
+                m_memory[storage] = {arguments[position].buffer(), arguments[position].offset() * partCount(arguments[position].dtype())};
         }
         if (!runOnHost(m_hostSteps, arguments)) {
             releaseAll();
@@ -202,7 +202,7 @@ bool Plan::run(std::vector<Tensor>& arguments, std::vector<Tensor>& results)
     results.clear();
     for (std::size_t position = 0; position < m_results.size(); ++position) {
         const Schedule::View& view = m_results[position];
-        results.emplace_back(m_resultLayouts[position], m_memory[view.storage].buffer, offsetOf(view));
+        results.emplace_back(m_resultLayouts[position], m_memory[view.storage].buffer, offsetOf(view) / partCount(view.layout.dtype));
     }
     releaseAll();
     return true;
@@ -219,7 +219,7 @@ bool Plan::runOnHost(std::vector<Step>& steps, const std::vector<Tensor>& argume
         } else if (const auto* fetch = std::get_if<Schedule::Fetch>(&step.what)) {
             if (!arguments[fetch->argument].hasData())
                 throw MissingData();
-            const Tensor fetched = m_device.download(arguments[fetch->argument]).contiguous();
+            const Tensor fetched = m_device.download(arguments[fetch->argument].asPairs()).contiguous();
             m_memory[fetch->storage] = {fetched.buffer(), fetched.offset()};
         } else if (const auto& expect = std::get<Schedule::Expect>(step.what); !holds(expect.actual, expect.expected)) {
             return false;

@@ -64,6 +64,7 @@ struct Schedule {
     int shiftCount = 0;
     /// By phase.
     std::array<std::vector<Step>, 3> steps;
+    /// Only these may be complex. Their offsets count real numbers all the same.
     std::vector<View> results;
 
     std::vector<Step>& stepsOf(Phase phase) { return steps.at(static_cast<std::size_t>(phase)); }

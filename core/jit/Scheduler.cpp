@@ -1,5 +1,6 @@
 #include "core/jit/Scheduler.h"
 
+#include "core/jit/complex/RealTrace.h"
 #include "core/base/Error.h"
 #include "core/base/Fault.h"
 #include "core/jit/Epilogues.h"
@@ -467,6 +468,15 @@ std::int64_t sliceOffset(const Layout& sliced, int axis, std::int64_t start, std
 
 Schedule schedule(const prim::Trace& trace, ArrayRef<int> results, ArrayRef<prim::Trace::Expectation> expectations)
 {
+    if (RealTrace::isNeededFor(trace)) {
+        const RealTrace real(trace, results, expectations);
+        Schedule scheduled = schedule(real.trace, real.results, real.expectations);
+        for (int position = 0; position < countOf(results); ++position) {
+            if (Layout& layout = scheduled.results[position].layout; isComplex(trace[results[position]].dtype))
+                layout = layout.asComplex();
+        }
+        return scheduled;
+    }
     const Liveness liveness(trace, results, expectations);
     return Scheduler(trace, liveness).run(results, expectations);
 }

@@ -31,7 +31,8 @@ Dims fingerprintOf(const prim::Instruction& instruction)
     const Tensor& value = instruction.value;
     if (value.count() == 1) {
         const std::span<const std::byte> bits = value.bytes();
-        std::memcpy(&key.emplace_back(), bits.data(), bits.size());
+        key.insert(key.end(), 2, 0);
+        std::memcpy(&key[key.size() - 2], bits.data(), bits.size());
     } else {
         key.insert(key.end(), {reinterpret_cast<std::intptr_t>(value.buffer().get()), value.offset()});
         key.insert(key.end(), value.strides().begin(), value.strides().end());

@@ -6,13 +6,23 @@
 namespace backstep {
 namespace {
 
-/// Operands of lower standing count only where they are of a higher kind: bool, integer, float.
+/// Operands of lower standing count only where they are of a higher kind: bool, integer, float, complex.
 std::optional<DType> combineStandings(std::optional<DType> higher, std::optional<DType> lower)
 {
     if (!higher || !lower)
         return higher ? higher : lower;
+    if (isComplex(*lower) && isRealFloat(*higher))
+        return complexTypeOf(*higher);
     const bool lowerCounts = !isFloat(*higher) && (*higher == DType::Bool || isFloat(*lower));
     return lowerCounts ? commonDType(higher, lower) : higher;
+}
+
+/// Python's numbers count as being of single precision.
+DType dtypeOfNumber(DType dtype)
+{
+    if (!isFloat(dtype))
+        return dtype;
+    return isComplex(dtype) ? DType::Complex64 : DType::Float32;
 }
 
 std::vector<prim::Expr> computePromoted(const Call& call, const Operator& definition)
@@ -55,7 +65,7 @@ DType promotedDType(Promotion promotion, ArrayRef<PromotedOperand> operands)
     std::optional<DType> ofNumbers;
     for (const PromotedOperand& operand : operands) {
         if (operand.isPythonNumber)
-            ofNumbers = commonDType(ofNumbers, isFloat(operand.dtype) ? DType::Float32 : operand.dtype);
+            ofNumbers = commonDType(ofNumbers, dtypeOfNumber(operand.dtype));
         else if (operand.hasAxes)
             ofTensors = commonDType(ofTensors, operand.dtype);
         else
@@ -92,6 +102,8 @@ std::int64_t dtypeCode(DType dtype)
     case DType::BFloat16: return 15;
     case DType::UInt16: return 27;
     case DType::UInt32: return 28;
+    case DType::Complex64: return 9;
+    case DType::Complex128: return 10;
     case DType::UInt64: break;
     }
     return 29;

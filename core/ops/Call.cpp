@@ -59,6 +59,9 @@ void checkInputs(const Operator& definition, const std::vector<prim::Expr>& inpu
         const Port& port = ports[std::min(position, ports.size() - 1)];
         if (port.arity != Port::Arity::Optional && (position >= inputs.size() || !inputs[position].defined()))
             fail("{} needs its input '{}'", definition.name, port.name);
+        const bool holdsComplex = position < inputs.size() && inputs[position].defined() && isComplex(inputs[position].dtype());
+        if (holdsComplex && !definition.takesComplex && port.role != Port::Role::Type)
+            fail("{} does not take complex numbers, but '{}' is {}", definition.name, port.name, formatType(inputs[position].dtype(), inputs[position].sizes()));
     }
 }
 

@@ -8,6 +8,8 @@ namespace backstep {
 /// both.
 inline DType commonDType(DType left, DType right)
 {
+    if (isComplex(left) || isComplex(right))
+        return complexTypeOf(commonDType(realTypeOf(left), realTypeOf(right)));
     if (left == right || right == DType::Bool || (isFloat(left) && !isFloat(right)))
         return left;
     if (left == DType::Bool || (isFloat(right) && !isFloat(left)))

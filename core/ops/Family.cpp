@@ -130,6 +130,12 @@ Family& Family::elementwise()
     return *this;
 }
 
+Family& Family::takesComplex()
+{
+    described().takesComplex = true;
+    return *this;
+}
+
 Family& Family::promotes(Promotion promotion)
 {
     described().promotion = promotion;

@@ -38,6 +38,7 @@ public:
     Family& autocastsToHalf();
     Family& autocastsToFloat32();
     Family& elementwise();
+    Family& takesComplex();
     Family& promotes(Promotion promotion);
     Family& domain(Domain domain);
     Family& kind(OperatorKind kind);
@@ -61,6 +62,7 @@ void addActivations(Family family);
 void addArithmetic(Family family);
 void addAttention(Family family);
 void addBits(Family family);
+void addComplex(Family family);
 void addControl(Family family);
 void addConvolutions(Family family);
 void addCreation(Family family);

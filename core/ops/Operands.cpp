@@ -7,7 +7,7 @@ namespace {
 
 bool canMix(DType left, DType right)
 {
-    return heldAs(left) == heldAs(right) || (isFloat(left) && isFloat(right));
+    return heldAs(left) == heldAs(right) || (isFloat(left) && isFloat(right) && isComplex(left) == isComplex(right));
 }
 
 } // namespace

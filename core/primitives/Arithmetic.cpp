@@ -1,5 +1,6 @@
 // The functions of Expr.h that make tensors and compute with them.
 
+#include "core/primitives/Complex.h"
 #include "core/base/Error.h"
 #include "core/primitives/Trace.h"
 #include "core/primitives/Unsigned.h"
@@ -11,9 +12,19 @@
 namespace backstep::prim {
 namespace {
 
+bool acceptsComplex(Primitive primitive)
+{
+    using enum Primitive;
+    constexpr std::array others{Neg, Abs, Pow, Equal, Select, RealPart, ImaginaryPart, Conjugate, ReduceSum, ReduceProduct, CumulativeSum, MatMul};
+    return (primitive >= Sqrt && primitive <= Div && primitive != Erf) || std::ranges::count(others, primitive) > 0;
+}
+
 bool accepts(Primitive primitive, DType dtype)
 {
+    if (isComplex(dtype))
+        return acceptsComplex(primitive);
     switch (primitive) {
+    case Primitive::MakeComplex: return dtype == DType::Float32 || dtype == DType::Float64;
     case Primitive::Not: return dtype == DType::Bool;
     case Primitive::Random: return dtype == DType::Int64;
     case Primitive::Max:
@@ -54,6 +65,10 @@ DType resultDType(Primitive primitive, ArrayRef<Expr> operands)
     const DType dtype = commonDType(primitive, operands);
     if (primitive >= Primitive::Equal && primitive <= Primitive::LessEqual)
         return DType::Bool;
+    if (primitive == Primitive::MakeComplex)
+        return complexTypeOf(dtype);
+    if (primitive == Primitive::Abs || primitive == Primitive::RealPart || primitive == Primitive::ImaginaryPart)
+        return realTypeOf(dtype);
     return primitive == Primitive::Random ? DType::Float32 : dtype;
 }
 
@@ -143,6 +158,10 @@ Expr cast(Expr x, DType dtype)
 {
     if (x.dtype() == dtype)
         return x;
+    if (isComplex(x.dtype()) && !isComplex(dtype))
+        return dtype == DType::Bool ? !equal(x, 0) : cast(realPart(x), dtype);
+    if (isComplex(dtype) && !isComplex(x.dtype()))
+        return makeComplex(cast(x, realTypeOf(dtype)), full(x.trace(), realTypeOf(dtype), {}, 0));
     if (x.dtype() == DType::UInt64 && isFloat(dtype))
         return unsignedToFloat(x, dtype);
     if (isFloat(x.dtype()) && dtype == DType::UInt64)
@@ -176,11 +195,17 @@ Expr isInf(Expr x)
 {
     if (!isFloat(x.dtype()))
         return full(x.trace(), DType::Bool, x.sizes(), 0);
+    if (isComplex(x.dtype()))
+        return isInf(realPart(x)) | isInf(imaginaryPart(x));
     return equal(abs(x), std::numeric_limits<double>::infinity());
 }
 
 Expr sign(Expr x)
 {
+    if (isComplex(x.dtype())) {
+        const Expr size = select(equal(x, 0), 1, abs(x));
+        return makeComplex(realPart(x) / size, imaginaryPart(x) / size);
+    }
     return cast(x > 0.0, x.dtype()) - cast(x < 0.0, x.dtype());
 }
 

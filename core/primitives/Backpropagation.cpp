@@ -1,8 +1,21 @@
 #include "core/primitives/Backpropagation.h"
 
+#include "core/primitives/Complex.h"
 #include "core/primitives/GradientTable.h"
 
 namespace backstep::prim {
+namespace {
+
+/// A complex gradient is multiplied by the conjugate of the derivative, which a rule leaves to us.
+std::vector<Expr> applyRule(const GradientRule& rule, Expr gradient, Expr result)
+{
+    std::vector<Expr> gradients = rule(conjugate(gradient), result);
+    for (Expr& each : gradients)
+        each = each.defined() && isComplex(result.dtype()) ? conjugate(each) : each;
+    return gradients;
+}
+
+} // namespace
 
 Backpropagation::Backpropagation(Trace& trace, int first, int inPlaceFrom)
     : m_trace(trace), m_first(first), m_end(trace.size()), m_inPlaceFrom(inPlaceFrom)
@@ -59,7 +72,7 @@ void Backpropagation::propagate(int id, Expr gradient)
         m_rounded[instruction.operands.front()] = result;
     const Expr rounded = m_rounded.contains(id) ? m_rounded.at(id) : result;
     const bool isCustom = instruction.primitive == Primitive::Custom;
-    const std::vector<Expr> given = isCustom ? instruction.rule(gradient, rounded) : std::vector<Expr>();
+    const std::vector<Expr> given = isCustom ? applyRule(instruction.rule, gradient, rounded) : std::vector<Expr>();
     // Last operand first, so that a write's values read the gradient before its base overwrites it.
     for (int position = countOf(instruction.operands) - 1; position >= (isCustom ? 1 : 0); --position) {
         const int operand = instruction.operands[position];

@@ -54,6 +54,7 @@ bool isOnHost(Expr x);
 
 // Elementwise.
 Expr elementwise(Primitive primitive, ArrayRef<Expr> operands);
+/// A complex number loses its imaginary part, unless it becomes a bool.
 /// An integer wraps at once. A float is left to be `narrowed`, so that a count or a position stays exact.
 Expr cast(Expr x, DType dtype);
 /// `x` rounded or wrapped to its dtype, if that is narrow. The engine does this to each node's results and gradients.
@@ -123,7 +124,7 @@ Expr shiftRight(Expr x, Expr places);
 
 Expr isNan(Expr x);
 Expr isInf(Expr x);
-/// -1, 0 or 1; 0 for NaN, as in PyTorch.
+/// -1, 0 or 1; 0 for NaN, as in PyTorch. For a complex number, x / |x| or 0.
 Expr sign(Expr x);
 /// Uniform float32 in [0, 1), decided by the int64 scalar `key`.
 Expr uniform(Expr key, DimsRef sizes);
@@ -169,7 +170,8 @@ Expr detach(Expr x);
 /// one), which is summed down to the operand's shape.
 using GradientRule = std::function<std::vector<Expr>(Expr gradient, Expr result)>;
 /// `result`, whose gradient goes to `operands` by `rule` and not through the way it was computed.
-/// The rule runs later, so it must capture by value.
+/// The rule runs later, so it must capture by value. For a complex result it multiplies by the derivative, just as
+/// for a real one, and the conjugates are taken for it. What has no such derivative needs rules for its real parts.
 Expr withGradient(Expr result, ArrayRef<Expr> operands, GradientRule rule);
 
 } // namespace backstep::prim

@@ -1,5 +1,7 @@
 #include "core/primitives/GradientTable.h"
 
+#include "core/primitives/Complex.h"
+
 #include <numbers>
 #include <stdexcept>
 
@@ -15,7 +17,7 @@ Expr powerGradient(Expr g, Expr base, Expr exponent, Expr y, bool ofBase)
 {
     if (ofBase)
         return select(equal(exponent, 0.0), 0.0, g * (exponent * pow(base, exponent - 1.0)));
-    return g * select(equal(base, 0.0) & (exponent >= 0.0), 0.0, y * log(base));
+    return g * select(equal(base, 0.0) & (realPart(exponent) >= 0.0), 0.0, y * log(base));
 }
 
 /// Of one operand of a maximum or minimum, which is not chosen where `loses`.
@@ -92,15 +94,18 @@ Expr operandGradient(Expr result, int position, Expr gradient, Expr rounded)
 {
     const Instruction& instruction = instructionOf(result);
     const Expr g = gradient;
-    const Expr y = result;
-    const Expr a(result.trace(), instruction.operands.front());
-    const Expr b(result.trace(), instruction.operands.back());
+    const Expr first(result.trace(), instruction.operands.front());
+    // A complex gradient is multiplied by the conjugate of the derivative, which is the derivative at the conjugates.
+    const Expr y = conjugate(result);
+    const Expr a = conjugate(first);
+    const Expr b = conjugate({result.trace(), instruction.operands.back()});
+    rounded = conjugate(rounded);
     const bool ofA = position == 0;
 
     switch (instruction.primitive) {
     case Primitive::Cast: return cast(g, a.dtype());
     case Primitive::Neg: return -g;
-    case Primitive::Abs: return g * sign(a);
+    case Primitive::Abs: return cast(g, a.dtype()) * sign(first);
     case Primitive::Floor:
     case Primitive::Ceil:
     case Primitive::Round: return zerosLike(g);
@@ -128,6 +133,10 @@ Expr operandGradient(Expr result, int position, Expr gradient, Expr rounded)
     case Primitive::Max: return choiceGradient(g, a, b, ofA ? a < b : b < a);
     case Primitive::Min: return choiceGradient(g, a, b, ofA ? b < a : a < b);
     case Primitive::Select: return position == 1 ? select(a, g, 0.0) : select(a, 0.0, g);
+    case Primitive::MakeComplex: return ofA ? realPart(g) : imaginaryPart(g);
+    case Primitive::RealPart: return cast(g, a.dtype());
+    case Primitive::ImaginaryPart: return makeComplex(scalarLike(g, 0), g);
+    case Primitive::Conjugate: return conjugate(g);
     case Primitive::ReduceSum: return broadcast(g, a.sizes());
     case Primitive::ReduceProduct: return productGradient(g, a, y, instruction.axes);
     case Primitive::ReduceMax:
@@ -138,7 +147,7 @@ Expr operandGradient(Expr result, int position, Expr gradient, Expr rounded)
     case Primitive::Gather: return scatter(zerosLike(a), instruction.axis(), b, g, Combine::Add);
     case Primitive::Slice: return update(zerosLike(a), instruction.axis(), b, g, Combine::Add, instruction.step);
     case Primitive::Scatter:
-    case Primitive::Update: return writeGradient(g, y, ofA);
+    case Primitive::Update: return writeGradient(g, result, ofA);
     case Primitive::Reshape: return reshape(g, a.sizes());
     case Primitive::Permute: return permute(g, inverseOrder(instruction.axes));
     case Primitive::Broadcast: return sumTo(g, a.sizes());

@@ -182,6 +182,8 @@ Expr scatter(Expr base, std::int64_t axis, Expr index, Expr values, Combine comb
     requireIndex(index);
     requireSameDType(base, values);
     requireSameButAlong(along, base, index);
+    if (isComplex(base.dtype()) && combine > Combine::Add)
+        fail("complex numbers can only replace those that they are scattered to, or be added to them");
     if (values.sizes() != index.sizes())
         fail("values of shape {} do not match indices of shape {}", formatDims(values.sizes()),
              formatDims(index.sizes()));

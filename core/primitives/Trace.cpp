@@ -5,7 +5,7 @@ namespace backstep {
 bool fitsOnHost(DType dtype, std::int64_t count)
 {
     constexpr std::int64_t longestIndexList = 64;
-    return count <= (isFloat(dtype) ? 1 : longestIndexList);
+    return !isComplex(dtype) && count <= (isFloat(dtype) ? 1 : longestIndexList);
 }
 
 bool isHostValue(const Tensor& tensor)
@@ -150,7 +150,7 @@ bool isFilledWithZero(const Trace& trace, int id)
     const Instruction& instruction = trace[id];
     if (instruction.primitive == Primitive::Broadcast)
         return isFilledWithZero(trace, instruction.operands.front());
-    return instruction.primitive == Primitive::Constant && instruction.sizes.empty() && instruction.value.item() == 0;
+    return instruction.primitive == Primitive::Constant && instruction.sizes.empty() && instruction.value.magnitudesIfComplex().item() == 0;
 }
 
 } // namespace backstep::prim

@@ -15,7 +15,7 @@ public:
     Buffer& operator=(const Buffer&) = delete;
     virtual ~Buffer() = default;
 
-    /// Never a narrow one.
+    /// Never a narrow one, and never complex: a complex element is two of a buffer's.
     DType dtype() const { return m_dtype; }
     std::int64_t count() const { return m_count; }
     std::size_t bytes() const { return static_cast<std::size_t>(m_count) * elementSize(m_dtype); }
@@ -26,7 +26,7 @@ public:
 
 protected:
     Buffer(DType dtype, std::int64_t count, std::byte* hostData, bool isDeferred = false)
-        : m_dtype(heldAs(dtype)), m_isDeferred(isDeferred), m_count(count), m_hostData(hostData)
+        : m_dtype(heldAs(realTypeOf(dtype))), m_isDeferred(isDeferred), m_count(count * partCount(dtype)), m_hostData(hostData)
     {
     }
 

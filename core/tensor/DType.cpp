@@ -1,5 +1,7 @@
 #include "core/tensor/DType.h"
 
+#include "core/base/Error.h"
+
 #include <algorithm>
 
 namespace backstep {
@@ -24,6 +26,11 @@ std::optional<DType> parseDType(std::string_view name)
             return traits.dtype;
     }
     return std::nullopt;
+}
+
+void failForComplex(DType dtype)
+{
+    fail("real numbers are needed, but these are {}", dtypeName(dtype));
 }
 
 } // namespace backstep

@@ -27,10 +27,12 @@ enum class DType : std::uint8_t {
     UInt16,
     UInt32,
     UInt64,
+    Complex64,
+    Complex128,
 };
 
 struct DTypeTraits {
-    enum class Kind : std::uint8_t { Bool, Signed, Unsigned, Float };
+    enum class Kind : std::uint8_t { Bool, Signed, Unsigned, Float, Complex };
 
     DType dtype;
     /// "float32", as NumPy spells it.
@@ -38,11 +40,11 @@ struct DTypeTraits {
     /// "f32", as wires and graph text spell it.
     std::string_view shortName;
     Kind kind;
-    /// The type that holds it in memory and in kernels: as the same numbers, but for uint64, which keeps its bits.
+    /// The type that holds it in memory: as the same numbers, but for uint64, which keeps its bits.
     DType held;
     /// The bytes of an element in a file.
     std::size_t packedSize;
-    /// The finite range. For 64-bit integers these are the nearest doubles.
+    /// The finite range. For 64-bit integers these are the nearest doubles, and for complex numbers those of a part.
     double lowest;
     double largest;
     /// The gap between 1 and the next float.
@@ -66,6 +68,8 @@ inline constexpr std::array dtypeTraits = [] {
         {UInt16, "uint16", "u16", Kind::Unsigned, Int32, 2, 0, 65535},
         {UInt32, "uint32", "u32", Kind::Unsigned, Int64, 4, 0, 0x1p32 - 1},
         {UInt64, "uint64", "u64", Kind::Unsigned, Int64, 8, 0, 0x1p64},
+        {Complex64, "complex64", "c64", Kind::Complex, Complex64, 8, -FLT_MAX, FLT_MAX, FLT_EPSILON},
+        {Complex128, "complex128", "c128", Kind::Complex, Complex128, 16, -DBL_MAX, DBL_MAX, DBL_EPSILON},
     });
 }();
 
@@ -85,9 +89,40 @@ constexpr bool isNarrow(DType dtype)
     return heldAs(dtype) != dtype;
 }
 
-constexpr bool isFloat(DType dtype)
+constexpr bool isComplex(DType dtype)
+{
+    return traitsOf(dtype).kind == DTypeTraits::Kind::Complex;
+}
+
+constexpr bool isRealFloat(DType dtype)
 {
     return traitsOf(dtype).kind == DTypeTraits::Kind::Float;
+}
+
+/// Real or complex: the dtypes that have gradients, and that can hold a NaN.
+constexpr bool isFloat(DType dtype)
+{
+    return isRealFloat(dtype) || isComplex(dtype);
+}
+
+/// The dtype of the parts of a complex number. Any other comes back as it is.
+constexpr DType realTypeOf(DType dtype)
+{
+    if (!isComplex(dtype))
+        return dtype;
+    return dtype == DType::Complex64 ? DType::Float32 : DType::Float64;
+}
+
+/// The complex dtype that PyTorch pairs with `dtype`.
+constexpr DType complexTypeOf(DType dtype)
+{
+    return realTypeOf(dtype) == DType::Float64 ? DType::Complex128 : DType::Complex64;
+}
+
+/// How many numbers make up an element.
+constexpr int partCount(DType dtype)
+{
+    return isComplex(dtype) ? 2 : 1;
 }
 
 constexpr bool isHalf(DType dtype)
@@ -114,7 +149,9 @@ std::span<const DType> allDTypes();
 /// Accepts either spelling.
 std::optional<DType> parseDType(std::string_view name);
 
-/// Calls `visitor` with a zero of the C++ type that holds `dtype` on the host.
+[[noreturn]] void failForComplex(DType dtype);
+
+/// Calls `visitor` with a zero of the C++ type that holds `dtype` on the host. Fails for complex numbers.
 template <typename Visitor>
 decltype(auto) visitDType(DType dtype, Visitor&& visitor)
 {
@@ -123,7 +160,8 @@ decltype(auto) visitDType(DType dtype, Visitor&& visitor)
     case DType::Int32: return std::forward<Visitor>(visitor)(std::int32_t{});
     case DType::Int64: return std::forward<Visitor>(visitor)(std::int64_t{});
     case DType::Float32: return std::forward<Visitor>(visitor)(float{});
-    default: return std::forward<Visitor>(visitor)(double{});
+    case DType::Float64: return std::forward<Visitor>(visitor)(double{});
+    default: failForComplex(dtype);
     }
 }
 
@@ -147,7 +185,7 @@ constexpr DType dtypeOf()
 /// The bytes of an element in memory.
 inline std::size_t elementSize(DType dtype)
 {
-    return visitDType(dtype, [](auto zero) { return sizeof zero; });
+    return traitsOf(heldAs(dtype)).packedSize;
 }
 
 } // namespace backstep

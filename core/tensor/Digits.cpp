@@ -41,6 +41,11 @@ double shortestDecimal(double value, DType dtype)
 
 std::string formatElement(const Tensor& tensor, std::int64_t offset)
 {
+    if (isComplex(tensor.dtype())) {
+        const Tensor pairs = tensor.asPairs();
+        const std::string imaginary = formatElement(pairs, 2 * offset + 1);
+        return fmt::format("{}{}{}j", formatElement(pairs, 2 * offset), imaginary.starts_with('-') ? "" : "+", imaginary);
+    }
     if (tensor.dtype() == DType::UInt64)
         return std::to_string(static_cast<std::uint64_t>(tensor.data<std::int64_t>()[offset]));
     if (isHalf(tensor.dtype()))

@@ -9,7 +9,7 @@ namespace backstep {
 /// A whole number that is short stays as it is, so that the largest float16 reads 65504 and not 65500.
 double shortestDecimal(double value, DType dtype);
 
-/// The element of a host tensor that lies `offset` after its first: "0.1", "2", "true", "-inf".
+/// The element of a host tensor that lies `offset` after its first: "0.1", "2", "true", "-inf", "1+2j".
 std::string formatElement(const Tensor& tensor, std::int64_t offset = 0);
 
 } // namespace backstep

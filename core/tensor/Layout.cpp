@@ -155,4 +155,26 @@ std::optional<Layout> Layout::reshaped(DimsRef newSizes) const
     return result;
 }
 
+Layout Layout::asPairs() const
+{
+    if (!isComplex(dtype))
+        return *this;
+    Layout pairs{realTypeOf(dtype), sizes, strides};
+    for (std::int64_t& stride : pairs.strides)
+        stride *= 2;
+    pairs.sizes.push_back(2);
+    pairs.strides.push_back(1);
+    return pairs;
+}
+
+Layout Layout::asComplex() const
+{
+    Layout complex{complexTypeOf(dtype), sizes, strides};
+    complex.sizes.pop_back();
+    complex.strides.pop_back();
+    for (std::int64_t& stride : complex.strides)
+        stride /= 2;
+    return complex;
+}
+
 } // namespace backstep

@@ -45,6 +45,11 @@ struct Layout {
     /// Empty where no strides give the new shape, so that a copy is needed.
     std::optional<Layout> reshaped(DimsRef newSizes) const;
 
+    /// Of complex numbers, the layout of their parts, with a new last axis of 2. Any other comes back as it is.
+    Layout asPairs() const;
+    /// The opposite, for pairs that lie as complex numbers do.
+    Layout asComplex() const;
+
     bool operator==(const Layout&) const = default;
 };
 

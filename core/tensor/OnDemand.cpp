@@ -60,15 +60,16 @@ Tensor unpackOnDemand(DType dtype, Dims sizes, const Bytes& packed)
 Tensor sampleOf(const Tensor& tensor)
 {
     constexpr std::int64_t stretches = 8;
-    constexpr std::int64_t length = 256;
-    static_assert(stretches * length * sizeof(double) <= fewestBytesOnDemand);
+    constexpr std::int64_t numbersEach = 256;
+    static_assert(stretches * numbersEach * sizeof(double) <= fewestBytesOnDemand);
     const auto* buffer = dynamic_cast<const FileBackedBuffer*>(tensor.buffer().get());
     if (!buffer)
         return tensor;
+    const std::int64_t length = numbersEach / partCount(tensor.dtype());
     const std::size_t size = traitsOf(tensor.dtype()).packedSize;
     std::string packed;
     for (std::int64_t stretch = 0; stretch < stretches; ++stretch) {
-        const std::int64_t first = (buffer->count() - length) * stretch / (stretches - 1);
+        const std::int64_t first = (buffer->count() / partCount(tensor.dtype()) - length) * stretch / (stretches - 1);
         packed += buffer->packed().part(first * size, length * size).read();
     }
     return unpackElements(tensor.dtype(), {stretches * length}, packed);

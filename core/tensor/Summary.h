@@ -5,7 +5,7 @@
 
 namespace backstep {
 
-/// A tensor in a few numbers. The norm and the range cover its finite elements.
+/// A tensor in a few numbers. The norm and the range cover its finite elements. Complex ones count by their magnitudes.
 struct Summary {
     /// Euclidean, and computed with scaling: right for elements of 1e30 and of 1e-30.
     double norm = 0;

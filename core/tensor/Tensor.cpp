@@ -4,6 +4,8 @@
 #include "core/tensor/Convert.h"
 #include "core/tensor/Halves.h"
 
+#include <cmath>
+
 namespace backstep {
 namespace {
 
@@ -32,8 +34,26 @@ void copyElements(const Tensor& source, To* target, DType dtype = dtypeOf<To>())
     });
 }
 
+Tensor withZeroImaginaryParts(const Tensor& real, DType dtype)
+{
+    Tensor pairs = Tensor::uninitialized(dtype, real.sizes().vec()).asPairs();
+    const std::vector<double> values = real.toDoubles();
+    visitDType(pairs.dtype(), [&]<typename T>(T) {
+        T* target = pairs.writable<T>().data();
+        for (const double value : values) {
+            *target++ = convertElement<T>(value);
+            *target++ = T{};
+        }
+    });
+    return pairs.asComplex();
+}
+
 Tensor copyAs(const Tensor& source, DType dtype)
 {
+    if (isComplex(dtype)) {
+        return isComplex(source.dtype()) ? copyAs(source.asPairs(), realTypeOf(dtype)).asComplex()
+                                         : withZeroImaginaryParts(source, dtype);
+    }
     Tensor result = Tensor::uninitialized(dtype, source.sizes().vec());
     visitDType(dtype, [&]<typename To>(To) { copyElements(source, result.writable<To>().data(), dtype); });
     return result;
@@ -71,6 +91,8 @@ Tensor fromValues(DType dtype, Dims sizes, ArrayRef<From> values)
 {
     if (elementCount(sizes) != std::ssize(values))
         fail("{} values do not fill shape {}", values.size(), formatDims(sizes));
+    if (isComplex(dtype))
+        return fromValues(realTypeOf(dtype), std::move(sizes), values).converted(dtype);
     Tensor result = Tensor::uninitialized(dtype, std::move(sizes));
     visitDType(dtype, [&]<typename To>(To) {
         std::ranges::transform(values, result.writable<To>().begin(),
@@ -101,6 +123,8 @@ Tensor Tensor::uninitialized(DType dtype, Dims sizes)
 
 Tensor Tensor::full(DType dtype, Dims sizes, double value)
 {
+    if (isComplex(dtype))
+        return full(realTypeOf(dtype), std::move(sizes), value).converted(dtype);
     Tensor result = uninitialized(dtype, std::move(sizes));
     visitDType(dtype, [&]<typename T>(T) {
         std::ranges::fill(result.writable<T>(), convertHeld<T>(value, DType::Float64, dtype));
@@ -146,6 +170,16 @@ Tensor Tensor::relabeled(DType newDType) const
                                : Tensor(Layout{newDType, m_layout->sizes, m_layout->strides}, m_buffer, m_offset);
 }
 
+Tensor Tensor::asPairs() const
+{
+    return isComplex(dtype()) ? Tensor(m_layout->asPairs(), m_buffer, 2 * m_offset) : *this;
+}
+
+Tensor Tensor::asComplex() const
+{
+    return {m_layout->asComplex(), m_buffer, m_offset / 2};
+}
+
 Tensor Tensor::selected(int axis, std::int64_t index) const
 {
     axis = normalizeAxis(axis, rank());
@@ -171,6 +205,20 @@ Tensor Tensor::contiguous() const
 Tensor Tensor::converted(DType newDType) const
 {
     return newDType == dtype() ? *this : broughtIntoRange(copyAs(*this, newDType));
+}
+
+Tensor Tensor::magnitudesIfComplex() const
+{
+    if (!isComplex(dtype()))
+        return *this;
+    const std::vector<double> parts = asPairs().toDoubles();
+    Tensor result = uninitialized(DType::Float64, sizes().vec());
+    const double* pair = parts.data();
+    for (double& magnitude : result.writable<double>()) {
+        magnitude = std::isnan(pair[0]) || std::isnan(pair[1]) ? pair[0] + pair[1] : std::hypot(pair[0], pair[1]);
+        pair += 2;
+    }
+    return result;
 }
 
 double Tensor::at(DimsRef index) const

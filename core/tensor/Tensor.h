@@ -19,7 +19,7 @@ public:
     }
     Tensor(Layout layout, std::shared_ptr<Buffer> buffer, std::int64_t offset = 0);
 
-    // Row-major tensors on the host.
+    // Row-major tensors on the host. For a complex dtype, the values are the real parts.
     static Tensor uninitialized(DType dtype, Dims sizes);
     static Tensor full(DType dtype, Dims sizes, double value);
     static Tensor fromDoubles(DType dtype, Dims sizes, ArrayRef<double> values);
@@ -55,16 +55,22 @@ public:
     Tensor sliced(int axis, std::int64_t start, std::int64_t length, std::int64_t step = 1) const;
     /// The same memory as another dtype that is held alike. Nothing is rounded.
     Tensor relabeled(DType newDType) const;
+    /// A complex tensor as its parts, along a new last axis of 2. Any other comes back as it is.
+    Tensor asPairs() const;
+    /// The opposite, for pairs that lie as complex numbers do. Those of a row-major tensor of its own always do.
+    Tensor asComplex() const;
     /// One position along `axis`, which is dropped.
     Tensor selected(int axis, std::int64_t index) const;
     /// Copies, and so needs a host tensor, only where no strides give the new shape.
     Tensor reshaped(DimsRef newSizes) const;
 
-    // The rest is for host tensors.
+    // The rest is for host tensors. Whatever would drop an imaginary part fails.
     /// Itself if row-major, else a copy that is.
     Tensor contiguous() const;
     /// Converts as `convertElement` does, and then rounds or wraps to a narrow dtype.
     Tensor converted(DType newDType) const;
+    /// Of a complex tensor, in float64, and NaN where either part is. Any other comes back as it is.
+    Tensor magnitudesIfComplex() const;
     double at(DimsRef index) const;
     /// The only element.
     double item() const;

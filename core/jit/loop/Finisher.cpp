@@ -97,6 +97,9 @@ bool Stages::Finisher::isLinear(const prim::Instruction& instruction) const
         return false;
     switch (instruction.primitive) {
     case Neg:
+    case RealPart:
+    case ImaginaryPart:
+    case Conjugate:
     case Mul:
     case MatMul:
     case ReduceSum:

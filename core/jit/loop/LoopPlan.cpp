@@ -1,5 +1,7 @@
 #include "core/jit/loop/LoopPlan.h"
 
+#include "core/primitives/Complex.h"
+
 namespace backstep {
 namespace {
 
@@ -23,6 +25,17 @@ void moveAll(std::vector<Tensor>& source, std::vector<Tensor>& target)
 {
     std::ranges::move(source, std::back_inserter(target));
     source.clear();
+}
+
+/// The core knows real numbers only, so complex ones enter and leave it as pairs.
+Stages::Exprs coreOnPairs(const Stages& stages, prim::Trace& trace, Stages::Exprs given, ArrayRef<DType> dtypes)
+{
+    for (int position = 0; position < countOf(given); ++position)
+        given[position] = isComplex(dtypes[position]) ? fromPairs(given[position]) : given[position];
+    Stages::Exprs results = stages.core(trace, given);
+    for (prim::Expr& result : results)
+        result = isComplex(result.dtype()) ? asPairs(result) : result;
+    return results;
 }
 
 } // namespace
@@ -68,21 +81,32 @@ std::vector<Tensor> LoopPlan::runCore(const std::vector<Tensor>& handed, Results
         inputs.push_back(Tensor::full(m_trip.trace[id].dtype, {}, 0).broadcastTo(m_trip.trace[id].sizes));
     LoopCore::Signature signature{{}, countOf(inputs), m_trip.recurrence.condition >= 0, m_trip.recurrence.isReversed};
     for (const Tensor& carried : inputs)
-        signature.inputs.push_back({carried.layout()});
+        signature.inputs.push_back({carried.layout().asPairs()});
     for (const int position : m_stages.coreInputs()) {
-        LoopCore::Input input{inputs.emplace_back(handed[position]).layout(),
+        LoopCore::Input input{inputs.emplace_back(handed[position]).layout().asPairs(),
                               !m_stages.isFixed(m_stages.handedOver()[position])};
         if (input.hasRows)
             input.layout.sizes.front() = 0;
         signature.inputs.push_back(std::move(input));
     }
 
+    std::vector<DType> dtypes;
+    for (Tensor& input : inputs) {
+        dtypes.push_back(input.dtype());
+        input = input.asPairs();
+    }
+
     const int carriedCount = signature.carriedCount;
     if (!tryVariants(m_cores, [&](const std::unique_ptr<LoopCore>& core) { return core->signature() == signature; })) {
-        const auto body = [&](prim::Trace& trace, const Stages::Exprs& given) { return m_stages.core(trace, given); };
+        const auto body = [&](prim::Trace& trace, const Stages::Exprs& given) { return coreOnPairs(m_stages, trace, given, dtypes); };
         rememberVariant(m_cores, std::make_unique<LoopCore>(std::move(signature), body, m_device));
     }
     std::vector<Tensor> outputs = m_cores.front()->run(std::move(inputs), results.trips);
+    const std::vector<int> computed = m_stages.coreResults();
+    for (int position = 0; position < countOf(outputs); ++position) {
+        if (isComplex(m_trip.trace[computed[position]].dtype))
+            outputs[position] = outputs[position].asComplex();
+    }
 
     const int loopingCount = countOf(m_stages.looping());
     for (int index = 0; index < loopingCount; ++index)

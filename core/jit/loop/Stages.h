@@ -35,6 +35,8 @@ public:
     const std::vector<int>& looping() const { return m_looping; }
     const std::vector<int>& exported() const { return m_exported; }
     const std::vector<int>& accumulated() const { return m_accumulated; }
+    /// The instructions that `core` gives, or for the `accumulated` their terms.
+    std::vector<int> coreResults() const;
     bool isFixed(int id) const { return m_stages[id] == Stage::Fixed; }
     bool hasCore() const { return !coreResults().empty(); }
 
@@ -50,7 +52,6 @@ private:
     void assignStages();
     bool isWorthBatching(const prim::Instruction& instruction) const;
     void findHandovers();
-    std::vector<int> coreResults() const;
     std::vector<bool> coreWork() const;
     prim::Expr literal(prim::Trace& trace, int id) const;
 
