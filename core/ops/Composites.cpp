@@ -90,6 +90,8 @@ Expr inverseRoot(Expr x)
 
 Expr euclideanNorm(Expr x, DimsRef axes)
 {
+    if (isComplex(x.dtype()))
+        return euclideanNorm(abs(x), axes);
     return withGradientOf(x, sqrt(sum(x * x, axes)),
                           [x](Expr gradient, Expr norm) { return gradient * select(equal(norm, 0), 0, x / norm); });
 }

@@ -60,7 +60,7 @@ std::vector<int> positionsToAutocast(const Node& node, ArrayRef<std::optional<Au
     const std::optional<DType> target = autocastTypeOf(node);
     std::vector<int> positions;
     for (int position = 0; target && position < countOf(operands); ++position) {
-        if (operands[position] && isFloat(operands[position]->dtype) && isDataOperand(node, position))
+        if (operands[position] && isRealFloat(operands[position]->dtype) && isDataOperand(node, position))
             positions.push_back(position);
     }
     // PyTorch's autocast leaves float64 alone.

@@ -120,7 +120,7 @@ struct Operator {
     bool isRandom = false;
     /// The operands broadcast, and each element of a result depends only on theirs at the same place.
     bool isElementwise = false;
-    /// Whether `compute` is right for complex operands. They are refused otherwise.
+    /// Whether `compute` is right for complex operands. They are refused otherwise, but by views and selections.
     bool takesComplex = false;
     AutocastPolicy autocast = AutocastPolicy::Widest;
     Promotion promotion = Promotion::None;

@@ -15,6 +15,7 @@ std::vector<Operator> makeRegistry()
     ops::addArithmetic({registry, "arithmetic"});
     ops::addAttention({registry, "attention"});
     ops::addBits({registry, "bits"});
+    ops::addComplex({registry, "complex"});
     ops::addControl({registry, "control"});
     ops::addConvolutions({registry, "convolution"});
     ops::addCreation({registry, "creation"});

@@ -27,15 +27,25 @@ void retypeAttributes(Node& node, DType dtype)
     }
     for (const auto& [name, attribute] : attributes) {
         const auto* tensor = std::get_if<Tensor>(&attribute);
-        if (statesFloatType(name, attribute))
-            node.setAttribute(name, tensor ? Attribute(retypedFloats(*tensor, dtype)) : std::string(dtypeName(dtype)));
+        if (!statesFloatType(name, attribute))
+            continue;
+        if (tensor)
+            node.setAttribute(name, retypedFloats(*tensor, dtype));
+        else
+            node.setAttribute(name, std::string(dtypeName(retypedFloat(parseDType(std::get<std::string>(attribute)).value_or(dtype), dtype))));
     }
 }
 
 } // namespace
 
+DType retypedFloat(DType from, DType dtype)
+{
+    return isComplex(from) ? complexTypeOf(dtype) : dtype;
+}
+
 Tensor retypedFloats(const Tensor& tensor, DType dtype)
 {
+    dtype = retypedFloat(tensor.dtype(), dtype);
     if (!isFloat(tensor.dtype()) || tensor.dtype() == dtype)
         return tensor;
     if (!isHalf(dtype))
@@ -50,7 +60,7 @@ Tensor retypedFloats(const Tensor& tensor, DType dtype)
 void retypeFloats(Value& value, DType dtype)
 {
     if (Type type = value.type(); type.dtype && isFloat(*type.dtype)) {
-        type.dtype = dtype;
+        type.dtype = retypedFloat(*type.dtype, dtype);
         value.setType(std::move(type));
     }
     if (auto stored = value.stored()) {

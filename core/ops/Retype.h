@@ -4,6 +4,9 @@
 
 namespace backstep {
 
+/// What floats of the type `from` become. Complex numbers stay complex, and have no half precision.
+DType retypedFloat(DType from, DType dtype);
+
 /// A tensor of floats in the float type `dtype`, and any other as it is.
 Tensor retypedFloats(const Tensor& tensor, DType dtype);
 /// Of its declared type, and of what it stores.

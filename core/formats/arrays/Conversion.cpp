@@ -23,6 +23,13 @@ Exact exactElement(const Tensor& rowMajor, std::int64_t index)
 
 Converted convertKeepingValues(const Tensor& tensor, DType dtype)
 {
+    if (isComplex(tensor.dtype()) && !isComplex(dtype))
+        fail("{} cannot hold complex numbers", dtypeName(dtype));
+    if (isComplex(dtype)) {
+        Converted parts = convertKeepingValues(tensor.asPairs(), realTypeOf(dtype));
+        parts.tensor = isComplex(tensor.dtype()) ? parts.tensor.asComplex() : parts.tensor.converted(dtype);
+        return parts;
+    }
     const Tensor source = tensor.contiguous();
     Converted result{source.converted(dtype)};
     const std::int64_t count = dtype == source.dtype() ? 0 : source.count();
@@ -43,6 +50,8 @@ Converted convertKeepingValues(const Tensor& tensor, DType dtype)
 
 bool keepsDigits(const Tensor& original, const Tensor& rounded)
 {
+    if (isComplex(rounded.dtype()))
+        return keepsDigits(original.converted(DType::Complex128).asPairs(), rounded.asPairs());
     return std::ranges::equal(original.toDoubles(), rounded.toDoubles(), [&](double before, double after) {
         return before == after || std::isnan(before) || shortestDecimal(after, rounded.dtype()) == before;
     });

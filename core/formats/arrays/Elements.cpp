@@ -18,8 +18,9 @@ Tensor decodeElements(DType dtype, const Dims& sizes, const Bytes& bytes, bool i
         return unpackOnDemand(dtype, sizes, bytes);
     bytes.verify();
     std::string swapped = bytes.read();
-    for (auto element = swapped.begin(); element != swapped.end(); element += width)
-        std::reverse(element, element + width);
+    const std::int64_t partWidth = width / partCount(dtype);
+    for (auto part = swapped.begin(); part != swapped.end(); part += partWidth)
+        std::reverse(part, part + partWidth);
     return unpackElements(dtype, sizes, swapped);
 }
 

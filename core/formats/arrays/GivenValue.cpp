@@ -1,5 +1,6 @@
 #include "core/formats/arrays/GivenValue.h"
 
+#include "core/ops/Retype.h"
 #include "core/base/Error.h"
 #include "core/formats/arrays/Arrays.h"
 #include "core/formats/arrays/Conversion.h"
@@ -135,7 +136,7 @@ GivenValue fitNumbers(const Tensor& numbers, const Type& type)
     // Beyond int64, digits are a real number unless an integer is asked for.
     const bool areReal = numbers.dtype() == DType::UInt64 && isFloat(type.dtype.value_or(DType::Float32));
     const Tensor source = fitShape(areReal ? numbers.converted(DType::Float64) : numbers, type);
-    const DType dtype = type.dtype.value_or(isFloat(source.dtype()) ? DType::Float32 : source.dtype());
+    const DType dtype = type.dtype.value_or(isFloat(source.dtype()) ? retypedFloat(source.dtype(), DType::Float32) : source.dtype());
     const Converted converted = convertKeepingValues(source, dtype);
     if (converted.wasRounded && !keepsDigits(source, converted.tensor))
         return {converted.tensor, {"rounded " + describeRounding(converted)}};

@@ -49,7 +49,7 @@ std::pair<DType, bool> parseDescr(std::string_view field)
     if (code.starts_with('U') || code.starts_with('S'))
         throw UnsupportedArray("it holds strings, not numbers");
     throw UnsupportedArray(fmt::format(
-        "the element type '{}' is not supported; only booleans, integers and floats of up to 64 bits are", descr));
+        "the element type '{}' is not supported; only booleans, integers, floats of up to 64 bits and complex numbers made of two are", descr));
 }
 
 Dims parseNpyShape(std::string_view field)

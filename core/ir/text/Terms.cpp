@@ -46,6 +46,7 @@ std::optional<T> elementFromText(std::string_view text)
     } else {
         if constexpr (std::is_floating_point_v<T>) {
             using Bits = std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>;
+            text.remove_prefix(text.starts_with("+nan") ? 1 : 0);
             if (text.starts_with(nanWithBits)) {
                 const T value = std::bit_cast<T>(fromWholeText<Bits>(text.substr(nanWithBits.size()), 16).value_or(0));
                 return std::isnan(value) ? std::optional(value) : std::nullopt;
@@ -132,7 +133,7 @@ Type readTensorType(TextLexer& lexer)
 {
     Type type{Type::Kind::Tensor, parseDType(lexer.peek().spelling)};
     if (!type.dtype && !lexer.peek().is("?"))
-        lexer.failExpecting("a type (f32, f64, f16, bf16, i8 to i64, u8 to u64, bool, list or ?)");
+        lexer.failExpecting("a type (f32, f64, f16, bf16, i8 to i64, u8 to u64, c64, c128, bool, list or ?)");
     lexer.next();
     if (!lexer.accept("[")) {
         type.kind = type.dtype ? Type::Kind::Tensor : Type::Kind::Unknown;
@@ -173,13 +174,18 @@ Dims readNested(TextLexer& lexer, std::vector<TextToken>& elements, int depth)
 }
 
 /// One element stands for all.
+void requireElementCount(DimsRef sizes, std::int64_t given)
+{
+    if (given != 1 && given != elementCount(sizes))
+        fail("shape {} has {} elements, but {} are given", formatDims(sizes), elementCount(sizes), given);
+}
+
 Tensor tensorOfTokens(const TextLexer& lexer, const TextToken& start, DType dtype, const Dims& sizes,
                       const std::vector<TextToken>& elements)
 {
     Tensor tensor;
     try {
-        if (elements.size() != 1 && std::ssize(elements) != elementCount(sizes))
-            fail("shape {} has {} elements, but {} are given", formatDims(sizes), elementCount(sizes), elements.size());
+        requireElementCount(sizes, std::ssize(elements));
         tensor = Tensor::uninitialized(heldAs(dtype), sizes);
     } catch (const Error& error) {
         lexer.failAt(start, error.what());
@@ -194,6 +200,33 @@ Tensor tensorOfTokens(const TextLexer& lexer, const TextToken& start, DType dtyp
             std::ranges::transform(elements, tensor.writable<T>().begin(), convert);
     });
     return tensor.converted(dtype);
+}
+
+/// Gathers both parts of `1.5-2j`, `2j` or `1.5`.
+void readComplexElement(TextLexer& lexer, std::vector<TextToken>& parts)
+{
+    TextToken real = expectElement(lexer);
+    TextToken imaginary{real.kind, "0j"};
+    if (real.spelling.ends_with('j'))
+        imaginary = std::exchange(real, {real.kind, "0"});
+    else if (lexer.peek().kind == TextToken::Kind::Number && lexer.peek().spelling.ends_with('j'))
+        imaginary = lexer.next();
+    imaginary.spelling.remove_suffix(1);
+    parts.insert(parts.end(), {real, imaginary});
+}
+
+Tensor readComplexElements(TextLexer& lexer, const TextToken& start, DType dtype, const Dims& sizes)
+{
+    std::vector<TextToken> parts;
+    lexer.readItems("}", [&] { readComplexElement(lexer, parts); });
+    const std::int64_t count = std::ssize(parts) / 2;
+    const Tensor given = tensorOfTokens(lexer, start, realTypeOf(dtype), {count, 2}, parts).asComplex();
+    try {
+        requireElementCount(sizes, count);
+        return count == 1 ? given.reshaped({}).broadcastTo(sizes).contiguous() : given.reshaped(sizes);
+    } catch (const Error& error) {
+        lexer.failAt(start, error.what());
+    }
 }
 
 Tensor readTypedTensor(TextLexer& lexer, DType dtype, const ElisionFiller& fill)
@@ -211,6 +244,8 @@ Tensor readTypedTensor(TextLexer& lexer, DType dtype, const ElisionFiller& fill)
         lexer.expect("}");
         return elided;
     }
+    if (isComplex(dtype))
+        return readComplexElements(lexer, start, dtype, sizes);
     std::vector<TextToken> elements;
     lexer.readItems("}", [&] { elements.push_back(expectElement(lexer)); });
     return tensorOfTokens(lexer, start, dtype, sizes, elements);

@@ -227,9 +227,9 @@ void addActivations(Family family)
         .attribute("gamma", 1.0507009873554805);
     family.add("celu", {"x"}, "x where it is positive, else alpha * (exp(x / alpha) - 1).", celu)
         .attribute("alpha", 1.0);
-    family.add("sigmoid", "1 / (1 + exp(-x))", sigmoid).promotes(Promotion::Float);
+    family.add("sigmoid", "1 / (1 + exp(-x))", sigmoid).promotes(Promotion::Float).takesComplex();
     family.add("log_sigmoid", "The logarithm of sigmoid, without its underflow.", logSigmoid);
-    family.add("tanh", "The hyperbolic tangent.", prim::tanh).promotes(Promotion::Float);
+    family.add("tanh", "The hyperbolic tangent.", prim::tanh).promotes(Promotion::Float).takesComplex();
     family.add("hard_sigmoid", {"x"}, "alpha * x + beta, limited to [0, 1].", hardSigmoid)
         .attribute("alpha", 0.2)
         .attribute("beta", 0.5);

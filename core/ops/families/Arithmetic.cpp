@@ -37,6 +37,10 @@ Expr power(const Call& call)
     const Expr exponent = call.input(1);
     if (base.dtype() == DType::Bool || exponent.dtype() == DType::Bool)
         fail("pow takes numbers, but got {} and {}", typeOf(base), typeOf(exponent));
+    if (isComplex(base.dtype()) || isComplex(exponent.dtype())) {
+        const DType dtype = complexTypeOf(base.dtype());
+        return pow(cast(base, dtype), cast(exponent, dtype));
+    }
     if (isFloat(base.dtype()))
         return (followsTensorFlow(call) ? tensorFlowPower : prim::pow)(base, cast(exponent, base.dtype()));
     if (isFloat(exponent.dtype()))
@@ -193,7 +197,7 @@ Expr signOrNan(Expr x)
 Expr absoluteValue(const Call& call)
 {
     const Expr x = call.input(0);
-    if (!followsTensorFlow(call))
+    if (!followsTensorFlow(call) || isComplex(x.dtype()))
         return abs(x);
     return withGradientOf(x, abs(x), [x](Expr gradient, Expr) { return gradient * signOrNan(x); });
 }
@@ -201,6 +205,8 @@ Expr absoluteValue(const Call& call)
 Expr signum(const Call& call)
 {
     const Expr x = call.input(0);
+    if (isComplex(x.dtype()))
+        return select(equal(x, 0), 0, sign(x));
     return withGradientOf(x, followsTensorFlow(call) ? signOrNan(x) : sign(x),
                           [](Expr gradient, Expr) { return zerosLike(gradient); });
 }
@@ -227,12 +233,12 @@ Expr straightThrough(const Call& call)
 void addArithmetic(Family family)
 {
     family.add("straight_through", {"value", "x"}, "The elements of value, whose gradient goes to x unchanged.",
-               straightThrough);
+               straightThrough).takesComplex();
 
     family.fromHereOn().elementwise().kind(OperatorKind::Arithmetic).promotes(Promotion::Arithmetic);
-    family.add("add", "a + b", [](Expr a, Expr b) { return a + b; });
-    family.add("sub", "a - b", [](Expr a, Expr b) { return a - b; });
-    family.add("mul", "a * b", [](Expr a, Expr b) { return a * b; });
+    family.add("add", "a + b", [](Expr a, Expr b) { return a + b; }).takesComplex();
+    family.add("sub", "a - b", [](Expr a, Expr b) { return a - b; }).takesComplex();
+    family.add("mul", "a * b", [](Expr a, Expr b) { return a * b; }).takesComplex();
 
     family.fromHereOn().elementwise().kind(OperatorKind::Arithmetic).promotes(Promotion::Common);
     family.add("mod", {"a", "b"}, "The remainder of a / b, with the sign of b, or of a if fmod is set.", modulo);
@@ -249,9 +255,9 @@ void addArithmetic(Family family)
     family.fromHereOn().elementwise().kind(OperatorKind::Arithmetic);
     family.add("div", "a / b. Integers round towards zero.", [](Expr a, Expr b) { return a / b; })
         .promotes(Promotion::Float)
-        .domain(Domain::Divisor);
-    family.add("neg", "-x", [](Expr x) { return -x; });
-    withConventions(family.add("abs", {"x"}, "The absolute value.", absoluteValue));
+        .domain(Domain::Divisor).takesComplex();
+    family.add("neg", "-x", [](Expr x) { return -x; }).takesComplex();
+    withConventions(family.add("abs", {"x"}, "The absolute value.", absoluteValue)).takesComplex();
     withConventions(family.add("floor", {"x"}, "Rounds down.", rounded<Primitive::Floor>)).stepwise();
     withConventions(family.add("ceil", {"x"}, "Rounds up.", rounded<Primitive::Ceil>)).stepwise();
 
@@ -262,19 +268,19 @@ void addArithmetic(Family family)
         .promotes(Promotion::Common);
     family.add("pow", {"base", "exponent"}, "The base to the power of the exponent, in the base's dtype.", power)
         .promotes(Promotion::Common)
-        .domain(Domain::PowerBase);
+        .domain(Domain::PowerBase).takesComplex();
     withConventions(family).autocastsToFloat32();
     withConventions(family.add("reciprocal", {"x"}, "1 / x", reciprocal))
         .autocastsToFloat32()
         .promotes(Promotion::Float)
-        .domain(Domain::Divisor);
-    withConventions(family.add("sign", {"x"}, "-1, 0 or 1.", signum)).stepwise();
+        .domain(Domain::Divisor).takesComplex();
+    withConventions(family.add("sign", {"x"}, "-1, 0 or 1.", signum)).stepwise().takesComplex();
     family.add("round", {"x"}, "Rounds to the nearest integer, and halves to the even one.", rounded<Primitive::Round>);
     withConventions(family).stepwise();
     family.add("sum", {"inputs..."}, "The sum of its inputs, element by element.",
-               [](const Call& call) { return foldInputs(call, Primitive::Add); });
+               [](const Call& call) { return foldInputs(call, Primitive::Add); }).takesComplex();
     family.add("mean", {"inputs..."}, "The mean of its inputs, element by element.",
-               [](const Call& call) { return foldInputs(call, Primitive::Add) / countOf(call.inputs()); });
+               [](const Call& call) { return foldInputs(call, Primitive::Add) / countOf(call.inputs()); }).takesComplex();
 }
 
 } // namespace backstep::ops

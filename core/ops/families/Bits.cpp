@@ -95,6 +95,8 @@ Expr bitCast(const Call& call)
 {
     const Expr x = call.input(0);
     const DType to = call.dtype("to");
+    if (isComplex(to))
+        fail("bits cannot be read as {}; view_as_complex makes complex numbers of pairs", dtypeName(to));
     if (bitWidth(to) != bitWidth(x.dtype()))
         fail("{} has {} bits, but the elements of {} have {}", dtypeName(to), bitWidth(to), typeOf(x),
              bitWidth(x.dtype()));

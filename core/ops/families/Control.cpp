@@ -83,7 +83,7 @@ void addControl(Family family)
         .attribute(checkedAttribute, 0)
         .elementwise()
         .kind(OperatorKind::View);
-    family.add("detach", "Its input, through which no gradient flows.", prim::detach).noGradient();
+    family.add("detach", "Its input, through which no gradient flows.", prim::detach).noGradient().takesComplex();
 }
 
 void addLists(Family family)

@@ -1,3 +1,4 @@
+#include "core/primitives/Formulas.h"
 #include "core/ops/Composites.h"
 #include "core/ops/Convention.h"
 #include "core/ops/Operands.h"
@@ -9,9 +10,6 @@
 
 namespace backstep::ops {
 namespace {
-
-/// Beyond this, x² ± 1 rounds to x² in either float type.
-constexpr double HugeArgument = 1e9;
 
 template <Primitive Function>
 Expr applied(Expr x)
@@ -58,6 +56,8 @@ Expr logarithm(const Call& call)
     if (base <= 1 || !std::isfinite(base))
         fail("attribute 'base' must be above 1, but is {}", base);
     const double unit = std::log(base);
+    if (isComplex(x.dtype()))
+        return log(x) / unit;
     const double smallest =
         x.dtype() == DType::Float64 ? std::numeric_limits<double>::min() : std::numeric_limits<float>::min();
     const Expr whole = clamp(round(log(x) / unit), std::ceil(std::log(smallest) / unit),
@@ -87,26 +87,6 @@ Expr complementaryError(Expr x)
                           [=](Expr gradient, Expr) { return -scale * exp(-(x * x)) * gradient; });
 }
 
-/// exp(x) / 2, which is finite for a little longer than exp(x) is.
-Expr halfExp(Expr x)
-{
-    const Expr root = exp(0.5 * x);
-    return 0.5 * root * root;
-}
-
-Expr sinhValue(Expr x)
-{
-    const Expr grown = expm1(abs(x));
-    const Expr magnitude = select(isInf(grown), halfExp(abs(x)), 0.5 * (grown + grown / (grown + 1)));
-    return select(x < 0, -magnitude, magnitude);
-}
-
-Expr coshValue(Expr x)
-{
-    const Expr grown = exp(abs(x));
-    return select(isInf(grown), halfExp(abs(x)), 0.5 * (grown + 1 / grown));
-}
-
 Expr hyperbolicSine(Expr x)
 {
     return withGradientOf(x, sinhValue(x), [x](Expr gradient, Expr) { return gradient * coshValue(x); });
@@ -119,10 +99,7 @@ Expr hyperbolicCosine(Expr x)
 
 Expr areaSine(Expr x)
 {
-    const Expr size = abs(x);
-    const Expr magnitude =
-        select(size > HugeArgument, log(size) + std::numbers::ln2, log1p(size + x * x / (1 + sqrt(1 + x * x))));
-    return withGradientOf(x, select(x < 0, -magnitude, magnitude),
+    return withGradientOf(x, asinhValue(x),
                           [x](Expr gradient, Expr) { return gradient / sqrt(x * x + 1); });
 }
 
@@ -130,9 +107,10 @@ Expr areaSine(Expr x)
 Expr areaCosine(const Call& call)
 {
     const Expr x = call.input(0);
-    const Expr y = select(x > HugeArgument, log(x) + std::numbers::ln2, log1p(x - 1 + sqrt(x - 1) * sqrt(x + 1)));
     const bool readsResult = followsTensorFlow(call);
-    return withGradientOf(x, y, [=](Expr gradient, Expr result) {
+    return withGradientOf(x, acoshValue(x), [=](Expr gradient, Expr result) {
+        if (isComplex(x.dtype()))
+            return gradient / (sqrt(x + 1) * sqrt(x - 1));
         return gradient / (readsResult ? sinhValue(result) : sqrt(x * x - 1));
     });
 }
@@ -142,11 +120,6 @@ Expr areaTangent(Expr x)
     return withGradientOf(x, 0.5 * (log1p(x) - log1p(-x)), [x](Expr gradient, Expr) { return gradient / (1 - x * x); });
 }
 
-Expr isSignedNegative(Expr x)
-{
-    return (x < 0) | (1 / x < 0);
-}
-
 /// The gradient at the origin is 0 in PyTorch, and NaN in TensorFlow.
 Expr angleOf(const Call& call)
 {
@@ -154,11 +127,7 @@ Expr angleOf(const Call& call)
     const Expr y = in[0];
     const Expr x = in[1];
     const bool guardsOrigin = !followsTensorFlow(call);
-    // Two zeros or two infinities have an angle, though they have no ratio.
-    const Expr ratio = select(equal(y, 0) & !isNan(x), 0, select(isInf(x) & isInf(y), 1, abs(y / x)));
-    const Expr acute = applied<Primitive::Atan>(ratio);
-    const Expr magnitude = select(isSignedNegative(x), std::numbers::pi - acute, acute);
-    return withGradient(select(isSignedNegative(y), -magnitude, magnitude), {y, x}, [=](Expr gradient, Expr) {
+    return withGradient(atan2Value(y, x), {y, x}, [=](Expr gradient, Expr) {
         const Expr squared = x * x + y * y;
         const Expr scale = guardsOrigin ? select(equal(squared, 0), 0, 1 / squared) : 1 / squared;
         return Exprs{gradient * x * scale, gradient * -y * scale};
@@ -216,35 +185,35 @@ Expr logGamma(Expr given)
 void addFunctions(Family family)
 {
     family.fromHereOn().elementwise().promotes(Promotion::Float);
-    withConventions(family.add("sqrt", {"x"}, "The square root.", squareRoot)).domain(Domain::NonNegative);
-    family.add("exp", "e to the power of x.", applied<Primitive::Exp>).autocastsToFloat32().domain(Domain::Exponent);
+    withConventions(family.add("sqrt", {"x"}, "The square root.", squareRoot)).domain(Domain::NonNegative).takesComplex();
+    family.add("exp", "e to the power of x.", applied<Primitive::Exp>).autocastsToFloat32().domain(Domain::Exponent).takesComplex();
     family.add("log", {"x"}, "The natural logarithm, or that to a base.", logarithm)
         .optional("base", 2.0)
         .autocastsToFloat32()
-        .domain(Domain::Positive);
+        .domain(Domain::Positive).takesComplex();
     family.add("erf", "The error function.", applied<Primitive::Erf>);
     family.add("erfc", "1 - erf(x), exact in the tail.", complementaryError);
-    family.add("sin", "The sine.", applied<Primitive::Sin>);
-    family.add("cos", "The cosine.", applied<Primitive::Cos>);
-    family.add("tan", "The tangent.", applied<Primitive::Tan>).autocastsToFloat32();
-    family.add("asin", "The inverse sine.", applied<Primitive::Asin>).autocastsToFloat32().domain(Domain::InsideUnit);
-    family.add("acos", "The inverse cosine.", applied<Primitive::Acos>).autocastsToFloat32().domain(Domain::InsideUnit);
-    family.add("atan", "The inverse tangent.", applied<Primitive::Atan>);
-    family.add("sinh", "The hyperbolic sine.", hyperbolicSine).autocastsToFloat32();
-    family.add("cosh", "The hyperbolic cosine.", hyperbolicCosine).autocastsToFloat32();
-    family.add("asinh", "The inverse hyperbolic sine.", areaSine);
-    withConventions(family.add("acosh", {"x"}, "The inverse hyperbolic cosine.", areaCosine)).domain(Domain::AboveOne);
-    family.add("atanh", "The inverse hyperbolic tangent.", areaTangent).domain(Domain::InsideUnit);
+    family.add("sin", "The sine.", applied<Primitive::Sin>).takesComplex();
+    family.add("cos", "The cosine.", applied<Primitive::Cos>).takesComplex();
+    family.add("tan", "The tangent.", applied<Primitive::Tan>).autocastsToFloat32().takesComplex();
+    family.add("asin", "The inverse sine.", applied<Primitive::Asin>).autocastsToFloat32().domain(Domain::InsideUnit).takesComplex();
+    family.add("acos", "The inverse cosine.", applied<Primitive::Acos>).autocastsToFloat32().domain(Domain::InsideUnit).takesComplex();
+    family.add("atan", "The inverse tangent.", applied<Primitive::Atan>).takesComplex();
+    family.add("sinh", "The hyperbolic sine.", hyperbolicSine).autocastsToFloat32().takesComplex();
+    family.add("cosh", "The hyperbolic cosine.", hyperbolicCosine).autocastsToFloat32().takesComplex();
+    family.add("asinh", "The inverse hyperbolic sine.", areaSine).takesComplex();
+    withConventions(family.add("acosh", {"x"}, "The inverse hyperbolic cosine.", areaCosine)).domain(Domain::AboveOne).takesComplex();
+    family.add("atanh", "The inverse hyperbolic tangent.", areaTangent).domain(Domain::InsideUnit).takesComplex();
     withConventions(family.add("atan2", {"a", "b"}, "The angle of the point (b, a).", angleOf));
     withConventions(family.add("rsqrt", {"x"}, "1 / sqrt(x)", inverseSquareRoot))
         .autocastsToFloat32()
-        .domain(Domain::Positive);
+        .domain(Domain::Positive).takesComplex();
     withConventions(family.add("expm1", {"x"}, "exp(x) - 1, exact near 0.", exponentialMinusOne))
         .autocastsToFloat32()
-        .domain(Domain::Exponent);
+        .domain(Domain::Exponent).takesComplex();
     family.add("log1p", "log(1 + x), exact near 0.", applied<Primitive::Log1p>)
         .autocastsToFloat32()
-        .domain(Domain::AboveMinusOne);
+        .domain(Domain::AboveMinusOne).takesComplex();
     withConventions(family.add("xlogy", {"a", "b"}, "a * log(b), and 0 where a is.", timesLog));
     family.add("lgamma", "The logarithm of the absolute value of the gamma function.", logGamma);
 }

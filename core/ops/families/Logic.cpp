@@ -1,3 +1,4 @@
+#include "core/primitives/Complex.h"
 #include "core/ops/Checks.h"
 #include "core/ops/Operands.h"
 #include "core/primitives/Checks.h"
@@ -15,7 +16,7 @@ Expr isInfinite(const Call& call)
 {
     const Expr x = call.input(0);
     const auto detects = [&](const char* flag) { return full(call.trace(), DType::Bool, {}, call.flag(flag) ? 1 : 0); };
-    return isInf(x) & select(x < 0, detects("detect_negative"), detects("detect_positive"));
+    return isInf(x) & select(realPart(x) < 0, detects("detect_negative"), detects("detect_positive"));
 }
 
 Expr where(const Call& call)
@@ -37,7 +38,7 @@ Expr where(const Call& call)
 void addLogic(Family family)
 {
     family.fromHereOn().elementwise().kind(OperatorKind::Test).noGradient().promotes(Promotion::Common);
-    family.add("equal", "a == b", [](Expr a, Expr b) { return equal(a, b); });
+    family.add("equal", "a == b", [](Expr a, Expr b) { return equal(a, b); }).takesComplex();
     family.add("less", "a < b", [](Expr a, Expr b) { return a < b; });
     family.add("less_or_equal", "a <= b", [](Expr a, Expr b) { return a <= b; });
     family.add("greater", "a > b", [](Expr a, Expr b) { return a > b; });
@@ -48,10 +49,10 @@ void addLogic(Family family)
     family.add("and", "True where both are.", [](Expr a, Expr b) { return truth(a) & b; });
     family.add("or", "True where either is.", [](Expr a, Expr b) { return truth(a) | b; });
     family.add("xor", "True where exactly one is.", [](Expr a, Expr b) { return !equal(truth(a), b); });
-    family.add("is_nan", "True where x is NaN.", prim::isNan);
+    family.add("is_nan", "True where x is NaN.", prim::isNan).takesComplex();
     family.add("is_inf", {"x"}, "True where x is infinite.", isInfinite)
         .attribute("detect_negative", 1)
-        .attribute("detect_positive", 1);
+        .attribute("detect_positive", 1).takesComplex();
 
     family.fromHereOn();
     family.add("where", {"condition", "a", "b"}, "a where the condition holds, else b.", where)
@@ -59,7 +60,7 @@ void addLogic(Family family)
         .controlledBy({"condition"})
         .elementwise()
         .kind(OperatorKind::Arithmetic)
-        .promotes(Promotion::Common);
+        .promotes(Promotion::Common).takesComplex();
 }
 
 } // namespace backstep::ops

@@ -1,3 +1,4 @@
+#include "core/primitives/Complex.h"
 #include "core/ops/Composites.h"
 #include "core/ops/Operands.h"
 
@@ -39,6 +40,8 @@ Expr fractionIn(const Call& call, DType dtype, DimsRef sizes)
 
 Expr uniformBetween(const Call& call, DType dtype, DimsRef sizes)
 {
+    if (isComplex(dtype))
+        return fromPairs(uniformBetween(call, realTypeOf(dtype), joined(sizes, {2})));
     const double low = call.real("low");
     const double high = call.real("high");
     const Expr drawn = narrowed(fractionIn(call, floatDType(dtype), sizes) * (high - low) + low);
@@ -50,10 +53,14 @@ Expr uniformBetween(const Call& call, DType dtype, DimsRef sizes)
 /// By the Box-Muller transform.
 Expr normal(const Call& call, DType dtype, DimsRef sizes)
 {
-    const Expr pairs = cast(draw(call, joined({2}, sizes)), floatDType(dtype));
+    const Expr pairs = cast(draw(call, joined({2}, sizes)), realTypeOf(floatDType(dtype)));
     const Expr radius = sqrt(-2 * log(1 - slice(pairs, 0, 0, 1)));
-    const Expr standard = squeeze(radius * cos(2 * std::numbers::pi * slice(pairs, 0, 1, 1)), 0);
-    return standard * call.real("scale") + call.real("mean");
+    const Expr angle = 2 * std::numbers::pi * slice(pairs, 0, 1, 1);
+    Expr standard = radius * cos(angle);
+    // The two parts of a complex number share its variance.
+    if (isComplex(dtype))
+        standard = makeComplex(standard, radius * sin(angle)) / std::numbers::sqrt2;
+    return squeeze(standard, 0) * call.real("scale") + call.real("mean");
 }
 
 using Distribution = Expr (*)(const Call&, DType, DimsRef);

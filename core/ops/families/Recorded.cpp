@@ -1,3 +1,4 @@
+#include "core/primitives/Complex.h"
 #include "core/ops/Recorded.h"
 
 #include "core/base/Notices.h"
@@ -58,6 +59,8 @@ Expr hasMoved(Expr now, Expr recorded, double tolerance, double slack)
         return full(now.trace(), DType::Bool, {}, 1);
     if (now.count() == 0)
         return full(now.trace(), DType::Bool, {}, 0);
+    if (isComplex(now.dtype()) || isComplex(recorded.dtype()))
+        return hasMoved(asPairs(now), asPairs(recorded), tolerance, slack);
     const DType dtype = isFloat(now.dtype()) || isFloat(recorded.dtype()) ? DType::Float32 : DType::Int64;
     const Expr a = reshape(cast(detach(now), dtype), {now.count()});
     const Expr b = reshape(cast(detach(recorded), dtype), {now.count()});
@@ -135,12 +138,12 @@ void addRecorded(Family family)
         .attribute("results", 1)
         .attribute("tolerance", tolerance)
         .optional(op::unguardedAttribute, 1)
-        .noGradient();
+        .noGradient().takesComplex();
     family
         .add(op::RecordedDraw, {"recorded?", "fresh?", "pairs..."},
              "The random numbers that a recorded step drew. Training takes the fresh ones.", chooseDraw)
         .attribute("tolerance", tolerance)
-        .noGradient();
+        .noGradient().takesComplex();
     family
         .add(op::Decision, {"value", "recorded"}, "Says when a value that Python decided on is no longer as recorded.",
              watchDecision)
@@ -148,7 +151,7 @@ void addRecorded(Family family)
         .attribute("what", "a value that Python saw")
         .attribute("tolerance", tolerance)
         .attribute("strict", 0)
-        .noGradient();
+        .noGradient().takesComplex();
     family
         .add(op::ScaledLoss, {"x"}, "Its input, a loss that includes a scaler's factor. Training divides that out.",
              [](const Call& call) { return call.input(0); })
