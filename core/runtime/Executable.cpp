@@ -40,6 +40,8 @@ Tensor unscaled(const Tensor& gradient, double lossScale)
 {
     if (lossScale == 1)
         return gradient;
+    if (isComplex(gradient.dtype()))
+        return unscaled(gradient.asPairs(), lossScale).asComplex();
     std::vector<double> elements = gradient.toDoubles();
     for (double& element : elements)
         element /= lossScale;

@@ -39,13 +39,15 @@ double shortestDecimal(double value, DType dtype)
     return throughDecimal(static_cast<float>(value), std::chars_format::scientific);
 }
 
+std::string joinComplex(std::string_view real, std::string_view imaginary)
+{
+    return fmt::format("{}{}{}j", real, imaginary.starts_with('-') ? "" : "+", imaginary);
+}
+
 std::string formatElement(const Tensor& tensor, std::int64_t offset)
 {
-    if (isComplex(tensor.dtype())) {
-        const Tensor pairs = tensor.asPairs();
-        const std::string imaginary = formatElement(pairs, 2 * offset + 1);
-        return fmt::format("{}{}{}j", formatElement(pairs, 2 * offset), imaginary.starts_with('-') ? "" : "+", imaginary);
-    }
+    if (isComplex(tensor.dtype()))
+        return joinComplex(formatElement(tensor.asPairs(), 2 * offset), formatElement(tensor.asPairs(), 2 * offset + 1));
     if (tensor.dtype() == DType::UInt64)
         return std::to_string(static_cast<std::uint64_t>(tensor.data<std::int64_t>()[offset]));
     if (isHalf(tensor.dtype()))

@@ -12,4 +12,7 @@ double shortestDecimal(double value, DType dtype);
 /// The element of a host tensor that lies `offset` after its first: "0.1", "2", "true", "-inf", "1+2j".
 std::string formatElement(const Tensor& tensor, std::int64_t offset = 0);
 
+/// "1.5-2j", from the texts of its parts.
+std::string joinComplex(std::string_view real, std::string_view imaginary);
+
 } // namespace backstep

@@ -1,5 +1,6 @@
 #include "core/train/Optimizer.h"
 
+#include "core/primitives/Complex.h"
 #include "core/base/Error.h"
 
 #include <cmath>
@@ -52,6 +53,16 @@ std::vector<Expr> applyRule(Kind kind, double momentum, double decay, RuleArgume
     return {x.weight - x.rate / x.correction1 * (mean / (sqrt(square) / x.rootOfCorrection2 + epsilon)), mean, square};
 }
 
+/// As in PyTorch, the two parts of a complex weight are updated as two real weights.
+std::vector<Expr> applyRuleToParts(Kind kind, double momentum, double decay, std::vector<Expr> x)
+{
+    for (Expr& argument : x)
+        argument = isComplex(argument.dtype()) ? asPairs(argument) : argument;
+    std::vector<Expr> results = applyRule(kind, momentum, decay, RuleArguments(x));
+    std::ranges::transform(results, results.begin(), prim::fromPairs);
+    return results;
+}
+
 std::vector<std::string_view> slotNamesOf(const TrainingOptions& options)
 {
     if (options.optimizer != Kind::Sgd)
@@ -75,6 +86,8 @@ Optimizer::Optimizer(const TrainingOptions& options, const Tree& parameters, con
         State& state = m_states.emplace_back(State{keyPath});
         m_rules.emplace_back(device, [kind = options.optimizer, momentum = options.momentum, decay = m_weightDecay,
                                       dtype = weight.dtype()](prim::Trace&, const std::vector<Expr>& x) {
+            if (isComplex(dtype))
+                return applyRuleToParts(kind, momentum, decay, x);
             std::vector<Expr> results = applyRule(kind, momentum, decay, RuleArguments(x));
             if (isHalf(dtype))
                 results.push_back(narrowed(cast(results.front(), dtype)));
@@ -108,7 +121,7 @@ void Optimizer::update(Tree& parameters, ArrayRef<Tensor> gradients, double scal
         const auto steps = static_cast<double>(++state.steps);
         std::vector<Tensor> arguments{state.master.defined() ? state.master : weights[index], gradients[index]};
         for (const double number : {scale, rate, 1 - std::pow(beta1, steps), std::sqrt(1 - std::pow(beta2, steps))})
-            arguments.push_back(Tensor::full(heldAs(weights[index].dtype()), {}, number));
+            arguments.push_back(Tensor::full(heldAs(realTypeOf(weights[index].dtype())), {}, number));
         arguments.insert(arguments.end(), state.moments.begin(), state.moments.end());
         std::vector<Tensor> results = m_rules[index](std::move(arguments));
         weights[index] = results.front();

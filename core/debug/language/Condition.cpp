@@ -13,7 +13,7 @@ bool conditionHolds(const Expression& condition, Session& session)
     const Tensor& truth = tensorOf(datum);
     if (truth.count() != 1)
         fail("it gives {} elements, not one; use any(..), all(..) or norm(..)", truth.count());
-    return truth.item() != 0;
+    return truth.magnitudesIfComplex().item() != 0;
 }
 
 } // namespace

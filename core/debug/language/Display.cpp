@@ -29,6 +29,8 @@ void forEachShown(std::int64_t size, bool abridges, Show show, Skip skip)
 
 std::string formatScalar(const Tensor& scalar)
 {
+    if (isComplex(scalar.dtype()))
+        return joinComplex(formatScalar(scalar.asPairs().selected(-1, 0)), formatScalar(scalar.asPairs().selected(-1, 1)));
     return isInteger(scalar.dtype()) ? formatElement(scalar) : formatNumber(scalar.item(), scalar.dtype());
 }
 
@@ -53,7 +55,7 @@ private:
             const std::string element = m_style.format(tensor);
             m_width = std::max(m_width, element.size());
             m_text.add(fmt::format("{:>{}}", element, m_width),
-                       std::isfinite(tensor.item()) ? TextStyle::Plain : TextStyle::Problem);
+                       std::isfinite(tensor.magnitudesIfComplex().item()) ? TextStyle::Plain : TextStyle::Problem);
             return;
         }
         const std::size_t fitting = std::max<std::size_t>(1, lineWidth / (m_width + 2));
@@ -112,7 +114,7 @@ StyledText describeTensor(const Tensor& tensor)
     if (isFloat(tensor.dtype()))
         text.add(fmt::format("  norm {:.6g}", summary.fullNorm()));
     if (summary.min <= summary.max)
-        text.add(fmt::format("  min {:.6g}  max {:.6g}", summary.min, summary.max));
+        text.add(fmt::format("  {0}min {1:.6g}  {0}max {2:.6g}", isComplex(tensor.dtype()) ? "abs " : "", summary.min, summary.max));
     if (summary.nanCount > 0)
         text.add(fmt::format("  {} NaN", summary.nanCount), TextStyle::Problem);
     if (summary.infCount > 0)

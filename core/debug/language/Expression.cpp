@@ -33,7 +33,7 @@ const InfixOperator& infixNamed(std::string_view symbol)
 std::optional<bool> truthOf(const Datum& datum)
 {
     const auto* tensor = std::get_if<Tensor>(&datum);
-    return tensor && tensor->count() == 1 ? std::optional(tensor->item() != 0) : std::nullopt;
+    return tensor && tensor->count() == 1 ? std::optional(tensor->magnitudesIfComplex().item() != 0) : std::nullopt;
 }
 
 /// `true or x` and `false and x` are settled whatever x is: even absent, or, on the right, an error.
@@ -208,6 +208,8 @@ private:
             return call;
         if (Term number = parseNumber())
             return number;
+        if (Term number = parseImaginaryNumber())
+            return number;
         return parseName();
     }
 
@@ -280,6 +282,20 @@ private:
             m_expression.ambiguousNumbers.emplace_back(text);
         m_scanner = ahead;
         return constantTerm(number);
+    }
+
+    /// `2j`, unless a value has that name.
+    Term parseImaginaryNumber()
+    {
+        const std::string_view rest = m_scanner.rest();
+        double number = 0;
+        const auto [end, error] = std::from_chars(rest.data(), rest.data() + rest.size(), number);
+        Scanner ahead = m_scanner;
+        const std::size_t length = ahead.take(end - rest.data()).size();
+        if (error != std::errc() || !rest.substr(length).starts_with('j') || matchName(m_graph, rest) > length || !ahead.acceptWord("j"))
+            return {};
+        m_scanner = ahead;
+        return [tensor = Tensor::fromDoubles(DType::Float64, {2}, {0, number}).asComplex()](Session&) { return tensor; };
     }
 
     Term parseName()

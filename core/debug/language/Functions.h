@@ -2,9 +2,13 @@
 
 #include "core/tensor/TensorList.h"
 
-/// What expressions compute. It is all done on the host in float64, so that looking cannot overflow
+#include <complex>
+
+/// What expressions compute. It is all done on the host in float64 or complex128, so that looking cannot overflow
 /// where the program did not.
 namespace backstep {
+
+using ComplexNumber = std::complex<double>;
 
 struct NamedFunction {
     std::string_view name;
@@ -21,6 +25,8 @@ struct InfixOperator {
     int precedence = 0;
     DType result = DType::Float64;
     double (*apply)(double, double) = nullptr;
+    /// Null where it has no meaning. A bool is the real part.
+    ComplexNumber (*applyToComplex)(ComplexNumber, ComplexNumber) = nullptr;
 };
 
 /// A symbol comes before those that it begins with.

@@ -55,7 +55,11 @@ Json numberToJson(double number)
 Json elementsToJson(const Tensor& tensor)
 {
     Json elements = Json::array();
-    if (isFloat(tensor.dtype())) {
+    if (isComplex(tensor.dtype())) {
+        const std::vector<double> parts = tensor.asPairs().toDoubles();
+        for (std::size_t part = 0; part < parts.size(); part += 2)
+            elements.push_back(Json::array({numberToJson(parts[part]), numberToJson(parts[part + 1])}));
+    } else if (isFloat(tensor.dtype())) {
         for (const double element : tensor.toDoubles())
             elements.push_back(numberToJson(element));
     } else if (tensor.dtype() == DType::UInt64) {

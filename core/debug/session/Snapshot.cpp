@@ -44,7 +44,7 @@ ValueStatus statusOf(const Datum& datum, Device& device)
     ValueStatus status;
     if (const auto* tensor = std::get_if<Tensor>(&datum)) {
         status.type = Type::of(tensor->layout());
-        if (tensor->count() == 1)
+        if (tensor->count() == 1 && !isComplex(tensor->dtype()))
             status.scalar = device.download(*tensor).item();
     } else if (const auto* list = std::get_if<TensorList>(&datum)) {
         status.length = list->size();

@@ -47,16 +47,20 @@ std::optional<Generator> findGenerator(std::string_view name)
     return std::nullopt;
 }
 
-Tensor generate(Generator generator, const Dims& sizes, std::uint64_t seed, std::string_view stream)
+Tensor generate(Generator generator, DType wanted, const Dims& sizes, std::uint64_t seed, std::string_view stream)
 {
     std::vector<std::uint64_t> key{seed, seed >> 32U};
     for (const char character : stream)
         key.push_back(static_cast<unsigned char>(character));
     std::seed_seq sequence(key.begin(), key.end());
     std::mt19937_64 engine(sequence);
-    Tensor tensor = Tensor::uninitialized(DType::Float64, sizes);
-    std::ranges::generate(tensor.writable<double>(), [&] { return draw(generator, engine); });
-    return tensor;
+    // As in PyTorch, both parts are drawn, and the parts of a normal number share its variance.
+    const bool drawsParts = isComplex(wanted) && (generator == Generator::Normal || generator == Generator::Uniform);
+    const double scale = drawsParts && generator == Generator::Normal ? 1 / std::numbers::sqrt2 : 1;
+    const Tensor tensor = Tensor::uninitialized(drawsParts ? DType::Complex128 : DType::Float64, sizes);
+    Tensor numbers = tensor.asPairs();
+    std::ranges::generate(numbers.writable<double>(), [&] { return scale * draw(generator, engine); });
+    return isComplex(wanted) ? tensor.converted(DType::Complex128) : tensor;
 }
 
 } // namespace backstep

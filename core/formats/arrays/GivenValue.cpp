@@ -1,6 +1,5 @@
 #include "core/formats/arrays/GivenValue.h"
 
-#include "core/ops/Retype.h"
 #include "core/base/Error.h"
 #include "core/formats/arrays/Arrays.h"
 #include "core/formats/arrays/Conversion.h"
@@ -93,7 +92,7 @@ GivenValue parseUnnamed(std::string_view text, std::string_view name, const Type
     const std::string_view head = text.substr(0, text.find('('));
     if (const std::optional<Generator> generator = findGenerator(trimmed(head)))
         return fitGenerated(
-            *generator, generate(*generator, parseGeneratedShape(text.substr(head.size()), type), seed, name), type);
+            *generator, generate(*generator, type.dtype.value_or(DType::Float32), parseGeneratedShape(text.substr(head.size()), type), seed, name), type);
     if (!parseNumber(text) && text.find_first_of("[(+-0123456789") != 0)
         fail("'{}' is no value. Give a number, a list such as [1,2], a .npy or .csv file, or one of normal, uniform, "
              "zeros and ones with a shape, as in normal(2,8)",
@@ -136,7 +135,8 @@ GivenValue fitNumbers(const Tensor& numbers, const Type& type)
     // Beyond int64, digits are a real number unless an integer is asked for.
     const bool areReal = numbers.dtype() == DType::UInt64 && isFloat(type.dtype.value_or(DType::Float32));
     const Tensor source = fitShape(areReal ? numbers.converted(DType::Float64) : numbers, type);
-    const DType dtype = type.dtype.value_or(isFloat(source.dtype()) ? retypedFloat(source.dtype(), DType::Float32) : source.dtype());
+    const DType single = isComplex(source.dtype()) ? DType::Complex64 : DType::Float32;
+    const DType dtype = type.dtype.value_or(isFloat(source.dtype()) ? single : source.dtype());
     const Converted converted = convertKeepingValues(source, dtype);
     if (converted.wasRounded && !keepsDigits(source, converted.tensor))
         return {converted.tensor, {"rounded " + describeRounding(converted)}};

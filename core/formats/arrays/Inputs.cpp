@@ -308,10 +308,10 @@ private:
     {
         // Zeros and ones are valid as indices, masks and counts alike.
         const Generator generator = isFloat(dtype) ? Generator::Normal : Generator::CoinFlips;
-        const Tensor tensor = generate(generator, sizes, m_seed, input.name()).converted(dtype);
+        const Tensor tensor = generate(generator, dtype, sizes, m_seed, input.name()).converted(dtype);
         std::string what = fmt::format("{} of random {}", formatType(dtype, sizes),
                                        isFloat(dtype) ? "normal numbers" : "zeros and ones");
-        if (tensor.count() == 1)
+        if (tensor.count() == 1 && !isComplex(dtype))
             what = fmt::format("{:g}, at random", tensor.item());
         m_madeUp.push_back(input.name());
         give(input,

@@ -18,6 +18,18 @@ std::optional<TypedNumber> parseWholly(std::string_view text)
     return error == std::errc() && end == text.end() ? std::optional<TypedNumber>(value) : std::nullopt;
 }
 
+/// The texts of both parts of "1.5-2j" or "2j".
+std::pair<std::string_view, std::string_view> partsOfComplex(std::string_view word)
+{
+    word.remove_suffix(1);
+    std::size_t sign = word.find_last_of("+-");
+    while (sign != std::string_view::npos && sign > 0 && lowerLetter(word[sign - 1]) == 'e')
+        sign = word.find_last_of("+-", sign - 1);
+    if (sign == std::string_view::npos || sign == 0)
+        return {"0", word};
+    return {word.substr(0, sign), word.substr(sign)};
+}
+
 class LiteralParser {
 public:
     explicit LiteralParser(std::string_view text) : m_rest(trimmed(text)) {}
@@ -27,7 +39,7 @@ public:
         const Dims sizes = parseItem(0);
         if (!m_rest.empty())
             fail("'{}' follows the value; write lists in brackets, as [1,2], and decimals as 1.5", m_rest);
-        return tensorOfNumbers(m_numbers, sizes);
+        return m_imaginaryParts.empty() ? tensorOfNumbers(m_numbers, sizes) : complexTensor(sizes);
     }
 
 private:
@@ -48,15 +60,46 @@ private:
             fail("lists are nested more than {} deep", maxRank);
         if (accept('['))
             return parseList(']', depth);
-        if (accept('('))
-            return parseList(')', depth);
-        const std::string_view word = m_rest.substr(0, m_rest.find_first_of(",]) \t\r\n"));
-        const std::optional<TypedNumber> number = parseNumber(word);
-        if (!number)
-            fail("'{}' is not a number", word);
-        m_numbers.push_back(*number);
+        if (!accept('(')) {
+            takeNumber();
+            return {};
+        }
+        // Python prints a complex number in parentheses.
+        const bool isOneNumber = nextWord().ends_with('j') && m_rest.substr(nextWord().size()).starts_with(')');
+        const Dims sizes = parseList(')', depth);
+        return isOneNumber ? Dims() : sizes;
+    }
+
+    std::string_view nextWord() const { return m_rest.substr(0, m_rest.find_first_of(",]) \t\r\n")); }
+
+    void takeNumber()
+    {
+        const std::string_view word = nextWord();
+        const auto numberIn = [&](std::string_view text) {
+            const std::optional<TypedNumber> number = parseNumber(text);
+            if (!number)
+                fail("'{}' is not a number", word);
+            return *number;
+        };
+        if (word.ends_with('j')) {
+            const auto [real, imaginary] = partsOfComplex(word);
+            m_imaginaryParts.resize(m_numbers.size(), 0.0);
+            m_imaginaryParts.push_back(numberIn(imaginary));
+            m_numbers.push_back(numberIn(real));
+        } else {
+            m_numbers.push_back(numberIn(word));
+        }
         m_rest = trimmed(m_rest.substr(word.size()));
-        return {};
+    }
+
+    Tensor complexTensor(Dims sizes)
+    {
+        m_imaginaryParts.resize(m_numbers.size(), 0.0);
+        std::vector<TypedNumber> parts;
+        for (std::size_t index = 0; index < m_numbers.size(); ++index)
+            parts.insert(parts.end(), {m_numbers[index], m_imaginaryParts[index]});
+        sizes.push_back(2);
+        return tensorOfNumbers(parts, sizes).converted(DType::Float64).asComplex();
     }
 
     Dims parseList(char close, int depth)
@@ -79,6 +122,8 @@ private:
 
     std::string_view m_rest;
     std::vector<TypedNumber> m_numbers;
+    /// Up to the latest complex number.
+    std::vector<TypedNumber> m_imaginaryParts;
 };
 
 } // namespace

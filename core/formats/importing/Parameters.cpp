@@ -11,6 +11,8 @@ namespace {
 template <typename Test>
 bool everyElement(const Tensor& tensor, Test test)
 {
+    if (isComplex(tensor.dtype()))
+        return everyElement(tensor.asPairs(), test);
     return heldAs(tensor.dtype()) == DType::Float32
                ? std::all_of(tensor.data<float>(), tensor.data<float>() + tensor.count(), test)
                : std::all_of(tensor.data<double>(), tensor.data<double>() + tensor.count(), test);
@@ -19,7 +21,7 @@ bool everyElement(const Tensor& tensor, Test test)
 /// Zeros, a fill, a mask, an identity matrix: nothing that training left behind.
 bool isPlainlyNoWeight(const Tensor& tensor)
 {
-    const double first = tensor.at(Dims(tensor.rank(), 0));
+    const double first = tensor.asPairs().at(Dims(tensor.asPairs().rank(), 0));
     return everyElement(tensor, [&](double element) { return element == first; }) ||
            everyElement(tensor, [](double element) { return element == std::round(element); });
 }

@@ -94,6 +94,19 @@ std::vector<Type> typesOf(const Graph& graph, const NamedTensors& given)
     return inference.types;
 }
 
+void refuseComplexValues(const Graph& graph, const std::vector<Type>& types)
+{
+    const auto holdsComplex = [&](const Value* value) { return isComplex(types[value->id()].dtype.value_or(DType::Bool)); };
+    for (const Value* input : graph.root()->inputs()) {
+        if (holdsComplex(input))
+            fail("'{}' holds complex numbers, with which ONNX cannot compute", input->name());
+    }
+    forEachNode(*graph.root(), [&](const Node& node) {
+        if (std::ranges::any_of(node.outputs(), holdsComplex))
+            refuseNode(node, "it gives complex numbers, with which ONNX cannot compute");
+    });
+}
+
 void reserveNames(const Graph& graph, Draft& draft)
 {
     for (ValueId id = 0; id < graph.valueIdLimit(); ++id) {
@@ -200,6 +213,7 @@ OnnxExport exportOnnx(const Graph& graph, const NamedTensors& sampleInputs, cons
     }
     onnx::requireExportable(graph);
     const std::vector<Type> types = onnx::typesOf(graph, sampleInputs);
+    onnx::refuseComplexValues(graph, types);
     if (const std::unique_ptr<Graph> spelledOut = onnx::withRoundingsSpelledOut(graph, types))
         return exportOnnx(*spelledOut, sampleInputs, examples);
     const onnx::Forms forms(graph, types);

@@ -87,7 +87,7 @@ std::map<std::string, Role, std::less<>> rolesByExporter(const GraphDef& graph, 
                                                        : isNamedAsWeight(name);
         if (found != declared.end() && !found->second)
             roles[name] = Role::FrozenParameter;
-        else if (isLearned && tensor.rank() == 0 && std::isfinite(tensor.item()))
+        else if (isLearned && tensor.rank() == 0 && std::isfinite(tensor.magnitudesIfComplex().item()))
             roles[name] = Role::Parameter;
     }
     return roles;

@@ -94,7 +94,11 @@ Tensor readElements(const ::onnx::TensorProto& proto, DType dtype, TensorSources
         requireCount(packed->size(), needed, "bytes");
         return unpackOnDemand(dtype, sizes, *packed);
     }
+    Dims pairs = sizes;
+    pairs.push_back(2);
     switch (dtype) {
+    case DType::Complex64: return readField(proto.float_data(), DType::Float32, pairs).asComplex();
+    case DType::Complex128: return readField(proto.double_data(), DType::Float64, pairs).asComplex();
     case DType::Float32: return readField(proto.float_data(), dtype, sizes);
     case DType::Float64: return readField(proto.double_data(), dtype, sizes);
     case DType::Int64: return readField(proto.int64_data(), dtype, sizes);

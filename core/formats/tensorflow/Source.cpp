@@ -99,6 +99,11 @@ Value* Source::cast(Value* value, DType type) const
     return (*this)("cast", {value}, {{"to", std::string(dtypeName(type))}});
 }
 
+Value* Source::conjugate(Value* value) const
+{
+    return isComplex(dtype(attribute("T").types.empty() ? "Tout" : "T")) ? (*this)("conj", {value}) : value;
+}
+
 Value* Source::vector(Value* value) const
 {
     const Tensor known = folder.valueOf(value);

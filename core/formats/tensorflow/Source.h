@@ -47,6 +47,8 @@ struct Source {
     Value* index(std::int64_t value) const { return builder.integer("index", value); }
     Value* indices(const Dims& values) const { return builder.integers("indices", values); }
     Value* cast(Value* value, DType type = DType::Int64) const;
+    /// Itself, unless the node works on complex numbers.
+    Value* conjugate(Value* value) const;
     /// A scalar or a tensor of integers, as a vector.
     Value* vector(Value* value) const;
     Value* join(ArrayRef<Value*> vectors) const;

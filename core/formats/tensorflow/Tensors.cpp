@@ -17,8 +17,10 @@ enum TensorField : std::uint8_t {
     TensorDoubles = 6,
     TensorInts = 7,
     TensorStrings = 8,
+    TensorComplexFloats = 9,
     TensorLongs = 10,
     TensorBools = 11,
+    TensorComplexDoubles = 12,
     TensorHalves = 13,
     TensorUnsignedInts = 16,
     TensorUnsignedLongs = 17,
@@ -42,6 +44,19 @@ const std::vector<T>& completed(std::vector<T>& values, std::int64_t count)
         fail("it lists {} elements, where its shape has {}", values.size(), count);
     values.resize(count, values.empty() ? T() : T(values.back()));
     return values;
+}
+
+/// `parts` has both parts of each element that is listed.
+Tensor completedComplex(const std::vector<double>& parts, DType dtype, Dims sizes)
+{
+    std::vector<std::array<double, 2>> listed;
+    for (std::size_t part = 0; part + 1 < parts.size(); part += 2)
+        listed.push_back({parts[part], parts[part + 1]});
+    std::vector<double> all;
+    for (const std::array<double, 2>& element : completed(listed, elementCount(sizes)))
+        all.insert(all.end(), element.begin(), element.end());
+    sizes.push_back(2);
+    return Tensor::fromDoubles(realTypeOf(dtype), std::move(sizes), all).asComplex();
 }
 
 } // namespace
@@ -110,7 +125,9 @@ Tensor decodeTensor(std::string_view message)
         case TensorType: code = static_cast<std::int64_t>(field.bits); break;
         case TensorShape: sizes = decodeShape(field.bytes); break;
         case TensorContent: content = field.bytes; break;
+        case TensorComplexFloats:
         case TensorFloats: field.appendReals(reals, sizeof(float)); break;
+        case TensorComplexDoubles:
         case TensorDoubles: field.appendReals(reals, sizeof(double)); break;
         case TensorInts:
         case TensorLongs:
@@ -126,6 +143,8 @@ Tensor decodeTensor(std::string_view message)
         fail("its tensor has an unknown size");
     if (!content.empty())
         return decodeContent(content, dtype, *sizes);
+    if (isComplex(dtype))
+        return completedComplex(reals, dtype, *sizes);
     // These are listed by their bits.
     if (isHalf(dtype))
         return unpackElements(

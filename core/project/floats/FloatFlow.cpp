@@ -27,7 +27,7 @@ DType ownFloatTypeOf(const Graph& graph, const std::vector<Type>& types)
     std::optional<DType> ofInputs;
     for (const Value* input : graph.root()->inputs()) {
         const Type& type = types[input->id()];
-        if (!isFloat(type.dtype.value_or(DType::Bool)))
+        if (!isRealFloat(type.dtype.value_or(DType::Bool)))
             continue;
         if (input->isParameter())
             return *type.dtype;
@@ -60,7 +60,7 @@ std::optional<DType> dtypeSetBy(const Node& node)
 
 bool overflowsIn(DType half, const Tensor& tensor)
 {
-    if (!isFloat(tensor.dtype()) || traitsOf(half).largest >= traitsOf(tensor.dtype()).largest)
+    if (!isRealFloat(tensor.dtype()) || traitsOf(half).largest >= traitsOf(tensor.dtype()).largest)
         return false;
     const auto isAlike = [](double before, double after) { return std::isinf(before) == std::isinf(after); };
     return !std::ranges::equal(tensor.toDoubles(), retypedFloats(tensor, half).toDoubles(), isAlike);
@@ -124,6 +124,9 @@ void FloatFlow::add(const Value& value, Kinds kinds)
 {
     if (!isFloat(m_types[value.id()].dtype.value_or(DType::Float32)))
         return;
+    // There are no complex halves.
+    if (isComplex(m_types[value.id()].dtype.value_or(DType::Float32)))
+        kinds = pinned;
     Kinds& known = m_kinds[value.id()];
     m_hasChanged = m_hasChanged || (known | kinds) != known;
     known = known | kinds;
@@ -229,7 +232,7 @@ FloatFlow::Kinds FloatFlow::ofSource(const Node& node) const
     const auto value = node.attributes().find("value");
     const auto* tensor = value == node.attributes().end() ? nullptr : std::get_if<Tensor>(&value->second);
     if (tensor && node.op() == op::Constant && tensor->rank() == 0) {
-        const bool isMask = std::abs(tensor->item()) == traitsOf(tensor->dtype()).largest;
+        const bool isMask = std::abs(tensor->magnitudesIfComplex().item()) == traitsOf(tensor->dtype()).largest;
         return isMask || tensor->dtype() == m_half ? ofModel : loose;
     }
     // Lists of Python numbers are in float64.

@@ -30,7 +30,7 @@ RunTarget RunTarget::parse(std::string_view text)
     constexpr std::string_view autocast = "autocast-";
     const bool isAutocast = suffix.starts_with(autocast);
     const std::optional<DType> dtype = parseDType(std::string_view(suffix).substr(isAutocast ? autocast.size() : 0));
-    if (!dtype || !(isAutocast ? isHalf(*dtype) : isFloat(*dtype)))
+    if (!dtype || !(isAutocast ? isHalf(*dtype) : isRealFloat(*dtype)))
         fail("a model cannot run in {}; after a device, use float16, bfloat16, autocast-float16, autocast-bfloat16, "
              "float32, float64 or own",
              suffix);

@@ -37,6 +37,9 @@ void Machine::beginBackward()
     if (loss == noSlot || loss == program().missingSlot())
         fail("there is no output to be the loss");
     const auto seedFor = [&](const Tensor& tensor) {
+        if (isComplex(tensor.dtype()))
+            fail("the loss {} is {}, but must be real; --loss chooses another", program().slot(loss).value->name(),
+                 formatType(tensor.dtype(), tensor.sizes()));
         if (!isFloat(tensor.dtype()))
             fail("the loss {} is {}, which has no gradient; --loss chooses another", program().slot(loss).value->name(),
                  formatType(tensor.dtype(), tensor.sizes()));

@@ -42,7 +42,7 @@ Pickled rebuildTensor(const Pickled& arguments)
     // The last argument of newer files holds flags such as "neg", which change the values.
     constexpr std::size_t flagsPosition = 6;
     if (arguments.items.size() > flagsPosition && !arguments.items[flagsPosition]->items.empty())
-        throw UnsupportedArray("lazily negated or conjugated tensors are not supported");
+        throw UnsupportedArray("lazily negated or conjugated tensors are not supported; call resolve_conj() and resolve_neg() before saving");
     if (const Pickled& storage = argumentAt(arguments, 0); storage.isForeign)
         throw UnsupportedArray(storage.text);
     constexpr std::size_t requiresGradPosition = 4;
@@ -65,6 +65,13 @@ Pickled rebuildFromType(const Pickled& arguments)
     if (argumentAt(arguments, 0, Pickled::Kind::Global).text != "torch._utils._rebuild_tensor_v2")
         throw UnsupportedArray("only plain tensors are supported");
     return rebuildTensor(argumentAt(arguments, 2, Pickled::Kind::Tuple));
+}
+
+/// Python's complex number, as a tensor with no axes.
+Pickled rebuildComplex(const Pickled& arguments)
+{
+    const auto part = [&](std::size_t position) { return argumentAt(arguments, position, Pickled::Kind::Float).real; };
+    return {.kind = Pickled::Kind::Tensor, .tensor = Tensor::fromDoubles(DType::Float64, {2}, {part(0), part(1)}).asComplex()};
 }
 
 Pickled emptyDict(const Pickled& arguments)
@@ -101,6 +108,8 @@ const std::map<std::string_view, Rebuild>& rebuilders()
         {"collections.Counter", firstArgument},
         {"__builtin__.set", firstArgument},
         {"builtins.set", firstArgument},
+        {"__builtin__.complex", rebuildComplex},
+        {"builtins.complex", rebuildComplex},
         // Bytes, in protocol 2.
         {"_codecs.encode", firstArgument},
     };

@@ -106,12 +106,16 @@ void addRenamed(Table& table)
         {"Add", "add"},
         {"AddN", "sum"},
         {"AddV2", "add"},
+        {"Angle", "angle"},
         {"Asin", "asin"},
         {"Asinh", "asinh"},
         {"Atan", "atan"},
         {"Atan2", "atan2"},
         {"Atanh", "atanh"},
         {"Ceil", "ceil"},
+        {"Complex", "complex"},
+        {"ComplexAbs", "abs"},
+        {"Conj", "conj"},
         {"Cos", "cos"},
         {"Cosh", "cosh"},
         {"Div", "div"},
@@ -126,6 +130,7 @@ void addRenamed(Table& table)
         {"FloorMod", "mod"},
         {"Greater", "greater"},
         {"GreaterEqual", "greater_or_equal"},
+        {"Imag", "imag"},
         {"Inv", "reciprocal"},
         {"IsInf", "is_inf"},
         {"IsNan", "is_nan"},
@@ -142,6 +147,7 @@ void addRenamed(Table& table)
         {"MulNoNan", "mul_no_nan"},
         {"Neg", "neg"},
         {"PreventGradient", "detach"},
+        {"Real", "real"},
         {"RealDiv", "div"},
         {"Reciprocal", "reciprocal"},
         {"Relu", "relu"},
@@ -173,10 +179,10 @@ void addRenamed(Table& table)
 void addDerivatives(Table& table)
 {
     table.add({"TanhGrad"}, [](const Source& tf) {
-        return tf("mul", {tf.input(1), tf("sub", {tf.number(1), square(tf, tf.input(0))})});
+        return tf("mul", {tf.input(1), tf.conjugate(tf("sub", {tf.number(1), square(tf, tf.input(0))}))});
     });
     table.add({"SigmoidGrad"}, [](const Source& tf) {
-        return tf("mul", {tf.input(1), tf("sub", {tf.input(0), square(tf, tf.input(0))})});
+        return tf("mul", {tf.input(1), tf.conjugate(tf("sub", {tf.input(0), square(tf, tf.input(0))}))});
     });
     table.add({"SqrtGrad"}, [](const Source& tf) {
         return tf("mul_no_nan", {tf("div", {tf.number(0.5), tf.input(0)}), tf.input(1)});
@@ -216,7 +222,9 @@ void addElementwise(Table& table)
     table.add({"LeakyRelu"},
               [](const Source& tf) { return tf("leaky_relu", tf.inputs, {{"alpha", tf.real("alpha", 0.2)}}); });
     table.add({"Square"}, [](const Source& tf) { return square(tf, tf.input(0)); });
-    table.add({"SquaredDifference"}, [](const Source& tf) { return square(tf, tf("sub", tf.inputs)); });
+    table.add({"SquaredDifference"}, [](const Source& tf) {
+ Value* difference = tf("sub", tf.inputs);
+ return tf("mul", {tf.conjugate(difference), difference}); });
     table.add({"TruncateDiv"}, truncateQuotient);
     table.add({"NotEqual"}, [](const Source& tf) { return tf("not", {tf("equal", tf.inputs)}); });
     table.add({"IsFinite"}, [](const Source& tf) { return isFinite(tf, tf.input(0)); });

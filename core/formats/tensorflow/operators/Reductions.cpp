@@ -39,7 +39,7 @@ Values findLargest(const Source& tf)
 
 Value* adjoint(const Source& tf, int position, std::string_view flag)
 {
-    return tf.flag(flag) ? tf.swapAxes(tf.input(position), -1, -2) : tf.input(position);
+    return tf.flag(flag) ? tf.conjugate(tf.swapAxes(tf.input(position), -1, -2)) : tf.input(position);
 }
 
 Value* multiplyMatrices(const Source& tf)

@@ -14,14 +14,19 @@ Symbols symbolsOf(Operands operands)
     return symbols;
 }
 
+bool isAnyPythonNumber(const Symbol& operand)
+{
+    return operand.isNumber() || operand.isComplexNumber;
+}
+
 /// The dtype that `promotion` gives, if what is known of the operands settles it.
 std::optional<DType> settledDType(Promotion promotion, ArrayRef<Symbol> operands)
 {
     Symbols tensors;
     std::vector<PromotedOperand> known;
     for (const Symbol& operand : operands) {
-        if (operand.isNumber()) {
-            known.push_back({dtypeOfNumber(operand.kind), false, true});
+        if (isAnyPythonNumber(operand)) {
+            known.push_back({operand.isComplexNumber ? DType::Complex128 : dtypeOfNumber(operand.kind), false, true});
         } else if (!operand.isNone()) {
             if (!operand.dtype)
                 return std::nullopt;
@@ -73,6 +78,11 @@ Symbol Operand::symbol() const
 Facts factsOf(const Symbol& tensor)
 {
     return {tensor.dtype, tensor.rank};
+}
+
+Facts realFactsOf(const Symbol& tensor)
+{
+    return {tensor.dtype ? std::optional(realTypeOf(*tensor.dtype)) : std::nullopt, tensor.rank};
 }
 
 Facts sharedFacts(const Symbols& tensors)
@@ -169,13 +179,21 @@ Symbol Emitter::promoting(std::string_view op, Operands inputs, Attributes attri
     const Operator& definition = *findOperator(op);
     Symbols operands = symbolsOf(inputs);
     const std::vector<int> positions = promotedPositions(definition, countOf(operands));
-    const std::optional<DType> dtype =
-        settledDType(definition.promotion, ArrayRef<Symbol>(operands).slice(positions.front(), positions.size()));
+    const auto promoted = ArrayRef<Symbol>(operands).slice(positions.front(), positions.size());
+    // Among themselves, Python's complex numbers keep their double precision.
+    if (std::ranges::all_of(promoted, isAnyPythonNumber) && std::ranges::any_of(promoted, &Symbol::isComplexNumber)) {
+        for (const int position : positions)
+            operands[position] = cast(operands[position], DType::Complex128);
+        Symbol number = promoting(op, std::vector<Operand>(operands.begin(), operands.end()), std::move(attributes));
+        number.isComplexNumber = definition.kind != OperatorKind::Test && number.rank == 0;
+        return number;
+    }
+    const std::optional<DType> dtype = settledDType(definition.promotion, promoted);
     bool isSettled = dtype && (dtype != DType::Bool || definition.promotion != Promotion::Arithmetic);
     Dims numbers;
     for (const int position : positions) {
         Symbol& operand = operands[position];
-        if (operand.isNumber())
+        if (isAnyPythonNumber(operand))
             numbers.push_back(position);
         if (operand.isNumber() && operand.isConstant())
             operand = cast(operand, dtypeForNumber(operand, dtype));

@@ -44,6 +44,8 @@ struct Facts {
 };
 
 Facts factsOf(const Symbol& tensor);
+/// For a result of its shape that is real, even if the tensor is complex.
+Facts realFactsOf(const Symbol& tensor);
 /// What holds for every one.
 Facts sharedFacts(const Symbols& tensors);
 /// Of operands that PyTorch requires to agree: that of any.

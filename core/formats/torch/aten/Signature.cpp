@@ -47,7 +47,7 @@ bool isOfKind(const Symbol& symbol, char letter)
 {
     switch (letter) {
     case 't': return symbol.isTensor();
-    case 'n': return symbol.isNumber();
+    case 'n': return symbol.isNumber() || symbol.isComplexNumber;
     case 'i': return symbol.kind == Symbol::Kind::Int;
     case 'b': return symbol.kind == Symbol::Kind::Bool;
     case 's': return symbol.kind == Symbol::Kind::String;

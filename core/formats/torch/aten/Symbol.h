@@ -48,6 +48,8 @@ struct Symbol {
     std::optional<std::int64_t> length;
     /// A tensor that PyTorch holds transposed or with gaps, so that `reshape` and `contiguous` copy it.
     bool isStrided = false;
+    /// A complex number of Python's. It is a Tensor of complex128 with no axes, but promotes as a number does.
+    bool isComplexNumber = false;
     /// Of a TensorList that cuts a tensor: a way to get `count` parts without the list. See `unpack`.
     std::function<Symbols(const Builder&, int count)> parts;
     /// For the importer, such as to tell which storage a tensor lies in. Items keep theirs; results have none.

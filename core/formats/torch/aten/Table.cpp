@@ -18,6 +18,7 @@ Table::Table()
         {"backward", addLayerBackward},
         {"backward", addMovementBackward},
         {"comparison", addComparisons},
+        {"complex", addComplex},
         {"conversion", addConversions},
         {"convolution", addConvolutions},
         {"creation", addCreation},

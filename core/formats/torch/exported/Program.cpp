@@ -126,6 +126,8 @@ FxArgument readTagged(const std::string& tag, const FxJson& value)
         {"as_sym_int", Symbol::Kind::Int}, {"as_sym_float", Symbol::Kind::Float}, {"as_sym_bool", Symbol::Kind::Bool}};
     if (const std::optional<Symbol> constant = readConstant(tag, value))
         return {Kind::Constant, *constant};
+    if (tag == "as_complex")
+        return {Kind::Complex, Symbol::ofTuple({Symbol::ofFloat(readReal(value.at("real"))), Symbol::ofFloat(readReal(value.at("imag")))})};
     if (tag == "as_tensor")
         return {Kind::Reference, {Symbol::Kind::Tensor}, value.at("name").get<std::string>()};
     if (symbolic.contains(tag) && value.contains("as_name"))
@@ -219,7 +221,7 @@ public:
         const FxJson& meta = entry.at("tensor_meta");
         const auto dtype = entry.at("use_pickle").get<bool>() ? std::nullopt : dtypeInSchema(meta.at("dtype"));
         if (!dtype)
-            fail("{} is complex, float8, quantized or a subclass of Tensor, which is not supported", key);
+            fail("{} is complex32, float8, quantized or a subclass of Tensor, which is not supported", key);
         const std::string member = folder + entry.at("path_name").get<std::string>();
         Tensor& storage = m_storages[member + std::string(dtypeName(*dtype))];
         if (!storage.defined()) {

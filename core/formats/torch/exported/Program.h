@@ -10,10 +10,10 @@ namespace backstep::exported {
 struct FxGraph;
 
 struct FxArgument {
-    enum class Kind : std::uint8_t { Constant, Reference, List, Graph, Unsupported };
+    enum class Kind : std::uint8_t { Constant, Complex, Reference, List, Graph, Unsupported };
 
     Kind kind = Kind::Constant;
-    /// Of a Reference, only the kind: a tensor or a number.
+    /// Of a Reference, only the kind: a tensor or a number. Of a Complex, the tuple of its parts.
     aten::Symbol symbol;
     /// What a Reference refers to, or what is Unsupported.
     std::string name;

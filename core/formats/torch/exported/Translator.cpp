@@ -132,6 +132,7 @@ Symbol Translator::valueOf(const FxArgument& argument) const
 {
     switch (argument.kind) {
     case FxArgument::Kind::Constant: return argument.symbol;
+    case FxArgument::Kind::Complex: return aten::call(m_builder, {"Complex", argument.symbol.items}).result;
     case FxArgument::Kind::Reference: return described(variableOf(argument)->read(m_builder), argument.name);
     case FxArgument::Kind::List: break;
     default: aten::refuse("an argument {} is not supported", argument.graph ? "as_graph" : argument.name);

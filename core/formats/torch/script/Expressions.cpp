@@ -22,7 +22,7 @@ std::string builtinOperator(const std::string& name)
 {
     static const std::map<std::string_view, std::string> operators{{"int", "aten::Int"},
                                                                    {"float", "aten::Float"},
-                                                                   {"bool", "aten::Bool"},
+                                                                   {"bool", "aten::Bool"}, {"complex", "aten::Complex"},
                                                                    {"number", "aten::item"},
                                                                    {"print", "prim::Print"}};
     const auto found = operators.find(name);

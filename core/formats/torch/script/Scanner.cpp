@@ -77,8 +77,22 @@ std::optional<Expression> Scanner::literal()
         return quoted();
     const std::string_view name = m_text.substr(m_offset, wordLength({}));
     if (next == '-' || (next >= '0' && next <= '9') || name == "inf" || name == "nan")
-        return number();
+        return realOrComplex();
     return std::nullopt;
+}
+
+/// `1.-2.j` becomes a call of `complex`.
+Expression Scanner::realOrComplex()
+{
+    Expression real = number();
+    const std::size_t end = m_offset;
+    const std::string_view rest = m_text.substr(end + (m_text.substr(end).starts_with('+') ? 1 : 0));
+    Expression imaginary{.kind = Expression::Kind::Float};
+    const auto [last, error] = std::from_chars(rest.begin(), rest.end(), imaginary.real);
+    if (error != std::errc() || last == rest.end() || *last != 'j')
+        return real;
+    m_offset = last + 1 - m_text.begin();
+    return {.kind = Expression::Kind::Call, .operands = {Expression::name("complex"), real, imaginary}, .offset = end};
 }
 
 Expression Scanner::number()

@@ -48,6 +48,7 @@ public:
 
 private:
     std::size_t wordLength(std::string_view others);
+    Expression realOrComplex();
     Expression number();
     Expression quoted();
     char escaped();

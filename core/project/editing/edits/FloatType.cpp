@@ -59,8 +59,11 @@ private:
     /// Empty where it holds no floats.
     std::optional<DType> floatTypeOf(const Value& value) const
     {
-        if (const std::optional<DType> dtype = typeOf(value).dtype)
+        if (const std::optional<DType> dtype = typeOf(value).dtype) {
+            if (isComplex(*dtype))
+                fail("'{}' holds complex numbers; change the float type of the whole model instead", value.name());
             return isFloat(*dtype) ? dtype : std::nullopt;
+        }
         // Where sizes grow, inference loses the type of a list, but has that of what is put into it.
         const Node* node = value.node();
         const std::string_view op = node ? std::string_view(node->op()) : "";
@@ -162,7 +165,7 @@ private:
 Edit setFloatType(std::optional<NodeId> frame, DType dtype)
 {
     return {fmt::format("Compute in {}", dtypeName(dtype)), [=](Draft& draft) {
-                if (!isFloat(dtype))
+                if (!isRealFloat(dtype))
                     fail("{} is no float type", dtypeName(dtype));
                 if (frame) {
                     FrameRetyping(draft, requireFrame(draft.graph(), *frame), dtype).run();

@@ -10,9 +10,9 @@ Symbol vectorNormOf(const Arguments& a, const char* order)
 {
     const double p = a.has(order) ? a.real(order) : 2;
     const Symbol x = a.has("dtype") ? a.castToCode(a.self(), a["dtype"]) : a.self();
-    if (p == 1 || p == 2)
-        return reducedBy(a, p == 1 ? "reduce_l1" : "reduce_l2", x);
-    return reducedBy(a, "vector_norm", x, {{"p", p}});
+    Symbol norm = p == 1 || p == 2 ? reducedBy(a, p == 1 ? "reduce_l1" : "reduce_l2", x) : reducedBy(a, "vector_norm", x, {{"p", p}});
+    norm.dtype = realFactsOf(norm).dtype;
+    return norm;
 }
 
 /// Those that need no singular values.

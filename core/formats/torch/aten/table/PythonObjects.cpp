@@ -108,7 +108,7 @@ void addControlCalls(Table& table)
     table.add("is_grad_enabled", "", [](const Arguments&) { return Symbol::ofBool(true); });
     table.add("is_autocast_enabled is_autocast_cpu_enabled has_torch_function", "(a=None)",
               [](const Arguments&) { return Symbol::ofBool(false); });
-    table.add("is_cuda is_nested is_sparse is_quantized is_mkldnn is_meta is_complex", "a:t",
+    table.add("is_cuda is_nested is_sparse is_quantized is_mkldnn is_meta", "a:t",
               [](const Arguments&) { return Symbol::ofBool(false); });
     table.add("is_cpu", "a:t", [](const Arguments&) { return Symbol::ofBool(true); });
     table.add("device", "a:ts (index=0)", [](const Arguments&) { return Symbol::ofString("cpu"); });
