@@ -43,7 +43,7 @@ add_libraries_of() {
         case ${library##*/} in
         libc.so.* | libm.so.* | libdl.so.* | libpthread.so.* | librt.so.* | libresolv.so.*) folder=glibc ;;
         libstdc++.so.* | libgcc_s.so.*) folder=cxx ;;
-        libQt* | libicu* | libproto* | libonnx* | libfmt* | libhwy*) folder=own ;;
+        libQt* | libicu* | libproto* | libonnx* | libfmt* | libfftw* | libhwy*) folder=own ;;
         *) folder=common ;;
         esac
         cp "$library" "$bundle/lib/$folder/"

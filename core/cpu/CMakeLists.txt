@@ -1,8 +1,9 @@
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(Highway REQUIRED IMPORTED_TARGET libhwy)
+pkg_check_modules(Fftw REQUIRED IMPORTED_TARGET fftw3 fftw3f)
 find_package(Threads REQUIRED)
 
-backstep_library(cpu . HEAT HOT PUBLIC backstep_primitives PRIVATE PkgConfig::Highway Threads::Threads)
+backstep_library(cpu . HEAT HOT PUBLIC backstep_primitives PRIVATE PkgConfig::Fftw PkgConfig::Highway Threads::Threads)
 # These let the compiler vectorise the plain loops. None of them changes a result.
 target_compile_options(backstep_cpu PRIVATE -ftree-vectorize -funswitch-loops -fno-trapping-math -fno-math-errno)
 # Highway compiles a file once per instruction set, by having it include itself.

@@ -87,6 +87,7 @@ void addSignals(Family family);
 void addSlicing(Family family);
 void addSolvers(Family family);
 void addSorting(Family family);
+void addSpectra(Family family);
 void addSubscripts(Family family);
 void addWarping(Family family);
 /// Gives it the attribute `promote`, if it has a promotion.

@@ -1,104 +1,124 @@
 #include "core/ops/Fourier.h"
 
+#include "core/base/Error.h"
 #include "core/ops/Composites.h"
+#include "core/primitives/Complex.h"
+#include "core/primitives/Routine.h"
 
-#include <bit>
 #include <cmath>
 #include <numbers>
 
 namespace backstep::ops {
 namespace {
 
-/// Up to this length, a transform is a product with a matrix.
+/// Up to this length a transform is a product with a matrix, which every device can do, inside a loop plan too.
 constexpr std::int64_t LongestDirectTransform = 64;
 
-template <typename Function>
-ComplexExpr eachPart(const ComplexExpr& x, Function function)
+/// A transform of one row, as a linear map between real tensors. Complex numbers are pairs along a last axis.
+struct RowTransform {
+    std::int64_t length = 1;
+    bool isInverse = false;
+    /// Whether the signal is real, so that only half of its spectrum is kept.
+    bool isReal = false;
+
+    Dims signalSizes() const { return isReal ? Dims{length} : Dims{length, 2}; }
+    Dims spectrumSizes() const { return {isReal ? length / 2 + 1 : length, 2}; }
+    Dims operandSizes() const { return isInverse ? spectrumSizes() : signalSizes(); }
+    Dims resultSizes() const { return isInverse ? signalSizes() : spectrumSizes(); }
+    RowTransform opposite() const { return {length, !isInverse, isReal}; }
+};
+
+/// For each frequency that is kept, how many of the whole spectrum it stands for.
+Expr multiplicities(const RowTransform& transform, Expr like)
 {
-    return {function(x.real), function(x.imaginary)};
+    if (!transform.isReal)
+        return scalarLike(like, 1);
+    const Expr frequencies = iota(like.trace(), {transform.length / 2 + 1, 1});
+    return 1 + cast((frequencies > 0) & (2 * frequencies < static_cast<double>(transform.length)), like.dtype());
 }
 
-ComplexExpr complexProduct(const ComplexExpr& a, const ComplexExpr& b, Expr (*times)(Expr, Expr) = prim::operator*)
+/// Of the forward transform, with a row for each number of the signal. It is exact at quarter turns.
+Tensor forwardMatrix(const RowTransform& transform, DType dtype)
 {
-    return {times(a.real, b.real) - times(a.imaginary, b.imaginary),
-            times(a.real, b.imaginary) + times(a.imaginary, b.real)};
-}
-
-/// exp(-2 pi i step(row, column) / period), which is exact at quarter turns.
-ComplexExpr rootsOfUnity(Expr like, std::int64_t rows, std::int64_t columns, std::int64_t period,
-                         const std::function<std::int64_t(std::int64_t, std::int64_t)>& step)
-{
-    std::vector<double> cosines;
-    std::vector<double> sines;
-    for (std::int64_t place = 0; place < rows * columns; ++place) {
-        const std::int64_t turn = step(place / columns, place % columns) % period;
-        const double angle = -2 * std::numbers::pi * static_cast<double>(turn) / static_cast<double>(period);
-        const bool isQuarter = 4 * turn % period == 0;
-        cosines.push_back(isQuarter ? std::round(std::cos(angle)) : std::cos(angle));
-        sines.push_back(isQuarter ? std::round(std::sin(angle)) : std::sin(angle));
+    const std::int64_t length = transform.length;
+    const std::int64_t rows = elementCount(transform.signalSizes());
+    const std::int64_t frequencies = transform.spectrumSizes().front();
+    std::vector<double> elements;
+    for (std::int64_t row = 0; row < rows; ++row) {
+        const std::int64_t time = transform.isReal ? row : row / 2;
+        const bool isImaginary = !transform.isReal && row % 2 == 1;
+        for (std::int64_t frequency = 0; frequency < frequencies; ++frequency) {
+            const std::int64_t turn = time * frequency % length;
+            const double angle = -2 * std::numbers::pi * static_cast<double>(turn) / static_cast<double>(length);
+            const bool isQuarter = 4 * turn % length == 0;
+            const double cosine = isQuarter ? std::round(std::cos(angle)) : std::cos(angle);
+            const double sine = isQuarter ? std::round(std::sin(angle)) : std::sin(angle);
+            elements.insert(elements.end(), {isImaginary ? -sine : cosine, isImaginary ? cosine : sine});
+        }
     }
-    return {constant(like.trace(), Tensor::fromDoubles(like.dtype(), {rows, columns}, cosines)),
-            constant(like.trace(), Tensor::fromDoubles(like.dtype(), {rows, columns}, sines))};
+    return Tensor::fromDoubles(dtype, {rows, 2 * frequencies}, elements);
 }
 
-/// Cooley and Tukey's: each row becomes a matrix with `height` rows, whose columns and then rows are transformed.
-ComplexExpr transformInTwoSteps(const ComplexExpr& x, std::int64_t height)
+Expr transformedByMatrix(const RowTransform& transform, Expr x)
 {
-    const std::int64_t count = x.real.size(0);
-    const std::int64_t length = x.real.size(1);
-    const std::int64_t width = length / height;
-    const auto transposed = [](Expr part) { return swapAxes(part, 1, 2); };
-    const ComplexExpr columns =
-        fourierTransform(eachPart(x, [&](Expr part) { return transposed(reshape(part, {count, height, width})); }));
-    const ComplexExpr turned = complexProduct(columns, rootsOfUnity(x.real, width, height, length, std::multiplies()));
-    return eachPart(fourierTransform(eachPart(turned, transposed)), transposed);
+    const Dims batch = DimsRef(x.sizes()).slice(0, x.sizes().size() - transform.operandSizes().size()).vec();
+    const Expr matrix = constant(x.trace(), forwardMatrix(transform, x.dtype()));
+    const Expr weighted = transform.isInverse && transform.isReal ? x * multiplicities(transform, x) : x;
+    const Expr rows = reshape(weighted, {elementCount(batch), elementCount(transform.operandSizes())});
+    return reshape(matmul(rows, transform.isInverse ? swapAxes(matrix, 0, 1) : matrix),
+                   joined(batch, transform.resultSizes()));
 }
 
-/// Bluestein's, for a length without small factors: a convolution with a chirp, by transforms of a power of 2.
-ComplexExpr transformByConvolution(const ComplexExpr& x)
+/// Its adjoint is the opposite transform, but for the frequencies that stand for two.
+Expr transformedByLibrary(const RowTransform& transform, Expr x)
 {
-    const std::int64_t length = x.real.size(1);
-    const auto padded = static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(2 * length)));
-    const ComplexExpr chirp =
-        rootsOfUnity(x.real, 1, length, 2 * length, [](std::int64_t, std::int64_t k) { return k * k; });
-    const ComplexExpr filter = rootsOfUnity(x.real, 1, padded, 2 * length, [=](std::int64_t, std::int64_t k) {
-        const std::int64_t distance = std::min(k, padded - k);
-        return 2 * length - distance * distance % (2 * length);
+    const Routine routine{.kind = Routine::Kind::Fourier,
+                          .operands = {transform.operandSizes()},
+                          .results = {transform.resultSizes()},
+                          .options = {transform.length, transform.isInverse, transform.isReal}};
+    return withGradientOf(x, prim::callRoutine(routine, {x}, x.dtype()).front(), [transform](Expr gradient, Expr) {
+        if (!transform.isReal)
+            return transformedByLibrary(transform.opposite(), gradient);
+        const Expr counts = multiplicities(transform, gradient);
+        return transform.isInverse ? transformedByLibrary(transform.opposite(), gradient) * counts
+                                   : transformedByLibrary(transform.opposite(), gradient / counts);
     });
-    const ComplexExpr signal = eachPart(
-        complexProduct(x, chirp), [&](Expr part) { return padWith(part, 1, 0, padded - length, scalarLike(part, 0)); });
-    const ComplexExpr convolved =
-        inverseFourierTransform(complexProduct(fourierTransform(signal), fourierTransform(filter)));
-    return complexProduct(eachPart(convolved, [&](Expr part) { return slice(part, 1, 0, length); }), chirp);
 }
 
-ComplexExpr transformRows(const ComplexExpr& x)
+Expr transformedRows(const RowTransform& transform, Expr x, double scale)
 {
-    const std::int64_t length = x.real.size(1);
-    if (length <= LongestDirectTransform)
-        return complexProduct(x, rootsOfUnity(x.real, length, length, length, std::multiplies()), prim::matmul);
-    for (std::int64_t factor = LongestDirectTransform / 2; factor > 1; --factor) {
-        if (length % factor == 0)
-            return transformInTwoSteps(x, factor);
-    }
-    return transformByConvolution(x);
+    const Expr y = (transform.length <= LongestDirectTransform ? transformedByMatrix : transformedByLibrary)(transform, x);
+    return scale == 1 ? y : y * scale;
 }
 
 } // namespace
 
-ComplexExpr fourierTransform(const ComplexExpr& x)
+Expr fourierTransform(Expr z, FourierDirection direction, double scale)
 {
-    const std::int64_t length = x.real.size(-1);
-    const ComplexExpr rows = eachPart(x, [&](Expr part) { return reshape(part, {part.count() / length, length}); });
-    return eachPart(transformRows(rows), [&](Expr part) { return reshape(part, x.real.sizes()); });
+    return fromPairs(transformedRows({z.size(-1), direction == FourierDirection::Inverse}, asPairs(z), scale));
 }
 
-ComplexExpr inverseFourierTransform(const ComplexExpr& x)
+Expr halfSpectrumOf(Expr x, double scale)
 {
-    // Exchanging the parts before and after reverses the direction.
-    const ComplexExpr swapped = fourierTransform({x.imaginary, x.real});
-    const auto length = static_cast<double>(x.real.size(-1));
-    return {swapped.imaginary / length, swapped.real / length};
+    return fromPairs(transformedRows({.length = x.size(-1), .isReal = true}, x, scale));
+}
+
+Expr signalOfHalfSpectrum(Expr half, std::int64_t length, double scale)
+{
+    return transformedRows({.length = length, .isInverse = true, .isReal = true}, asPairs(half), scale);
+}
+
+Expr withSamples(Expr x, int axis, std::int64_t length)
+{
+    return slice(padWith(x, axis, 0, length - x.size(axis), scalarLike(x, 0)), axis, 0, length);
+}
+
+std::int64_t lengthWithin(std::int64_t length, std::int64_t least, std::string_view what)
+{
+    constexpr std::int64_t longest = std::int64_t{1} << 26;
+    if (length < least || length > longest)
+        fail("'{}' must be between {} and {}, but is {}", what, least, longest, length);
+    return length;
 }
 
 } // namespace backstep::ops

@@ -41,6 +41,7 @@ std::vector<Operator> makeRegistry()
     ops::addSlicing({registry, "slicing"});
     ops::addSolvers({registry, "linear algebra"});
     ops::addSorting({registry, "reduction"});
+    ops::addSpectra({registry, "signal"});
     ops::addSubscripts({registry, "indexing"});
     ops::addWarping({registry, "convolution"});
     std::ranges::for_each(registry, ops::addPromotion);

@@ -33,7 +33,8 @@ struct Routine {
         /// NaN
         /// is above all numbers. Option: descends.
         Sort,
-        /// The discrete Fourier transform of a row.
+        /// [n, 2]. Its discrete Fourier transform [n, 2], which is not scaled. Options: n, is inverse, and has a real
+        /// signal, which is then [n], and its spectrum [n / 2 + 1, 2].
         Fourier,
     };
 

@@ -10,6 +10,7 @@ namespace {
 EntryFunction prepareRoutine(const Routine& routine, DType dtype)
 {
     switch (routine.kind) {
+    case Routine::Kind::Fourier: return prepareFourier(routine, dtype);
     case Routine::Kind::Sort: return prepareSort(routine, dtype);
     default: fail("the CPU has no routine {}", routine.name());
     }

@@ -8,6 +8,53 @@ namespace {
 
 using prim::Expr;
 
+/// The operand of `id`, if that is a `primitive` under a Reshape; else -1.
+int reshapedOperandOf(const prim::Trace& trace, int id, Primitive primitive)
+{
+    if (trace[id].primitive != Primitive::Reshape || trace[trace[id].operands.front()].primitive != primitive)
+        return -1;
+    return trace[trace[id].operands.front()].operands.front();
+}
+
+bool isPairsOf(const prim::Instruction& pairs, const prim::Instruction& complex)
+{
+    return pairs.sizes == Layout::rowMajor(complex.dtype, complex.sizes).asPairs().sizes;
+}
+
+/// The z of `asPairs(z)`, or -1 if `instruction` is something else.
+int complexBehind(const prim::Trace& trace, const prim::Instruction& instruction)
+{
+    if (instruction.primitive != Primitive::Concat || instruction.operands.size() != 2 ||
+        instruction.axis() + 1 != countOf(instruction.sizes))
+        return -1;
+    const int z = reshapedOperandOf(trace, instruction.operands[0], Primitive::RealPart);
+    const bool isOfOne = z >= 0 && z == reshapedOperandOf(trace, instruction.operands[1], Primitive::ImaginaryPart);
+    return isOfOne && isPairsOf(instruction, trace[z]) ? z : -1;
+}
+
+/// The pairs of `fromPairs(pairs)`, if they are newly computed and so lie as complex numbers do; else -1.
+int freshPairsBehind(const prim::Trace& trace, const prim::Instruction& instruction)
+{
+    if (instruction.primitive != Primitive::MakeComplex)
+        return -1;
+    const int pairs = reshapedOperandOf(trace, instruction.operands[0], Primitive::Slice);
+    if (pairs < 0 || !isPairsOf(trace[pairs], instruction))
+        return -1;
+    for (int part = 0; part < 2; ++part) {
+        if (reshapedOperandOf(trace, instruction.operands[part], Primitive::Slice) != pairs)
+            return -1;
+        const prim::Instruction& slice = trace[trace[instruction.operands[part]].operands.front()];
+        const Tensor* start = uniformLiteral(trace, slice.operands[1]);
+        if (slice.axis() != countOf(instruction.sizes) || !start || start->item() != part)
+            return -1;
+    }
+    int owner = pairs;
+    while (trace[owner].primitive == Primitive::Reshape || trace[owner].primitive == Primitive::Custom)
+        owner = trace[owner].operands.front();
+    const Primitive maker = trace[owner].primitive;
+    return isView(maker) || maker == Primitive::Input || maker == Primitive::Constant ? -1 : pairs;
+}
+
 /// Arithmetic works on the two parts of a complex value, so that it fuses. What only moves elements works on the
 /// pairs if they are there already, so that a view stays a view and a write stays in place. Either form is made from
 /// the other when it is first needed. Parts keep the last axis, with size 1, so that they can be computed straight
@@ -32,7 +79,11 @@ public:
         m_trace.setOrigin(instruction.origin);
         if (instruction.primitive == Primitive::Input)
             return;
-        if (isComplex(instruction.dtype))
+        if (const int pairs = freshPairsBehind(m_source, instruction); pairs >= 0)
+            m_whole[id] = m_whole[pairs];
+        else if (const int z = complexBehind(m_source, instruction); z >= 0)
+            m_whole[id] = whole(z);
+        else if (isComplex(instruction.dtype))
             translateComplex(id);
         else if (!instruction.operands.empty() && holdsComplex(instruction.operands.front()))
             m_whole[id] = squeeze(realResult(instruction), -1);

@@ -12,7 +12,7 @@ namespace backstep::ops {
 namespace {
 
 template <Primitive Function>
-Expr applied(Expr x)
+Expr ofPrimitive(Expr x)
 {
     return prim::elementwise(Function, {x});
 }
@@ -175,7 +175,7 @@ Expr logGamma(Expr given)
     const Expr turn = pi * (x - round(x));
     value = select(isInf(x), abs(x), select(x < 0, log(pi / abs(sin(turn))) - value, value));
     const Expr reflected =
-        select(equal(turn, 0), std::numeric_limits<double>::quiet_NaN(), slope - pi / applied<Primitive::Tan>(turn));
+        select(equal(turn, 0), std::numeric_limits<double>::quiet_NaN(), slope - pi / ofPrimitive<Primitive::Tan>(turn));
     slope = cast(select(x < 0, reflected, select(equal(x, 0), -1 / x, slope)), given.dtype());
     return withGradientOf(given, cast(value, given.dtype()), [slope](Expr gradient, Expr) { return gradient * slope; });
 }
@@ -186,19 +186,19 @@ void addFunctions(Family family)
 {
     family.fromHereOn().elementwise().promotes(Promotion::Float);
     withConventions(family.add("sqrt", {"x"}, "The square root.", squareRoot)).domain(Domain::NonNegative).takesComplex();
-    family.add("exp", "e to the power of x.", applied<Primitive::Exp>).autocastsToFloat32().domain(Domain::Exponent).takesComplex();
+    family.add("exp", "e to the power of x.", ofPrimitive<Primitive::Exp>).autocastsToFloat32().domain(Domain::Exponent).takesComplex();
     family.add("log", {"x"}, "The natural logarithm, or that to a base.", logarithm)
         .optional("base", 2.0)
         .autocastsToFloat32()
         .domain(Domain::Positive).takesComplex();
-    family.add("erf", "The error function.", applied<Primitive::Erf>);
+    family.add("erf", "The error function.", ofPrimitive<Primitive::Erf>);
     family.add("erfc", "1 - erf(x), exact in the tail.", complementaryError);
-    family.add("sin", "The sine.", applied<Primitive::Sin>).takesComplex();
-    family.add("cos", "The cosine.", applied<Primitive::Cos>).takesComplex();
-    family.add("tan", "The tangent.", applied<Primitive::Tan>).autocastsToFloat32().takesComplex();
-    family.add("asin", "The inverse sine.", applied<Primitive::Asin>).autocastsToFloat32().domain(Domain::InsideUnit).takesComplex();
-    family.add("acos", "The inverse cosine.", applied<Primitive::Acos>).autocastsToFloat32().domain(Domain::InsideUnit).takesComplex();
-    family.add("atan", "The inverse tangent.", applied<Primitive::Atan>).takesComplex();
+    family.add("sin", "The sine.", ofPrimitive<Primitive::Sin>).takesComplex();
+    family.add("cos", "The cosine.", ofPrimitive<Primitive::Cos>).takesComplex();
+    family.add("tan", "The tangent.", ofPrimitive<Primitive::Tan>).autocastsToFloat32().takesComplex();
+    family.add("asin", "The inverse sine.", ofPrimitive<Primitive::Asin>).autocastsToFloat32().domain(Domain::InsideUnit).takesComplex();
+    family.add("acos", "The inverse cosine.", ofPrimitive<Primitive::Acos>).autocastsToFloat32().domain(Domain::InsideUnit).takesComplex();
+    family.add("atan", "The inverse tangent.", ofPrimitive<Primitive::Atan>).takesComplex();
     family.add("sinh", "The hyperbolic sine.", hyperbolicSine).autocastsToFloat32().takesComplex();
     family.add("cosh", "The hyperbolic cosine.", hyperbolicCosine).autocastsToFloat32().takesComplex();
     family.add("asinh", "The inverse hyperbolic sine.", areaSine).takesComplex();
@@ -211,7 +211,7 @@ void addFunctions(Family family)
     withConventions(family.add("expm1", {"x"}, "exp(x) - 1, exact near 0.", exponentialMinusOne))
         .autocastsToFloat32()
         .domain(Domain::Exponent).takesComplex();
-    family.add("log1p", "log(1 + x), exact near 0.", applied<Primitive::Log1p>)
+    family.add("log1p", "log(1 + x), exact near 0.", ofPrimitive<Primitive::Log1p>)
         .autocastsToFloat32()
         .domain(Domain::AboveMinusOne).takesComplex();
     withConventions(family.add("xlogy", {"a", "b"}, "a * log(b), and 0 where a is.", timesLog));

@@ -1,3 +1,4 @@
+#include "core/primitives/Complex.h"
 #include "core/base/Fault.h"
 #include "core/ops/Checks.h"
 #include "core/ops/Composites.h"
@@ -75,7 +76,7 @@ Expr sumOfMagnitudes(Expr x, DimsRef axes)
 
 Expr sumOfSquares(Expr x, DimsRef axes)
 {
-    return sum(x * x, axes);
+    return sum(realPart(x * conjugate(x)), axes);
 }
 
 Expr logOfSum(Expr x, DimsRef axes)
@@ -234,7 +235,7 @@ void addReductions(Family family)
     addReduction("reduce_l1", "The sum of absolute values.", reduction<sumOfMagnitudes>).autocastsToFloat32().takesComplex();
     addReduction("reduce_l2", "The Euclidean norm. Its gradient at 0 is 0.", realReduction<euclideanNorm>)
         .autocastsToFloat32().takesComplex();
-    addReduction("reduce_sum_square", "The sum of squares.", reduction<sumOfSquares>);
+    addReduction("reduce_sum_square", "The sum of squared magnitudes.", reduction<sumOfSquares>).takesComplex();
     addReduction("reduce_log_sum", "The logarithm of the sum.", realReduction<logOfSum>).autocastsToFloat32();
     addReduction("reduce_log_sum_exp", "log(sum(exp(x))), without its overflow.", realReduction<logSumExp>)
         .autocastsToFloat32()

@@ -132,6 +132,8 @@ Expr shapeOf(const Call& call)
 Expr castTo(const Call& call)
 {
     const Expr x = call.input(0);
+    if (call.flag(checkedAttribute) && isComplex(x.dtype()) && !isComplex(call.dtype("to")))
+        fail("cannot make a real number of {}", typeOf(x));
     if (call.flag(checkedAttribute) && isFloat(x.dtype()) && !isFloat(call.dtype("to"))) {
         stopWhere(isNan(x) | isInf(x), Fault::Kind::Operand, {x},
                   [](const auto& quoted) { return "cannot make an integer of " + quoted.front(); });

@@ -1,3 +1,4 @@
+#include "core/primitives/Complex.h"
 #include "core/ops/Composites.h"
 #include "core/ops/Fourier.h"
 #include "core/ops/Indices.h"
@@ -7,14 +8,6 @@
 
 namespace backstep::ops {
 namespace {
-
-std::int64_t lengthWithin(std::int64_t length, std::int64_t least, std::string_view what)
-{
-    constexpr std::int64_t longest = std::int64_t{1} << 26;
-    if (length < least || length > longest)
-        fail("'{}' must be between {} and {}, but is {}", what, least, longest, length);
-    return length;
-}
 
 /// a0 - a1 cos(angle) + a2 cos(2 angle), over one turn.
 Expr cosineWindow(const Call& call, double a0, double a1, double a2)
@@ -26,39 +19,27 @@ Expr cosineWindow(const Call& call, double a0, double a1, double a2)
     return cast(a0 - a1 * cos(angle) + a2 * cos(2 * angle), dtype);
 }
 
-/// The last axis of `x` holds a real part, and perhaps an imaginary one.
-ComplexExpr complexParts(Expr x)
+/// The last axis of `x` holds a real part, and perhaps an imaginary one. The result is real or complex accordingly.
+Expr samplesOfParts(Expr x)
 {
     requireFloat(x, "x");
     if (x.rank() < 2 || x.size(-1) < 1 || x.size(-1) > 2)
         fail("the last axis must hold one real number or the two parts of a complex one, but 'x' is {}", typeOf(x));
     const Expr wide = cast(x, heldAs(x.dtype()));
-    const Expr real = squeeze(slice(wide, -1, 0, 1), -1);
-    return {real, x.size(-1) == 2 ? squeeze(slice(wide, -1, 1, 1), -1) : zerosLike(real)};
+    return x.size(-1) == 2 ? fromPairs(wide) : squeeze(wide, -1);
 }
 
-Expr spectrumOf(const ComplexExpr& signal, bool isOneSided)
+Expr asComplex(Expr samples)
 {
-    const ComplexExpr spectrum = fourierTransform(signal);
-    const Expr both = prim::concat({unsqueeze(spectrum.real, -1), unsqueeze(spectrum.imaginary, -1)}, -1);
-    return isOneSided ? slice(both, -2, 0, both.size(-2) / 2 + 1) : both;
+    return cast(samples, complexTypeOf(samples.dtype()));
 }
 
-/// Cuts axis -2 to `length`, or extends it with zeros.
-Expr withSamples(Expr x, std::int64_t length)
+Expr spectrumOf(Expr samples, bool isOneSided)
 {
-    return slice(padWith(x, x.rank() - 2, 0, length - x.size(-2), scalarLike(x, 0)), -2, 0, length);
-}
-
-/// The real signal of `length` samples whose spectrum begins with `half`.
-Expr signalOfHalfSpectrum(Expr half, std::int64_t length)
-{
-    // Each frequency stands for its mirror image too, but for 0 and the highest.
-    const Expr places = iota(half.trace(), {length, 1});
-    const Expr weights =
-        cast(2 * places < length, half.dtype()) + cast((places > 0) & (2 * places <= length), half.dtype());
-    const Expr kept = withSamples(withSamples(half, length / 2 + 1), length);
-    return unsqueeze(inverseFourierTransform(complexParts(kept * weights)).real, -1);
+    if (isOneSided && !isComplex(samples.dtype()))
+        return asPairs(halfSpectrumOf(samples));
+    const Expr spectrum = fourierTransform(asComplex(samples), FourierDirection::Forward);
+    return asPairs(isOneSided ? slice(spectrum, -1, 0, spectrum.size(-1) / 2 + 1) : spectrum);
 }
 
 Expr discreteFourier(const Call& call)
@@ -73,15 +54,15 @@ Expr discreteFourier(const Call& call)
     const std::int64_t natural = givesReals ? 2 * (x.size(-2) - 1) : x.size(-2);
     const std::int64_t length =
         lengthWithin(call.hasInput(1) ? readInteger(call.input(1), "length") : natural, 1, "length");
+    const Expr samples = withSamples(samplesOfParts(x), x.rank() - 2, givesReals ? length / 2 + 1 : length);
+    const double share = 1 / static_cast<double>(length);
     Expr y;
-    if (givesReals) {
-        y = signalOfHalfSpectrum(x, length);
-    } else if (call.flag("inverse")) {
-        const ComplexExpr signal = inverseFourierTransform(complexParts(withSamples(x, length)));
-        y = prim::concat({unsqueeze(signal.real, -1), unsqueeze(signal.imaginary, -1)}, -1);
-    } else {
-        y = spectrumOf(complexParts(withSamples(x, length)), call.flag("onesided"));
-    }
+    if (givesReals)
+        y = unsqueeze(signalOfHalfSpectrum(asComplex(samples), length, share), -1);
+    else if (call.flag("inverse"))
+        y = asPairs(fourierTransform(asComplex(samples), FourierDirection::Inverse, share));
+    else
+        y = spectrumOf(samples, call.flag("onesided"));
     return cast(swapAxes(y, axis, -2), given.dtype());
 }
 
@@ -103,7 +84,7 @@ Expr shortTimeFourier(const Call& call)
         requireSizes(call.input(2), {length}, "window");
         frames = frames * unsqueeze(storableIn(signal, call.input(2)), -1);
     }
-    return cast(spectrumOf(complexParts(frames), call.flag("onesided")), signal.dtype());
+    return cast(spectrumOf(samplesOfParts(frames), call.flag("onesided")), signal.dtype());
 }
 
 Expr melWeights(const Call& call)

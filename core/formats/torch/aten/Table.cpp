@@ -22,6 +22,7 @@ Table::Table()
         {"conversion", addConversions},
         {"convolution", addConvolutions},
         {"creation", addCreation},
+        {"Fourier transform", addFourier},
         {"function", addFunctions},
         {"indexing", addIndexing},
         {"joining and splitting", addJoining},

@@ -92,9 +92,9 @@ Symbol isOutside(const Arguments& a, const Operand& low, const Operand& high)
 void addSmoothActivations(Table& table)
 {
     addSlope(table, "sigmoid_backward", "output:t",
-             [](const Arguments& a) { return a("mul", {oneMinus(a, a["output"]), a["output"]}); });
+             [](const Arguments& a) { return a("conj", {a("mul", {oneMinus(a, a["output"]), a["output"]})}); });
     addSlope(table, "tanh_backward", "output:t",
-             [](const Arguments& a) { return oneMinus(a, a("mul", {a["output"], a["output"]})); });
+             [](const Arguments& a) { return a("conj", {oneMinus(a, a("mul", {a["output"], a["output"]}))}); });
     addSlope(table, "elu_backward", "alpha scale input_scale is_result self_or_result:t", eluSlope);
     addSlope(table, "gelu_backward", "self approximate='none'", geluSlope);
     addSlope(table, "silu_backward", "self", siluSlope);

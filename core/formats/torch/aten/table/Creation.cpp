@@ -8,6 +8,8 @@ namespace {
 DType defaultDTypeOf(const Symbol& number)
 {
     const DType dtype = number.isNumber() ? dtypeOfNumber(number.kind) : number.dtype.value_or(DType::Float32);
+    if (isComplex(dtype))
+        return DType::Complex64;
     return isFloat(dtype) ? DType::Float32 : dtype;
 }
 
@@ -110,7 +112,7 @@ void flattenNested(const Symbol& data, int depth, Dims& sizes, Symbols& numbers)
 Symbol tensorOfData(const Arguments& a)
 {
     const Symbol& data = a.self();
-    if (data.isTensor())
+    if (data.isTensor() && !data.isComplexNumber)
         return a.castToCode(data, a["dtype"]);
     if (!data.hasItems())
         return inAskedDType(a, data, defaultDTypeOf(data));
@@ -166,7 +168,7 @@ void addCreation(Table& table)
                   tensorOfData);
     table.add("scalar_tensor", "s:n FACTORY",
               [](const Arguments& a) { return inAskedDType(a, a.self(), DType::Float32); });
-    table.add("NumToTensor", "a:n", [](const Arguments& a) { return a.cast(a.self(), dtypeOfNumber(a.self().kind)); });
+    table.add("NumToTensor", "a:n", [](const Arguments& a) { return a.cast(a.self(), a.self().isComplexNumber ? DType::Complex128 : dtypeOfNumber(a.self().kind)); });
     table.add("one_hot", "self num_classes:i=-1", oneHotOf);
     for (const char* triangle : {"tril", "triu"}) {
         table.add(fmt::format("{}_indices", triangle), "row:i col:i offset:i=0 FACTORY",

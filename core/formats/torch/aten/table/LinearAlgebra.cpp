@@ -277,7 +277,7 @@ void addLinearAlgebra(Table& table)
         table.add(name, signature, [rank](const Arguments& a) { return productOf(a, a.at(0), a.at(1), rank); });
     };
     addProduct("dot", "self tensor:t", 0);
-    addProduct("vdot", "self other:t", 0);
+    table.add("vdot", "self other:t", [](const Arguments& a) { return a("dot", {a("conj", {a.self()}), a["other"]}); });
     addProduct("mv", "self vec:t", 1);
     addProduct("mm", "self mat2:t", 2);
     table.add("bmm", "self mat2:t", [](const Arguments& a) { return checked(productOf(a, a.at(0), a.at(1), 3)); });
@@ -302,7 +302,7 @@ void addLinearAlgebra(Table& table)
     table.add("inner", "self other:t",
               [](const Arguments& a) { return a("tensordot", {a.self(), a["other"], -1, -1}); });
     table.add("linalg_vecdot", "x:t y:t dim:i=-1",
-              [](const Arguments& a) { return a("sum", {a("mul", {a["x"], a["y"]}), a.intList("dim")}); });
+              [](const Arguments& a) { return a("sum", {a("mul", {a("conj", {a["x"]}), a["y"]}), a.intList("dim")}); });
     table.add("einsum", "equation:s tensors:l (path=None)", einsteinSum);
     table.add("tensordot", "self other:t dims_self dims_other", contractedOver);
     table.add("bilinear", "input1:t input2:t weight:t bias:t=None", [](const Arguments& a) {

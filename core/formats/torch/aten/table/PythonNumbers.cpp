@@ -25,6 +25,8 @@ Kind kindOfArithmetic(const Symbol& left, const Symbol& right)
 /// `x` is a number or a tensor of one element.
 Symbol toNumber(const Emitter& emit, const Symbol& x, Kind kind)
 {
+    if (kind != Kind::Bool && isComplex(x.dtype.value_or(DType::Bool)))
+        refuse("a complex number is not supported where a real one is needed");
     if (!x.isConstant()) {
         constexpr double largestInt = 9e18;
         if (kind == Kind::Int && (x.kind == Kind::Float || isFloat(x.dtype.value_or(DType::Int64))))
@@ -32,8 +34,8 @@ Symbol toNumber(const Emitter& emit, const Symbol& x, Kind kind)
         const Symbol scalar = x.rank == 0 ? x : emit("reshape", {x, Dims{}});
         const Symbol cut = x.isTensor() && kind == Kind::Float ? emit("detach", {scalar}) : scalar;
         const Symbol converted = emit.cast(cut, dtypeOfNumber(kind));
-        // Only the run shows whether this is a float, and an integer needs no check.
-        if (kind == Kind::Int && x.isTensor() && !x.dtype)
+        // Only the run shows whether this is a float or complex, and an integer needs no check.
+        if (kind != Kind::Bool && x.isTensor() && !x.dtype)
             checked(converted);
         return Symbol::ofNumber(kind, converted.value);
     }
@@ -198,6 +200,11 @@ void addNumberLogic(Table& table)
 /// TorchScript's `item` is an int or a float as the tensor is. Unless we know which, a float stands for both.
 Symbol onlyElement(const Arguments& a)
 {
+    if (isComplex(a.self().dtype.value_or(DType::Bool))) {
+        Symbol number = a.cast(a("detach", {a("reshape", {a.self(), Dims{}})}), DType::Complex128);
+        number.isComplexNumber = true;
+        return number;
+    }
     return toNumber(a, a.self(), a.self().dtype ? numberKindOf(*a.self().dtype) : Kind::Float);
 }
 

@@ -47,7 +47,8 @@ Symbol spreadOf(const Arguments& a, bool takesRoot)
     const Symbol count = a("div", {a("numel", {a.self()}), a("numel", {centre})});
     const Symbol freedom = a("max", {a("sub", {count, correction}), 0.0});
     // As a norm, the deviation of equal numbers has the gradient 0.
-    const Symbol total = reducedBy(a, takesRoot ? "reduce_l2" : "reduce_sum_square", a("sub", {a.self(), centre}));
+    Symbol total = reducedBy(a, takesRoot ? "reduce_l2" : "reduce_sum_square", a("sub", {a.self(), centre}));
+    total.dtype = realFactsOf(total).dtype;
     return a("div", {total, takesRoot ? a("sqrt", {freedom}) : freedom});
 }
 
