@@ -3,6 +3,7 @@
 #include "core/base/Files.h"
 #include "core/ir/Lint.h"
 #include "core/ops/Operator.h"
+#include "core/ops/Retype.h"
 #include "tests/ops/Harness.h"
 
 #include <QJsonArray>
@@ -66,6 +67,8 @@ public:
                 items.push_back(symbolOf(item));
             return Symbol::ofList(items);
         }
+        if (const QStringList parts = value.toString().split(' '); parts.front() == "complex")
+            return aten::call(builder, {"Complex", {constantSpelled(parts.at(1)), constantSpelled(parts.at(2))}}).result;
         if (!spellsTensor(value.toString()))
             return constantSpelled(value.toString());
         const Tensor tensor = parseTensor(value.toString().toStdString());
@@ -85,7 +88,9 @@ public:
                 expect(elements[index], items[index]);
             return;
         }
-        const QString text = expected.toString();
+        QString text = expected.toString();
+        if (actual.isComplexNumber)
+            text.replace("complex", "c128[]");
         const Symbol constant = spellsTensor(text) ? Symbol::ofTensor(nullptr) : constantSpelled(text);
         if (actual.kind != constant.kind || actual.text != constant.text)
             fail("it gives {}, not {}", actual.toString(), text.toStdString());
@@ -129,17 +134,17 @@ public:
         std::vector<Value*> terms;
         for (int index = 0; index < countOf(m_expected); ++index) {
             if (const Tensor weights = arrivingGradient(m_expected[index], 1); weights.defined())
-                terms.push_back(builder.add("mul", {m_graph->root()->outputs()[index], builder.constant(weights)}));
+                terms.push_back(weightedTerm(*m_graph->root(), m_graph->root()->outputs()[index], weights));
         }
         m_graph->root()->insertOutput(0, builder.add(op::List, terms));
         const NamedTensors gradients = Executable(m_graph, device).differentiate(m_inputs).gradients;
-        const bool isNarrow = std::ranges::count(m_expected, DType::Float32, &Tensor::dtype) > 0;
+        const bool isNarrow = std::ranges::any_of(m_expected, [](const Tensor& result) { return realTypeOf(result.dtype()) == DType::Float32; });
         for (int index = 0; index < recorded.size(); ++index) {
             if (recorded[index].isNull())
                 continue;
             // What is computed in float32 has no better a gradient for a float64 operand.
             const Tensor expected = parseTensor(recorded[index].toString().toStdString());
-            const DType dtype = isNarrow ? DType::Float32 : expected.dtype();
+            const DType dtype = isNarrow ? retypedFloat(expected.dtype(), DType::Float32) : expected.dtype();
             requireRecorded(findTensor(gradients, m_inputs[index].name)->converted(dtype), expected.converted(dtype),
                             fmt::format("the gradient of tensor {}", index));
         }

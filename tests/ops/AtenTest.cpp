@@ -101,7 +101,7 @@ private slots:
                      "aten::fill_diagonal_: wrap = True is not supported");
         VERIFY_ERROR(call("as_strided", {m_x, Symbol::ofInts({2}), Symbol::ofInts({1})}),
                      "as_strided is not supported");
-        VERIFY_ERROR(call("to", {m_x, Symbol::ofInt(9)}), "the dtype complex64 is not supported");
+        VERIFY_ERROR(call("to", {m_x, Symbol::ofInt(8)}), "the dtype complex32 is not supported");
         VERIFY_ERROR(call("zeros", {Symbol::ofInts({2})}, {{"layout", one}}), "layout = 1");
         VERIFY_ERROR(call("add", {m_x, m_x}, {{"out", m_x}}), "aten::add(Tensor, Tensor, out=Tensor) is not supported");
         VERIFY_ERROR(call("softmax", {m_x, call("dim", {m_x})}), "a value for dim that the run decides");

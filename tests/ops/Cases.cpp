@@ -92,6 +92,8 @@ Tensor parseTensor(const std::string& text)
     Dims sizes;
     for (const QString& size : type.section('[', 1).chopped(1).split(',', Qt::SkipEmptyParts))
         sizes.push_back(size.toLongLong());
+    if (isComplex(*dtype))
+        sizes.push_back(2);
     std::vector<double> reals;
     Dims integers;
     for (std::int64_t position = 0; position < elementCount(sizes); ++position) {
@@ -99,6 +101,8 @@ Tensor parseTensor(const std::string& text)
         reals.push_back(std::strtod(qPrintable(word), nullptr));
         integers.push_back(word.toLongLong());
     }
+    if (isComplex(*dtype))
+        return Tensor::fromDoubles(realTypeOf(*dtype), sizes, reals).asComplex();
     return isFloat(*dtype) ? Tensor::fromDoubles(*dtype, sizes, reals) : Tensor::fromInts(*dtype, sizes, integers);
 }
 

@@ -1,6 +1,7 @@
 #include "tests/ops/Harness.h"
 
 #include "core/ops/Operator.h"
+#include "core/ops/Retype.h"
 #include "tests/support/Suite.h"
 
 #include <cmath>
@@ -31,6 +32,10 @@ void requireClose(const Tensor& actual, const Tensor& expected, Tolerance tolera
     const std::string actualType = actual.defined() ? formatType(actual.dtype(), actual.sizes()) : "absent";
     if (actualType != type)
         fail("{} is {}, not {}", what, actualType, type);
+    if (isComplex(expected.dtype())) {
+        requireClose(actual.asPairs(), expected.asPairs(), tolerance, what);
+        return;
+    }
     const std::vector<double> ours = actual.toDoubles();
     const std::vector<double> theirs = expected.toDoubles();
     const double allowed = expected.dtype() == DType::Float32 ? tolerance.float32 : tolerance.float64;
@@ -102,24 +107,28 @@ bool isResizedByScales(const OperatorCase& use)
 
 Tensor inFloat64(const Tensor& tensor)
 {
-    return isFloat(tensor.dtype()) ? tensor.converted(DType::Float64) : tensor;
+    return retypedFloats(tensor, DType::Float64);
 }
 
 Tensor centralDifferences(NodeProgram& program, Tensors inputs, int position)
 {
     constexpr double step = 1e-6;
-    const Dims sizes = inputs[position].sizes().vec();
-    const std::vector<double> values = inputs[position].toDoubles();
+    const Tensor given = inputs[position];
+    const auto shapedAsGiven = [&](const std::vector<double>& numbers) {
+        const Tensor tensor = Tensor::fromDoubles(DType::Float64, given.asPairs().sizes().vec(), numbers);
+        return isComplex(given.dtype()) ? tensor.asComplex() : tensor;
+    };
+    const std::vector<double> values = given.asPairs().toDoubles();
     const auto lossWith = [&](std::size_t element, double change) {
         std::vector<double> changed = values;
         changed[element] += change;
-        inputs[position] = Tensor::fromDoubles(DType::Float64, sizes, changed);
+        inputs[position] = shapedAsGiven(changed);
         return program.loss(inputs);
     };
     std::vector<double> slopes(values.size());
     for (std::size_t element = 0; element < values.size(); ++element)
         slopes[element] = (lossWith(element, step) - lossWith(element, -step)) / (2 * step);
-    return Tensor::fromDoubles(DType::Float64, sizes, slopes);
+    return shapedAsGiven(slopes);
 }
 
 } // namespace
@@ -180,7 +189,7 @@ void checkAgainstRecord(const OperatorCase& use, const std::shared_ptr<Device>& 
     if (!hasFloatOutput(use) || use.gradients.empty())
         return;
     // What is computed in float32 has no better a gradient for a float64 operand.
-    const bool isNarrow = use.outputs.front().dtype() == DType::Float32;
+    const bool isNarrow = realTypeOf(use.outputs.front().dtype()) == DType::Float32;
     requireAllClose(program.differentiate(use.inputs), use.gradients,
                     isNarrow ? Tolerance{Rounding.float32, Rounding.float32} : Rounding, "the gradient of input");
 }

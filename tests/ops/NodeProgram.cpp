@@ -10,10 +10,19 @@ Tensor arrivingGradient(const Tensor& output, double factor)
 {
     if (!isFloat(output.dtype()))
         return {};
+    if (isComplex(output.dtype()))
+        return arrivingGradient(output.asPairs(), factor).asComplex();
     std::vector<double> weights(output.count());
     for (int position = 0; position < countOf(weights); ++position)
         weights[position] = (position * 7 % 11 - 4.5) / 4 * factor;
     return Tensor::fromDoubles(output.dtype(), output.sizes().vec(), weights);
+}
+
+Value* weightedTerm(Block& block, Value* output, const Tensor& weights)
+{
+    if (isComplex(weights.dtype()))
+        return weightedTerm(block, block.append("view_as_real", {output})->output(), weights.asPairs());
+    return block.append("mul", {output, block.append(op::Constant, {}, {{"value", weights}})->output()})->output();
 }
 
 namespace {
@@ -56,10 +65,8 @@ std::shared_ptr<Graph> lossGraph(const OperatorCase& use, bool hasLiterals, cons
     const Node* node = addCaseNode(*graph, use, hasLiterals);
     std::vector<Value*> terms;
     for (int position = 0; position < countOf(arriving); ++position) {
-        if (arriving[position].defined()) {
-            Value* weights = addLiteral(*graph, arriving[position]);
-            terms.push_back(graph->root()->append("mul", {node->output(position), weights})->output());
-        }
+        if (arriving[position].defined())
+            terms.push_back(weightedTerm(*graph->root(), node->output(position), arriving[position]));
     }
     graph->root()->registerOutput(terms.size() == 1 ? terms[0] : graph->root()->append(op::List, terms)->output());
     return graph;
@@ -103,8 +110,8 @@ double NodeProgram::loss(const Tensors& inputs)
     double total = 0;
     for (int position = 0; position < countOf(outputs); ++position) {
         if (m_arriving[position].defined()) {
-            const std::vector<double> weights = m_arriving[position].toDoubles();
-            total = std::inner_product(weights.begin(), weights.end(), outputs[position].toDoubles().begin(), total);
+            const std::vector<double> weights = m_arriving[position].asPairs().toDoubles();
+            total = std::inner_product(weights.begin(), weights.end(), outputs[position].asPairs().toDoubles().begin(), total);
         }
     }
     return total;

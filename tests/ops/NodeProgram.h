@@ -7,6 +7,8 @@ namespace backstep::test {
 
 /// As `arriving_gradient` in case.py. Undefined for an output that holds no floats.
 Tensor arrivingGradient(const Tensor& output, double factor);
+/// Appends the real products whose sum gives `output` the gradient `weights`.
+Value* weightedTerm(Block& block, Value* output, const Tensor& weights);
 
 /// A case's operator as a graph of one node, which may be run on other inputs than the case's.
 class NodeProgram {

@@ -56,8 +56,9 @@ class Case:
 
 
 def spell(x: Array) -> str:
-    """As "f32[2,1] 0.5 nan". One value stands for all."""
-    words = [str(value).removesuffix(".0") for value in (x.astype(int) if x.dtype == bool else x).ravel()]
+    """As "f32[2,1] 0.5 nan". One value stands for all, and a complex number has two."""
+    numbers = np.stack([x.real, x.imag], -1) if x.dtype.kind == "c" else x.astype(int) if x.dtype == bool else x
+    words = [str(value).removesuffix(".0") for value in numbers.ravel()]
     sizes = ",".join(map(str, x.shape))
     dtype = "bool" if x.dtype == bool else f"{x.dtype.kind}{8 * x.itemsize}"
     return " ".join([f"{dtype}[{sizes}]", *(words[:1] if len(set(words)) == 1 else words)])
@@ -65,6 +66,8 @@ def spell(x: Array) -> str:
 
 def arriving_gradient(y: torch.Tensor, factor: float) -> torch.Tensor:
     """As `arrivingGradient` in NodeProgram.cpp."""
+    if y.is_complex():
+        return torch.view_as_complex(arriving_gradient(torch.stack([y.real, y.imag], -1), factor))
     return ((torch.arange(y.numel(), dtype=y.dtype) * 7 % 11 - 4.5) / 4 * factor).reshape(y.shape)
 
 

@@ -19,6 +19,7 @@ import numpy as np
 import onnx
 import onnx.reference
 import onnxruntime
+import spectra
 import standard
 import torch
 from case import Array, Case, arriving_gradient, generator, spell
@@ -27,6 +28,7 @@ DATA = Path(__file__).parents[2] / "data"
 RECORDS = {
     "operators": [elementwise, movement, layers, beyond_onnx],
     "operators_networks": [networks, buffers],
+    "operators_spectra": [spectra],
     "operators_standard": [standard],
 }
 OPSET, IR_VERSION = 24, 11
@@ -78,7 +80,7 @@ def run_onnx(case: Case) -> list[Array]:
 def run_torch(case: Case) -> tuple[list[Array], list[Array | None]]:
     assert case.torch
     leaves = {
-        i: torch.tensor(x, requires_grad=x.dtype.kind == "f" and i not in case.fixed)
+        i: torch.tensor(x, requires_grad=x.dtype.kind in "fc" and i not in case.fixed)
         for i, x in enumerate(case.inputs)
         if x is not None
     }
@@ -89,7 +91,7 @@ def run_torch(case: Case) -> tuple[list[Array], list[Array | None]]:
     gradients: list[Array | None] = [None] * len(case.inputs)
     for i, x in leaves.items():
         if x.requires_grad:
-            gradients[i] = (torch.zeros_like(x) if x.grad is None else x.grad).numpy()
+            gradients[i] = (torch.zeros_like(x) if x.grad is None else x.grad).numpy(force=True)
     return [y.detach().numpy() for y in outputs], gradients
 
 

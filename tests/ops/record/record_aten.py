@@ -12,6 +12,7 @@ from typing import Any
 
 import aten_backward
 import aten_calls
+import aten_complex
 import aten_dispatch
 import aten_layers
 import torch
@@ -25,6 +26,7 @@ TABLE_NAMES = {"as_strided.default": "as_strided.storage"}
 # Its operands are float8, which no tensor of Backstep's is.
 REFUSED = {"_scaled_dot_product_flash_attention.quantized"}
 SCALAR_TYPES = {torch.uint8: 0, torch.int32: 3, torch.int64: 4, torch.float32: 6, torch.float64: 7, torch.bool: 11}
+SCALAR_TYPES |= {torch.complex64: 9, torch.complex128: 10}
 
 
 def encode(value: Any) -> Any:
@@ -34,6 +36,8 @@ def encode(value: Any) -> Any:
         return [encode(item) for item in value]
     if isinstance(value, torch.device):
         return repr(str(value))
+    if isinstance(value, complex):
+        return f"complex {value.real!r} {value.imag!r}"
     if value is torch.strided:
         return "0"
     return repr(SCALAR_TYPES[value] if isinstance(value, torch.dtype) else value)
@@ -57,7 +61,7 @@ def written_through(operator: Any, call: Call) -> dict[str, Any]:
     view = (tensors_in(operator(base, *call.args[1:], **call.kwargs)) or [torch.empty(1)])[-1].detach()
     if view.untyped_storage().data_ptr() != base.untyped_storage().data_ptr() or 0 in view.stride():
         return {}
-    view.copy_(torch.arange(view.numel()).reshape(view.shape) + 10)
+    view.copy_((torch.arange(view.numel()).reshape(view.shape) + 10) * (1 + 2j if view.is_complex() else 1))
     return {"written": encode(view), "base": encode(base)}
 
 
@@ -140,6 +144,7 @@ def main() -> None:
     aten_layers.make_calls()
     aten_dispatch.make_calls()
     aten_backward.make_calls()
+    aten_complex.make_calls()
     DESTINATION.write_text("".join(record(call) + "\n" for call in CALLS))
     if missing := overloads_without_a_call():
         sys.exit(f"add calls of: {' '.join(missing)}")

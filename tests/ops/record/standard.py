@@ -105,7 +105,7 @@ def signals() -> Iterator[Case]:
     yield Case("dft", [floats(2, 5, 1)], spectrum(torch.fft.fft))
     yield Case("dft", [floats(1, 3, 2, 2), i64(4), i64(1)], spectrum(torch.fft.ifft, n=4, dim=1), {"inverse": 1})
     yield Case("dft", [floats(1, 7, 1), i64(6)], spectrum(torch.fft.rfft, n=6), {"onesided": 1})
-    # In two steps, and by way of a convolution.
+    # By the library, with small factors and without.
     for length in (70, 67):
         yield Case("dft", [f64(floats(1, 3, 2)), i64(length)], spectrum(torch.fft.fft, n=length), smooth=False)
     for length in (4, 7):
