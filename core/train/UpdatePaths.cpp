@@ -33,7 +33,7 @@ Value* sourceOf(const Value& value)
     // An exported file copies the statistics with a product, since ONNX Runtime writes over them.
     const Tensor* factor = node->op() == "mul" && node->inputs().size() == 2 ? node->input(1)->literal() : nullptr;
     const bool copies = node->op() == "identity" || node->op() == "cast" || node->op() == "cast_like" ||
-                        (factor && factor->count() == 1 && factor->item() == 1);
+                        (factor && factor->count() == 1 && !isComplex(factor->dtype()) && factor->item() == 1);
     return copies && !node->inputs().empty() ? node->input(0) : nullptr;
 }
 

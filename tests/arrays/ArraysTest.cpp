@@ -120,7 +120,6 @@ private slots:
 
     void refusesByNameWhatItCannotHold()
     {
-        VERIFY_ERROR(readArrays(fixture("complex.npy")), "complex.npy: the element type '<c16' is not supported");
         VERIFY_ERROR(readArrays(fixture("pickled.npy")), "pickled Python objects");
         VERIFY_ERROR(readArrays(fixture("structured.npy")), "structured arrays");
         VERIFY_ERROR(readArrays(m_scratch.write("zip.npy", readFile(fixture("big.npz")))), "name it .npz");

@@ -79,7 +79,7 @@ private slots:
         row("defined twice", modelWith("y = Neg(x) y = Abs(x)"), "'y' is defined twice");
         row("cycle", modelWith("y = Neg(z) z = Abs(y)"), "cycle");
         row("old meaning", modelWith("y = PRelu(x, x)", 6), "PRelu before opset 7");
-        row("complex input", onnxBytes("g (complex64[2] x) => (complex64[2] y) { y = Neg(x) }"), "'x' is complex64");
+        row("string input", onnxBytes("g (string[2] x) => (string[2] y) { y = Identity(x) }"), "'x' is string");
         row("float8 cast", modelWith("y = Cast <to = 17> (x)"), "float8e4m3fn is not supported");
         row("loop body", modelWith("y = Loop(c, c, x) <body = b (int64 i) => (bool c) {}>"), "takes 1 inputs");
         row("missing branch", modelWith("y = If(c) <then_branch = t () => (float x) {}>"), "'else_branch' is missing");

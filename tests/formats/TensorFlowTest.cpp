@@ -137,7 +137,7 @@ private slots:
         const std::string unknown = graphNode("b Frobnicate a") + graphNode("c Abs b:1");
         QCOMPARE(importTensorFlow(start + unknown)->findNode("b")->outputs().size(), 2U);
         VERIFY_ERROR(run(unknown), "the operator tf.Frobnicate is not supported");
-        VERIFY_ERROR(run(graphNode("b Cast a", typeAttribute("DstT", 8))), "Cast with complex64 is not supported");
+        VERIFY_ERROR(run(graphNode("b Cast a", typeAttribute("DstT", 11))), "Cast with qint8 is not supported");
         VERIFY_ERROR(run(graphNode("b Transpose a x")), "Transpose with an order that is not constant");
         QCOMPARE(run(unknown + graphNode("Identity Identity a")).at(0).tensor.item(), -2.0);
     }

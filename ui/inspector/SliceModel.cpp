@@ -89,9 +89,10 @@ QVariant SliceModel::data(const QModelIndex& cell, int role) const
             return {};
         index = unravel(position, m_matrix.sizes());
     }
-    const double element = m_matrix.at(index);
+    const Tensor single = m_matrix.selected(0, index[0]).selected(0, index[1]);
+    const double element = single.magnitudesIfComplex().item();
     switch (role) {
-    case Qt::DisplayRole: return m_matrix.dtype() == DType::Bool ? exactText(index) : formatNumber(element);
+    case Qt::DisplayRole: return m_matrix.dtype() == DType::Bool ? exactText(index) : formatSingle(single);
     case Qt::EditRole: return exactText(index);
     case Qt::UserRole: return element;
     case Qt::ToolTipRole:

@@ -25,7 +25,8 @@ public:
 
     int rowCount(const QModelIndex& parent = {}) const override;
     int columnCount(const QModelIndex& parent = {}) const override;
-    /// Qt::UserRole is the element, and Qt::EditRole all its digits.
+    bool holdsComplex() const { return isComplex(m_matrix.dtype()); }
+    /// Qt::UserRole is the element or its magnitude, and Qt::EditRole all its digits.
     QVariant data(const QModelIndex& cell, int role) const override;
     QVariant headerData(int section, Qt::Orientation orientation, int role) const override;
 

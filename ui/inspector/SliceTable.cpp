@@ -85,12 +85,13 @@ void SliceTable::fitCells()
         return width() - (verticalHeader()->isHidden() ? 0 : verticalHeader()->sizeHint().width()) -
                (m_model->rowCount() > mostVisibleRows ? scrollBarRoom : 0);
     };
+    const int narrowest = narrowestSliceCell * (m_model->holdsComplex() ? 2 : 1);
     // A power of two keeps a wrapped vector's indices easy to add up.
     m_model->setWrapWidth(
-        static_cast<int>(std::bit_floor(static_cast<unsigned>(std::max(1, (width() - 40) / narrowestSliceCell)))));
+        static_cast<int>(std::bit_floor(static_cast<unsigned>(std::max(1, (width() - 40) / narrowest)))));
     const int room = roomForCells();
-    const int visibleColumns = std::clamp(room / narrowestSliceCell, 1, std::max(1, m_model->columnCount()));
-    const int cellWidth = std::max(narrowestSliceCell, room / visibleColumns);
+    const int visibleColumns = std::clamp(room / narrowest, 1, std::max(1, m_model->columnCount()));
+    const int cellWidth = std::max(narrowest, room / visibleColumns);
     if (horizontalHeader()->defaultSectionSize() != cellWidth)
         horizontalHeader()->setDefaultSectionSize(cellWidth);
     const bool scrollsAcross = visibleColumns < m_model->columnCount();

@@ -69,7 +69,7 @@ void Watches::refresh()
     }
     for (const WhatIf& whatIf : state.whatIfs) {
         const Tensor& tensor = whatIf.tensor;
-        const QString value = tensor.count() == 1 ? formatNumber(tensor.item())
+        const QString value = tensor.count() == 1 ? formatSingle(tensor)
                                                   : QString::fromStdString(formatType(tensor.dtype(), tensor.sizes()));
         const QString place = describePosition(*workspace().graph(), workspace().names(), whatIf.position);
         addRow(whatIf.value, themedIcon("branch", &Colors::warning), tr(" = %1  at  %2").arg(value, place), {}, {});

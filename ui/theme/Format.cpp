@@ -23,6 +23,14 @@ QString formatNumber(double number, int significantDigits)
     return text.replace(u'-', u'−');
 }
 
+QString formatSingle(const Tensor& single)
+{
+    if (!isComplex(single.dtype()))
+        return formatNumber(single.item());
+    const std::vector<double> parts = single.asPairs().toDoubles();
+    return formatNumber(parts[0]) + (parts[1] < 0 ? "" : "+") + formatNumber(parts[1]) + u'j';
+}
+
 QString formatNorm(const Summary& summary)
 {
     return formatNumber(summary.fullNorm());

@@ -53,12 +53,12 @@ Window readWindow(const Json& entry)
         window.unsupported = "the dtype " + dtype;
     else if (entry.at("strides").is_null())
         window.unsupported = "a sparse tensor";
-    else if (entry.value("negative", false))
-        window.unsupported = "a negated view";
     else if (layout.strides.size() != layout.sizes.size())
         fail("it has {} sizes and {} strides", layout.sizes.size(), layout.strides.size());
     else
         layout.dtype = *found;
+    window.isConjugated = entry.value("conjugate", false);
+    window.isNegated = entry.value("negative", false);
     if (!window.unsupported.empty())
         layout = Layout::rowMajor(layout.dtype, layout.sizes);
     return window;
@@ -171,14 +171,15 @@ std::vector<Tensor> numberedTensors(const Bytes& bytes)
 
 } // namespace
 
-const Tensor& Header::tensorOf(const Contents& contents) const
+Tensor Header::tensorOf(const Contents& contents) const
 {
     const Tensor& tensor = tensors[contents.data];
     const Window& window = windowOf(contents.value);
-    if (window.unsupported.empty() && tensor.sizes().vec() != window.layout.sizes)
+    if (window.unsupported.empty() && tensor.sizes().vec() != window.layout.asPairs().sizes)
         fail("the stored tensor {} has the shape {}, but value {} has {}", contents.data, formatDims(tensor.sizes()),
-             contents.value, formatDims(window.layout.sizes));
-    return tensor;
+             contents.value, formatDims(window.layout.asPairs().sizes));
+    const DType dtype = window.layout.dtype;
+    return isComplex(dtype) ? tensor.converted(realTypeOf(dtype)).asComplex() : tensor;
 }
 
 double Header::tolerance(bool usedAccelerator) const

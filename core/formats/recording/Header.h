@@ -12,8 +12,17 @@ namespace backstep::recorded {
 struct Window {
     /// Without a meaningful dtype unless `unsupported` is empty, and without strides for a sparse tensor.
     Layout layout;
-    /// Why no tensor of ours holds it: "the dtype complex64".
+    /// Why no tensor of ours holds it: "the dtype complex32".
     std::string unsupported;
+    /// Whether its elements are the conjugates, or the negatives, of those in memory. Stored tensors hold the elements.
+    bool isConjugated = false;
+    bool isNegated = false;
+
+    /// Whether both make the same number of what is in memory.
+    bool readsLike(const Window& other) const
+    {
+        return layout.dtype == other.layout.dtype && isConjugated == other.isConjugated && isNegated == other.isNegated;
+    }
 };
 
 /// A tensor as the program holds it.
@@ -113,7 +122,7 @@ struct Header {
     const Window& windowOf(int value) const { return windows[values[value].window]; }
     const Layout& layoutOf(int value) const { return windowOf(value).layout; }
     /// Fails unless the tensor has the value's shape.
-    const Tensor& tensorOf(const Contents& contents) const;
+    Tensor tensorOf(const Contents& contents) const;
     /// How far a replay's numbers may be from the framework's for rounding alone, relative to their size.
     double tolerance(bool usedAccelerator) const;
 };

@@ -183,6 +183,8 @@ void requireElementCount(DimsRef sizes, std::int64_t given)
 Tensor tensorOfTokens(const TextLexer& lexer, const TextToken& start, DType dtype, const Dims& sizes,
                       const std::vector<TextToken>& elements)
 {
+    if (isComplex(dtype))
+        return tensorOfTokens(lexer, start, realTypeOf(dtype), sizes, elements).converted(dtype);
     Tensor tensor;
     try {
         requireElementCount(sizes, std::ssize(elements));

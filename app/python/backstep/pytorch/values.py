@@ -43,6 +43,7 @@ def host_copy(tensor: Tensor) -> Tensor:
 def _stored(tensor: Tensor) -> StoredTensor:
     if tensor.is_complex():
         tensor = torch.view_as_real(tensor.resolve_conj())
+    tensor = tensor.resolve_neg()
     size = tensor.numel() * tensor.element_size()
 
     def read() -> memoryview:

@@ -22,11 +22,13 @@ std::int64_t codeOfDTypeNamed(const std::string& name)
 bool isPythonNumber(const Argument& result)
 {
     return result.kind == Argument::Kind::Bool || result.kind == Argument::Kind::Int ||
-           result.kind == Argument::Kind::Float;
+           result.kind == Argument::Kind::Float || result.kind == Argument::Kind::Complex;
 }
 
 Tensor scalarOf(const Argument& number, DType dtype)
 {
+    if (number.kind == Argument::Kind::Complex)
+        return Tensor::fromDoubles(realTypeOf(complexTypeOf(dtype)), {2}, {number.real, number.imaginary}).asComplex();
     return number.kind == Argument::Kind::Float ? Tensor::full(dtype, {}, number.real)
                                                 : Tensor::fromInts(dtype, {}, {number.integer});
 }
@@ -124,6 +126,7 @@ private:
         case Argument::Kind::Bool: return Symbol::ofBool(argument.integer != 0);
         case Argument::Kind::Int: return Symbol::ofInt(argument.integer);
         case Argument::Kind::Float: return Symbol::ofFloat(argument.real);
+        case Argument::Kind::Complex: return aten::Emitter(m_builder)("Complex", {argument.real, argument.imaginary});
         case Argument::Kind::Text: return Symbol::ofString(argument.text);
         case Argument::Kind::DTypeName: return Symbol::ofInt(codeOfDTypeNamed(argument.text));
         case Argument::Kind::Tensor: {

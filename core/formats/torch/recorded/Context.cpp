@@ -18,7 +18,7 @@ aten::Builder Context::builder(std::string sourceOp) const
 
 Value* Context::constantOf(const aten::Builder& builder, const Contents& contents) const
 {
-    const Tensor& tensor = recording.tensorOf(contents);
+    const Tensor tensor = recording.tensorOf(contents);
     const aten::Symbol stored = aten::Symbol::ofTensor(builder.constant(tensor), tensor.dtype());
     return aten::Emitter(builder).cast(stored, recording.layoutOf(contents.value).dtype).value;
 }

@@ -93,7 +93,7 @@ private:
         if (tag == "f")
             return {.kind = Kind::Float, .real = numberOf(content)};
         if (tag == "complex")
-            return {.kind = Kind::Unsupported, .text = "a complex number"};
+            return {.kind = Kind::Complex, .real = numberOf(content.at(0)), .imaginary = numberOf(content.at(1))};
         const std::string name = content;
         if (tag == "dtype")
             return {.kind = Kind::DTypeName, .text = name};

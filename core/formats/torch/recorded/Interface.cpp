@@ -75,7 +75,11 @@ void Interface::addLosses(const Backward& backward)
     const aten::Emitter emit(m_context.builder());
     for (const Backward::Loss& loss : backward.losses) {
         aten::Symbol term = m_context.values.read(emit.builder(), loss.value);
-        if (!m_ones.contains(loss.seed)) {
+        if (isComplex(term.dtype.value_or(DType::Bool))) {
+            const aten::Symbol seed = emit("detach", {m_context.values.read(emit.builder(), loss.seed)});
+            term = emit("real", {emit("mul", {term, emit("conj", {seed})})});
+            m_recordedLoss.reset();
+        } else if (!m_ones.contains(loss.seed)) {
             term = emit("mul", {term, emit("detach", {m_context.values.read(emit.builder(), loss.seed)})});
             m_recordedLoss.reset();
         }

@@ -10,13 +10,14 @@
 namespace backstep::recorded {
 
 struct Argument {
-    enum class Kind : std::uint8_t { None, Bool, Int, Float, Text, List, Tensor, DTypeName, Unsupported };
+    enum class Kind : std::uint8_t { None, Bool, Int, Float, Complex, Text, List, Tensor, DTypeName, Unsupported };
 
     Kind kind = Kind::None;
     bool requiresGradient = false;
     /// Of a Bool or an Int, or the value that a Tensor is.
     std::int64_t integer = 0;
     double real = 0;
+    double imaginary = 0;
     std::string text;
     std::vector<Argument> items;
 

@@ -59,7 +59,7 @@ bool Values::shareStorage(int first, int second) const
 bool Values::areSameWindow(int first, int second) const
 {
     return shareStorage(first, second) && m_recording.values[first].offset == m_recording.values[second].offset &&
-           m_recording.layoutOf(first) == m_recording.layoutOf(second);
+           m_recording.layoutOf(first) == m_recording.layoutOf(second) && m_recording.windowOf(first).readsLike(m_recording.windowOf(second));
 }
 
 std::pair<double, double> Values::spanOf(int value) const
@@ -124,7 +124,7 @@ void Values::defineAsStandIn(const aten::Builder& builder, int base, int value, 
 bool Values::covers(int base, int value) const
 {
     const Layout& layout = m_recording.layoutOf(base);
-    return shareStorage(base, value) && layout.dtype == m_recording.layoutOf(value).dtype &&
+    return shareStorage(base, value) && m_recording.windowOf(base).readsLike(m_recording.windowOf(value)) &&
            layout.permuted(memoryOrderOf(layout)).isRowMajor() && spanOf(base).first <= spanOf(value).first &&
            spanOf(value).second <= spanOf(base).second;
 }
