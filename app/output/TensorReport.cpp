@@ -21,7 +21,8 @@ constexpr std::size_t elementsPerLine = 8;
 std::string formatResult(const Tensor& single)
 {
     if (isComplex(single.dtype()))
-        return joinComplex(formatResult(single.asPairs().selected(-1, 0)), formatResult(single.asPairs().selected(-1, 1)));
+        return joinComplex(formatResult(single.asPairs().selected(-1, 0)),
+                           formatResult(single.asPairs().selected(-1, 1)));
     const DType dtype = single.dtype();
     if (!isFloat(dtype))
         return formatElement(single);

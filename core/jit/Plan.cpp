@@ -186,7 +186,8 @@ bool Plan::run(std::vector<Tensor>& arguments, std::vector<Tensor>& results)
     try {
         for (std::size_t position = 0; position < arguments.size(); ++position) {
             if (const int storage = m_arguments[position].storage; storage >= 0)
-                m_memory[storage] = {arguments[position].buffer(), arguments[position].offset() * partCount(arguments[position].dtype())};
+                m_memory[storage] = {arguments[position].buffer(),
+                                     arguments[position].offset() * partCount(arguments[position].dtype())};
         }
         if (!runOnHost(m_hostSteps, arguments)) {
             releaseAll();
@@ -202,7 +203,8 @@ bool Plan::run(std::vector<Tensor>& arguments, std::vector<Tensor>& results)
     results.clear();
     for (std::size_t position = 0; position < m_results.size(); ++position) {
         const Schedule::View& view = m_results[position];
-        results.emplace_back(m_resultLayouts[position], m_memory[view.storage].buffer, offsetOf(view) / partCount(view.layout.dtype));
+        results.emplace_back(m_resultLayouts[position], m_memory[view.storage].buffer,
+                             offsetOf(view) / partCount(view.layout.dtype));
     }
     releaseAll();
     return true;

@@ -1,11 +1,11 @@
 #include "core/jit/Scheduler.h"
 
-#include "core/jit/complex/RealTrace.h"
 #include "core/base/Error.h"
 #include "core/base/Fault.h"
 #include "core/jit/Epilogues.h"
 #include "core/jit/Liveness.h"
 #include "core/jit/Simplify.h"
+#include "core/jit/complex/RealTrace.h"
 
 #include <map>
 

@@ -53,16 +53,19 @@ void checkInputs(const Operator& definition, const std::vector<prim::Expr>& inpu
 {
     const std::vector<Port>& ports = definition.inputs;
     checkCount(definition, ports, countOf(inputs), "input");
-    const bool takesComplex = definition.takesComplex || definition.kind == OperatorKind::View || definition.kind == OperatorKind::Selection;
+    const bool takesComplex =
+        definition.takesComplex || definition.kind == OperatorKind::View || definition.kind == OperatorKind::Selection;
     // What follows an optional input may be left out with it.
     const bool isAllOptional = !ports.empty() && ports.front().arity == Port::Arity::Optional;
     for (std::size_t position = 0; position < std::max(isAllOptional ? 0 : ports.size(), inputs.size()); ++position) {
         const Port& port = ports[std::min(position, ports.size() - 1)];
         if (port.arity != Port::Arity::Optional && (position >= inputs.size() || !inputs[position].defined()))
             fail("{} needs its input '{}'", definition.name, port.name);
-        const bool holdsComplex = position < inputs.size() && inputs[position].defined() && isComplex(inputs[position].dtype());
+        const bool holdsComplex =
+            position < inputs.size() && inputs[position].defined() && isComplex(inputs[position].dtype());
         if (holdsComplex && !takesComplex && port.role != Port::Role::Type)
-            fail("{} does not take complex numbers, but '{}' is {}", definition.name, port.name, formatType(inputs[position].dtype(), inputs[position].sizes()));
+            fail("{} does not take complex numbers, but '{}' is {}", definition.name, port.name,
+                 formatType(inputs[position].dtype(), inputs[position].sizes()));
     }
 }
 

@@ -27,7 +27,8 @@ void requireFitsInPlace(Expr target, Expr result)
     if (result.sizes() != target.sizes())
         failForOperand("it works in place on {}, but its operands broadcast to {}", typeOf(target),
                        formatDims(result.sizes()));
-    if ((isFloat(result.dtype()) && !isFloat(target.dtype())) || (isComplex(result.dtype()) && !isComplex(target.dtype())))
+    if ((isFloat(result.dtype()) && !isFloat(target.dtype())) ||
+        (isComplex(result.dtype()) && !isComplex(target.dtype())))
         failForOperand("it works in place on {}, which cannot hold a result of {}", typeOf(target),
                        dtypeName(result.dtype()));
 }

@@ -87,7 +87,8 @@ Expr transformedByLibrary(const RowTransform& transform, Expr x)
 
 Expr transformedRows(const RowTransform& transform, Expr x, double scale)
 {
-    const Expr y = (transform.length <= LongestDirectTransform ? transformedByMatrix : transformedByLibrary)(transform, x);
+    const Expr y =
+        (transform.length <= LongestDirectTransform ? transformedByMatrix : transformedByLibrary)(transform, x);
     return scale == 1 ? y : y * scale;
 }
 

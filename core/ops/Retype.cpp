@@ -32,7 +32,8 @@ void retypeAttributes(Node& node, DType dtype)
         if (tensor)
             node.setAttribute(name, retypedFloats(*tensor, dtype));
         else
-            node.setAttribute(name, std::string(dtypeName(retypedFloat(parseDType(std::get<std::string>(attribute)).value_or(dtype), dtype))));
+            node.setAttribute(name, std::string(dtypeName(retypedFloat(
+                                        parseDType(std::get<std::string>(attribute)).value_or(dtype), dtype))));
     }
 }
 

@@ -1,7 +1,7 @@
 // The functions of Expr.h that make tensors and compute with them.
 
-#include "core/primitives/Complex.h"
 #include "core/base/Error.h"
+#include "core/primitives/Complex.h"
 #include "core/primitives/Trace.h"
 #include "core/primitives/Unsigned.h"
 
@@ -15,7 +15,8 @@ namespace {
 bool acceptsComplex(Primitive primitive)
 {
     using enum Primitive;
-    constexpr std::array others{Neg, Abs, Pow, Equal, Select, RealPart, ImaginaryPart, Conjugate, ReduceSum, ReduceProduct, CumulativeSum, MatMul};
+    constexpr std::array others{Neg,           Abs,       Pow,       Equal,         Select,        RealPart,
+                                ImaginaryPart, Conjugate, ReduceSum, ReduceProduct, CumulativeSum, MatMul};
     return (primitive >= Sqrt && primitive <= Div && primitive != Erf) || std::ranges::count(others, primitive) > 0;
 }
 

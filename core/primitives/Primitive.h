@@ -8,8 +8,8 @@ namespace backstep {
 struct Routine;
 
 /// The few things that operators are made of. Floats follow IEEE 754 and C's <math.h>, NaN, Inf and
-/// signed zeros included. Integers wrap. Operands of one primitive share a dtype unless noted. Complex numbers are taken
-/// wherever they have a meaning, and are turned into real ones before any kernel is made (`RealTrace`).
+/// signed zeros included. Integers wrap. Operands of one primitive share a dtype unless noted. Complex numbers are
+/// taken wherever they have a meaning, and are turned into real ones before any kernel is made (`RealTrace`).
 enum class Primitive : std::uint8_t {
     Input,
     Constant,
@@ -18,7 +18,7 @@ enum class Primitive : std::uint8_t {
     Iota, ///< The element's position in row-major order, as int64.
     Cast, ///< As `convertElement`.
     Neg,
-    Abs, ///< Real, also of a complex number.
+    Abs,   ///< Real, also of a complex number.
     Not,   ///< Of bools.
     Floor, ///< This and the following unary ones take floats.
     Ceil,
@@ -50,10 +50,10 @@ enum class Primitive : std::uint8_t {
     Equal,  ///< Comparisons take any dtype and give bool.
     Less,
     LessEqual,
-    Random, ///< `randomUniform` of an int64 key and an int64 counter, as float32.
-    Select, ///< Of a bool and two values.
+    Random,      ///< `randomUniform` of an int64 key and an int64 counter, as float32.
+    Select,      ///< Of a bool and two values.
     MakeComplex, ///< Of its two real parts.
-    RealPart, ///< These three take complex numbers only.
+    RealPart,    ///< These three take complex numbers only.
     ImaginaryPart,
     Conjugate,
 

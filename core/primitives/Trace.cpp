@@ -150,7 +150,8 @@ bool isFilledWithZero(const Trace& trace, int id)
     const Instruction& instruction = trace[id];
     if (instruction.primitive == Primitive::Broadcast)
         return isFilledWithZero(trace, instruction.operands.front());
-    return instruction.primitive == Primitive::Constant && instruction.sizes.empty() && instruction.value.magnitudesIfComplex().item() == 0;
+    return instruction.primitive == Primitive::Constant && instruction.sizes.empty() &&
+           instruction.value.magnitudesIfComplex().item() == 0;
 }
 
 } // namespace backstep::prim

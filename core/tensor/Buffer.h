@@ -26,7 +26,10 @@ public:
 
 protected:
     Buffer(DType dtype, std::int64_t count, std::byte* hostData, bool isDeferred = false)
-        : m_dtype(heldAs(realTypeOf(dtype))), m_isDeferred(isDeferred), m_count(count * partCount(dtype)), m_hostData(hostData)
+        : m_dtype(heldAs(realTypeOf(dtype))),
+          m_isDeferred(isDeferred),
+          m_count(count * partCount(dtype)),
+          m_hostData(hostData)
     {
     }
 

@@ -47,7 +47,8 @@ std::string joinComplex(std::string_view real, std::string_view imaginary)
 std::string formatElement(const Tensor& tensor, std::int64_t offset)
 {
     if (isComplex(tensor.dtype()))
-        return joinComplex(formatElement(tensor.asPairs(), 2 * offset), formatElement(tensor.asPairs(), 2 * offset + 1));
+        return joinComplex(formatElement(tensor.asPairs(), 2 * offset),
+                           formatElement(tensor.asPairs(), 2 * offset + 1));
     if (tensor.dtype() == DType::UInt64)
         return std::to_string(static_cast<std::uint64_t>(tensor.data<std::int64_t>()[offset]));
     if (isHalf(tensor.dtype()))

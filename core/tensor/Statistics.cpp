@@ -9,7 +9,8 @@ namespace {
 template <typename Visit>
 void forEachAsDouble(const Tensor& given, Visit visit)
 {
-    const Tensor tensor = given.dtype() == DType::UInt64 ? given.converted(DType::Float64) : given.magnitudesIfComplex();
+    const Tensor tensor =
+        given.dtype() == DType::UInt64 ? given.converted(DType::Float64) : given.magnitudesIfComplex();
     visitDType(tensor.dtype(), [&]<typename T>(T) {
         const T* first = tensor.data<T>();
         forEachOffset(tensor.sizes(), tensor.strides(), 0,

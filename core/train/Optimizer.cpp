@@ -1,7 +1,7 @@
 #include "core/train/Optimizer.h"
 
-#include "core/primitives/Complex.h"
 #include "core/base/Error.h"
+#include "core/primitives/Complex.h"
 
 #include <cmath>
 

@@ -68,7 +68,8 @@ public:
             return Symbol::ofList(items);
         }
         if (const QStringList parts = value.toString().split(' '); parts.front() == "complex")
-            return aten::call(builder, {"Complex", {constantSpelled(parts.at(1)), constantSpelled(parts.at(2))}}).result;
+            return aten::call(builder, {"Complex", {constantSpelled(parts.at(1)), constantSpelled(parts.at(2))}})
+                .result;
         if (!spellsTensor(value.toString()))
             return constantSpelled(value.toString());
         const Tensor tensor = parseTensor(value.toString().toStdString());
@@ -138,7 +139,8 @@ public:
         }
         m_graph->root()->insertOutput(0, builder.add(op::List, terms));
         const NamedTensors gradients = Executable(m_graph, device).differentiate(m_inputs).gradients;
-        const bool isNarrow = std::ranges::any_of(m_expected, [](const Tensor& result) { return realTypeOf(result.dtype()) == DType::Float32; });
+        const bool isNarrow = std::ranges::any_of(
+            m_expected, [](const Tensor& result) { return realTypeOf(result.dtype()) == DType::Float32; });
         for (int index = 0; index < recorded.size(); ++index) {
             if (recorded[index].isNull())
                 continue;

@@ -111,7 +111,8 @@ double NodeProgram::loss(const Tensors& inputs)
     for (int position = 0; position < countOf(outputs); ++position) {
         if (m_arriving[position].defined()) {
             const std::vector<double> weights = m_arriving[position].asPairs().toDoubles();
-            total = std::inner_product(weights.begin(), weights.end(), outputs[position].asPairs().toDoubles().begin(), total);
+            total = std::inner_product(weights.begin(), weights.end(), outputs[position].asPairs().toDoubles().begin(),
+                                       total);
         }
     }
     return total;

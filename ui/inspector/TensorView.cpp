@@ -193,8 +193,10 @@ void TensorView::showFacts()
         const bool isOfMagnitudes = isComplex(tensor.dtype());
         facts = {
             {summary.isFinite() ? tr("norm") : tr("norm of the finite"), formatNumber(summary.norm, 4)},
-            {isOfMagnitudes ? tr("range of abs") : tr("range"), formatNumber(summary.min) + " … " + formatNumber(summary.max)},
-            {isOfMagnitudes ? tr("mean ± sd of abs") : tr("mean ± sd"), formatNumber(statistics.mean) + " ± " + formatNumber(statistics.deviation)},
+            {isOfMagnitudes ? tr("range of abs") : tr("range"),
+             formatNumber(summary.min) + " … " + formatNumber(summary.max)},
+            {isOfMagnitudes ? tr("mean ± sd of abs") : tr("mean ± sd"),
+             formatNumber(statistics.mean) + " ± " + formatNumber(statistics.deviation)},
             {tr("zeros"), tr("%1 of %2").arg(formatCount(statistics.zeroCount), formatCount(tensor.count()))},
         };
     }

@@ -63,7 +63,8 @@ public:
         alignas(64) std::array<T, 2> target{};
         const std::scoped_lock lock(fftwPlannerMutex);
         if (!m_isReal)
-            m_plan = Api::planComplex(length, complexAt(source.data()), complexAt(target.data()), m_isInverse ? FFTW_BACKWARD : FFTW_FORWARD, FFTW_ESTIMATE);
+            m_plan = Api::planComplex(length, complexAt(source.data()), complexAt(target.data()),
+                                      m_isInverse ? FFTW_BACKWARD : FFTW_FORWARD, FFTW_ESTIMATE);
         else if (m_isInverse)
             m_plan = Api::planToReal(length, complexAt(source.data()), target.data(), FFTW_ESTIMATE);
         else

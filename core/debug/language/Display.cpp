@@ -30,7 +30,8 @@ void forEachShown(std::int64_t size, bool abridges, Show show, Skip skip)
 std::string formatScalar(const Tensor& scalar)
 {
     if (isComplex(scalar.dtype()))
-        return joinComplex(formatScalar(scalar.asPairs().selected(-1, 0)), formatScalar(scalar.asPairs().selected(-1, 1)));
+        return joinComplex(formatScalar(scalar.asPairs().selected(-1, 0)),
+                           formatScalar(scalar.asPairs().selected(-1, 1)));
     return isInteger(scalar.dtype()) ? formatElement(scalar) : formatNumber(scalar.item(), scalar.dtype());
 }
 
@@ -114,7 +115,8 @@ StyledText describeTensor(const Tensor& tensor)
     if (isFloat(tensor.dtype()))
         text.add(fmt::format("  norm {:.6g}", summary.fullNorm()));
     if (summary.min <= summary.max)
-        text.add(fmt::format("  {0}min {1:.6g}  {0}max {2:.6g}", isComplex(tensor.dtype()) ? "abs " : "", summary.min, summary.max));
+        text.add(fmt::format("  {0}min {1:.6g}  {0}max {2:.6g}", isComplex(tensor.dtype()) ? "abs " : "", summary.min,
+                             summary.max));
     if (summary.nanCount > 0)
         text.add(fmt::format("  {} NaN", summary.nanCount), TextStyle::Problem);
     if (summary.infCount > 0)

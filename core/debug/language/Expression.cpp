@@ -292,10 +292,12 @@ private:
         const auto [end, error] = std::from_chars(rest.data(), rest.data() + rest.size(), number);
         Scanner ahead = m_scanner;
         const std::size_t length = ahead.take(end - rest.data()).size();
-        if (error != std::errc() || !rest.substr(length).starts_with('j') || matchName(m_graph, rest) > length || !ahead.acceptWord("j"))
+        if (error != std::errc() || !rest.substr(length).starts_with('j') || matchName(m_graph, rest) > length ||
+            !ahead.acceptWord("j"))
             return {};
         m_scanner = ahead;
-        return [tensor = Tensor::fromDoubles(DType::Float64, {2}, {0, number}).asComplex()](Session&) { return tensor; };
+        return
+            [tensor = Tensor::fromDoubles(DType::Float64, {2}, {0, number}).asComplex()](Session&) { return tensor; };
     }
 
     Term parseName()

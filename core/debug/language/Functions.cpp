@@ -185,7 +185,11 @@ std::span<const NamedFunction> expressionFunctions()
         {"real", [](In x) { return eachOf(x, [](auto v) { return std::real(v); }); }},
         {"imag", [](In x) { return eachOf(x, [](auto v) { return std::imag(v); }); }},
         {"angle", [](In x) { return eachOf(x, [](auto v) { return std::arg(v); }); }},
-        {"conj", [](In x) { return isComplex(tensorOf(x).dtype()) ? eachAsComplex(x, [](ComplexNumber z) { return std::conj(z); }) : tensorOf(x); }},
+        {"conj",
+         [](In x) {
+             return isComplex(tensorOf(x).dtype()) ? eachAsComplex(x, [](ComplexNumber z) { return std::conj(z); })
+                                                   : tensorOf(x);
+         }},
     };
     return functions;
 }
@@ -207,15 +211,20 @@ std::span<const InfixOperator> infixOperators()
         {"||", 1, DType::Bool, either},
         {"and", 2, DType::Bool, both},
         {"&&", 2, DType::Bool, both},
-        {"==", 4, DType::Bool, [](double a, double b) { return truth(a == b); }, [](Z a, Z b) { return Z(truth(a == b)); }},
-        {"!=", 4, DType::Bool, [](double a, double b) { return truth(a != b); }, [](Z a, Z b) { return Z(truth(a != b)); }},
+        {"==", 4, DType::Bool, [](double a, double b) { return truth(a == b); },
+         [](Z a, Z b) { return Z(truth(a == b)); }},
+        {"!=", 4, DType::Bool, [](double a, double b) { return truth(a != b); },
+         [](Z a, Z b) { return Z(truth(a != b)); }},
         {"<=", 4, DType::Bool, [](double a, double b) { return truth(a <= b); }},
         {">=", 4, DType::Bool, [](double a, double b) { return truth(a >= b); }},
         {"<", 4, DType::Bool, [](double a, double b) { return truth(a < b); }},
         {">", 4, DType::Bool, [](double a, double b) { return truth(a > b); }},
         {"+", 5, DType::Float64, [](double a, double b) { return a + b; }, [](Z a, Z b) { return a + b; }},
         {"-", 5, DType::Float64, [](double a, double b) { return a - b; }, [](Z a, Z b) { return a - b; }},
-        {"**", 7, DType::Float64, [](double a, double b) { return std::pow(a, b); }, [](Z a, Z b) { return b == 2.0 ? a * a : b == 0.0 ? 1.0 : std::pow(a, b); }},
+        {"**", 7, DType::Float64, [](double a, double b) { return std::pow(a, b); },
+         [](Z a, Z b) { return b == 2.0   ? a * a
+                               : b == 0.0 ? 1.0
+                                          : std::pow(a, b); }},
         {"*", 6, DType::Float64, [](double a, double b) { return a * b; }, [](Z a, Z b) { return a * b; }},
         {"/", 6, DType::Float64, [](double a, double b) { return a / b; }, [](Z a, Z b) { return a / b; }},
         {"%", 6, DType::Float64, [](double a, double b) { return a - b * std::floor(a / b); }},
@@ -230,7 +239,8 @@ Tensor applyInfix(const InfixOperator& infix, const Tensor& left, const Tensor& 
         if (!infix.applyToComplex)
             fail("'{}' does not take complex numbers; take abs(..) or real(..) first", infix.symbol);
         std::vector<ComplexNumber> numbers = complexNumbersOf(left.broadcastTo(sizes));
-        std::ranges::transform(numbers, complexNumbersOf(right.broadcastTo(sizes)), numbers.begin(), infix.applyToComplex);
+        std::ranges::transform(numbers, complexNumbersOf(right.broadcastTo(sizes)), numbers.begin(),
+                               infix.applyToComplex);
         const Tensor results = tensorOfComplex(sizes, numbers);
         return infix.result == DType::Bool ? results.magnitudesIfComplex().converted(DType::Bool) : results;
     }

@@ -91,8 +91,10 @@ GivenValue parseUnnamed(std::string_view text, std::string_view name, const Type
 
     const std::string_view head = text.substr(0, text.find('('));
     if (const std::optional<Generator> generator = findGenerator(trimmed(head)))
-        return fitGenerated(
-            *generator, generate(*generator, type.dtype.value_or(DType::Float32), parseGeneratedShape(text.substr(head.size()), type), seed, name), type);
+        return fitGenerated(*generator,
+                            generate(*generator, type.dtype.value_or(DType::Float32),
+                                     parseGeneratedShape(text.substr(head.size()), type), seed, name),
+                            type);
     if (!parseNumber(text) && text.find_first_of("[(+-0123456789") != 0)
         fail("'{}' is no value. Give a number, a list such as [1,2], a .npy or .csv file, or one of normal, uniform, "
              "zeros and ones with a shape, as in normal(2,8)",

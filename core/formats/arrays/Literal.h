@@ -13,7 +13,8 @@ std::string_view trimmed(std::string_view text);
 std::optional<TypedNumber> parseNumber(std::string_view text);
 /// Of type bool, int64, uint64 or float64: the first that holds them all.
 Tensor tensorOfNumbers(const std::vector<TypedNumber>& numbers, const Dims& sizes);
-/// A number, or lists of them in brackets or parentheses: "[[1, 2], [3, 4.5]]". With a number such as 1+2j, it is complex128.
+/// A number, or lists of them in brackets or parentheses: "[[1, 2], [3, 4.5]]". With a number such as 1+2j, it is
+/// complex128.
 Tensor parseLiteral(std::string_view text);
 
 } // namespace backstep

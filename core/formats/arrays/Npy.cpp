@@ -48,8 +48,9 @@ std::pair<DType, bool> parseDescr(std::string_view field)
             "it holds pickled Python objects, not numbers; save named arrays with numpy.savez(file, name=array)");
     if (code.starts_with('U') || code.starts_with('S'))
         throw UnsupportedArray("it holds strings, not numbers");
-    throw UnsupportedArray(fmt::format(
-        "the element type '{}' is not supported; only booleans, integers, floats of up to 64 bits and complex numbers made of two are", descr));
+    throw UnsupportedArray(fmt::format("the element type '{}' is not supported; only booleans, integers, floats of up "
+                                       "to 64 bits and complex numbers made of two are",
+                                       descr));
 }
 
 Dims parseNpyShape(std::string_view field)

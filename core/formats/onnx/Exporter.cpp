@@ -96,7 +96,9 @@ std::vector<Type> typesOf(const Graph& graph, const NamedTensors& given)
 
 void refuseComplexValues(const Graph& graph, const std::vector<Type>& types)
 {
-    const auto holdsComplex = [&](const Value* value) { return isComplex(types[value->id()].dtype.value_or(DType::Bool)); };
+    const auto holdsComplex = [&](const Value* value) {
+        return isComplex(types[value->id()].dtype.value_or(DType::Bool));
+    };
     for (const Value* input : graph.root()->inputs()) {
         if (holdsComplex(input))
             fail("'{}' holds complex numbers, with which ONNX cannot compute", input->name());

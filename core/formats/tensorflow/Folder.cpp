@@ -13,7 +13,8 @@ Folder::Folder() : m_host(requestHost(1)) {}
 bool Folder::is(const Value* value, std::int64_t number)
 {
     const Tensor known = valueOf(value);
-    return known.defined() && known.count() == 1 && !isComplex(known.dtype()) && known.item() == static_cast<double>(number);
+    return known.defined() && known.count() == 1 && !isComplex(known.dtype()) &&
+           known.item() == static_cast<double>(number);
 }
 
 Tensor Folder::valueOf(const Value* value, int depth)

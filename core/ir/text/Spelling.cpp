@@ -28,7 +28,8 @@ std::string spellElement(T element)
 std::string spellElementAt(const Tensor& tensor, std::int64_t offset)
 {
     if (isComplex(tensor.dtype()))
-        return joinComplex(spellElementAt(tensor.asPairs(), 2 * offset), spellElementAt(tensor.asPairs(), 2 * offset + 1));
+        return joinComplex(spellElementAt(tensor.asPairs(), 2 * offset),
+                           spellElementAt(tensor.asPairs(), 2 * offset + 1));
     if (!isFloat(tensor.dtype()))
         return formatElement(tensor, offset);
     if (isHalf(tensor.dtype()) && std::isfinite(tensor.data<float>()[offset]))

@@ -98,7 +98,9 @@ std::vector<Tensor> LoopPlan::runCore(const std::vector<Tensor>& handed, Results
 
     const int carriedCount = signature.carriedCount;
     if (!tryVariants(m_cores, [&](const std::unique_ptr<LoopCore>& core) { return core->signature() == signature; })) {
-        const auto body = [&](prim::Trace& trace, const Stages::Exprs& given) { return coreOnPairs(m_stages, trace, given, dtypes); };
+        const auto body = [&](prim::Trace& trace, const Stages::Exprs& given) {
+            return coreOnPairs(m_stages, trace, given, dtypes);
+        };
         rememberVariant(m_cores, std::make_unique<LoopCore>(std::move(signature), body, m_device));
     }
     std::vector<Tensor> outputs = m_cores.front()->run(std::move(inputs), results.trips);

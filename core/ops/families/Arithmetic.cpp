@@ -232,8 +232,10 @@ Expr straightThrough(const Call& call)
 
 void addArithmetic(Family family)
 {
-    family.add("straight_through", {"value", "x"}, "The elements of value, whose gradient goes to x unchanged.",
-               straightThrough).takesComplex();
+    family
+        .add("straight_through", {"value", "x"}, "The elements of value, whose gradient goes to x unchanged.",
+             straightThrough)
+        .takesComplex();
 
     family.fromHereOn().elementwise().kind(OperatorKind::Arithmetic).promotes(Promotion::Arithmetic);
     family.add("add", "a + b", [](Expr a, Expr b) { return a + b; }).takesComplex();
@@ -255,7 +257,8 @@ void addArithmetic(Family family)
     family.fromHereOn().elementwise().kind(OperatorKind::Arithmetic);
     family.add("div", "a / b. Integers round towards zero.", [](Expr a, Expr b) { return a / b; })
         .promotes(Promotion::Float)
-        .domain(Domain::Divisor).takesComplex();
+        .domain(Domain::Divisor)
+        .takesComplex();
     family.add("neg", "-x", [](Expr x) { return -x; }).takesComplex();
     withConventions(family.add("abs", {"x"}, "The absolute value.", absoluteValue)).takesComplex();
     withConventions(family.add("floor", {"x"}, "Rounds down.", rounded<Primitive::Floor>)).stepwise();
@@ -268,19 +271,25 @@ void addArithmetic(Family family)
         .promotes(Promotion::Common);
     family.add("pow", {"base", "exponent"}, "The base to the power of the exponent, in the base's dtype.", power)
         .promotes(Promotion::Common)
-        .domain(Domain::PowerBase).takesComplex();
+        .domain(Domain::PowerBase)
+        .takesComplex();
     withConventions(family).autocastsToFloat32();
     withConventions(family.add("reciprocal", {"x"}, "1 / x", reciprocal))
         .autocastsToFloat32()
         .promotes(Promotion::Float)
-        .domain(Domain::Divisor).takesComplex();
+        .domain(Domain::Divisor)
+        .takesComplex();
     withConventions(family.add("sign", {"x"}, "-1, 0 or 1.", signum)).stepwise().takesComplex();
     family.add("round", {"x"}, "Rounds to the nearest integer, and halves to the even one.", rounded<Primitive::Round>);
     withConventions(family).stepwise();
-    family.add("sum", {"inputs..."}, "The sum of its inputs, element by element.",
-               [](const Call& call) { return foldInputs(call, Primitive::Add); }).takesComplex();
-    family.add("mean", {"inputs..."}, "The mean of its inputs, element by element.",
-               [](const Call& call) { return foldInputs(call, Primitive::Add) / countOf(call.inputs()); }).takesComplex();
+    family
+        .add("sum", {"inputs..."}, "The sum of its inputs, element by element.",
+             [](const Call& call) { return foldInputs(call, Primitive::Add); })
+        .takesComplex();
+    family
+        .add("mean", {"inputs..."}, "The mean of its inputs, element by element.",
+             [](const Call& call) { return foldInputs(call, Primitive::Add) / countOf(call.inputs()); })
+        .takesComplex();
 }
 
 } // namespace backstep::ops

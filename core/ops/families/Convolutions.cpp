@@ -146,14 +146,16 @@ void addConvolutions(Family family)
         .add("conv", {"x", "weight", "bias?"}, "Convolves [batch, channels, spatial...] with filters.",
              [](const Call& call) { return withBatch(call, call.input(1).rank() - 2, convolution); })
         .autocastsToHalf()
-        .kind(OperatorKind::Product).takesComplex();
+        .kind(OperatorKind::Product)
+        .takesComplex();
     withWindowAttributes(family).optional("kernel_shape", Dims{3, 3}).attribute("group", 1);
 
     family
         .add("conv_transpose", {"x", "weight", "bias?"}, "Spreads each element over a window: the transpose of conv.",
              [](const Call& call) { return withBatch(call, call.input(1).rank() - 2, transposedConvolution); })
         .autocastsToHalf()
-        .kind(OperatorKind::Product).takesComplex();
+        .kind(OperatorKind::Product)
+        .takesComplex();
     withWindowAttributes(family)
         .optional("kernel_shape", Dims{3, 3})
         .attribute("group", 1)

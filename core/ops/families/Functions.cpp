@@ -1,7 +1,7 @@
-#include "core/primitives/Formulas.h"
 #include "core/ops/Composites.h"
 #include "core/ops/Convention.h"
 #include "core/ops/Operands.h"
+#include "core/primitives/Formulas.h"
 
 #include <array>
 #include <cmath>
@@ -99,8 +99,7 @@ Expr hyperbolicCosine(Expr x)
 
 Expr areaSine(Expr x)
 {
-    return withGradientOf(x, asinhValue(x),
-                          [x](Expr gradient, Expr) { return gradient / sqrt(x * x + 1); });
+    return withGradientOf(x, asinhValue(x), [x](Expr gradient, Expr) { return gradient / sqrt(x * x + 1); });
 }
 
 /// Below -1, TensorFlow's gradient is NaN as the result is, and PyTorch's is finite.
@@ -174,8 +173,8 @@ Expr logGamma(Expr given)
     }
     const Expr turn = pi * (x - round(x));
     value = select(isInf(x), abs(x), select(x < 0, log(pi / abs(sin(turn))) - value, value));
-    const Expr reflected =
-        select(equal(turn, 0), std::numeric_limits<double>::quiet_NaN(), slope - pi / ofPrimitive<Primitive::Tan>(turn));
+    const Expr reflected = select(equal(turn, 0), std::numeric_limits<double>::quiet_NaN(),
+                                  slope - pi / ofPrimitive<Primitive::Tan>(turn));
     slope = cast(select(x < 0, reflected, select(equal(x, 0), -1 / x, slope)), given.dtype());
     return withGradientOf(given, cast(value, given.dtype()), [slope](Expr gradient, Expr) { return gradient * slope; });
 }
@@ -185,35 +184,52 @@ Expr logGamma(Expr given)
 void addFunctions(Family family)
 {
     family.fromHereOn().elementwise().promotes(Promotion::Float);
-    withConventions(family.add("sqrt", {"x"}, "The square root.", squareRoot)).domain(Domain::NonNegative).takesComplex();
-    family.add("exp", "e to the power of x.", ofPrimitive<Primitive::Exp>).autocastsToFloat32().domain(Domain::Exponent).takesComplex();
+    withConventions(family.add("sqrt", {"x"}, "The square root.", squareRoot))
+        .domain(Domain::NonNegative)
+        .takesComplex();
+    family.add("exp", "e to the power of x.", ofPrimitive<Primitive::Exp>)
+        .autocastsToFloat32()
+        .domain(Domain::Exponent)
+        .takesComplex();
     family.add("log", {"x"}, "The natural logarithm, or that to a base.", logarithm)
         .optional("base", 2.0)
         .autocastsToFloat32()
-        .domain(Domain::Positive).takesComplex();
+        .domain(Domain::Positive)
+        .takesComplex();
     family.add("erf", "The error function.", ofPrimitive<Primitive::Erf>);
     family.add("erfc", "1 - erf(x), exact in the tail.", complementaryError);
     family.add("sin", "The sine.", ofPrimitive<Primitive::Sin>).takesComplex();
     family.add("cos", "The cosine.", ofPrimitive<Primitive::Cos>).takesComplex();
     family.add("tan", "The tangent.", ofPrimitive<Primitive::Tan>).autocastsToFloat32().takesComplex();
-    family.add("asin", "The inverse sine.", ofPrimitive<Primitive::Asin>).autocastsToFloat32().domain(Domain::InsideUnit).takesComplex();
-    family.add("acos", "The inverse cosine.", ofPrimitive<Primitive::Acos>).autocastsToFloat32().domain(Domain::InsideUnit).takesComplex();
+    family.add("asin", "The inverse sine.", ofPrimitive<Primitive::Asin>)
+        .autocastsToFloat32()
+        .domain(Domain::InsideUnit)
+        .takesComplex();
+    family.add("acos", "The inverse cosine.", ofPrimitive<Primitive::Acos>)
+        .autocastsToFloat32()
+        .domain(Domain::InsideUnit)
+        .takesComplex();
     family.add("atan", "The inverse tangent.", ofPrimitive<Primitive::Atan>).takesComplex();
     family.add("sinh", "The hyperbolic sine.", hyperbolicSine).autocastsToFloat32().takesComplex();
     family.add("cosh", "The hyperbolic cosine.", hyperbolicCosine).autocastsToFloat32().takesComplex();
     family.add("asinh", "The inverse hyperbolic sine.", areaSine).takesComplex();
-    withConventions(family.add("acosh", {"x"}, "The inverse hyperbolic cosine.", areaCosine)).domain(Domain::AboveOne).takesComplex();
+    withConventions(family.add("acosh", {"x"}, "The inverse hyperbolic cosine.", areaCosine))
+        .domain(Domain::AboveOne)
+        .takesComplex();
     family.add("atanh", "The inverse hyperbolic tangent.", areaTangent).domain(Domain::InsideUnit).takesComplex();
     withConventions(family.add("atan2", {"a", "b"}, "The angle of the point (b, a).", angleOf));
     withConventions(family.add("rsqrt", {"x"}, "1 / sqrt(x)", inverseSquareRoot))
         .autocastsToFloat32()
-        .domain(Domain::Positive).takesComplex();
+        .domain(Domain::Positive)
+        .takesComplex();
     withConventions(family.add("expm1", {"x"}, "exp(x) - 1, exact near 0.", exponentialMinusOne))
         .autocastsToFloat32()
-        .domain(Domain::Exponent).takesComplex();
+        .domain(Domain::Exponent)
+        .takesComplex();
     family.add("log1p", "log(1 + x), exact near 0.", ofPrimitive<Primitive::Log1p>)
         .autocastsToFloat32()
-        .domain(Domain::AboveMinusOne).takesComplex();
+        .domain(Domain::AboveMinusOne)
+        .takesComplex();
     withConventions(family.add("xlogy", {"a", "b"}, "a * log(b), and 0 where a is.", timesLog));
     family.add("lgamma", "The logarithm of the absolute value of the gamma function.", logGamma);
 }

@@ -180,21 +180,25 @@ void addIndexing(Family family)
         .kind(OperatorKind::Selection);
     family.add("gather_elements", {"x", "indices"}, "One element per index, along an axis.", gatherElements)
         .attribute("axis", 0)
-        .attribute(checkedAttribute, 0).takesComplex();
+        .attribute(checkedAttribute, 0)
+        .takesComplex();
     family.add("gather_nd", {"x", "indices"}, "The slices that tuples of indices address.", gatherNd)
         .attribute("batch_dims", 0)
-        .attribute(checkedAttribute, 0).takesComplex();
+        .attribute(checkedAttribute, 0)
+        .takesComplex();
     family
         .add("scatter_elements", {"x", "indices", "updates"},
              "x with one element per index replaced, or combined by add, mul, max or min.", scatterElements)
         .attribute("axis", 0)
         .attribute("reduction", "none")
-        .attribute(checkedAttribute, 0).takesComplex();
+        .attribute(checkedAttribute, 0)
+        .takesComplex();
     family
         .add("scatter_nd", {"x", "indices", "updates"},
              "x[indices] = updates, or combined with them by add, mul, max or min.", scatterNd)
         .attribute("reduction", "none")
-        .attribute(checkedAttribute, 0).takesComplex();
+        .attribute(checkedAttribute, 0)
+        .takesComplex();
     family
         .add("tensor_scatter", {"cache", "update", "write_indices?"},
              "Writes each sample's update into its cache, from an index of its own.", scatterIntoCache)
@@ -203,13 +207,17 @@ void addIndexing(Family family)
     family
         .add("compress", {"x", "condition"}, "The elements, or the slices of an axis, where the condition holds.",
              compressSlices)
-        .optional("axis", 0).takesComplex();
+        .optional("axis", 0)
+        .takesComplex();
     family
         .add("reverse_sequence", {"x", "lengths"}, "Reverses the first elements of each sequence of a batch.",
              reverseEachSequence)
         .attribute("batch_axis", 1)
-        .attribute("time_axis", 0).takesComplex();
-    family.add("non_zero", "The indices of the elements that are not 0, a row per axis.", nonZero).noGradient().takesComplex();
+        .attribute("time_axis", 0)
+        .takesComplex();
+    family.add("non_zero", "The indices of the elements that are not 0, a row per axis.", nonZero)
+        .noGradient()
+        .takesComplex();
 }
 
 } // namespace backstep::ops

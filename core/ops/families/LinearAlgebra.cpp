@@ -84,14 +84,16 @@ void addLinearAlgebra(Family family)
              "The matrix product. Leading axes broadcast, and a vector counts as a row or column.", productOfInputs)
         .attribute(checkedAttribute, 0)
         .autocastsToHalf()
-        .kind(OperatorKind::Product).takesComplex();
+        .kind(OperatorKind::Product)
+        .takesComplex();
     family.add("gemm", {"a", "b", "c?"}, "alpha * a @ b + beta * c, where a and b may be transposed.", gemm)
         .autocastsToHalf()
         .attribute("alpha", 1.0)
         .attribute("beta", 1.0)
         .attribute("transA", 0)
         .attribute("transB", 0)
-        .kind(OperatorKind::Product).takesComplex();
+        .kind(OperatorKind::Product)
+        .takesComplex();
     family
         .add("grouped_matmul", {"x", "weights", "groups", "bias?"},
              "Multiplies each row by the matrices of the groups that it names.", groupedProduct)
@@ -100,7 +102,8 @@ void addLinearAlgebra(Family family)
     family.add("einsum", {"operands..."}, "Sums of products, in Einstein's notation.", einsteinSum)
         .autocastsToHalf()
         .required("equation", "ij,jk->ik")
-        .kind(OperatorKind::Product).takesComplex();
+        .kind(OperatorKind::Product)
+        .takesComplex();
 }
 
 } // namespace backstep::ops

@@ -1,7 +1,7 @@
-#include "core/primitives/Complex.h"
 #include "core/ops/Checks.h"
 #include "core/ops/Operands.h"
 #include "core/primitives/Checks.h"
+#include "core/primitives/Complex.h"
 
 namespace backstep::ops {
 namespace {
@@ -52,7 +52,8 @@ void addLogic(Family family)
     family.add("is_nan", "True where x is NaN.", prim::isNan).takesComplex();
     family.add("is_inf", {"x"}, "True where x is infinite.", isInfinite)
         .attribute("detect_negative", 1)
-        .attribute("detect_positive", 1).takesComplex();
+        .attribute("detect_positive", 1)
+        .takesComplex();
 
     family.fromHereOn();
     family.add("where", {"condition", "a", "b"}, "a where the condition holds, else b.", where)
@@ -60,7 +61,8 @@ void addLogic(Family family)
         .controlledBy({"condition"})
         .elementwise()
         .kind(OperatorKind::Arithmetic)
-        .promotes(Promotion::Common).takesComplex();
+        .promotes(Promotion::Common)
+        .takesComplex();
 }
 
 } // namespace backstep::ops

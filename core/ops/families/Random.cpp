@@ -1,6 +1,6 @@
-#include "core/primitives/Complex.h"
 #include "core/ops/Composites.h"
 #include "core/ops/Operands.h"
+#include "core/primitives/Complex.h"
 
 #include <bit>
 #include <numbers>

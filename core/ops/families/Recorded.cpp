@@ -1,5 +1,5 @@
-#include "core/primitives/Complex.h"
 #include "core/ops/Recorded.h"
+#include "core/primitives/Complex.h"
 
 #include "core/base/Notices.h"
 #include "core/ops/Operands.h"
@@ -138,12 +138,14 @@ void addRecorded(Family family)
         .attribute("results", 1)
         .attribute("tolerance", tolerance)
         .optional(op::unguardedAttribute, 1)
-        .noGradient().takesComplex();
+        .noGradient()
+        .takesComplex();
     family
         .add(op::RecordedDraw, {"recorded?", "fresh?", "pairs..."},
              "The random numbers that a recorded step drew. Training takes the fresh ones.", chooseDraw)
         .attribute("tolerance", tolerance)
-        .noGradient().takesComplex();
+        .noGradient()
+        .takesComplex();
     family
         .add(op::Decision, {"value", "recorded"}, "Says when a value that Python decided on is no longer as recorded.",
              watchDecision)
@@ -151,7 +153,8 @@ void addRecorded(Family family)
         .attribute("what", "a value that Python saw")
         .attribute("tolerance", tolerance)
         .attribute("strict", 0)
-        .noGradient().takesComplex();
+        .noGradient()
+        .takesComplex();
     family
         .add(op::ScaledLoss, {"x"}, "Its input, a loss that includes a scaler's factor. Training divides that out.",
              [](const Call& call) { return call.input(0); })

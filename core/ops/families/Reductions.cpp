@@ -1,9 +1,9 @@
-#include "core/primitives/Complex.h"
 #include "core/base/Fault.h"
 #include "core/ops/Checks.h"
 #include "core/ops/Composites.h"
 #include "core/ops/Convention.h"
 #include "core/ops/Operands.h"
+#include "core/primitives/Complex.h"
 
 #include <cmath>
 #include <limits>
@@ -116,7 +116,9 @@ Expr normOfOrder(Expr x, DimsRef axes, double p)
 
 Expr vectorNorm(const Call& call)
 {
-    return reduceAxes(call, [&](Expr x, DimsRef axes) { return normOfOrder(isComplex(x.dtype()) ? abs(x) : x, axes, call.real("p")); });
+    return reduceAxes(call, [&](Expr x, DimsRef axes) {
+        return normOfOrder(isComplex(x.dtype()) ? abs(x) : x, axes, call.real("p"));
+    });
 }
 
 /// A NaN counts as the extreme, as in NumPy and PyTorch. TensorFlow passes over it.
@@ -223,18 +225,23 @@ void addReductions(Family family)
     };
     addReduction("reduce_sum", "The sum over axes, by default all.", reduction<prim::sum>)
         .autocastsToFloat32()
-        .promotes(Promotion::Accumulation).takesComplex();
+        .promotes(Promotion::Accumulation)
+        .takesComplex();
     addReduction("reduce_mean", "The mean over axes, by default all.", reduction<mean>).takesComplex();
     withConventions(addReduction("reduce_prod", "The product over axes, by default all.", productOver))
         .autocastsToFloat32()
-        .promotes(Promotion::Accumulation).takesComplex();
+        .promotes(Promotion::Accumulation)
+        .takesComplex();
     addReduction("reduce_max", "The largest element. Ties share the gradient.", extreme<Primitive::ReduceMax>)
         .attribute(checkedAttribute, 0);
     addReduction("reduce_min", "The smallest element. Ties share the gradient.", extreme<Primitive::ReduceMin>)
         .attribute(checkedAttribute, 0);
-    addReduction("reduce_l1", "The sum of absolute values.", reduction<sumOfMagnitudes>).autocastsToFloat32().takesComplex();
+    addReduction("reduce_l1", "The sum of absolute values.", reduction<sumOfMagnitudes>)
+        .autocastsToFloat32()
+        .takesComplex();
     addReduction("reduce_l2", "The Euclidean norm. Its gradient at 0 is 0.", realReduction<euclideanNorm>)
-        .autocastsToFloat32().takesComplex();
+        .autocastsToFloat32()
+        .takesComplex();
     addReduction("reduce_sum_square", "The sum of squared magnitudes.", reduction<sumOfSquares>).takesComplex();
     addReduction("reduce_log_sum", "The logarithm of the sum.", realReduction<logOfSum>).autocastsToFloat32();
     addReduction("reduce_log_sum_exp", "log(sum(exp(x))), without its overflow.", realReduction<logSumExp>)
@@ -243,7 +250,8 @@ void addReductions(Family family)
         .domain(Domain::Scores);
     addReduction("vector_norm", "The p-norm. Its gradient at 0 is 0.", vectorNorm)
         .autocastsToFloat32()
-        .attribute("p", 2.0).takesComplex();
+        .attribute("p", 2.0)
+        .takesComplex();
 
     const auto addPosition = [&](std::string_view name, const char* help, Expr (*compute)(const Call&)) {
         withConventions(family.add(name, {"x"}, help, compute))
@@ -263,13 +271,15 @@ void addReductions(Family family)
         .attribute("exclusive", 0)
         .attribute("reverse", 0)
         .promotes(Promotion::Accumulation)
-        .controlledBy({"axis"}).takesComplex();
+        .controlledBy({"axis"})
+        .takesComplex();
     family.add("cumprod", {"x", "axis"}, "Running products along an axis.", running<cumulativeProduct, 1>)
         .autocastsToFloat32()
         .attribute("exclusive", 0)
         .attribute("reverse", 0)
         .promotes(Promotion::Accumulation)
-        .controlledBy({"axis"}).takesComplex();
+        .controlledBy({"axis"})
+        .takesComplex();
     family.add("log_cumsum_exp", {"x"}, "log(cumsum(exp(x))), without its overflow.", runningLogSumExp)
         .attribute("axis", 0);
 }

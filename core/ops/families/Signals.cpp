@@ -1,8 +1,8 @@
-#include "core/primitives/Complex.h"
 #include "core/ops/Composites.h"
 #include "core/ops/Fourier.h"
 #include "core/ops/Indices.h"
 #include "core/ops/Operands.h"
+#include "core/primitives/Complex.h"
 
 #include <numbers>
 

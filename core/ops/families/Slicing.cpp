@@ -201,7 +201,8 @@ void addSlicing(Family family)
     family
         .add("set_slice", {"x", "values", "start", "end?", "step?"},
              "x after x[start:end:step] = values along an axis, or without an end, x[start] = values.", setSlice)
-        .attribute("axis", 0).takesComplex();
+        .attribute("axis", 0)
+        .takesComplex();
     family.add("concat", {"parts..."}, "Joins tensors along an axis.", concatenate)
         .required("axis", 0)
         .promotes(Promotion::Common)
@@ -213,7 +214,8 @@ void addSlicing(Family family)
         .kind(OperatorKind::View);
     family.add("pad", {"x", "pads", "value?", "axes?"}, "Extends axes at both ends. Negative widths crop.", pad)
         .attribute("mode", "constant")
-        .attribute(checkedAttribute, 0).takesComplex();
+        .attribute(checkedAttribute, 0)
+        .takesComplex();
     family.add("trilu", {"x", "k?"}, "Keeps the upper or lower triangle, from diagonal k.", triangle)
         .attribute("upper", 1)
         .kind(OperatorKind::View);

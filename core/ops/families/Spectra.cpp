@@ -74,13 +74,15 @@ Expr fastFourier(const Call& call)
     if (form == "from_real") {
         if (isComplex(x.dtype()))
             fail("a transform from real numbers cannot take {}", typeOf(x));
-        x = transformedAlong(cast(x, realTypeOf(dtype)), last.axis, last.length, [&](Expr rows) { return halfSpectrumOf(rows, std::exchange(scale, 1)); });
+        x = transformedAlong(cast(x, realTypeOf(dtype)), last.axis, last.length,
+                             [&](Expr rows) { return halfSpectrumOf(rows, std::exchange(scale, 1)); });
         x = isInverse ? conjugate(x) : x;
     }
     x = cast(x, dtype);
     for (const auto [axis, length] : axes) {
         x = transformedAlong(x, axis, length, [&](Expr rows) {
-            return fourierTransform(rows, isInverse ? FourierDirection::Inverse : FourierDirection::Forward, std::exchange(scale, 1));
+            return fourierTransform(rows, isInverse ? FourierDirection::Inverse : FourierDirection::Forward,
+                                    std::exchange(scale, 1));
         });
     }
     if (form != "to_real")

@@ -117,13 +117,15 @@ void addSubscripts(Family family)
     family
         .add("index", {"x", "indices..."}, "x[:, i, j] for axes [1, 2]. An index holds integers, or is a mask.",
              readSubscripts)
-        .required("axes", Dims{0}).takesComplex();
+        .required("axes", Dims{0})
+        .takesComplex();
     family
         .add("index_put", {"x", "values", "indices..."}, "x after x[:, i, j] = values, or += with accumulate.",
              writeSubscripts)
         .required("axes", Dims{0})
         .attribute("accumulate", 0)
-        .attribute(checkedAttribute, 0).takesComplex();
+        .attribute(checkedAttribute, 0)
+        .takesComplex();
 }
 
 } // namespace backstep::ops

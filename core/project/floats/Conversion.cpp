@@ -160,7 +160,8 @@ private:
     {
         const Tensor* literal =
             node.op() == op::Constant && !node.outputs().empty() ? node.output()->literal() : nullptr;
-        if (!literal || literal->count() != 1 || isComplex(literal->dtype()) || literal->item() == 0 || retypedFloats(*literal, m_half).item() != 0)
+        if (!literal || literal->count() != 1 || isComplex(literal->dtype()) || literal->item() == 0 ||
+            retypedFloats(*literal, m_half).item() != 0)
             return;
         const auto losesIt = [&](const Use& use) {
             const Node& user = *use.user;

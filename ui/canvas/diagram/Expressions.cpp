@@ -58,7 +58,8 @@ QString tensorText(const Tensor& tensor)
 {
     constexpr int largestRead = 4096;
     if (isComplex(tensor.dtype()))
-        return tensor.count() == 1 ? u'(' + formatSingle(tensor) + u')' : literalText(formatType(tensor.dtype(), tensor.sizes()));
+        return tensor.count() == 1 ? u'(' + formatSingle(tensor) + u')'
+                                   : literalText(formatType(tensor.dtype(), tensor.sizes()));
     const std::vector<double> elements = tensor.count() <= largestRead ? tensor.toDoubles() : std::vector<double>();
     const bool isUniform = !elements.empty() && std::ranges::count(elements, elements[0]) == std::ssize(elements);
     if (elements.size() == 1)
@@ -79,13 +80,15 @@ QString fillText(const Node& node)
     const auto fill = node.attributes().find("value");
     const auto* tensor = fill == node.attributes().end() ? nullptr : std::get_if<Tensor>(&fill->second);
     if (tensor && isComplex(tensor->dtype()))
-        return tensor->count() == 1 && tensor->magnitudesIfComplex().item() == 0 ? "zeros" : "all " + tensorText(*tensor);
+        return tensor->count() == 1 && tensor->magnitudesIfComplex().item() == 0 ? "zeros"
+                                                                                 : "all " + tensorText(*tensor);
     return tensor && tensor->count() == 1 ? filledText(tensor->item(), tensor->dtype()) : "zeros";
 }
 
 bool holds(const Value& value, double number)
 {
-    return value.literal() && value.literal()->count() == 1 && !isComplex(value.literal()->dtype()) && value.literal()->item() == number;
+    return value.literal() && value.literal()->count() == 1 && !isComplex(value.literal()->dtype()) &&
+           value.literal()->item() == number;
 }
 
 /// "query.bias" for encoder.layer.0.attention.self.query.bias. The groups around the node say the rest.

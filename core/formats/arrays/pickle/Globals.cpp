@@ -42,7 +42,8 @@ Pickled rebuildTensor(const Pickled& arguments)
     // The last argument of newer files holds flags such as "neg", which change the values.
     constexpr std::size_t flagsPosition = 6;
     if (arguments.items.size() > flagsPosition && !arguments.items[flagsPosition]->items.empty())
-        throw UnsupportedArray("lazily negated or conjugated tensors are not supported; call resolve_conj() and resolve_neg() before saving");
+        throw UnsupportedArray("lazily negated or conjugated tensors are not supported; call resolve_conj() and "
+                               "resolve_neg() before saving");
     if (const Pickled& storage = argumentAt(arguments, 0); storage.isForeign)
         throw UnsupportedArray(storage.text);
     constexpr std::size_t requiresGradPosition = 4;
@@ -71,7 +72,8 @@ Pickled rebuildFromType(const Pickled& arguments)
 Pickled rebuildComplex(const Pickled& arguments)
 {
     const auto part = [&](std::size_t position) { return argumentAt(arguments, position, Pickled::Kind::Float).real; };
-    return {.kind = Pickled::Kind::Tensor, .tensor = Tensor::fromDoubles(DType::Float64, {2}, {part(0), part(1)}).asComplex()};
+    return {.kind = Pickled::Kind::Tensor,
+            .tensor = Tensor::fromDoubles(DType::Float64, {2}, {part(0), part(1)}).asComplex()};
 }
 
 Pickled emptyDict(const Pickled& arguments)

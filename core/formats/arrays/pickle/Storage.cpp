@@ -15,11 +15,21 @@ bool isStorageType(std::string_view name)
 
 std::optional<DType> dtypeOfScalarName(std::string_view name)
 {
-    static const std::map<std::string_view, DType> dtypes{
-        {"Bool", DType::Bool},     {"Byte", DType::UInt8},     {"Char", DType::Int8},     {"Short", DType::Int16},
-        {"Int", DType::Int32},     {"Long", DType::Int64},     {"Half", DType::Float16},  {"BFloat16", DType::BFloat16},
-        {"Float", DType::Float32}, {"Double", DType::Float64}, {"UInt16", DType::UInt16}, {"UInt32", DType::UInt32},
-        {"UInt64", DType::UInt64}, {"ComplexFloat", DType::Complex64}, {"ComplexDouble", DType::Complex128}};
+    static const std::map<std::string_view, DType> dtypes{{"Bool", DType::Bool},
+                                                          {"Byte", DType::UInt8},
+                                                          {"Char", DType::Int8},
+                                                          {"Short", DType::Int16},
+                                                          {"Int", DType::Int32},
+                                                          {"Long", DType::Int64},
+                                                          {"Half", DType::Float16},
+                                                          {"BFloat16", DType::BFloat16},
+                                                          {"Float", DType::Float32},
+                                                          {"Double", DType::Float64},
+                                                          {"UInt16", DType::UInt16},
+                                                          {"UInt32", DType::UInt32},
+                                                          {"UInt64", DType::UInt64},
+                                                          {"ComplexFloat", DType::Complex64},
+                                                          {"ComplexDouble", DType::Complex128}};
     const auto found = dtypes.find(name);
     return found == dtypes.end() ? std::nullopt : std::optional(found->second);
 }

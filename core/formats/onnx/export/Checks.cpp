@@ -87,7 +87,8 @@ void writeOperandCheck(const Operation& operation)
     const std::vector<Port>& ports = findOperator(node.op())->inputs;
     const auto indices = std::ranges::find(ports, "indices", &Port::name);
     // The file fixes the dtypes, and these two checks apply to floats and to float16 alone.
-    const bool cannotFail = (node.op() == "cast" && (!isFloat(operation.inputs.front().dtype()) || isFloat(givenDType(node, "to").value_or(DType::Bool)))) ||
+    const bool cannotFail = (node.op() == "cast" && (!isFloat(operation.inputs.front().dtype()) ||
+                                                     isFloat(givenDType(node, "to").value_or(DType::Bool)))) ||
                             (node.op() == "where" && operation.declaredResult != DType::Float16);
     if (node.attributes().contains(inPlaceAttribute) ||
         (isChecked && !cannotFail && (indices == ports.end() || node.op() == "index_put")))

@@ -223,8 +223,9 @@ void addElementwise(Table& table)
               [](const Source& tf) { return tf("leaky_relu", tf.inputs, {{"alpha", tf.real("alpha", 0.2)}}); });
     table.add({"Square"}, [](const Source& tf) { return square(tf, tf.input(0)); });
     table.add({"SquaredDifference"}, [](const Source& tf) {
- Value* difference = tf("sub", tf.inputs);
- return tf("mul", {tf.conjugate(difference), difference}); });
+        Value* difference = tf("sub", tf.inputs);
+        return tf("mul", {tf.conjugate(difference), difference});
+    });
     table.add({"TruncateDiv"}, truncateQuotient);
     table.add({"NotEqual"}, [](const Source& tf) { return tf("not", {tf("equal", tf.inputs)}); });
     table.add({"IsFinite"}, [](const Source& tf) { return isFinite(tf, tf.input(0)); });

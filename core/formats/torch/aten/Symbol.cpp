@@ -70,8 +70,7 @@ DType dtypeOfScalarType(std::int64_t code)
             return dtype;
     }
     static const std::map<std::int64_t, std::string_view> names{
-        {8, "complex32"}, {12, "qint8"},
-        {13, "quint8"},   {14, "qint32"},   {23, "float8_e5m2"}, {24, "float8_e4m3fn"}};
+        {8, "complex32"}, {12, "qint8"}, {13, "quint8"}, {14, "qint32"}, {23, "float8_e5m2"}, {24, "float8_e4m3fn"}};
     const auto found = names.find(code);
     refuse("the dtype {} is not supported",
            found == names.end() ? fmt::format("number {}", code) : std::string(found->second));

@@ -127,7 +127,8 @@ FxArgument readTagged(const std::string& tag, const FxJson& value)
     if (const std::optional<Symbol> constant = readConstant(tag, value))
         return {Kind::Constant, *constant};
     if (tag == "as_complex")
-        return {Kind::Complex, Symbol::ofTuple({Symbol::ofFloat(readReal(value.at("real"))), Symbol::ofFloat(readReal(value.at("imag")))})};
+        return {Kind::Complex, Symbol::ofTuple({Symbol::ofFloat(readReal(value.at("real"))),
+                                                Symbol::ofFloat(readReal(value.at("imag")))})};
     if (tag == "as_tensor")
         return {Kind::Reference, {Symbol::Kind::Tensor}, value.at("name").get<std::string>()};
     if (symbolic.contains(tag) && value.contains("as_name"))

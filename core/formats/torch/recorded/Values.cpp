@@ -59,7 +59,8 @@ bool Values::shareStorage(int first, int second) const
 bool Values::areSameWindow(int first, int second) const
 {
     return shareStorage(first, second) && m_recording.values[first].offset == m_recording.values[second].offset &&
-           m_recording.layoutOf(first) == m_recording.layoutOf(second) && m_recording.windowOf(first).readsLike(m_recording.windowOf(second));
+           m_recording.layoutOf(first) == m_recording.layoutOf(second) &&
+           m_recording.windowOf(first).readsLike(m_recording.windowOf(second));
 }
 
 std::pair<double, double> Values::spanOf(int value) const

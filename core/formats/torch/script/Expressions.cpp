@@ -20,11 +20,9 @@ std::string operatorName(std::string_view global)
 /// The operator behind a Python builtin, or behind `annotate` of a tensor with that type.
 std::string builtinOperator(const std::string& name)
 {
-    static const std::map<std::string_view, std::string> operators{{"int", "aten::Int"},
-                                                                   {"float", "aten::Float"},
-                                                                   {"bool", "aten::Bool"}, {"complex", "aten::Complex"},
-                                                                   {"number", "aten::item"},
-                                                                   {"print", "prim::Print"}};
+    static const std::map<std::string_view, std::string> operators{
+        {"int", "aten::Int"},         {"float", "aten::Float"}, {"bool", "aten::Bool"},
+        {"complex", "aten::Complex"}, {"number", "aten::item"}, {"print", "prim::Print"}};
     const auto found = operators.find(name);
     return found == operators.end() ? "aten::" + name : found->second;
 }

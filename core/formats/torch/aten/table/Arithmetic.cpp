@@ -79,7 +79,8 @@ void addRoundings(Table& table)
         table.add(names, "self", [op](const Arguments& a) { return a.same(op, {a.self()}); });
     };
     addPlain("neg negative", "neg");
-    table.add("abs absolute", "self", [](const Arguments& a) { return a.make("abs", {a.self()}, realFactsOf(a.self())); });
+    table.add("abs absolute", "self",
+              [](const Arguments& a) { return a.make("abs", {a.self()}, realFactsOf(a.self())); });
     addPlain("sign sgn", "sign");
     addPlain("floor", "floor");
     addPlain("ceil", "ceil");

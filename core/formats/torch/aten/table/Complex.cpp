@@ -1,4 +1,5 @@
-// PyTorch conjugates and negates lazily, by a flag on a view. Here those are views whose elements differ from their base's.
+// PyTorch conjugates and negates lazily, by a flag on a view. Here those are views whose elements differ from their
+// base's.
 
 #include "core/formats/torch/aten/Table.h"
 
@@ -56,7 +57,8 @@ Symbol complexNumber(const Arguments& a)
 Symbol withRealPart(const Arguments& a, const Symbol& written)
 {
     return a.branch(
-        a("is_complex", {a.self()}), [&](const Emitter& emit) { return emit("complex", {written, emit("imag", {a.self()})}); },
+        a("is_complex", {a.self()}),
+        [&](const Emitter& emit) { return emit("complex", {written, emit("imag", {a.self()})}); },
         [&](const Emitter&) { return written; });
 }
 
@@ -64,7 +66,9 @@ void addViewsOfParts(Table& table)
 {
     table.addView(
         "real", "self",
-        [](const Arguments& a) { return isKnownAsReal(a.self()) ? a.self() : a.make("real", {a.self()}, realFactsOf(a.self())); },
+        [](const Arguments& a) {
+            return isKnownAsReal(a.self()) ? a.self() : a.make("real", {a.self()}, realFactsOf(a.self()));
+        },
         withRealPart);
     table.addView(
         "imag", "self", [](const Arguments& a) { return a.make("imag", {a.self()}, realFactsOf(a.self())); },
@@ -96,7 +100,8 @@ void addComplex(Table& table)
         const Symbol angle = a.promoting("angle", {a.self()});
         return Symbol::ofTensor(angle.value, realFactsOf(angle).dtype, angle.rank);
     });
-    table.add("isreal", "self", [](const Arguments& a) { return a("eq", {a.make("imag", {a.self()}, realFactsOf(a.self())), 0}); });
+    table.add("isreal", "self",
+              [](const Arguments& a) { return a("eq", {a.make("imag", {a.self()}, realFactsOf(a.self())), 0}); });
     table.add("is_complex", "self", [](const Arguments& a) {
         const Dims complex{scalarTypeCode(DType::Complex64), scalarTypeCode(DType::Complex128)};
         return a("__contains__", {complex, a("dtype", {a.self()})});

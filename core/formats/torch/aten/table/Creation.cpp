@@ -168,7 +168,9 @@ void addCreation(Table& table)
                   tensorOfData);
     table.add("scalar_tensor", "s:n FACTORY",
               [](const Arguments& a) { return inAskedDType(a, a.self(), DType::Float32); });
-    table.add("NumToTensor", "a:n", [](const Arguments& a) { return a.cast(a.self(), a.self().isComplexNumber ? DType::Complex128 : dtypeOfNumber(a.self().kind)); });
+    table.add("NumToTensor", "a:n", [](const Arguments& a) {
+        return a.cast(a.self(), a.self().isComplexNumber ? DType::Complex128 : dtypeOfNumber(a.self().kind));
+    });
     table.add("one_hot", "self num_classes:i=-1", oneHotOf);
     for (const char* triangle : {"tril", "triu"}) {
         table.add(fmt::format("{}_indices", triangle), "row:i col:i offset:i=0 FACTORY",

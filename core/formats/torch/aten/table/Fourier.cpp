@@ -16,24 +16,27 @@ Symbol fourierNode(const Emitter& emit, const FourierVariant& variant, const Sym
 {
     Facts facts = factsOf(x);
     if (facts.dtype)
-        facts.dtype = std::string_view(variant.form) == "to_real" ? realTypeOf(complexTypeOf(*facts.dtype)) : complexTypeOf(*facts.dtype);
+        facts.dtype = std::string_view(variant.form) == "to_real" ? realTypeOf(complexTypeOf(*facts.dtype))
+                                                                  : complexTypeOf(*facts.dtype);
     return emit.make("fft", {x, lengths, axes}, facts,
                      {{"form", std::string(variant.form)}, {"inverse", variant.isInverse}, {"norm", norm}});
 }
 
 void addPublicTransforms(Table& table)
 {
-    constexpr std::array variants{FourierVariant{"fft", "complex", false},    FourierVariant{"ifft", "complex", true},
-                                  FourierVariant{"rfft", "from_real", false}, FourierVariant{"ihfft", "from_real", true},
-                                  FourierVariant{"hfft", "to_real", false},   FourierVariant{"irfft", "to_real", true}};
+    constexpr std::array variants{
+        FourierVariant{"fft", "complex", false},    FourierVariant{"ifft", "complex", true},
+        FourierVariant{"rfft", "from_real", false}, FourierVariant{"ihfft", "from_real", true},
+        FourierVariant{"hfft", "to_real", false},   FourierVariant{"irfft", "to_real", true}};
     for (const FourierVariant& variant : variants) {
         const auto lowering = [variant](const Arguments& a) {
             return fourierNode(a, variant, a.self(), a.intList("s"), a.intList("dim"),
                                a.has("norm") ? a.text("norm") : "backward");
         };
-        table.add(fmt::format("fft_{}", variant.name), "self n:i=None dim:i=-1 norm:s=None", [variant](const Arguments& a) {
-            return a(fmt::format("fft_{}n", variant.name), {a.self(), a.intList("n"), a.intList("dim"), a["norm"]});
-        });
+        table.add(
+            fmt::format("fft_{}", variant.name), "self n:i=None dim:i=-1 norm:s=None", [variant](const Arguments& a) {
+                return a(fmt::format("fft_{}n", variant.name), {a.self(), a.intList("n"), a.intList("dim"), a["norm"]});
+            });
         table.add(fmt::format("fft_{}2", variant.name), "self s:li=None dim:li=[-2,-1] norm:s=None", lowering);
         table.add(fmt::format("fft_{}n", variant.name), "self s:li=None dim:li=None norm:s=None", lowering);
     }
@@ -45,14 +48,17 @@ Symbol kernelTransform(const Arguments& a, const FourierVariant& variant, const 
     const std::int64_t normalization = a.integer("normalization");
     if (normalization < 0 || normalization > 2)
         a.refuseValueOf("normalization");
-    const char* const norm = normalization == 1 ? "ortho" : (normalization == 2) == variant.isInverse ? "backward" : "forward";
+    const char* const norm = normalization == 1                          ? "ortho"
+                             : (normalization == 2) == variant.isInverse ? "backward"
+                                                                         : "forward";
     return fourierNode(a, variant, a.self(), lengths, a.intList("dim"), norm);
 }
 
 void addKernelTransforms(Table& table)
 {
-    table.add("_fft_c2c", "self dim:l normalization:i forward:b",
-              [](const Arguments& a) { return kernelTransform(a, {.form = "complex", .isInverse = !a.flag("forward")}); });
+    table.add("_fft_c2c", "self dim:l normalization:i forward:b", [](const Arguments& a) {
+        return kernelTransform(a, {.form = "complex", .isInverse = !a.flag("forward")});
+    });
     table.add("_fft_r2c", "self dim:l normalization:i onesided:b", [](const Arguments& a) {
         return kernelTransform(a, {.form = a.flag("onesided") ? "from_real" : "complex"});
     });
@@ -180,7 +186,8 @@ void addFourier(Table& table)
     const std::string rest = "normalized:b=False onesided:b=None return_complex:b=None align_to_window:b=None";
     table.add("stft", framing + rest, shortTimeTransform);
     table.add("stft stft.center", framing + "center:b=True pad_mode:s='reflect' " + rest, shortTimeTransform);
-    table.add("istft", framing + "center:b=True normalized:b=False onesided:b=None length:i=None return_complex:b=False",
+    table.add("istft",
+              framing + "center:b=True normalized:b=False onesided:b=None length:i=None return_complex:b=False",
               inverseShortTimeTransform);
 }
 

@@ -10,7 +10,8 @@ Symbol vectorNormOf(const Arguments& a, const char* order)
 {
     const double p = a.has(order) ? a.real(order) : 2;
     const Symbol x = a.has("dtype") ? a.castToCode(a.self(), a["dtype"]) : a.self();
-    Symbol norm = p == 1 || p == 2 ? reducedBy(a, p == 1 ? "reduce_l1" : "reduce_l2", x) : reducedBy(a, "vector_norm", x, {{"p", p}});
+    Symbol norm = p == 1 || p == 2 ? reducedBy(a, p == 1 ? "reduce_l1" : "reduce_l2", x)
+                                   : reducedBy(a, "vector_norm", x, {{"p", p}});
     norm.dtype = realFactsOf(norm).dtype;
     return norm;
 }

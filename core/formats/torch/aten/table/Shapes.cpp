@@ -158,8 +158,9 @@ void addTransposes(Table& table)
         "t numpy_T", "self", [](const Arguments& a) { return asStrided(a.same("transpose", {a.self()})); },
         [](const Arguments& a, const Symbol& written) { return a("t", {written}); });
     table.addView("mT", "self", [](const Arguments& a) { return swappedAxes(a, a.self(), -2, -1); });
-    table.addView("mH matrix_H adjoint", "self", [](const Arguments& a) { return a("mT", {a("conj", {a.self()})}); },
-                  [](const Arguments& a, const Symbol& written) { return a("mH", {written}); });
+    table.addView(
+        "mH matrix_H adjoint", "self", [](const Arguments& a) { return a("mT", {a("conj", {a.self()})}); },
+        [](const Arguments& a, const Symbol& written) { return a("mH", {written}); });
     table.addView("permute", "self dims",
                   [](const Arguments& a) { return permutedAxes(a, a.self(), a.integers("dims")); });
     table.addView("movedim moveaxis", "self source destination", movedAxes);
