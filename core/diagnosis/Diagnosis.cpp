@@ -31,7 +31,12 @@ const std::vector<Detector>& detectors()
     using enum Finding::Kind;
     static const std::vector<Detector> table{
         {findNonFinite, {NonFinite}, "following NaN and Inf to their origins", false},
+        {findBroadcasts, {Broadcast}, "checking the shapes in the loss"},
+        {findDoubleActivations, {DoubleActivation}, "checking what the loss is given"},
+        {findSpikes, {Spike}, "looking for spikes in the gradient"},
         {findTrends, {Exploding, Vanishing}, "following gradients over the trips"},
+        {findDepthTrends, {Exploding, Vanishing}, "following gradients over the layers"},
+        {findZeroGradients, {ZeroGradient}, "looking for gradients that are zero"},
         {findDisconnections, {Disconnected}, "looking for parameters that are cut off"},
     };
     return table;

@@ -49,20 +49,25 @@ void absorb(Finding& finding, Finding other)
 
 } // namespace
 
-void mergeByCause(const Graph& graph, std::vector<Finding>& findings)
+void addGrouped(std::vector<Finding>& findings, std::vector<Finding> found,
+                const std::function<bool(const Finding& first, const Finding& other)>& haveSameCause)
 {
-    std::vector<Finding> kept;
-    for (Finding& finding : findings) {
-        const auto same = std::ranges::find_if(kept, [&](const Finding& earlier) {
-            return earlier.kind == finding.kind &&
-                   (haveSameRoot(earlier, finding) || areCopies(graph, earlier, finding));
-        });
-        if (same == kept.end())
-            kept.push_back(std::move(finding));
+    const std::ptrdiff_t first = std::ssize(findings);
+    for (Finding& finding : found) {
+        const auto same = std::find_if(findings.begin() + first, findings.end(),
+                                       [&](const Finding& earlier) { return haveSameCause(earlier, finding); });
+        if (same == findings.end())
+            findings.push_back(std::move(finding));
         else
             absorb(*same, std::move(finding));
     }
-    findings = std::move(kept);
+}
+
+void mergeByCause(const Graph& graph, std::vector<Finding>& findings)
+{
+    addGrouped(findings, std::exchange(findings, {}), [&](const Finding& first, const Finding& other) {
+        return first.kind == other.kind && (haveSameRoot(first, other) || areCopies(graph, first, other));
+    });
 }
 
 } // namespace backstep

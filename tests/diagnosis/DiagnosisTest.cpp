@@ -183,10 +183,10 @@ private slots:
         QCOMPARE(headlines(*graph, diagnosis.findings),
                  (QStringList{"disconnected detached cut_detach", "disconnected rounded cut_floor",
                               "disconnected compared cut_less"}));
-        QStringList noted;
-        for (const QString& line : headlines(*graph, diagnosis.notes))
-            noted << line.section(' ', 1, 1);
-        QCOMPARE(noted, (QStringList{"fixed", "unused", "aside", "untaken", "untaken_cut", "sized"}));
+        QCOMPARE(headlines(*graph, diagnosis.notes), (QStringList{"disconnected unused", "disconnected untaken"}));
+        QCOMPARE(headlines(*graph, diagnosis.notes[0].merged),
+                 (QStringList{"disconnected aside", "disconnected sized"}));
+        QCOMPARE(headlines(*graph, diagnosis.notes[1].merged), QStringList{"disconnected untaken_cut"});
     }
 
     void theCutThatEveryWayPassesIsBlamed()

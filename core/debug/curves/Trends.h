@@ -4,6 +4,9 @@
 
 namespace backstep {
 
+/// A gradient explodes or vanishes if it changes by this many decades.
+inline constexpr double leastTrendDecades = 6;
+
 /// A sustained change in the norm of a carried gradient, within one execution of its loop.
 struct Trend {
     /// In the order of the backward pass.
@@ -15,7 +18,8 @@ struct Trend {
     double ratePerTrip() const;
 };
 
-/// Finds the steepest climb and the steepest fall of one carried gradient, in bounded memory.
+/// Finds the steepest climb and the steepest fall of one carried gradient, in any window of trips. Its memory grows
+/// with the logarithm of their number.
 class TrendTracker {
 public:
     /// In the order of the backward pass.
@@ -27,11 +31,12 @@ public:
     const std::optional<Trend>& decay() const { return m_decay; }
 
 private:
-    void findTrend(double sign, std::optional<Trend>& best) const;
+    void search(const std::vector<Series::Sample>& samples);
 
-    /// Every `m_stride`th sample of the execution, then the latest.
-    std::vector<Series::Sample> m_samples;
-    std::int64_t m_stride = 1;
+    /// The recent samples of the execution at several scales: every one, every 4th, every 16th and so on.
+    std::vector<std::vector<Series::Sample>> m_scales;
+    Series::Sample m_first;
+    Series::Sample m_latest;
     std::int64_t m_seen = 0;
     std::optional<Trend> m_growth;
     std::optional<Trend> m_decay;

@@ -15,6 +15,16 @@ std::vector<Finding> describeFailure(Debuggee& debuggee, const Run::Failure& fai
 void findNonFinite(Examination& examination);
 /// For each loop, the carried gradient that explodes most and the one that vanishes most.
 void findTrends(Examination& examination);
+/// The largest growth and the largest decay of the gradient from layer to layer.
+void findDepthTrends(Examination& examination);
+/// The nodes that multiply the gradient by six decades on its way to a parameter.
+void findSpikes(Examination& examination);
+/// The parameters whose gradient is zero for the values that the run has, and stays so when the others learn.
+void findZeroGradients(Examination& examination);
+/// A prediction and a target of different ranks, so that the loss compares every pair.
+void findBroadcasts(Examination& examination);
+/// A softmax or a sigmoid before a loss that applies its own.
+void findDoubleActivations(Examination& examination);
 /// The parameters that get no gradient, or only zeros, by the graph's structure.
 void findDisconnections(Examination& examination);
 

@@ -1,21 +1,13 @@
 #include "core/diagnosis/detectors/Detectors.h"
 
-#include "core/diagnosis/Dependence.h"
+#include "core/diagnosis/detectors/Common.h"
+#include "core/diagnosis/survey/Roles.h"
+#include "core/formats/torch/aten/NoGrad.h"
 
 namespace backstep {
 namespace {
 
 using Edge = Dependence::Edge;
-
-bool readsElements(const Edge& edge)
-{
-    return !edge.readsOnlyType;
-}
-
-bool passesGradient(const Edge& edge)
-{
-    return edge.isSmooth && !edge.readsOnlyType;
-}
 
 /// A node that ran, and that stops a gradient on its way from the loss to a parameter.
 struct Cut {
@@ -34,7 +26,7 @@ public:
     std::optional<Cut> find(Slot parameter)
     {
         std::optional<Cut> first;
-        const std::vector<bool> smoothlyAffected = m_dependence.downstreamOf(parameter, passesGradient);
+        const std::vector<bool> smoothlyAffected = m_dependence.downstreamOf(parameter, &Edge::passesGradient);
         for (Slot slot = 0; slot < countOf(smoothlyAffected); ++slot) {
             if (!smoothlyAffected[slot])
                 continue;
@@ -52,7 +44,7 @@ public:
 private:
     bool isCut(const Edge& edge)
     {
-        return !edge.isSmooth && readsElements(edge) && affectsLoss(edge.to) &&
+        return !edge.isSmooth && edge.readsElements() && affectsLoss(edge.to) &&
                m_debuggee.recorder().firstEntry(edge.block);
     }
 
@@ -62,7 +54,7 @@ private:
         const auto [entry, isNew] = m_upstream.try_emplace(avoided);
         if (isNew)
             entry->second = m_dependence.upstreamOf(m_debuggee.program().loss(), [&](const Edge& edge) {
-                return readsElements(edge) && (!avoided || edge.node != avoided);
+                return edge.readsElements() && (!avoided || edge.node != avoided);
             });
         return entry->second;
     }
@@ -88,39 +80,57 @@ void describeCut(Debuggee& debuggee, const Cut& cut, Finding& finding)
         finding.mechanism = "detached";
 }
 
+/// Whether no parameter of its module gets a gradient, as in a target network or a teacher.
+bool isWholeModuleCutOff(const Program& program, const Value& parameter, const std::vector<bool>& getsGradient)
+{
+    const std::string_view module = std::string_view(parameter.name()).substr(0, parameter.name().rfind('.') + 1);
+    return std::ranges::none_of(program.withRespectTo(), [&](Slot slot) {
+        const Value& other = *program.slot(slot).value;
+        return getsGradient[slot] && other.isParameter() && !other.isFrozen() && other.name().starts_with(module);
+    });
+}
+
 } // namespace
 
 void findDisconnections(Examination& examination)
 {
+    if (!hasTrainingGradients(examination, {Finding::Kind::Disconnected}))
+        return;
     Debuggee& debuggee = examination.debuggee();
-    Diagnosis& diagnosis = examination.diagnosis();
     const Program& program = debuggee.program();
-    const Dependence dependence(program);
-    CutFinder cuts(debuggee, dependence);
-    const std::vector<bool> getsGradient = dependence.upstreamOf(program.loss(), passesGradient);
+    const Survey& survey = examination.shared<Survey>();
+    CutFinder cuts(debuggee, survey.dependence());
+    const std::vector<bool> getsGradient = survey.dependence().upstreamOf(program.loss(), &Edge::passesGradient);
+    std::vector<Finding> findings;
+    std::vector<Finding> notes;
     for (const Slot slot : program.withRespectTo()) {
         const Value& parameter = *program.slot(slot).value;
         const bool hasGradient = !std::holds_alternative<std::monostate>(debuggee.machine().gradient(slot));
-        if (!parameter.isParameter() || (getsGradient[slot] && hasGradient))
+        if (!parameter.isParameter() || parameter.isFrozen() || (getsGradient[slot] && hasGradient))
             continue;
-        const bool isFrozen = parameter.isFrozen();
-        Finding finding{.kind = Finding::Kind::Disconnected,
-                        .value = parameter.id(),
-                        .title = (isFrozen ? "The frozen parameter " : "The parameter ") + parameter.name()};
+        Finding finding{
+            .kind = Finding::Kind::Disconnected, .value = parameter.id(), .title = "The parameter " + parameter.name()};
         const std::optional<Cut> cut = getsGradient[slot] ? std::nullopt : cuts.find(slot);
-        if (cut) {
+        const bool isOnPurpose =
+            cut && aten::isFromNoGrad(*cut->node->node) && isWholeModuleCutOff(program, parameter, getsGradient);
+        if (cut && !isOnPurpose) {
             describeCut(debuggee, *cut, finding);
-        } else {
-            finding.title += " gets no gradient";
-            if (cuts.affectsLoss(slot))
-                finding.cause = "It feeds only branches and trips that these inputs do not take.";
-            else
-                finding.cause = parameter.uses().empty() ? "Nothing uses it." : "The loss does not depend on it.";
+            findings.push_back(std::move(finding));
+            continue;
         }
-        if (isFrozen)
-            finding.mechanism.clear();
-        (cut && !isFrozen ? diagnosis.findings : diagnosis.notes).push_back(std::move(finding));
+        finding.title += " gets no gradient";
+        if (isOnPurpose)
+            finding.cause = "Its module runs under no_grad.";
+        else if (cuts.affectsLoss(slot))
+            finding.cause = "It feeds only branches and trips that these inputs do not take.";
+        else
+            finding.cause = "The loss does not depend on it.";
+        notes.push_back(std::move(finding));
     }
+    addGrouped(examination.diagnosis().findings, std::move(findings),
+               [](const Finding& first, const Finding& other) { return first.node == other.node; });
+    addGrouped(examination.diagnosis().notes, std::move(notes),
+               [](const Finding& first, const Finding& other) { return first.cause == other.cause; });
 }
 
 } // namespace backstep

@@ -1,7 +1,8 @@
 #include "core/diagnosis/detectors/Detectors.h"
 
-#include "core/diagnosis/Dependence.h"
-#include "core/diagnosis/Wording.h"
+#include "core/diagnosis/detectors/Common.h"
+#include "core/diagnosis/survey/Probing.h"
+#include "core/diagnosis/survey/Roles.h"
 
 #include <cmath>
 
@@ -23,20 +24,12 @@ double changeOnTrip(Debuggee& debuggee, Slot slot, Dims trips, std::int64_t trip
     debuggee.seek(positionAfter(*body.block->returnNode(), trips, Pass::Forward));
     const Datum before = debuggee.engine().download(debuggee.value(slot));
     const Datum after = debuggee.engine().download(debuggee.value(body.outputs[value.position()]));
-    if (std::get<Tensor>(before).sizes() != std::get<Tensor>(after).sizes())
-        return std::numeric_limits<double>::quiet_NaN();
-    const std::vector<double> from = std::get<Tensor>(before).toDoubles();
-    const std::vector<double> to = std::get<Tensor>(after).toDoubles();
-    double norm = 0;
-    for (std::size_t index = 0; index < from.size(); ++index)
-        norm = std::hypot(norm, to[index] - from[index]);
-    return norm;
+    return distanceBetween(std::get<Tensor>(before), std::get<Tensor>(after));
 }
 
 /// The gradient of a converging solver vanishes by design. Such a loop is recognised by its shrinking updates.
 bool settles(Debuggee& debuggee, Slot slot, const Trend& trend)
 {
-    constexpr double settling = 1e-3;
     constexpr std::int64_t firstTrips = 3;
     const Node& param = *debuggee.program().slot(slot).value->node();
     debuggee.seek(positionAfter(param, trend.from.trips, Pass::Backward));
@@ -45,22 +38,19 @@ bool settles(Debuggee& debuggee, Slot slot, const Trend& trend)
     double early = changeOnTrip(debuggee, slot, trend.to.trips.vec(), trend.to.trips.back());
     for (std::int64_t trip = 0; trip < std::min(firstTrips, count - 1); ++trip)
         early = std::max(early, changeOnTrip(debuggee, slot, trend.to.trips.vec(), trip));
-    return changeOnTrip(debuggee, slot, trend.to.trips.vec(), count - 1) <= settling * early;
+    return changeOnTrip(debuggee, slot, trend.to.trips.vec(), count - 1) <= settlingShare * early;
 }
 
-std::vector<std::string> gradientsBehind(const Program& program, const Dependence& dependence, Slot slot)
+/// Spikes on a few trips of a loop add up to a growth, which is no fault of its own.
+bool hasSpikeInside(const Examination& examination, const Node& loop)
 {
-    const std::vector<bool> feeds =
-        dependence.upstreamOf(slot, [](const Dependence::Edge& edge) { return edge.isSmooth && !edge.readsOnlyType; });
-    std::vector<std::string> names;
-    for (const Slot source : program.withRespectTo()) {
-        if (feeds[source])
-            names.push_back("grad " + program.slot(source).value->name());
-    }
-    return names;
+    return std::ranges::any_of(examination.diagnosis().findings, [&](const Finding& finding) {
+        return finding.kind == Finding::Kind::Spike &&
+               std::ranges::count(enclosingLoops(*loop.graph()->node(*finding.node)->block()), &loop) > 0;
+    });
 }
 
-Finding describe(const Program& program, const Dependence& dependence, const Candidate& candidate)
+Finding describe(const Program& program, const Roles& roles, const Candidate& candidate)
 {
     const Value& value = *program.slot(candidate.slot).value;
     const Node& loop = *value.node()->block()->owner();
@@ -76,10 +66,15 @@ Finding describe(const Program& program, const Dependence& dependence, const Can
                              "{:.4g} per trip.",
                              grows ? "grows" : "falls", trend.from.norm, trend.from.trips.back(), trend.to.norm,
                              trend.to.trips.back(), std::abs(trend.decades()), trend.ratePerTrip()),
-        .reaches = gradientsBehind(program, dependence, candidate.slot),
+        .evidence = {{"decades", std::abs(trend.decades())},
+                     {"trips", Dims{trend.from.trips.back(), trend.to.trips.back()}},
+                     {"gradient_norms", std::vector{trend.from.norm, trend.to.norm}}},
+        .reaches = roles.gradientsBehind(candidate.slot),
         .ratePerTrip = trend.ratePerTrip()};
     if (candidate.isSolver)
-        finding.cause += " The value itself settles, as in a solver, which is meant to forget its start.";
+        finding.cause += settlingRemark;
+    else
+        finding.mechanism = "trips";
     return finding;
 }
 
@@ -87,6 +82,8 @@ Finding describe(const Program& program, const Dependence& dependence, const Can
 
 void findTrends(Examination& examination)
 {
+    if (!hasTrainingGradients(examination, {Finding::Kind::Exploding, Finding::Kind::Vanishing}))
+        return;
     Debuggee& debuggee = examination.debuggee();
     Diagnosis& diagnosis = examination.diagnosis();
     const Program& program = debuggee.program();
@@ -103,14 +100,23 @@ void findTrends(Examination& examination)
     };
     for (auto [slot, tracker] : std::map(debuggee.recorder().trends())) {
         tracker.endExecution();
-        if (const std::optional<Trend>& growth = tracker.growth())
+        if (const std::optional<Trend>& growth = tracker.growth();
+            growth && !hasSpikeInside(examination, *program.slot(slot).value->node()->block()->owner()))
             offer({slot, *growth});
         if (const std::optional<Trend>& decay = tracker.decay())
             offer({slot, *decay, settles(debuggee, slot, *decay)});
     }
-    const Dependence dependence(program);
+    std::vector<Finding> findings;
+    std::vector<Finding> notes;
     for (const auto& [key, candidate] : strongest)
-        (candidate.isSolver ? diagnosis.notes : diagnosis.findings).push_back(describe(program, dependence, candidate));
+        (candidate.isSolver ? notes : findings).push_back(describe(program, examination.shared<Roles>(), candidate));
+    // The layers and the directions of one recurrent module are loops of their own.
+    addGrouped(diagnosis.findings, std::move(findings), [&](const Finding& first, const Finding& other) {
+        const Provenance& provenance = program.graph().node(*first.node)->provenance();
+        return first.kind == other.kind && (provenance.line > 0 || !provenance.modulePath.empty()) &&
+               areLayerCopies(program.graph(), first.node, other.node);
+    });
+    addGrouped(diagnosis.notes, std::move(notes), [](const Finding&, const Finding&) { return true; });
 }
 
 } // namespace backstep

@@ -92,6 +92,12 @@ void Survey::coverEveryTrip()
         run();
 }
 
+const Dims& Survey::sizesOf(Slot slot) const
+{
+    static const Dims none;
+    return slot != noSlot && m_entries[slot].layout ? m_entries[slot].layout->sizes : none;
+}
+
 void Survey::adjust(const Machine& machine, Machine::Pace& pace)
 {
     if (m_watcher)

@@ -55,6 +55,8 @@ public:
     void coverEveryTrip();
 
     const Entry& operator[](Slot slot) const { return m_entries[slot]; }
+    /// As of a scalar where it has no layout.
+    const Dims& sizesOf(Slot slot) const;
     const Dependence& dependence() const { return m_dependence; }
 
 private:

@@ -1,3 +1,4 @@
+#include "core/formats/torch/aten/NoGrad.h"
 #include "core/formats/torch/aten/Trips.h"
 #include "core/formats/torch/exported/Translator.h"
 
@@ -156,9 +157,11 @@ Variables translateGradientMode(const Translator& translator, FxArguments argume
     Variables results = translator.inlineGraph(arguments[1], inputs, isEnabled);
     for (std::shared_ptr<Variable>& result : results) {
         const aten::Invocation cut{"detach", {result->read(translator.builder())}};
-        if (!isEnabled && cut.positional[0].isTensor() && std::ranges::count(inputs, result) == 0)
-            result =
-                std::make_shared<Variable>(aten::call(translator.builder(), cut).result, result, cut, std::nullopt);
+        if (isEnabled || !cut.positional[0].isTensor() || std::ranges::count(inputs, result) > 0)
+            continue;
+        const Symbol detached = aten::call(translator.builder(), cut).result;
+        aten::markAsFromNoGrad(detached.value);
+        result = std::make_shared<Variable>(detached, result, cut, std::nullopt);
     }
     return results;
 }

@@ -1,6 +1,7 @@
 #include "core/formats/torch/recorded/Calls.h"
 
 #include "core/formats/torch/aten/Emitter.h"
+#include "core/formats/torch/aten/NoGrad.h"
 #include "core/formats/torch/recorded/Replays.h"
 #include "core/ops/BeyondOnnx.h"
 
@@ -96,7 +97,12 @@ private:
         if (operand.requiresGradient)
             m_calls.m_hasRequiredGradient[value] = true;
         const bool cutsItself = m_bareName == "aten::detach" || isPythonNumber(m_call.out);
-        return isCut && !cutsItself && m_context.isAtTop() ? Values::viewOf(m_builder, variable, "detach") : variable;
+        if (!isCut || cutsItself || !m_context.isAtTop())
+            return variable;
+        VariablePtr detached = Values::viewOf(m_builder, variable, "detach");
+        if (!m_call.recordsGradients)
+            aten::markAsFromNoGrad(detached->read(m_builder).value);
+        return detached;
     }
 
     int positionOf(const Argument& operand) const

@@ -1,5 +1,6 @@
 #include "core/formats/torch/script/AtenCalls.h"
 
+#include "core/formats/torch/aten/NoGrad.h"
 #include "core/formats/torch/aten/RunningStatistics.h"
 #include "core/formats/torch/script/Aliasing.h"
 #include "core/formats/torch/script/Autocast.h"
@@ -185,8 +186,10 @@ Symbol AtenCaller::adoptView(const View& view, Symbol result)
 
 Symbol AtenCaller::detached(Symbol value)
 {
-    if (value.isTensor())
-        return aten::call(m_context.builder, {"detach", {value}}).result;
+    if (value.isTensor()) {
+        value = aten::call(m_context.builder, {"detach", {value}}).result;
+        aten::markAsFromNoGrad(value.value);
+    }
     for (Symbol& item : value.items)
         item = detached(item);
     return value;

@@ -1,5 +1,6 @@
 #include "core/formats/torch/script/Heap.h"
 
+#include "core/formats/torch/aten/NoGrad.h"
 #include <ranges>
 
 namespace backstep::script {
@@ -90,6 +91,8 @@ Symbol Heap::takeView(const View& view, Symbol parent) const
     aten::Invocation call = view.call;
     // Before the view, which may be a list.
     call.positional[0] = view.isDetached ? aten::call(m_builder, {"detach", {parent}}).result : std::move(parent);
+    if (view.isDetached)
+        aten::markAsFromNoGrad(call.positional[0].value);
     Symbol result = aten::call(m_builder, call).result;
     if (view.count > 0)
         result = Symbol(aten::unpack(m_builder, result, view.count).at(view.element.integer));
