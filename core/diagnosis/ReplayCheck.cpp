@@ -136,8 +136,8 @@ ReplayNumbers numbersAtEnd(Debuggee& debuggee)
 Finding findingOfDeparture(const Graph& graph, const Departure& departure, const Position& position)
 {
     Finding finding{.kind = Finding::Kind::NotReproduced,
-                    .position = position,
                     .mechanism = "departure",
+                    .position = position,
                     .title = departure.hidesFault ? "The recorded fault is not reproduced"
                                                   : "The replay differs from the recorded step",
                     .cause = departure.difference + '.' + departure.whereTheyPart};

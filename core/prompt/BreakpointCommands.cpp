@@ -46,7 +46,7 @@ std::optional<Breakpoint> parseLine(const Graph& graph, std::string_view word)
 }
 
 /// The condition that holds only on the trips of a former name.
-std::string conditionOnTrips(const Reference& reference)
+std::string conditionOnTrips(const ValueReference& reference)
 {
     const std::vector<const Node*> loops = enclosingLoops(*reference.node->block());
     std::vector<std::string> tests;
@@ -74,7 +74,7 @@ Breakpoint parseTarget(Scanner& arguments, const Session& session)
         breakpoint = *atLine;
         arguments = ahead;
     } else {
-        const Reference reference = parseReference(arguments, graph);
+        const ValueReference reference = parseReference(arguments, graph);
         refuseTrips(reference, "use 'goto', or 'if trip == N'");
         // Stops show nodes' names, so a node comes before a value of the same name.
         const Node* named = reference.isVariable || reference.isFormerName ? nullptr : graph.findNode(reference.name);

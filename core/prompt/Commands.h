@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/debug/language/Reference.h"
+#include "core/debug/language/ValueReference.h"
 #include "core/diagnosis/report/Verdict.h"
 #include "core/prompt/Interpreter.h"
 
@@ -60,9 +60,10 @@ void unset(Invocation& call);
 void listWhatIfs(Invocation& call);
 /// A line for the value or its gradient, and an entry in the list `key`. Nothing if it is not in scope.
 void showBriefly(Invocation& call, const char* key, const Value& value, Pass pass);
-void showBriefly(Invocation& call, const char* key, const Reference& reference);
+void showBriefly(Invocation& call, const char* key, const ValueReference& reference);
 /// The same, under the name of `reference`, for what `read` gives.
-void showBriefly(Invocation& call, const char* key, const Reference& reference, const std::function<Datum()>& read);
+void showBriefly(Invocation& call, const char* key, const ValueReference& reference,
+                 const std::function<Datum()>& read);
 
 // WatchCommands.cpp
 void watch(Invocation& call);

@@ -136,7 +136,7 @@ void restart(Invocation& call)
 
 void goTo(Invocation& call)
 {
-    const Reference reference = parseReference(call.arguments, call.graph());
+    const ValueReference reference = parseReference(call.arguments, call.graph());
     call.arguments.expectEnd();
     const Position target = reference.positionIn(call.session);
     const Stop stop = reference.seekIn(call.session);
@@ -183,7 +183,7 @@ void where(Invocation& call)
 
 void origin(Invocation& call)
 {
-    const Reference reference = parseReference(call.arguments, call.graph()).resolvedIn(call.session);
+    const ValueReference reference = parseReference(call.arguments, call.graph()).resolvedIn(call.session);
     call.arguments.expectEnd();
     const ValueId id = reference.requireValue().id();
     Diagnosis found;

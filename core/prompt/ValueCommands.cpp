@@ -95,12 +95,12 @@ void showBriefly(Invocation& call, const char* key, const Value& value, Pass pas
         showBriefly(call, key, {value.name(), &value, value.node(), pass});
 }
 
-void showBriefly(Invocation& call, const char* key, const Reference& reference)
+void showBriefly(Invocation& call, const char* key, const ValueReference& reference)
 {
     showBriefly(call, key, reference, [&] { return reference.read(call.session); });
 }
 
-void showBriefly(Invocation& call, const char* key, const Reference& reference, const std::function<Datum()>& read)
+void showBriefly(Invocation& call, const char* key, const ValueReference& reference, const std::function<Datum()>& read)
 {
     Datum datum;
     try {
@@ -160,9 +160,9 @@ void save(Invocation& call)
 
 void set(Invocation& call)
 {
-    const Reference typed = parseReference(call.arguments, call.graph());
+    const ValueReference typed = parseReference(call.arguments, call.graph());
     refuseTrips(typed, "'goto' it first");
-    const Reference reference = typed.resolvedIn(call.session);
+    const ValueReference reference = typed.resolvedIn(call.session);
     if (reference.trips)
         fail("{} is out of scope here; 'goto {}' to change it where it is computed", typed.toString(),
              reference.toString());

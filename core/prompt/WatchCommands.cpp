@@ -76,7 +76,7 @@ StyledText chartOf(const Samples& samples, Pass pass)
 }
 
 /// The variable that `watch` charts by `value`, if there is one, and else the value itself.
-Reference watchedAs(const Value& value, const Graph& graph)
+ValueReference watchedAs(const Value& value, const Graph& graph)
 {
     const std::string stem = value.name().substr(0, value.name().rfind('.'));
     const auto [first, last] = graph.debugInfo().variables->equal_range(stem);
@@ -89,10 +89,10 @@ Reference watchedAs(const Value& value, const Graph& graph)
 
 void watch(Invocation& call)
 {
-    const Reference typed = parseReference(call.arguments, call.graph());
+    const ValueReference typed = parseReference(call.arguments, call.graph());
     call.arguments.expectEnd();
     refuseTrips(typed, "a watch covers all of them");
-    const Reference reference = typed.overAllTrips(call.session);
+    const ValueReference reference = typed.overAllTrips(call.session);
     const ValueId id = reference.requireValue().id();
     call.session.watch(id);
     call.text().add("Watching ").add(reference.toString(), TextStyle::Name).add(".\n");
@@ -113,7 +113,7 @@ void unwatch(Invocation& call)
 {
     std::set<ValueId> chosen = call.session.watches();
     if (!call.arguments.atEnd()) {
-        const Reference reference = parseReference(call.arguments, call.graph()).overAllTrips(call.session);
+        const ValueReference reference = parseReference(call.arguments, call.graph()).overAllTrips(call.session);
         call.arguments.expectEnd();
         if (!chosen.contains(reference.requireValue().id()))
             fail("{} is not being watched", reference.toString());
@@ -130,7 +130,7 @@ void listWatches(Invocation& call)
     for (const ValueId id : call.session.watches()) {
         const Value& value = *call.graph().value(id);
         const std::size_t shown = call.json["watches"].size();
-        Reference reference = watchedAs(value, call.graph());
+        ValueReference reference = watchedAs(value, call.graph());
         for (const Pass pass : {Pass::Forward, Pass::Backward}) {
             reference.pass = pass;
             showBriefly(call, "watches", reference);

@@ -28,7 +28,7 @@ void setCondition(Breakpoint& breakpoint, const Graph& graph, std::string_view t
         return;
     }
     const Expression condition = parseExpression(text, graph);
-    for (const Reference& reference : condition.references) {
+    for (const ValueReference& reference : condition.references) {
         refuseTrips(reference, "a condition sees only the current one");
         if (reference.isFormerName && reference.pass == Pass::Backward && !reference.trips->empty())
             fail("{} is of one trip, and a condition sees only the current one; write grad(%{})", reference.toString(),

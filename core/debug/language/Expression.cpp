@@ -230,7 +230,7 @@ private:
     {
         if (!m_scanner.accept("("))
             return tripTerm(nullptr);
-        const Reference loop = parseReference(m_scanner, m_graph);
+        const ValueReference loop = parseReference(m_scanner, m_graph);
         const Node* node = m_graph.findNode(loop.name) ? m_graph.findNode(loop.name) : loop.node;
         if (!node || node->op() != op::While)
             fail("{} is not a loop", loop.toString());
@@ -302,7 +302,7 @@ private:
 
     Term parseName()
     {
-        const Reference reference = parseReference(m_scanner, m_graph);
+        const ValueReference reference = parseReference(m_scanner, m_graph);
         if (!reference.isVariable)
             reference.requireValue();
         m_expression.references.push_back(reference);
@@ -319,7 +319,7 @@ private:
 
 bool Expression::readsGradient() const
 {
-    return std::ranges::find(references, Pass::Backward, &Reference::pass) != references.end();
+    return std::ranges::find(references, Pass::Backward, &ValueReference::pass) != references.end();
 }
 
 Expression parseExpression(std::string_view text, const Graph& graph)

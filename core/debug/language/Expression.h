@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/debug/language/Functions.h"
-#include "core/debug/language/Reference.h"
+#include "core/debug/language/ValueReference.h"
 
 namespace backstep {
 
@@ -9,7 +9,7 @@ struct Expression {
     /// Gives nothing (std::monostate) if it needs a gradient that has not arrived, or `trip` outside a loop.
     std::function<Datum(Session&)> evaluate;
     /// The values and gradients that it reads.
-    std::vector<Reference> references;
+    std::vector<ValueReference> references;
     /// Its numbers that are also names in the graph, and were read as numbers.
     std::vector<std::string> ambiguousNumbers;
 

@@ -7,7 +7,7 @@ namespace backstep {
 
 /// `[grad] NAME[@TRIPS]`. It points into the graph. The name of a variable of the source program means another value
 /// at each position, so it has neither `value` nor `node` until it is resolved.
-struct Reference {
+struct ValueReference {
     std::string name;
     /// The value of that name, else the only result of the node of that name, else null.
     const Value* value = nullptr;
@@ -21,9 +21,9 @@ struct Reference {
 
     /// With a variable replaced by the value that it holds here, or on its trips. Unless trips were typed, it has them
     /// only if the value is out of scope.
-    Reference resolvedIn(Session& session) const;
+    ValueReference resolvedIn(Session& session) const;
     /// With a variable replaced by the value that is assigned to it most often.
-    Reference overAllTrips(const Session& session) const;
+    ValueReference overAllTrips(const Session& session) const;
     const Value& requireValue() const;
     /// "grad h@4,1"
     std::string toString() const;
@@ -45,9 +45,9 @@ std::size_t matchName(const Graph& graph, std::string_view text);
 
 /// Takes the word `grad` if something follows that it can apply to.
 bool acceptGrad(Scanner& scanner);
-Reference parseReference(Scanner& scanner, const Graph& graph);
+ValueReference parseReference(Scanner& scanner, const Graph& graph);
 /// For commands that are not about one trip. It lets a former name pass.
-void refuseTrips(const Reference& reference, std::string_view advice);
+void refuseTrips(const ValueReference& reference, std::string_view advice);
 
 /// A name as commands spell it: in quotes if it is odd.
 std::string quoteName(std::string_view name);

@@ -1,4 +1,4 @@
-#include "core/debug/language/Reference.h"
+#include "core/debug/language/ValueReference.h"
 
 #include "core/base/Ascii.h"
 #include "core/debug/session/SessionInternals.h"
@@ -35,7 +35,7 @@ bool containsIgnoringCase(std::string_view text, std::string_view part)
     fail("no value or node is named '{}'; did you mean {}?", name, fmt::join(similar, ", "));
 }
 
-[[noreturn]] void failUnreached(const Reference& reference)
+[[noreturn]] void failUnreached(const ValueReference& reference)
 {
     fail("the run never comes to {}: its loop ends sooner, or its branch is not taken", reference.toString());
 }
@@ -48,7 +48,7 @@ bool isKnownName(const Graph& graph, std::string_view name)
 }
 
 /// Lets a name of an unrolled file, such as `sin_21`, mean that node on that trip.
-void applyFormerName(Reference& reference, const Graph& graph)
+void applyFormerName(ValueReference& reference, const Graph& graph)
 {
     const FormerNames& former = *graph.debugInfo().formerNames;
     if (const auto value = former.values.find(reference.name);
@@ -65,13 +65,13 @@ void applyFormerName(Reference& reference, const Graph& graph)
     reference.isFormerName = reference.trips.has_value();
 }
 
-Reference withValue(const Reference& reference, const Value& value, std::optional<Dims> trips = {})
+ValueReference withValue(const ValueReference& reference, const Value& value, std::optional<Dims> trips = {})
 {
     return {reference.name, &value, value.node(), reference.pass, std::move(trips)};
 }
 
 /// The assignment that `goto` leads to.
-VariableBinding targetOf(const Reference& variable, const Session& session)
+VariableBinding targetOf(const ValueReference& variable, const Session& session)
 {
     const std::optional<VariableBinding> binding = variable.trips
                                                        ? bindingOnTrips(session, variable.name, *variable.trips)
@@ -88,7 +88,7 @@ VariableBinding targetOf(const Reference& variable, const Session& session)
 }
 
 /// For a variable that is not assigned here. An input, or a result such as `loss`, may still have its name.
-Reference namesakeOf(const Reference& variable, const Graph& graph)
+ValueReference namesakeOf(const ValueReference& variable, const Graph& graph)
 {
     const Value* value = graph.findValue(variable.name);
     if (!value || value->node()->block() != graph.root())
@@ -96,7 +96,7 @@ Reference namesakeOf(const Reference& variable, const Graph& graph)
     return withValue(variable, *value);
 }
 
-Datum readVariable(const Reference& variable, Session& session)
+Datum readVariable(const ValueReference& variable, Session& session)
 {
     const Graph& graph = session.graph();
     if (variable.trips) {
@@ -122,7 +122,7 @@ std::string takeName(Scanner& scanner, const Graph& graph)
 
 } // namespace
 
-Reference Reference::resolvedIn(Session& session) const
+ValueReference ValueReference::resolvedIn(Session& session) const
 {
     if (isFormerName && value && tripsInScope(*value, session.place()) == trips)
         return withValue(*this, *value);
@@ -136,7 +136,7 @@ Reference Reference::resolvedIn(Session& session) const
     return holder ? withValue(*this, *holder) : withValue(*this, *session.graph().value(assigned.id), assigned.trips);
 }
 
-Reference Reference::overAllTrips(const Session& session) const
+ValueReference ValueReference::overAllTrips(const Session& session) const
 {
     if (!isVariable)
         return *this;
@@ -145,7 +145,7 @@ Reference Reference::overAllTrips(const Session& session) const
     return withValue(*this, main ? *main : *session.graph().value(requireTensor(session.graph(), binding).id));
 }
 
-const Value& Reference::requireValue() const
+const Value& ValueReference::requireValue() const
 {
     if (!value)
         fail("{} is a node with {} results; name one of them: {}", name, node->outputs().size(),
@@ -153,13 +153,13 @@ const Value& Reference::requireValue() const
     return *value;
 }
 
-std::string Reference::toString() const
+std::string ValueReference::toString() const
 {
     const std::string text = (pass == Pass::Backward ? "grad " : "") + quoteName(name);
     return trips && !trips->empty() && !isFormerName ? fmt::format("{}@{}", text, fmt::join(*trips, ",")) : text;
 }
 
-Position Reference::positionIn(const Session& session) const
+Position ValueReference::positionIn(const Session& session) const
 {
     if (isVariable) {
         const VariableBinding binding = targetOf(*this, session);
@@ -190,7 +190,7 @@ Position Reference::positionIn(const Session& session) const
     return positionAfter(*node, all, pass);
 }
 
-Stop Reference::seekIn(Session& session) const
+Stop ValueReference::seekIn(Session& session) const
 {
     const Position start = session.position();
     const Position target = positionIn(session);
@@ -201,7 +201,7 @@ Stop Reference::seekIn(Session& session) const
     failUnreached(*this);
 }
 
-void Reference::visit(Session& session, const std::function<void()>& look) const
+void ValueReference::visit(Session& session, const std::function<void()>& look) const
 {
     if (!trips) {
         look();
@@ -217,7 +217,7 @@ void Reference::visit(Session& session, const std::function<void()>& look) const
     });
 }
 
-Datum Reference::read(Session& session) const
+Datum ValueReference::read(Session& session) const
 {
     if (isVariable)
         return readVariable(*this, session);
@@ -265,9 +265,9 @@ bool acceptGrad(Scanner& scanner)
     return isPrefix && scanner.accept("grad");
 }
 
-Reference parseReference(Scanner& scanner, const Graph& graph)
+ValueReference parseReference(Scanner& scanner, const Graph& graph)
 {
-    Reference reference;
+    ValueReference reference;
     reference.pass = acceptGrad(scanner) ? Pass::Backward : Pass::Forward;
     bool isOpen = reference.pass == Pass::Backward && scanner.accept("(");
     const bool isGraphName = matchName(graph, scanner.rest()) == 0 && scanner.accept("%");
@@ -296,7 +296,7 @@ Reference parseReference(Scanner& scanner, const Graph& graph)
     return reference;
 }
 
-void refuseTrips(const Reference& reference, std::string_view advice)
+void refuseTrips(const ValueReference& reference, std::string_view advice)
 {
     if (reference.trips && !reference.isFormerName)
         fail("{} names a trip, which is not possible here; {}", reference.toString(), advice);
