@@ -51,13 +51,15 @@ private slots:
     {
         QTest::addColumn<QString>("device");
         QTest::addColumn<QString>("model");
-        for (const QString kind : {"faults", "programs"}) {
+        for (const QString kind : {"faults", "faults-silent", "programs"}) {
             for (const QFileInfo& folder :
                  QDir(BACKSTEP_TEST_DATA "/cases/" + kind).entryInfoList(QDir::Dirs | QDir::NoDotAndDotDot)) {
-                for (const QFileInfo& model : QDir(folder.filePath()).entryInfoList({"model.onnx", "model.pt"})) {
+                const QStringList files =
+                    kind == "faults-silent" ? QStringList{"model.*"} : QStringList{"model.onnx", "model.pt"};
+                for (const QFileInfo& model : QDir(folder.filePath()).entryInfoList(files)) {
                     const QString name = folder.fileName() + '/' + model.fileName();
                     QTest::addRow("cpu %s", qPrintable(name)) << "cpu" << model.filePath();
-                    if (kind == "faults" && model.suffix() == "onnx")
+                    if (kind != "programs" && model.suffix() == "onnx")
                         QTest::addRow("vulkan %s", qPrintable(name)) << "vulkan" << model.filePath();
                 }
             }

@@ -485,7 +485,7 @@ def dice_with_a_channel_axis():
     return nn.Conv2d(3, 1, 1), loss, [randn(4, 3, 5, 5), torch.rand(4, 5, 5).round()]
 
 
-@case("broadcast", "sub", exports=False)
+@case("broadcast", "sub")
 def chosen_values_against_rewards():
     def loss(net, x, actions, rewards):
         return F.mse_loss(net(x).gather(1, actions.unsqueeze(1)), rewards + 0.9 * net(x + 1).max(1)[0].detach())
@@ -493,12 +493,17 @@ def chosen_values_against_rewards():
     return nn.Linear(8, 4), loss, [randn(16, 8), labels(), randn(16)]
 
 
-@case("broadcast", "add", exports=False)
+@case("broadcast", "add")
 def rewards_against_next_values():
     def loss(net, x, rewards):
         return (net(x) - (rewards + 0.9 * net(x + 1).detach())).square().mean()
 
     return nn.Linear(8, 1), loss, [randn(16, 8), randn(16)]
+
+
+@case("broadcast", "sub", exports=False)
+def both_sides_reshaped():
+    return nn.Linear(8, 1), lambda net, x, y: F.mse_loss(net(x).view(-1), y.view(-1, 1)), [randn(16, 8), randn(16)]
 
 
 @case()

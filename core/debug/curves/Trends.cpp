@@ -24,9 +24,12 @@ void findTrend(const std::vector<Series::Sample>& samples, double sign, std::opt
     heights.reserve(samples.size());
     for (const Series::Sample& sample : samples)
         heights.push_back(sign * std::log10(sample.norm));
-    double least = best ? sign * best->decades() : leastTrendDecades;
+    double least = best ? std::nextafter(sign * best->decades(), HUGE_VAL) : leastTrendDecades;
     const double highest = std::ranges::max(heights);
-    for (std::size_t first = 0; first < heights.size(); ++first) {
+    for (std::size_t first = 0; first + 1 < heights.size(); ++first) {
+        // A window begins where the climb does, so that its rate is not diluted.
+        if (heights[first + 1] <= heights[first])
+            continue;
         double largestStep = 0;
         for (std::size_t last = first + 1; last < heights.size() && highest - heights[first] >= least; ++last) {
             largestStep = std::max(largestStep, heights[last] - heights[last - 1]);

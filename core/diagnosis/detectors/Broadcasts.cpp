@@ -30,10 +30,14 @@ public:
         if (count != elementCount(sizesOf(target)) || count >= elementCount(sizesOf(result)) ||
             sizesOf(prediction).size() == sizesOf(target).size())
             return std::nullopt;
-        if (standingOf(target) > standingOf(prediction))
+        if (!arePredictionAndTarget(prediction, target) ||
+            (!m_roles.isLearned(prediction) && m_roles.isLearned(target)))
             std::swap(prediction, target);
         const Slot higher = sizesOf(prediction).size() > sizesOf(target).size() ? prediction : target;
-        if (!arePredictionAndTarget(prediction, target) || hasAddedAxis(higher) || joinsTrueTable(result))
+        // Nobody means the framework's own losses to form pairs, and it warns of that.
+        const bool mayBeMeant = !node->node->provenance().sourceOp.ends_with("_loss");
+        if (!arePredictionAndTarget(prediction, target) ||
+            (mayBeMeant && (hasAddedAxis(higher) || joinsTrueTable(result))))
             return std::nullopt;
         return describe(result, prediction, target);
     }
@@ -62,16 +66,26 @@ private:
         return keepsElements ? beforeExpansion(node->inputs.front()) : slot;
     }
 
-    int standingOf(Slot slot) const
-    {
-        return (m_roles.isLearned(slot) ? 1 : 0) + (m_roles.isFromParameter(slot) ? 1 : 0);
-    }
-
     /// A prediction may be detached, as the next state's value is in a target. A loss alone has no parameters.
     bool arePredictionAndTarget(Slot prediction, Slot target) const
     {
-        return m_roles.isFromData(prediction) && m_roles.isFromData(target) && !m_roles.isLearned(target) &&
-               (m_roles.isFromParameter(prediction) || m_roles.learners().empty());
+        return m_roles.isFromData(prediction) && m_roles.isFromData(target) &&
+               (m_roles.isFromParameter(prediction) || m_roles.learners().empty()) &&
+               (!m_roles.isLearned(target) || hasOwnData(target, prediction));
+    }
+
+    /// Whether an input that `other` does not read enters `target` directly, as rewards do. Such a target may depend on
+    /// the parameters too, since a trace loses its detach.
+    bool hasOwnData(Slot target, Slot other) const
+    {
+        const Dependence& dependence = m_survey.dependence();
+        const std::vector<bool> feedsOther = dependence.upstreamOf(other, &Dependence::Edge::readsElements);
+        const std::vector<bool> enters = dependence.upstreamOf(target, [&](const Dependence::Edge& edge) {
+            return m_roles.carriesGradient(edge) && !(edge.node && m_roles.isLayer(*edge.node));
+        });
+        return std::ranges::any_of(m_program.block(0).inputs, [&](Slot input) {
+            return m_roles.isFromData(input) && enters[input] && !feedsOther[input];
+        });
     }
 
     /// Whether the program gave the value an axis of size 1, as it does to form pairs.

@@ -29,7 +29,7 @@ public:
         if (followsFromEarlierFinding() || (vanishes && !m_roles.learners().empty() && !m_roles.isLearned(far())))
             return;
         Finding finding = describe();
-        if (vanishes && settles()) {
+        if (vanishes && sharesWeights() && settles()) {
             finding.mechanism.clear();
             finding.cause += settlingRemark;
         } else if (hasFreshStatistics()) {
@@ -66,6 +66,9 @@ private:
         return std::ranges::any_of(m_examination.diagnosis().findings, explains);
     }
 
+    /// The last layer brings in no parameter of its own.
+    bool sharesWeights() const { return m_roles.gradientsBehind(near()) == m_roles.gradientsBehind(m_trend.points[1]); }
+
     /// A solver whose loop was unrolled. Values that shrink to nothing have not converged, but died out.
     bool settles() const
     {
@@ -80,13 +83,22 @@ private:
 
     bool hasFreshStatistics() const
     {
+        return std::ranges::any_of(m_path, [&](Slot slot) { return normalisesNothing(*m_roles.producerOf(slot)); });
+    }
+
+    /// A batch normalisation in evaluation mode that has never seen data. PyTorch's exporters to ONNX fold it into the
+    /// convolution before it, which leaves a bias of zeros, and a name that they have made up.
+    bool normalisesNothing(const Program::NodeInfo& info) const
+    {
+        constexpr int bias = 2;
         constexpr int variance = 4;
-        return std::ranges::any_of(m_path, [&](Slot slot) {
-            const Program::NodeInfo& node = *m_roles.producerOf(slot);
-            const auto* isTraining = givenAttribute<std::int64_t>(*node.node, "training_mode");
-            return node.node->op() == "batch_normalization" && !(isTraining && *isTraining != 0) &&
-                   m_survey[node.inputs[variance]].value.isUniform();
-        });
+        const Node& node = *info.node;
+        if (node.op() == "conv" && countOf(info.inputs) > bias && info.inputs[bias] != noSlot)
+            return m_survey[info.inputs[bias]].value.isZero() && (node.input(1)->name().starts_with("onnx::Conv_") ||
+                                                                  node.input(bias)->name().ends_with(".weight_bias"));
+        const auto* isTraining = givenAttribute<std::int64_t>(node, "training_mode");
+        return node.op() == "batch_normalization" && !(isTraining && *isTraining != 0) &&
+               m_survey[info.inputs[variance]].value.isUniform();
     }
 
     /// The first module that is met on the way from one end, or else that end's node.

@@ -163,8 +163,10 @@ private:
         std::vector<std::string> numbers;
         for (const Slot slot : node.inputs) {
             if (slot != noSlot)
-                numbers.push_back(
-                    wording::number(tensorOn(m_examination, slot, contribution.trips).broadcastTo(sizes).at(index)));
+                numbers.push_back(wording::number(tensorOn(m_examination, slot, contribution.trips)
+                                                      .magnitudesIfComplex()
+                                                      .broadcastTo(sizes)
+                                                      .at(index)));
         }
         return fmt::format(numbers.size() == 1 ? fmt::runtime("Its operand{} is {}. ")
                                                : fmt::runtime("Its operands{} are {}. "),

@@ -102,7 +102,8 @@ std::vector<Contribution> contributionsTo(Examination& examination, Slot slot, c
 Element largestElementOf(Examination& examination, const Contribution& contribution)
 {
     const Debuggee& debuggee = examination.debuggee();
-    const std::vector<double> elements = debuggee.engine().device().download(contribution.gradient).toDoubles();
+    const std::vector<double> elements =
+        debuggee.engine().device().download(contribution.gradient).magnitudesIfComplex().toDoubles();
     const auto largest = std::ranges::max_element(elements, {}, [](double element) { return std::abs(element); });
     return {.position = positionOf(debuggee.program(), contribution.operand, contribution.trips, Pass::Backward),
             .value = debuggee.program().slot(contribution.operand).value->id(),
@@ -124,10 +125,11 @@ Tensor tensorOn(Examination& examination, Slot slot, DimsRef trips)
 
 double distanceBetween(const Tensor& left, const Tensor& right)
 {
-    if (!left.defined() || !right.defined() || left.sizes() != right.sizes())
+    if (!left.defined() || !right.defined() || left.sizes() != right.sizes() ||
+        isComplex(left.dtype()) != isComplex(right.dtype()))
         return std::numeric_limits<double>::quiet_NaN();
-    const std::vector<double> from = left.toDoubles();
-    const std::vector<double> to = right.toDoubles();
+    const std::vector<double> from = left.asPairs().toDoubles();
+    const std::vector<double> to = right.asPairs().toDoubles();
     double norm = 0;
     for (std::size_t index = 0; index < from.size(); ++index)
         norm = std::hypot(norm, to[index] - from[index]);

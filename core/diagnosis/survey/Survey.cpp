@@ -27,12 +27,13 @@ std::vector<std::optional<Summary>> summarizeDistinct(Debuggee& debuggee, const 
 {
     std::vector<Datum> distinct;
     std::vector<std::size_t> places;
-    std::map<const Buffer*, std::size_t> known;
+    std::map<std::pair<const Buffer*, DType>, std::size_t> known;
     for (const Datum* datum : data) {
         const auto* tensor = std::get_if<Tensor>(datum);
         const std::optional<Tensor> whole = tensor ? asWholeBuffer(*tensor) : std::nullopt;
-        places.push_back(whole ? known.try_emplace(whole->buffer().get(), distinct.size()).first->second
-                               : distinct.size());
+        places.push_back(whole
+                             ? known.try_emplace({whole->buffer().get(), whole->dtype()}, distinct.size()).first->second
+                             : distinct.size());
         if (places.back() == distinct.size())
             distinct.push_back(whole ? Datum(*whole) : *datum);
     }
