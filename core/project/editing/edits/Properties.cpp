@@ -1,5 +1,5 @@
 #include "core/base/Error.h"
-#include "core/debug/language/Reference.h"
+#include "core/debug/language/ValueReference.h"
 #include "core/ir/Cloner.h"
 #include "core/ops/Operator.h"
 #include "core/project/Training.h"
