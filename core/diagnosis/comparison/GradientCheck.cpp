@@ -119,13 +119,14 @@ public:
     {
     }
 
+    /// The parts of a complex input are probed as real elements, along a further axis.
     InputCheck check(const NamedTensor& given)
     {
         InputCheck result{given.name};
-        const std::vector<double> gradient = findTensor(m_gradients, given.name)->toDoubles();
-        result.rounding = relativeDistance(given.tensor.toDoubles(), gradient);
+        const std::vector<double> gradient = findTensor(m_gradients, given.name)->asPairs().toDoubles();
+        result.rounding = relativeDistance(given.tensor.asPairs().toDoubles(), gradient);
         Tensor& input = std::ranges::find(m_inputs, given.name, &NamedTensor::name)->tensor;
-        for (const Probe& probe : chooseProbes(input, gradient, m_random)) {
+        for (const Probe& probe : chooseProbes(input.asPairs(), gradient, m_random)) {
             double slope = 0;
             for (const auto& [element, weight] : probe.direction)
                 slope += gradient[element] * weight;
@@ -160,11 +161,11 @@ private:
     /// The loss with the input moved along the probe, or NaN if that run fails.
     double lossAlong(Tensor& input, const Probe& probe, double distance)
     {
-        std::vector<double> elements = input.toDoubles();
+        std::vector<double> elements = input.asPairs().toDoubles();
         for (const auto& [element, weight] : probe.direction)
             elements[element] += distance * weight;
-        const Tensor original =
-            std::exchange(input, Tensor::fromDoubles(DType::Float64, input.sizes().vec(), elements));
+        const Tensor moved = Tensor::fromDoubles(DType::Float64, input.asPairs().sizes().vec(), elements);
+        const Tensor original = std::exchange(input, isComplex(input.dtype()) ? moved.asComplex() : moved);
         double loss = 0;
         try {
             loss = evaluate().value;

@@ -46,6 +46,7 @@ def arithmetic() -> None:
     aten.div(t([1e30 + 1e30j]), t([2e30 - 1e30j]))
     aten.pow(t([0j, 1 + 1j]).requires_grad_(), 2)
     aten.add(z(2), z(2), alpha=1j)
+    aten.lerp(z(2), z(2), 1 - 2j)
     aten.full([2], 1 + 2j)
     aten.tanh_backward(z(2), z(2))
 

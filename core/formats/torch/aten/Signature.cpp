@@ -48,6 +48,7 @@ bool isOfKind(const Symbol& symbol, char letter)
     switch (letter) {
     case 't': return symbol.isTensor();
     case 'n': return symbol.isNumber() || symbol.isComplexNumber;
+    case 'r': return symbol.isNumber();
     case 'i': return symbol.kind == Symbol::Kind::Int;
     case 'b': return symbol.kind == Symbol::Kind::Bool;
     case 's': return symbol.kind == Symbol::Kind::String;
@@ -154,6 +155,8 @@ bool Arguments::has(std::string_view name) const
 void Arguments::refuseValueOf(std::string_view name) const
 {
     const Symbol& given = (*this)[name];
+    if (given.isComplexNumber)
+        refuse("a complex {} is not supported", name);
     if (given.isConstant())
         refuse("{} = {} is not supported", name, given.toString());
     refuse("a value for {} that the run decides is not supported", name);

@@ -119,7 +119,7 @@ Symbol truthOfBoth(const Arguments& a, std::string_view op, int settling)
 void addMathModule(Table& table)
 {
     const auto addUnary = [&](const char* name, double (*fold)(double)) {
-        table.add(name, "a:n", [=](const Arguments& a) {
+        table.add(name, "a:r", [=](const Arguments& a) {
             return a.self().isConstant() ? Symbol::ofFloat(fold(a.self().asReal()))
                                          : numberNode(a, name, Kind::Float, {a.self()});
         });
@@ -139,7 +139,7 @@ void addMathModule(Table& table)
     addUnary("erf", std::erf);
     addUnary("round", std::nearbyint);
     const auto addRounding = [&](const char* name, double (*fold)(double)) {
-        table.add(name, "a:n", [=](const Arguments& a) {
+        table.add(name, "a:r", [=](const Arguments& a) {
             const Symbol& x = a.self();
             if (x.kind != Kind::Float)
                 return x;
@@ -150,7 +150,7 @@ void addMathModule(Table& table)
     addRounding("floor", std::floor);
     addRounding("ceil", std::ceil);
     const auto addBinary = [&](const char* name, double (*fold)(double, double)) {
-        table.add(name, "a:n b:n", [=](const Arguments& a) {
+        table.add(name, "a:r b:r", [=](const Arguments& a) {
             return a["a"].isConstant() && a["b"].isConstant() ? Symbol::ofFloat(fold(a["a"].asReal(), a["b"].asReal()))
                                                               : numberNode(a, name, Kind::Float, {a["a"], a["b"]});
         });
@@ -158,25 +158,25 @@ void addMathModule(Table& table)
     addBinary("div", [](double left, double right) { return left / right; });
     addBinary("pow", std::pow);
     addBinary("atan2", std::atan2);
-    table.add("log", "a:n b:n", [](const Arguments& a) { return a("div", {a("log", {a["a"]}), a("log", {a["b"]})}); });
-    table.add("log10", "a:n", [](const Arguments& a) { return a("log", {a.self(), 10}); });
-    table.add("fabs", "a:n", [](const Arguments& a) { return a("Float", {a("abs", {a.self()})}); });
-    table.add("isnan", "a:n", [](const Arguments& a) { return a("ne", {a.self(), a.self()}); });
-    table.add("isinf", "a:n", [](const Arguments& a) { return a("eq", {a("abs", {a.self()}), HUGE_VAL}); });
-    table.add("isfinite", "a:n", [](const Arguments& a) { return a("lt", {a("abs", {a.self()}), HUGE_VAL}); });
+    table.add("log", "a:r b:r", [](const Arguments& a) { return a("div", {a("log", {a["a"]}), a("log", {a["b"]})}); });
+    table.add("log10", "a:r", [](const Arguments& a) { return a("log", {a.self(), 10}); });
+    table.add("fabs", "a:r", [](const Arguments& a) { return a("Float", {a("abs", {a.self()})}); });
+    table.add("isnan", "a:r", [](const Arguments& a) { return a("ne", {a.self(), a.self()}); });
+    table.add("isinf", "a:r", [](const Arguments& a) { return a("eq", {a("abs", {a.self()}), HUGE_VAL}); });
+    table.add("isfinite", "a:r", [](const Arguments& a) { return a("lt", {a("abs", {a.self()}), HUGE_VAL}); });
 }
 
 void addNumberLogic(Table& table)
 {
     const auto addComparison = [&](const char* name, const char* op, bool (*holds)(std::partial_ordering)) {
-        table.add(name, "a:n b:n", [=](const Arguments& a) { return numberComparison(a, op, holds); });
+        table.add(name, "a:r b:r", [=](const Arguments& a) { return numberComparison(a, op, holds); });
     };
     addComparison("eq", "equal", [](std::partial_ordering order) { return std::is_eq(order); });
     addComparison("lt", "less", [](std::partial_ordering order) { return std::is_lt(order); });
     addComparison("le", "less_or_equal", [](std::partial_ordering order) { return std::is_lteq(order); });
     addComparison("gt", "greater", [](std::partial_ordering order) { return std::is_gt(order); });
     addComparison("ge", "greater_or_equal", [](std::partial_ordering order) { return std::is_gteq(order); });
-    table.add("ne", "a:nsl b:nsl", [](const Arguments& a) { return a("__not__", {a("eq", {a["a"], a["b"]})}); });
+    table.add("ne", "a:rsl b:rsl", [](const Arguments& a) { return a("__not__", {a("eq", {a["a"], a["b"]})}); });
     table.add("__not__", "self:b", [](const Arguments& a) {
         return a.self().isConstant() ? Symbol::ofBool(a.self().integer == 0)
                                      : numberNode(a, "not", Kind::Bool, {a.self()});
@@ -219,11 +219,11 @@ void addPythonNumbers(Table& table)
                                    {"remainder", "mod"},
                                    {"max", "max"},
                                    {"min", "min"}})
-        table.add(name, "a:n b:n", [op](const Arguments& a) { return numberArithmetic(a, op); });
-    table.add("neg", "a:n", [](const Arguments& a) {
+        table.add(name, "a:r b:r", [op](const Arguments& a) { return numberArithmetic(a, op); });
+    table.add("neg", "a:r", [](const Arguments& a) {
         return a.self().isConstant() ? a("mul", {a.self(), -1}) : numberNode(a, "neg", a.self().kind, {a.self()});
     });
-    table.add("abs", "a:n", [](const Arguments& a) {
+    table.add("abs", "a:r", [](const Arguments& a) {
         return a.self().isConstant() ? a("max", {a.self(), a("neg", {a.self()})})
                                      : numberNode(a, "abs", a.self().kind, {a.self()});
     });
