@@ -163,7 +163,8 @@ def checks_of(options):
         for file in sorted((DATA / "export").glob("*.bir")):
             yield file.name, partial(check_graph, file)
     if options.operators is not None:
-        for file in sorted(DATA.glob("operators*.jsonl")):
+        # ONNX has no arithmetic on complex numbers.
+        for file in sorted(set(DATA.glob("operators*.jsonl")) - {DATA / "operators_spectra.jsonl"}):
             for number, line in enumerate(file.read_text().splitlines(), 1):
                 case = json.loads(line)
                 # An `update` speaks to training alone, and an export leaves it out.

@@ -185,7 +185,7 @@ const Table& Table::instance()
     static const Table table = [] {
         Table all;
         for (const auto add : {addChecks, addElementwise, addImages, addIndexing, addLayers, addLists, addReductions,
-                               addShapes, addSlices})
+                               addShapes, addSlices, addSpectra})
             add(all);
         return all;
     }();

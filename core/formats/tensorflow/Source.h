@@ -93,6 +93,7 @@ void addLists(Table& table);
 void addReductions(Table& table);
 void addShapes(Table& table);
 void addSlices(Table& table);
+void addSpectra(Table& table);
 
 /// An integer attribute of ours.
 inline Attribute whole(std::int64_t value)

@@ -197,3 +197,19 @@ def algebra_and_derivatives(x, b):
         parts.read(1),
         chosen.stack(),
     )
+
+
+@program({"x": (2, 12), "y": (3, 4)})
+def spectra(x, y):
+    """Complex numbers and Fourier transforms."""
+    z = tf.complex(y, y[::-1] ** 2) * (1 - 2j) + tf.constant(0.5j, tf.complex64, (3, 4))
+    complexes = [
+        tf.signal.stft(x, 6, 3, 8),
+        tf.signal.ifft(tf.signal.fft2d(z) * z),
+        tf.signal.rfft2d(y),
+        tf.matmul(z[None], z[None], adjoint_b=True),
+        tf.transpose(z, conjugate=True),
+        tf.math.conj(tf.sqrt(z)),
+    ]
+    parts = [part(each) for each in complexes for part in (tf.math.real, tf.math.imag)]
+    return weighed(*parts, tf.abs(z), tf.math.angle(z), tf.signal.irfft(z))
