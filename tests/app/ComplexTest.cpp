@@ -30,7 +30,8 @@ private slots:
         QFETCH(const QString, model);
         QFETCH(const QString, device);
         const QString out = m_folder.filePath("gradients.npz");
-        const Outcome outcome = runBackstep({"grad", converted(model, "model.backstep"), "--device", device, "--out", out});
+        const Outcome outcome =
+            runBackstep({"grad", converted(model, "model.backstep"), "--device", device, "--out", out});
         QVERIFY2(outcome.status == 0 && !outcome.err.contains("differs"), qPrintable(outcome.err));
         verifyHolds(out, "gradients.safetensors");
     }
@@ -48,14 +49,16 @@ private slots:
     {
         const Tensor wide = readArrays(fixture("big_endian.npy").toStdString()).at(0).tensor;
         QCOMPARE(wide.dtype(), DType::Complex128);
-        QVERIFY(sameBits(wide.converted(DType::Complex64), readArrays(fixture("inputs.npz").toStdString()).at(0).tensor));
+        QVERIFY(
+            sameBits(wide.converted(DType::Complex64), readArrays(fixture("inputs.npz").toStdString()).at(0).tensor));
     }
 
     void adamIsPyTorchs()
     {
         const QString checkpoint = m_folder.filePath("trained.backstep");
         const QString out = m_folder.filePath("trained.safetensors");
-        const Outcome outcome = runBackstep({"train", converted("model.pt", "start.backstep"), "--steps", "3", "--lr", "0.1", "--device", "cpu", "--out", checkpoint});
+        const Outcome outcome = runBackstep({"train", converted("model.pt", "start.backstep"), "--steps", "3", "--lr",
+                                             "0.1", "--device", "cpu", "--out", checkpoint});
         QVERIFY2(outcome.status == 0, qPrintable(outcome.err));
         runBackstep({"convert", checkpoint, "--out", out});
         verifyHolds(out, "after_adam.pt");
@@ -63,7 +66,8 @@ private slots:
 
     void finiteDifferencesAgree()
     {
-        const Outcome outcome = runBackstep({"grad", converted("model.pt", "checked.backstep"), "--check", "--device", "cpu"});
+        const Outcome outcome =
+            runBackstep({"grad", converted("model.pt", "checked.backstep"), "--check", "--device", "cpu"});
         QVERIFY2(outcome.status == 0, qPrintable(outcome.out + outcome.err));
     }
 
@@ -86,7 +90,8 @@ private slots:
         const Outcome outcome = runBackstep({"grad", model, "--input", "z=(0.6-0.75j)", "--device", device, "--json"});
         const QJsonValue parts = outcome.json()["gradients"][0]["values"][0];
         const std::complex expected = std::conj(40.0 * std::pow(std::complex(0.6, -0.75), 39));
-        QVERIFY2(std::abs(std::complex(parts[0].toDouble(), parts[1].toDouble()) / expected - 1.0) < 1e-4, qPrintable(outcome.out + outcome.err));
+        QVERIFY2(std::abs(std::complex(parts[0].toDouble(), parts[1].toDouble()) / expected - 1.0) < 1e-4,
+                 qPrintable(outcome.out + outcome.err));
     }
 
     void thePromptComputesWithThem()
@@ -95,7 +100,9 @@ private slots:
         const auto print = [&](const std::string& expression) {
             return runBackstep({"debug", model, "--script", write("print " + expression, "script.txt")});
         };
-        const auto printed = [&](const std::string& expression) { return print(expression).out.trimmed().section(" = ", -1); };
+        const auto printed = [&](const std::string& expression) {
+            return print(expression).out.trimmed().section(" = ", -1);
+        };
         QCOMPARE(printed("z[0]"), "3+4j");
         QCOMPARE(printed("conj(z[0]) * 2j"), "8+6j");
         QCOMPARE(printed("sum(z)"), "3+3j");
@@ -106,7 +113,8 @@ private slots:
 
     void aNanIsFoundWithItsElement()
     {
-        const QString model = write("graph(%a = c64[3]{1j, 2, 3}, %b = c64[3]{1+1j, 0, 2j}) { %q = div(%a, %b) @quotient\n return reduce_l1(exp(%q)) }");
+        const QString model = write("graph(%a = c64[3]{1j, 2, 3}, %b = c64[3]{1+1j, 0, 2j}) { %q = div(%a, %b) "
+                                    "@quotient\n return reduce_l1(exp(%q)) }");
         const Outcome outcome = runBackstep({"diagnose", model, "--device", "cpu", "--json"});
         const QJsonValue finding = outcome.json()["findings"][0];
         QVERIFY2(finding["node"] == "quotient" && finding["phase"] == "forward", qPrintable(outcome.out + outcome.err));
@@ -124,7 +132,8 @@ private slots:
         QVERIFY(refusal("run", "relu(%z)").contains("relu does not take complex numbers, but 'x' is c64[2]"));
         QVERIFY(refusal("grad", "exp(%z)").contains("must be real"));
         QVERIFY(refusal("run", "%x", {"--input", "x=[1j]"}).contains("float32 cannot hold complex numbers"));
-        QVERIFY(refusal("convert", "abs(%z)", {"--out", m_folder.filePath("no.onnx")}).contains("'z' holds complex numbers"));
+        QVERIFY(refusal("convert", "abs(%z)", {"--out", m_folder.filePath("no.onnx")})
+                    .contains("'z' holds complex numbers"));
     }
 
 private:
@@ -152,7 +161,9 @@ private:
         for (const auto& [name, expected] : readArrays(fixture(expectedFile).toStdString())) {
             QVERIFY2(findTensor(actual, name), name.c_str());
             const auto isClose = [](double a, double b) { return std::abs(a - b) < 1e-4 * (1 + std::abs(b)); };
-            QVERIFY2(std::ranges::equal(findTensor(actual, name)->asPairs().toDoubles(), expected.asPairs().toDoubles(), isClose), name.c_str());
+            QVERIFY2(std::ranges::equal(findTensor(actual, name)->asPairs().toDoubles(), expected.asPairs().toDoubles(),
+                                        isClose),
+                     name.c_str());
         }
     }
 

@@ -22,10 +22,12 @@ Value* transformLastAxes(const Source& tf)
 
 void addSpectra(Table& table)
 {
-    table.add({"FFT", "FFT2D", "FFT3D", "IFFT", "IFFT2D", "IFFT3D", "RFFT", "RFFT2D", "RFFT3D", "IRFFT", "IRFFT2D", "IRFFT3D"},
+    table.add({"FFT", "FFT2D", "FFT3D", "IFFT", "IFFT2D", "IFFT3D", "RFFT", "RFFT2D", "RFFT3D", "IRFFT", "IRFFT2D",
+               "IRFFT3D"},
               transformLastAxes);
-    table.add({"ConjugateTranspose"},
-              [](const Source& tf) { return tf.conjugate(tf.transpose(tf.input(0), tf.knownIntegers(1, "an order"))); });
+    table.add({"ConjugateTranspose"}, [](const Source& tf) {
+        return tf.conjugate(tf.transpose(tf.input(0), tf.knownIntegers(1, "an order")));
+    });
 }
 
 } // namespace backstep::tensorflow

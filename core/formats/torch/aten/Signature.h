@@ -9,8 +9,8 @@ std::vector<std::string_view> piecesOf(std::string_view text, char separator);
 /// The parameters of one overload, in PyTorch's order and with its names: "self dim:l=None keepdim=False".
 ///
 /// Letters after a colon limit what it takes: tensor, number, real number, int, bool, string, list, or '-' for
-/// None. Without them it takes anything, but `self` and `input` only a tensor. A parameter in parentheses has no effect on any
-/// result. FACTORY stands for the dtype, layout, device and pin_memory of a new tensor.
+/// None. Without them it takes anything, but `self` and `input` only a tensor. A parameter in parentheses has no effect
+/// on any result. FACTORY stands for the dtype, layout, device and pin_memory of a new tensor.
 class Signature {
 public:
     struct Parameter {
