@@ -28,6 +28,17 @@ Expr put(Expr x, int axis, Expr indices, Expr values, Combine combine)
     return scatter(x, axis, broadcast(alongAxis(indices, axis, x.rank()), values.sizes()), values, combine);
 }
 
+Combine combinationOf(const Call& call)
+{
+    const std::string_view reduction = choice(call, "reduction", {"none", "add", "mul", "max", "min"});
+    const bool ofBools = call.input(0).dtype() == DType::Bool;
+    if (reduction == "max" || (reduction == "add" && ofBools))
+        return Combine::Max;
+    if (reduction == "min" || (reduction == "mul" && ofBools))
+        return Combine::Min;
+    return reduction == "mul" ? Combine::Multiply : reduction == "add" ? Combine::Add : Combine::Replace;
+}
+
 Expr flatPositions(Expr indices, DimsRef sizes)
 {
     const std::int64_t count = indices.count() / indices.size(-1);

@@ -1,6 +1,7 @@
 #include "core/ops/Checks.h"
 #include "core/ops/Family.h"
 #include "core/ops/Recorded.h"
+#include "core/ops/Xla.h"
 
 #include <tuple>
 #include <unordered_map>
@@ -43,6 +44,8 @@ std::vector<Operator> makeRegistry()
     ops::addSorting({registry, "reduction"});
     ops::addSpectra({registry, "signal"});
     ops::addSubscripts({registry, "indexing"});
+    ops::addStartedSlices({registry, "indexing"});
+    ops::addThreefry({registry, "random"});
     ops::addWarping({registry, "convolution"});
     std::ranges::for_each(registry, ops::addPromotion);
     std::ranges::for_each(registry, ops::addInPlaceCheck);

@@ -1,5 +1,6 @@
 #include "core/ops/Composites.h"
 #include "core/ops/Convention.h"
+#include "core/ops/JaxGradients.h"
 #include "core/ops/Operands.h"
 
 #include <numbers>
@@ -18,6 +19,8 @@ Expr floatInput(const Call& call)
 Expr relu(const Call& call)
 {
     const Expr x = call.input(0);
+    if (followsJax(call))
+        return jaxRelu(x);
     const bool multiplies = followsTensorFlow(call);
     return withGradientOf(x, maximum(x, scalarLike(x, 0)), [multiplies](Expr gradient, Expr y) {
         return multiplies ? gradient * cast(y > 0, y.dtype()) : select(y <= 0, 0, gradient);

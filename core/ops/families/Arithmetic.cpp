@@ -1,5 +1,6 @@
 #include "core/ops/Composites.h"
 #include "core/ops/Convention.h"
+#include "core/ops/JaxGradients.h"
 #include "core/ops/Operands.h"
 
 namespace backstep::ops {
@@ -41,11 +42,19 @@ Expr power(const Call& call)
         const DType dtype = complexTypeOf(base.dtype());
         return pow(cast(base, dtype), cast(exponent, dtype));
     }
+    if (isFloat(base.dtype()) && followsJax(call))
+        return jaxPower(base, exponent);
     if (isFloat(base.dtype()))
         return (followsTensorFlow(call) ? tensorFlowPower : prim::pow)(base, cast(exponent, base.dtype()));
     if (isFloat(exponent.dtype()))
         return cast(pow(cast(base, DType::Float64), cast(exponent, DType::Float64)), base.dtype());
     return integerPower(base, exponent);
+}
+
+Expr division(const Call& call)
+{
+    const Exprs in = promoted(call.inputs());
+    return followsJax(call) && isRealFloat(in[0].dtype()) ? jaxQuotient(in[0], in[1]) : in[0] / in[1];
 }
 
 Expr modulo(const Call& call)
@@ -56,8 +65,9 @@ Expr modulo(const Call& call)
     const Expr remainder = floorMod(in[0], in[1]);
     if (!followsTensorFlow(call))
         return remainder;
-    return withGradient(remainder, in,
-                        [in](Expr gradient, Expr) { return Exprs{gradient, gradient * -floor(in[0] / in[1])}; });
+    return withGradient(remainder, in, [in](Expr gradient, Expr) {
+        return Exprs{gradient, gradient * -floor(in[0] / in[1])};
+    });
 }
 
 /// TensorFlow rounds the quotient and then floors it, so that 1 // 0.1 is 10, and it passes no gradient.
@@ -89,15 +99,18 @@ Expr foldInputs(const Call& call, Primitive primitive)
 template <Primitive Extreme>
 Expr extremeOfInputs(const Call& call)
 {
+    const Exprs operands = promoted(call.inputs());
+    if (followsJax(call))
+        return jaxExtreme(Extreme, operands);
     if (!followsTensorFlow(call))
         return foldInputs(call, Extreme);
-    const Exprs operands = promoted(call.inputs());
     Expr result = operands.front();
     for (const Expr operand : ArrayRef<Expr>(operands).slice(1)) {
         const Expr stays = Extreme == Primitive::Max ? result >= operand : result <= operand;
-        result = withGradient(
-            prim::elementwise(Extreme, {result, operand}), {result, operand},
-            [stays](Expr gradient, Expr) { return Exprs{select(stays, gradient, 0), select(stays, 0, gradient)}; });
+        result = withGradient(prim::elementwise(Extreme, {result, operand}), {result, operand},
+                              [stays](Expr gradient, Expr) {
+                                  return Exprs{select(stays, gradient, 0), select(stays, 0, gradient)};
+                              });
     }
     return result;
 }
@@ -159,6 +172,8 @@ Expr clip(const Call& call)
     const Clipping clipping{in[0], in[1], in[2]};
     std::erase_if(in, [](Expr operand) { return !operand.defined(); });
     const Convention convention = conventionOf(call);
+    if (convention == Convention::Jax && in.size() == 3)
+        return jaxClamp(in[0], in[1], in[2]);
     const bool isExclusive = call.flag("exclusive");
     const bool shares = !isExclusive && convention == Convention::PyTorch;
     // With one bound, `maximum` and `minimum` share a tie themselves.
@@ -197,6 +212,8 @@ Expr signOrNan(Expr x)
 Expr absoluteValue(const Call& call)
 {
     const Expr x = call.input(0);
+    if (followsJax(call) && !isComplex(x.dtype()))
+        return jaxAbsoluteValue(x);
     if (!followsTensorFlow(call) || isComplex(x.dtype()))
         return abs(x);
     return withGradientOf(x, abs(x), [x](Expr gradient, Expr) { return gradient * signOrNan(x); });
@@ -207,17 +224,20 @@ Expr signum(const Call& call)
     const Expr x = call.input(0);
     if (isComplex(x.dtype()))
         return select(equal(x, 0), 0, sign(x));
+    if (followsJax(call))
+        return detach(signOrNan(x));
     return withGradientOf(x, followsTensorFlow(call) ? signOrNan(x) : sign(x),
                           [](Expr gradient, Expr) { return zerosLike(gradient); });
 }
 
-/// PyTorch passes a gradient of zeros, which an infinite slope further back turns into NaN. TensorFlow passes none.
+/// PyTorch passes a gradient of zeros, which an infinite slope further back turns into NaN. TensorFlow and JAX pass
+/// none.
 template <Primitive Rounding>
 Expr rounded(const Call& call)
 {
     const Expr x = call.input(0);
     const Expr y = isInteger(x.dtype()) ? x : prim::elementwise(Rounding, {x});
-    return followsTensorFlow(call) ? detach(y) : y;
+    return followsTensorFlow(call) || followsJax(call) ? detach(y) : y;
 }
 
 Expr straightThrough(const Call& call)
@@ -255,7 +275,7 @@ void addArithmetic(Family family)
                                extremeOfInputs<Primitive::Min>));
 
     family.fromHereOn().elementwise().kind(OperatorKind::Arithmetic);
-    family.add("div", "a / b. Integers round towards zero.", [](Expr a, Expr b) { return a / b; })
+    withConventions(family.add("div", {"a", "b"}, "a / b. Integers round towards zero.", division))
         .promotes(Promotion::Float)
         .domain(Domain::Divisor)
         .takesComplex();

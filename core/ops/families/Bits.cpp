@@ -106,6 +106,24 @@ Expr bitCast(const Call& call)
     return isFloat(to) ? floatOfBits(bits, to) : cast(bits, to);
 }
 
+/// Adding a little more than half of the gap rounds to the neighbour. Tiny numbers are scaled up for that.
+Expr nextFloat(Expr x, Expr goal)
+{
+    requireFloat(x, "a");
+    const FloatFields fields(x.dtype());
+    const double halfGap = std::ldexp(1.0, -fields.fraction - 1);
+    const double smallest = std::ldexp(1.0, 1 - fields.bias - fields.fraction);
+    const Expr isTiny = abs(x) < smallest / (halfGap * halfGap * halfGap);
+    const double scale = 1 / (halfGap * halfGap);
+    const Expr scaled = select(isTiny, x * scale, x);
+    const Expr step =
+        maximum(abs(scaled) * (halfGap * (1 + 2 * halfGap)), scalarLike(x, smallest * scale) * cast(isTiny, x.dtype()));
+    const Expr moved = select(goal < x, scaled - step, scaled + step);
+    const Expr next = select(isInf(x), sign(x) * traitsOf(x.dtype()).largest, select(isTiny, moved / scale, moved));
+    return withGradientOf(x, select(equal(x, goal) | isNan(goal), goal, next),
+                          [=](Expr gradient, Expr) { return select(equal(x, goal), 0, gradient); });
+}
+
 /// Groups of `size` digits to the base `radix`, each stored in `width` bits.
 struct DigitGroups {
     explicit DigitGroups(const Call& call)
@@ -218,6 +236,7 @@ void addBits(Family family)
     family.add("bit_cast", {"x"}, "Reads the same bits as another dtype. A NaN loses its sign and payload.", bitCast)
         .required("to", "int32")
         .noGradient();
+    family.add("next_after", "The float that follows a in the direction of b.", nextFloat).elementwise();
 
     const auto describeCodes = [&] {
         family.attribute("axis", -1).optional("bits", 4).optional("radix", 3).optional("group_size", 5).noGradient();

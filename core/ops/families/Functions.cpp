@@ -119,13 +119,13 @@ Expr areaTangent(Expr x)
     return withGradientOf(x, 0.5 * (log1p(x) - log1p(-x)), [x](Expr gradient, Expr) { return gradient / (1 - x * x); });
 }
 
-/// The gradient at the origin is 0 in PyTorch, and NaN in TensorFlow.
+/// The gradient at the origin is 0 in PyTorch, and NaN in TensorFlow and JAX.
 Expr angleOf(const Call& call)
 {
     const Exprs in = promoted(call.inputs());
     const Expr y = in[0];
     const Expr x = in[1];
-    const bool guardsOrigin = !followsTensorFlow(call);
+    const bool guardsOrigin = !followsTensorFlow(call) && !followsJax(call);
     return withGradient(atan2Value(y, x), {y, x}, [=](Expr gradient, Expr) {
         const Expr squared = x * x + y * y;
         const Expr scale = guardsOrigin ? select(equal(squared, 0), 0, 1 / squared) : 1 / squared;

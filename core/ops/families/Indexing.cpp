@@ -39,17 +39,6 @@ Expr gatherElements(const Call& call)
     return gather(x, axis, indices);
 }
 
-Combine combination(const Call& call)
-{
-    const std::string_view reduction = choice(call, "reduction", {"none", "add", "mul", "max", "min"});
-    const bool ofBools = call.input(0).dtype() == DType::Bool;
-    if (reduction == "max" || (reduction == "add" && ofBools))
-        return Combine::Max;
-    if (reduction == "min" || (reduction == "mul" && ofBools))
-        return Combine::Min;
-    return reduction == "mul" ? Combine::Multiply : reduction == "add" ? Combine::Add : Combine::Replace;
-}
-
 /// `indices` may cover only the first part of the other axes.
 Expr scatterIntoCorner(Expr base, int axis, Expr indices, Expr values, Combine combine)
 {
@@ -71,7 +60,7 @@ Expr scatterElements(const Call& call)
     requireElementIndices(x, indices, axis);
     checkIndices(call, indices, {x.size(axis)});
     requireSizes(call.input(2), indices.sizes(), "updates");
-    return scatterIntoCorner(x, axis, indices, storableIn(x, call.input(2)), combination(call));
+    return scatterIntoCorner(x, axis, indices, storableIn(x, call.input(2)), combinationOf(call));
 }
 
 /// How many of the axes of `x`, from `first` on, each tuple of `indices` addresses.
@@ -124,7 +113,7 @@ Expr scatterNd(const Call& call)
     const Expr rows = reshape(x, joined({elementCount(addressed)}, rest));
     const Expr positions = flatPositions(indices, addressed);
     const Expr values = reshape(storableIn(x, call.input(2)), joined({positions.count()}, rest));
-    return reshape(put(rows, 0, positions, values, combination(call)), x.sizes());
+    return reshape(put(rows, 0, positions, values, combinationOf(call)), x.sizes());
 }
 
 Expr scatterIntoCache(const Call& call)

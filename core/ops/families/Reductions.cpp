@@ -172,12 +172,12 @@ Expr productOfOthers(Expr x, DimsRef axes)
     return others;
 }
 
-/// PyTorch divides the product by each element for the gradient, and TensorFlow multiplies the others.
+/// PyTorch divides the product by each element for the gradient, and TensorFlow and JAX multiply the others.
 Expr productOver(const Call& call)
 {
     return reduceAxes(call, [&](Expr x, DimsRef axes) {
         const Expr product = reduce(Primitive::ReduceProduct, x, axes);
-        if (!followsTensorFlow(call) || x.count() == 0)
+        if (!(followsTensorFlow(call) || followsJax(call)) || x.count() == 0)
             return product;
         return withGradientOf(x, product, [x, reduced = axes.vec()](Expr gradient, Expr) {
             return gradient * productOfOthers(x, reduced);

@@ -22,6 +22,7 @@ import onnxruntime
 import spectra
 import standard
 import torch
+import xla
 from case import Array, Case, arriving_gradient, generator, spell
 
 DATA = Path(__file__).parents[2] / "data"
@@ -30,6 +31,7 @@ RECORDS = {
     "operators_networks": [networks, buffers],
     "operators_spectra": [spectra],
     "operators_standard": [standard],
+    "operators_xla": [xla],
 }
 OPSET, IR_VERSION = 24, 11
 # ONNX Runtime has these only in older opsets.
