@@ -5,6 +5,7 @@ backstep_library(zip zip PUBLIC backstep_base PRIVATE ${ZIP_LIBRARY})
 add_subdirectory(arrays)
 backstep_library(rolling rolling PUBLIC backstep_ops)
 backstep_library(recording recording HEAT COLD PUBLIC backstep_importing backstep_arrays nlohmann_json::nlohmann_json)
+backstep_library(jax jax HEAT COLD PUBLIC backstep_recording PRIVATE backstep_rolling)
 backstep_library(torch torch HEAT COLD PUBLIC backstep_recording PRIVATE backstep_rolling)
 
 find_package(Protobuf REQUIRED)
@@ -28,4 +29,4 @@ file(CONFIGURE OUTPUT EmbeddedExamples.inc CONTENT "@embedded@" @ONLY)
 add_library(backstep_formats STATIC Examples.cpp Model.cpp Model.h OperatorTable.cpp OperatorTable.h
                                     Recordings.cpp Recordings.h)
 target_include_directories(backstep_formats PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(backstep_formats PUBLIC backstep_ir PRIVATE backstep_onnx backstep_tensorflow backstep_torch)
+target_link_libraries(backstep_formats PUBLIC backstep_ir PRIVATE backstep_jax backstep_onnx backstep_tensorflow backstep_torch)

@@ -1,18 +1,15 @@
 #include "core/base/Files.h"
 #include "core/formats/arrays/Arrays.h"
-#include "core/formats/zip/Zip.h"
-#include "core/ir/Lint.h"
 #include "core/project/file/ProjectFile.h"
+#include "tests/app/ChangedRecordings.h"
 #include "tests/app/Program.h"
 #include "tests/support/Suite.h"
 
 #include <QJsonArray>
 #include <QJsonObject>
-#include <QRegularExpression>
 #include <QTemporaryDir>
 
 #include <cmath>
-#include <random>
 
 namespace backstep::test {
 
@@ -201,24 +198,8 @@ private slots:
 
     void changedNumbersEndInAnErrorOrASoundGraph()
     {
-        std::mt19937 random(1);
-        for (const char* name : {"views", "hooks", "checkpoints", "unknown_operators"}) {
-            for (int turn = 0; turn < 25; ++turn) {
-                std::vector<ZipMember> members = membersOf(name);
-                std::string& text =
-                    std::ranges::find(members, turn % 3 == 0 ? "recording.json" : "recording.jsonl", &ZipMember::name)
-                        ->bytes;
-                text[text.find_first_of("0123456789", random() % (text.size() - 100))] =
-                    static_cast<char>('0' + random() % 10);
-                std::vector<Problem> problems;
-                try {
-                    problems = lint(*decodeProject(writeZip(members)).graph);
-                } catch (const Error&) {
-                    continue;
-                }
-                QVERIFY2(problems.empty(), problems.empty() ? "" : problems.front().message.c_str());
-            }
-        }
+        for (const char* name : {"views", "hooks", "checkpoints", "unknown_operators"})
+            QCOMPARE(problemAfterChangedDigits(recording(name), 25), "");
     }
 
 private:
@@ -254,27 +235,9 @@ private:
         return error / std::max(norm, 0.1);
     }
 
-    static std::vector<ZipMember> membersOf(const QString& name)
-    {
-        const ZipReader zip(Bytes::ofFile(recording(name).toStdString()));
-        std::vector<ZipMember> members;
-        for (const std::string& member : zip.names())
-            members.push_back({member, zip.read(member)});
-        return members;
-    }
-
-    /// A copy in which every match of `pattern` in one member is replaced.
     QString changed(const QString& name, const char* member, const char* pattern, const char* replacement) const
     {
-        std::vector<ZipMember> members = membersOf(name);
-        std::string& text = std::ranges::find(members, member, &ZipMember::name)->bytes;
-        const QRegularExpression expression(pattern, QRegularExpression::DotMatchesEverythingOption);
-        text = QString::fromStdString(text).replace(expression, replacement).toStdString();
-        QString path = m_folder.filePath("changed.backstep");
-        QFile file(path);
-        if (file.open(QIODevice::WriteOnly))
-            file.write(QByteArray::fromStdString(writeZip(members)));
-        return path;
+        return changedCopy(recording(name), m_folder, member, pattern, replacement);
     }
 
     QTemporaryDir m_folder;

@@ -1,13 +1,14 @@
-"""Records ordinary PyTorch programs, and compares Backstep with PyTorch itself.
+"""Records ordinary PyTorch and JAX programs, and compares Backstep with the framework itself.
 
     python tests/eager/check.py BACKSTEP [--device NAME] [--only NAME...]
 
-Each file of programs/ runs twice. Healthy, its gradients must be PyTorch's and `diagnose` must find nothing. Faulty,
-the first finding must be its FINDING. Every operator must be computed, and none replayed. This needs the backstep
-package and those of requirements.txt.
+Each file of programs/ runs twice. Healthy, its gradients must be the framework's and `diagnose` must find nothing.
+Faulty, the first finding must be its FINDING. Every operator must be computed, and none replayed. This needs the
+backstep package and those of requirements.txt.
 """
 
 import argparse
+import contextlib
 import json
 import runpy
 import subprocess
@@ -17,7 +18,6 @@ import warnings
 from pathlib import Path
 
 import numpy as np
-import torch
 
 import backstep
 
@@ -28,8 +28,24 @@ class MismatchError(Exception):
     pass
 
 
-def record(program, faulty, path):
+def record_jax(program, faulty, path):
+    """Returns JAX's gradients by name, by the program's own `grad` if it has one."""
+    import jax
+
+    loss_fn, arguments = program["build"](faulty)
+    with contextlib.suppress(jax.errors.JaxRuntimeError):
+        backstep.capture_jax(path, loss_fn, *arguments)
+    gradients = {} if faulty else program.get("grad", jax.grad)(loss_fn)(*arguments)
+    return {
+        jax.tree_util.keystr(key, simple=True, separator=".").removesuffix(".value"): np.asarray(gradient)
+        for key, gradient in jax.tree.leaves_with_path(gradients)
+    }
+
+
+def record_torch(program, faulty, path):
     """Returns PyTorch's gradients by name."""
+    import torch
+
     model, batch = program["build"](faulty)
     torch.manual_seed(1)
     with backstep.capture(path):
@@ -62,6 +78,7 @@ def matches(found, expected):
 
 
 def check(args, program, faulty, folder):
+    record = record_jax if Path(program["__file__"]).name.startswith("jax_") else record_torch
     gradients = record(program, faulty, folder / "step.backstep")
 
     def run(command, *options):

@@ -43,7 +43,7 @@ TABLES = [
     "1 2  3\n4|5|6",
 ]
 SOURCES = {
-    "project": ["core/project/file", "core/formats/recording", "core/formats/torch/recorded"],
+    "project": ["core/project/file", "core/formats/jax", "core/formats/recording", "core/formats/torch/recorded"],
     "graph": ["core/ir", "core/tensor"],
     "torchscript": ["core/formats/torch/script", "core/formats/torch/aten"],
     "torch-export": ["core/formats/torch/exported", "core/formats/torch/aten"],

@@ -12,7 +12,17 @@ from .step import BadStep, RecordingWarning, Step
 if TYPE_CHECKING:
     from contextlib import AbstractContextManager
 
-__all__ = ["BadStep", "Diagnosis", "DiagnosisError", "Finding", "RecordingWarning", "Step", "capture", "watch"]
+__all__ = [
+    "BadStep",
+    "Diagnosis",
+    "DiagnosisError",
+    "Finding",
+    "RecordingWarning",
+    "Step",
+    "capture",
+    "capture_jax",
+    "watch",
+]
 
 Arguments = ParamSpec("Arguments")
 Loss = TypeVar("Loss")
@@ -23,6 +33,16 @@ def capture(path: str | os.PathLike[str] = "step.backstep") -> AbstractContextMa
     from .pytorch.capture import Capture
 
     return Capture(path)
+
+
+def capture_jax(path: str | os.PathLike[str], loss_fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Step:
+    """Records `loss_fn(*args, **kwargs)` and its gradient for the first argument, as `jax.grad` would take it.
+
+    The function returns the loss, or a tuple that begins with it. The file is written also if running it raises.
+    """
+    from .jax.capture import capture
+
+    return capture(path, loss_fn, args, kwargs)
 
 
 def watch(

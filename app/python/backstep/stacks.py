@@ -3,20 +3,17 @@
 from __future__ import annotations
 
 import dis
-import functools
 import inspect
-import linecache
 import os
 import sys
 from collections.abc import Callable
-from pathlib import Path
 from types import CodeType, FrameType
 from typing import Any
 
 from .archive import Json
 from .loops import FrameTrips, Loop, Run, TripCounter
+from .sources import OWN_FOLDER, describe_files
 
-_OWN_FOLDER = os.path.dirname(__file__) + os.sep
 _CACHE, _PRECALL = dis.opmap.get("CACHE"), dis.opmap.get("PRECALL")
 _RESUMABLE = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 
@@ -32,16 +29,6 @@ class Activation:
         self.place = self.trip = -1
         self.seen_at = self.progress = (-1, -1)
         self.bound: Json = {}
-
-
-@functools.lru_cache(maxsize=4096)
-def _short_name(file: str) -> str:
-    """The path from the nearest folder that Python imports from, so that a recording names no home folder."""
-    if not os.path.isabs(file):
-        return file
-    folders = [Path(folder).absolute() for folder in [*sys.path, "."]]
-    names = [Path(file).relative_to(folder) for folder in folders if Path(file).is_relative_to(folder)]
-    return min(names, key=lambda name: len(name.parts), default=Path(Path(file).name)).as_posix()
 
 
 class Stacks:
@@ -75,7 +62,7 @@ class Stacks:
             frame = frame.f_back
         running, frame = [], sys._getframe()
         while frame is not None and frame not in self._outside:
-            if not frame.f_code.co_filename.startswith(_OWN_FOLDER):
+            if not frame.f_code.co_filename.startswith(OWN_FOLDER):
                 running.append(frame)
             frame = frame.f_back
         self.counter.start(running)
@@ -94,7 +81,7 @@ class Stacks:
             code = frame.f_code
             entry = self._codes.get(id(code))
             if entry is None:
-                entry = (code.co_filename.startswith(_OWN_FOLDER) or self._is_plumbing(code), code)
+                entry = (code.co_filename.startswith(OWN_FOLDER) or self._is_plumbing(code), code)
                 self._codes[id(code)] = entry
             if not entry[0]:
                 # A generator may be resumed from another place each time.
@@ -165,18 +152,8 @@ class Stacks:
             [outer, files.setdefault(code.co_filename, len(files)), line, code.co_name, offset]
             for outer, code, line, offset in self._places
         ]
-        names: list[str] = []
-        for file in files:
-            name = _short_name(file)
-            names.append(f"{len(names)}/{name}" if name in names else name)
-        is_framework = [file.startswith(self._framework_folder) for file in files]
-        sources = {
-            name: text
-            for name, file, skip in zip(names, files, is_framework, strict=True)
-            if not skip and (text := "".join(linecache.getlines(file)))
-        }
         loops, trips = self._loop_tables(events, files)
-        listed = [{"name": name, "framework": flag} for name, flag in zip(names, is_framework, strict=True)]
+        listed, sources = describe_files(files, lambda file: file.startswith(self._framework_folder))
         return {"files": listed, "places": places, "loops": loops, "trips": trips}, sources
 
     def _loop_tables(self, events: list[Json], files: dict[str, int]) -> tuple[list[Json], list[list[int]]]:

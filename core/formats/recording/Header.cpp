@@ -43,7 +43,7 @@ Window readWindow(const Json& entry)
     Window window;
     Layout& layout = window.layout;
     std::ranges::transform(itemsOf(entry.at("shape")), std::back_inserter(layout.sizes), extentOf);
-    std::ranges::transform(itemsOf(entry.at("strides")), std::back_inserter(layout.strides), extentOf);
+    std::ranges::transform(itemsOf(fieldOf(entry, "strides")), std::back_inserter(layout.strides), extentOf);
     if (layout.rank() > limits::rank)
         fail("a tensor has {} axes, and the limit is {}", layout.rank(), limits::rank);
     elementCount(layout.sizes);
@@ -51,6 +51,8 @@ Window readWindow(const Json& entry)
     const auto found = std::ranges::find(allDTypes(), dtype, dtypeName);
     if (found == allDTypes().end())
         window.unsupported = "the dtype " + dtype;
+    else if (!entry.contains("strides"))
+        layout = Layout::rowMajor(*found, layout.sizes);
     else if (entry.at("strides").is_null())
         window.unsupported = "a sparse tensor";
     else if (layout.strides.size() != layout.sizes.size())

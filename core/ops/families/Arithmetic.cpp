@@ -65,9 +65,8 @@ Expr modulo(const Call& call)
     const Expr remainder = floorMod(in[0], in[1]);
     if (!followsTensorFlow(call))
         return remainder;
-    return withGradient(remainder, in, [in](Expr gradient, Expr) {
-        return Exprs{gradient, gradient * -floor(in[0] / in[1])};
-    });
+    return withGradient(remainder, in,
+                        [in](Expr gradient, Expr) { return Exprs{gradient, gradient * -floor(in[0] / in[1])}; });
 }
 
 /// TensorFlow rounds the quotient and then floors it, so that 1 // 0.1 is 10, and it passes no gradient.
@@ -107,10 +106,9 @@ Expr extremeOfInputs(const Call& call)
     Expr result = operands.front();
     for (const Expr operand : ArrayRef<Expr>(operands).slice(1)) {
         const Expr stays = Extreme == Primitive::Max ? result >= operand : result <= operand;
-        result = withGradient(prim::elementwise(Extreme, {result, operand}), {result, operand},
-                              [stays](Expr gradient, Expr) {
-                                  return Exprs{select(stays, gradient, 0), select(stays, 0, gradient)};
-                              });
+        result = withGradient(
+            prim::elementwise(Extreme, {result, operand}), {result, operand},
+            [stays](Expr gradient, Expr) { return Exprs{select(stays, gradient, 0), select(stays, 0, gradient)}; });
     }
     return result;
 }

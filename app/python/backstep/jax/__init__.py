@@ -1,0 +1,1 @@
+"""Records a JAX function by writing out its jaxpr."""
