@@ -24,7 +24,7 @@ set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME headless)
 backstep_install_program(backstep headless)
 install(FILES ../README.md ../LICENSE DESTINATION ${manual})
 install(DIRECTORY ../docs DESTINATION ${manual} FILES_MATCHING PATTERN *.md PATTERN *.png PATTERN __pycache__ EXCLUDE)
-foreach(library glslang-dev libcli11-dev nlohmann-json3-dev spirv-tools)
+foreach(library glslang-dev libcli11-dev libeigen3-dev nlohmann-json3-dev spirv-tools)
     install(FILES /usr/share/doc/${library}/copyright DESTINATION ${manual}/third-party RENAME ${library} OPTIONAL)
 endforeach()
 # Debian's zsh reads vendor-completions under /usr, and every zsh reads site-functions under /usr/local.

@@ -1,11 +1,8 @@
 #include "core/cpu/CpuKernel.h"
-#include "core/cpu/Product.h"
+#include "core/cpu/SharedProduct.h"
 
 namespace backstep::cpu {
 namespace {
-
-/// Multiplications that take about as long as handing work to another thread is worth.
-constexpr double worthSharing = 250'000;
 
 template <typename T>
 class MatMul : public CpuKernel {
@@ -34,7 +31,7 @@ public:
     void run(std::span<const Binding> bindings, Workers& workers) override
     {
         const double work = static_cast<double>(m_batchCount * m_shape.m * m_shape.n) * static_cast<double>(m_shape.k);
-        const int parts = static_cast<int>(std::clamp<double>(work / worthSharing, 1, workers.count()));
+        const int parts = partsForProducts(work, workers);
         if (m_shape.k == 0)
             std::fill_n(elementsOf<T>(bindings[2]), m_batchCount * m_shape.m * m_shape.n, T{});
         else if (parts == 1)
@@ -62,7 +59,6 @@ private:
         return {nullptr, access.strides.end()[-2], access.strides.back()};
     }
 
-    /// An element is the same whoever computes it, so the result owes nothing to the number of parts.
     void multiplyShare(std::span<const Binding> bindings, int part, int parts) const
     {
         const bool sharesBatch = m_batchCount >= parts;
@@ -74,7 +70,7 @@ private:
                 product.right.data = elementsOf<T>(bindings[m_rightBinding]) + m_rightBatch.offsetOf(item);
             product.result = elementsOf<T>(bindings[2]) + item * product.m * product.n;
             if (!sharesBatch)
-                product = partOf(product, part, parts);
+                product = partOfProduct(product, part, parts);
             if (product.m == 0 || product.n == 0)
                 continue;
             if constexpr (std::is_floating_point_v<T>)
@@ -82,17 +78,6 @@ private:
             else
                 multiplyPlainly(product);
         }
-    }
-
-    static Product<T> partOf(const Product<T>& whole, int part, int parts)
-    {
-        constexpr std::int64_t rowUnit = 6;
-        if (whole.m >= whole.n || whole.n < parts * Product<T>::columnUnit) {
-            const Tile rows = shareOf(whole.m, rowUnit, part, parts);
-            return whole.rows(rows.start, rows.length);
-        }
-        const Tile columns = shareOf(whole.n, Product<T>::columnUnit, part, parts);
-        return whole.columns(columns.start, columns.length);
     }
 
     Walk m_leftBatch;

@@ -34,18 +34,21 @@ struct Product {
     std::int64_t resultStride = 0;
     /// Whether `right` lies in panels, as `packRight` leaves it. Its strides then lead to the start of a panel's row.
     bool isPacked = false;
+    /// Whether each element's chain starts from what the result holds, and not from 0.
+    bool addsToResult = false;
 
     Product rows(std::int64_t first, std::int64_t count) const
     {
-        return {left.from(first, 0), right, result + first * resultStride, count, n, k, resultStride, isPacked};
+        return {left.from(first, 0), right, result + first * resultStride, count, n, k, resultStride, isPacked,
+                addsToResult};
     }
     Product columns(std::int64_t first, std::int64_t count) const
     {
-        return {left, right.from(0, first), result + first, m, count, k, resultStride, isPacked};
+        return {left, right.from(0, first), result + first, m, count, k, resultStride, isPacked, addsToResult};
     }
     Product terms(std::int64_t first, std::int64_t count) const
     {
-        return {left.from(0, first), right.from(first, 0), result, m, n, count, resultStride, isPacked};
+        return {left.from(0, first), right.from(first, 0), result, m, n, count, resultStride, isPacked, addsToResult};
     }
 };
 
@@ -69,7 +72,7 @@ void multiplyPlainly(const Product<T>& product)
 {
     for (std::int64_t i = 0; i < product.m; ++i) {
         T* row = product.result + i * product.resultStride;
-        std::fill_n(row, product.n, T{});
+        std::fill_n(row, product.addsToResult ? 0 : product.n, T{});
         for (std::int64_t p = 0; p < product.k; ++p) {
             const T factor = product.left.at(i, p);
             for (std::int64_t j = 0; j < product.n; ++j)

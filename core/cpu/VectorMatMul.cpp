@@ -258,7 +258,7 @@ void multiplyMatrices(const Product<T>& whole)
     for (std::int64_t row = 0; row < whole.m; row += height) {
         const Product<T> slab = whole.rows(row, std::min(height, whole.m - row));
         for (std::int64_t p = 0; p < whole.k; p += panelDepth)
-            multiplySlab(slab.terms(p, std::min(panelDepth, whole.k - p)), p > 0);
+            multiplySlab(slab.terms(p, std::min(panelDepth, whole.k - p)), p > 0 || whole.addsToResult);
     }
 }
 

@@ -2,6 +2,7 @@
 #include "core/ops/Family.h"
 #include "core/ops/Recorded.h"
 #include "core/ops/Xla.h"
+#include "core/ops/matrices/Matrices.h"
 
 #include <tuple>
 #include <unordered_map>
@@ -20,9 +21,11 @@ std::vector<Operator> makeRegistry()
     ops::addControl({registry, "control"});
     ops::addConvolutions({registry, "convolution"});
     ops::addCreation({registry, "creation"});
+    ops::addDecompositions({registry, "linear algebra"});
     ops::addDetection({registry, "detection"});
     ops::addFunctions({registry, "function"});
     ops::addIndexing({registry, "indexing"});
+    ops::addLeastSquares({registry, "linear algebra"});
     ops::addLinearAlgebra({registry, "linear algebra"});
     ops::addLists({registry, "list"});
     ops::addLogic({registry, "logic"});

@@ -34,7 +34,7 @@ std::int64_t Routine::resultLength() const
 
 Dims Routine::fingerprint() const
 {
-    Dims key{static_cast<int>(kind), isComplex, countOf(results)};
+    Dims key{static_cast<int>(kind), countOf(results)};
     for (const std::vector<Dims>* shapes : {&operands, &results}) {
         for (const Dims& sizes : *shapes) {
             key.push_back(countOf(sizes));

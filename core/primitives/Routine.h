@@ -25,7 +25,7 @@ struct Routine {
         /// The lower triangle of [n, n]. The [n] eigenvalues, ascending, and then the vectors, if there are two
         /// results.
         SymmetricEigen,
-        /// [n, n]. The eigenvalues [n, 2], and then the vectors [n, n, 2], if there are two results.
+        /// [n, n]. The complex eigenvalues [n, 2] and vectors [n, n, 2], as pairs of parts.
         GeneralEigen,
         /// [n, n]. Its exponential [n, n].
         MatrixExponential,
@@ -44,8 +44,6 @@ struct Routine {
     /// Of one entry, for each result. They lie one after another, row-major, in one row of the primitive's result.
     std::vector<Dims> results;
     Dims options{};
-    /// Whether the operands are complex. Their last axis, of size 2, then holds the real and the imaginary part.
-    bool isComplex = false;
 
     /// "cholesky"
     std::string_view name() const;

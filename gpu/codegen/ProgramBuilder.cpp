@@ -63,7 +63,7 @@ void ProgramBuilder::add(const Kernel& kernel)
                               const int source = bind(scan.sizes, scan.input.strides);
                               addScan(scan, source, bindRowMajor(scan.sizes));
                           },
-                          [&](const LibraryKernel&) { require(false); },
+                          [&](const LibraryKernel& call) { addRoutine(call); },
                           [&](const GatherKernel& gather) { addGather(gather); },
                           [&](const ScatterKernel& scatter) { addScatter(scatter); }},
                kernel);

@@ -14,7 +14,7 @@ struct Registers {
     std::multimap<int, std::string> outputs;
 };
 
-/// Lowers kernels to passes, one after another. Reductions.cpp and Products.cpp hold their share of it.
+/// Lowers kernels to passes, one after another. Reductions.cpp, Products.cpp and Routines.cpp hold their share of it.
 class ProgramBuilder {
 public:
     /// With `soleGroup`, every pass is shaped so that one workgroup of that size can do all its groups in turn.
@@ -70,6 +70,7 @@ private:
     void addGather(const GatherKernel& kernel);
     void addScatter(const ScatterKernel& kernel);
     void addScan(const ScanKernel& kernel, int source, int result);
+    void addRoutine(const LibraryKernel& kernel);
 
     void addHead(const ReduceKernel& kernel, const FusedKernel* fused);
     void addReduction(const ReduceKernel& kernel, const Slots& inputs, Destination destination);

@@ -125,6 +125,9 @@ void addLossRows()
     add("batch merged with time", "return reduce_mean(sin(matmul(reshape(%h, [-1, 4]), %v)))");
     add("time merged with the batch, and dropout", "%flat = reshape(transpose(%h, perm=[1, 0, 2]), [-1, 4])"
                                                    "return reduce_mean(sin(matmul(dropout(%flat, 0.5, true), %v)))");
+    add("a system and a sort for each row",
+        "%a = add(matmul(swap_axes(%h), %h), f32[4,4]{1,0,0,0, 0,1,0,0, 0,0,1,0, 0,0,0,1})"
+        "%best, %places = top_k(solve(cholesky(%a), %scores), [2])  return reduce_mean(%best)");
     add("dropout", "return sqrt(reduce_mean(exp(dropout(%h, 0.3, true))))");
     add("static batch size", "return reduce_mean(cos(reshape(%h, [ROWS, 24])))");
     add("batch norm", "%one = [1.0, 1.0, 1.0, 1.0]"

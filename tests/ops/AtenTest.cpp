@@ -96,7 +96,7 @@ private slots:
     void whatIsNotSupportedIsNamed()
     {
         const Symbol one = Symbol::ofInt(1);
-        VERIFY_ERROR(call("aten::linalg_svd", {m_x}), "the operator aten::linalg_svd is not supported");
+        VERIFY_ERROR(call("aten::linalg_ldl_factor", {m_x}), "the operator aten::linalg_ldl_factor is not supported");
         VERIFY_ERROR(call("fill_diagonal_", {m_x, one}, {{"wrap", Symbol::ofBool(true)}}),
                      "aten::fill_diagonal_: wrap = True is not supported");
         VERIFY_ERROR(call("as_strided", {m_x, Symbol::ofInts({2}), Symbol::ofInts({1})}),

@@ -1,6 +1,5 @@
 // The kernel that hands each entry of a batch to a routine.
 
-#include "core/base/Error.h"
 #include "core/cpu/CpuKernel.h"
 #include "core/cpu/routines/Routines.h"
 
@@ -11,9 +10,18 @@ EntryFunction prepareRoutine(const Routine& routine, DType dtype)
 {
     switch (routine.kind) {
     case Routine::Kind::Fourier: return prepareFourier(routine, dtype);
+    case Routine::Kind::Lu:
+    case Routine::Kind::RowOrder:
+    case Routine::Kind::TriangularSolve:
+    case Routine::Kind::Cholesky:
+    case Routine::Kind::MatrixExponential: return prepareElimination(routine, dtype);
+    case Routine::Kind::Qr:
+    case Routine::Kind::Svd:
+    case Routine::Kind::GeneralEigen:
+    case Routine::Kind::SymmetricEigen: return prepareDecomposition(routine, dtype);
     case Routine::Kind::Sort: return prepareSort(routine, dtype);
-    default: fail("the CPU has no routine {}", routine.name());
     }
+    return {};
 }
 
 class LibraryCall : public CpuKernel {

@@ -33,6 +33,8 @@ using EntryFunction = std::function<void(const Entry&)>;
 
 // These prepare a routine for operands of `dtype`, once for each kernel. The routine outlives what they give.
 EntryFunction prepareFourier(const Routine& routine, DType dtype);
+EntryFunction prepareDecomposition(const Routine& routine, DType dtype);
+EntryFunction prepareElimination(const Routine& routine, DType dtype);
 EntryFunction prepareSort(const Routine& routine, DType dtype);
 
 } // namespace backstep::cpu

@@ -184,8 +184,8 @@ const Table& Table::instance()
 {
     static const Table table = [] {
         Table all;
-        for (const auto add : {addChecks, addElementwise, addImages, addIndexing, addLayers, addLists, addReductions,
-                               addShapes, addSlices, addSpectra})
+        for (const auto add : {addChecks, addElementwise, addImages, addIndexing, addLayers, addLists, addMatrices,
+                               addReductions, addShapes, addSlices, addSpectra})
             add(all);
         return all;
     }();

@@ -90,6 +90,7 @@ void addImages(Table& table);
 void addIndexing(Table& table);
 void addLayers(Table& table);
 void addLists(Table& table);
+void addMatrices(Table& table);
 void addReductions(Table& table);
 void addShapes(Table& table);
 void addSlices(Table& table);

@@ -2,179 +2,243 @@
 #include "core/ops/Composites.h"
 #include "core/ops/Convention.h"
 #include "core/ops/Operands.h"
+#include "core/ops/matrices/Causes.h"
+#include "core/ops/matrices/Elimination.h"
 #include "core/primitives/Checks.h"
+#include "core/primitives/Routine.h"
 
-// For the small systems of filters and Newton steps: each column is a few primitives of the trace.
 namespace backstep::ops {
 namespace {
 
-constexpr std::int64_t LargestSystem = 256;
-
-Expr squareMatrices(Expr a)
+/// LAPACK's `info`: the first step that `failed`, counted from 1, or else 0.
+Expr firstFailure(Expr failed)
 {
-    requireFloat(a, "a");
-    requireRankAtLeast(a, 2, "a");
-    if (a.size(-1) != a.size(-2))
-        fail("'a' must hold square matrices, but is {}", typeOf(a));
-    if (a.size(-1) > LargestSystem)
-        fail("matrices of more than {} rows are not supported, and 'a' is {}", LargestSystem, typeOf(a));
-    return a;
+    const Expr beyond = integer(failed.trace(), failed.size(-1) + 1);
+    const Expr steps = select(failed, iota(failed.trace(), {failed.size(-1)}) + 1, beyond);
+    const Expr first = squeeze(reduce(Primitive::ReduceMin, steps, {failed.rank() - 1}), -1);
+    return cast(select(first < beyond, first, 0), DType::Int32);
 }
 
-Expr transposed(Expr x)
+/// Gives `info`. As in LAPACK, a matrix is singular if a pivot is exactly 0.
+Expr checkPivots(const Call& call, const LuFactors& factors)
 {
-    return swapAxes(x, -1, -2);
-}
-
-Expr identityLike(Expr a)
-{
-    return broadcast(cast(equal(positionsAlong(a, a.rank() - 2), positionsAlong(a, a.rank() - 1)), a.dtype()),
-                     a.sizes());
-}
-
-struct Elimination {
-    Expr solution;
-    /// Their product is the determinant. Both have two last axes of size 1.
-    Expr sign;
-    Expr logMagnitude;
-    Expr determinant;
-    /// The same with each pivot of 0 replaced.
-    Expr nudgedDeterminant;
-};
-
-/// Gauss-Jordan, with the largest pivot of each column. `a` and `b` agree on all axes but the last.
-/// `nudge`, if given, stands in for a pivot of 0.
-Elimination eliminate(Expr a, Expr b, Expr nudge = {})
-{
-    const int rowAxis = a.rank() - 2;
-    const std::int64_t size = a.size(-1);
-    const Expr rows = positionsAlong(a, rowAxis);
-    Expr system = detach(prim::concat({a, b}, -1));
-    Expr signs = full(a.trace(), a.dtype(), joined(DimsRef(a.sizes()).slice(0, rowAxis), {1, 1}), 1);
-    Expr logs = zerosLike(signs);
-    Expr product = signs;
-    Expr nudgedProduct = signs;
-    for (std::int64_t step = 0; step < size; ++step) {
-        const Expr here = integer(a.trace(), step);
-        const Expr candidates = select(rows >= here, abs(slice(system, -1, step, 1)), -1);
-        const Expr isBest = equal(candidates, reduce(Primitive::ReduceMax, candidates, {rowAxis}));
-        const Expr best = reduce(Primitive::ReduceMin, select(isBest, rows, integer(a.trace(), size - 1)), {rowAxis});
-        const Expr order = select(equal(rows, here), best, select(equal(rows, best), here, rows));
-        system = gather(system, rowAxis, broadcast(order, system.sizes()));
-        const Expr column = slice(system, -1, step, 1);
-        const Expr pivot = slice(column, rowAxis, step, 1);
-        const Expr divisor = nudge.defined() ? select(equal(pivot, 0), nudge, pivot) : pivot;
-        const Expr scaled = slice(system, rowAxis, step, 1) / divisor;
-        system = select(equal(rows, here), scaled, system - column * scaled);
-        // After a pivot of 0 the rest is NaN, and the determinant is settled.
-        logs = select(isInf(logs), logs, logs + log(abs(pivot)));
-        signs = select(equal(best, here), signs, -signs) * sign(pivot);
-        product = select(equal(best, here), product, -product) * pivot;
-        nudgedProduct = select(equal(best, here), nudgedProduct, -nudgedProduct) * divisor;
-    }
-    return {slice(system, -1, size, b.size(-1)), signs, logs, product, nudgedProduct};
-}
-
-/// Gives the solution. As in LAPACK, a matrix is singular if a pivot is exactly 0.
-Expr checkedSolution(const Call& call, const Elimination& done)
-{
+    const Expr isZero = equal(diagonalElements(factors.both), 0);
     if (call.flag(checkedAttribute)) {
-        const Expr logs = squeeze(squeeze(done.logMagnitude, -1), -1);
-        stopWhere(isInf(logs) & (logs < 0), Fault::Kind::NoSolution, {},
+        stopWhere(squeeze(reduce(Primitive::ReduceMax, isZero, {isZero.rank() - 1}), -1), Fault::Kind::NoSolution, {},
                   [](const auto&) { return "the matrix is singular"; });
     }
-    return done.solution;
+    return firstFailure(isZero);
 }
 
-/// `b` holds vectors if it has one axis, or the shape of `a` without its last, unless `matrices` says otherwise.
-Expr solve(const Call& call)
+Exprs solve(const Call& call)
 {
     const Exprs in = promoted(call.inputs());
-    const DimsRef leading = DimsRef(squareMatrices(in[0]).sizes()).slice(0, in[0].rank() - 1);
-    const bool isVector = !call.flag("matrices") && (in[1].rank() == 1 || leading.equals(in[1].sizes()));
-    Expr b = isVector ? unsqueeze(in[1], -1) : in[1];
-    if (b.rank() < 2 || b.size(-2) != leading.back())
-        fail("cannot solve {} for {}: the numbers of rows differ", typeOf(in[0]), typeOf(in[1]));
-    const Dims shared = broadcastSizes(leading, DimsRef(b.sizes()).slice(0, b.rank() - 1));
-    const Expr a = broadcast(in[0], joined(shared, {leading.back()}));
-    b = broadcast(b, joined(shared, {b.size(-1)}));
-    const Expr solution = withGradient(checkedSolution(call, eliminate(a, b)), {a, b}, [a](Expr gradient, Expr x) {
-        const Expr ofB = eliminate(transposed(a), gradient).solution;
-        return Exprs{-matmul(ofB, transposed(x)), ofB};
-    });
-    return isVector ? squeeze(solution, -1) : solution;
+    const RightSides sides(squareMatrices(in[0], "a"), in[1], !call.flag("matrices"));
+    const Expr a = asRealMatrices(in[0]);
+    const LuFactors factors = LuFactors::of(a);
+    const Expr solutions = factors.solveAs(a, asStackedParts(sides.matrices), false);
+    return {sides.asGiven(fromStackedParts(solutions, in[0])), checkPivots(call, factors)};
 }
 
-Expr inverse(const Call& call)
+Expr triangularSolution(const Call& call)
 {
-    const Expr a = squareMatrices(call.input(0));
-    return withGradientOf(a, checkedSolution(call, eliminate(a, identityLike(a))), [](Expr gradient, Expr y) {
-        return -matmul(transposed(y), matmul(gradient, transposed(y)));
-    });
+    const Exprs in = promoted(call.inputs());
+    const Expr a = squareMatrices(in[0], "a");
+    return solveTriangular(a, {call.flag("upper"), call.flag("unit_diagonal")}, RightSides(a, in[1], false).matrices);
+}
+
+Expr identityBeside(Expr a)
+{
+    return identityMatrix(a, a.size(-1), a.size(-1));
+}
+
+Exprs inverse(const Call& call)
+{
+    const Expr a = asRealMatrices(squareMatrices(call.input(0), "x"));
+    const LuFactors factors = LuFactors::of(a);
+    const auto rule = [](Expr gradient, Expr y) {
+        return -matmul(transposedMatrices(y), matmul(gradient, transposedMatrices(y)));
+    };
+    const Expr inverted = withGradientOf(a, factors.solve(identityBeside(a), false), rule);
+    return {fromRealMatrices(inverted, call.input(0)), checkPivots(call, factors)};
+}
+
+Expr productOfLastAxis(Expr x)
+{
+    return squeeze(reduce(Primitive::ReduceProduct, x, {x.rank() - 1}), -1);
+}
+
+/// The diagonal of U, negated where rows were exchanged, so that its product is the determinant.
+Expr signedPivots(const LuFactors& factors)
+{
+    const Expr diagonal = diagonalElements(factors.both);
+    const Expr steps = cast(iota(diagonal.trace(), {diagonal.size(-1)}), diagonal.dtype());
+    return select(equal(factors.pivots, steps), diagonal, -diagonal);
+}
+
+/// The transposed inverse of each matrix of `a`, times its element of `scales`.
+Expr scaledInverse(const LuFactors& factors, Expr a, Expr scales)
+{
+    return factors.solveAs(a, select(equal(heightAboveDiagonal(a), 0), unsqueeze(unsqueeze(scales, -1), -1), 0), true);
 }
 
 Exprs signAndLogDeterminant(const Call& call)
 {
-    const Expr a = squareMatrices(call.input(0));
-    const Elimination done = eliminate(a, identityLike(a));
-    const Expr logs = withGradientOf(a, done.logMagnitude,
-                                     [done](Expr gradient, Expr) { return gradient * transposed(done.solution); });
-    const Dims last{a.rank() - 2, a.rank() - 1};
-    return {withoutAxes(done.sign, last), withoutAxes(logs, last)};
+    const Expr a = squareMatrices(call.input(0), "a");
+    const LuFactors factors = LuFactors::of(a);
+    const Expr pivots = signedPivots(factors);
+    const Expr logs = squeeze(sum(log(abs(pivots)), {pivots.rank() - 1}), -1);
+    return {productOfLastAxis(sign(pivots)),
+            withGradientOf(a, logs, [a, factors](Expr gradient, Expr) { return scaledInverse(factors, a, gradient); })};
 }
 
 /// The gradient is the matrix of cofactors. For a singular matrix it is that of a regular one next to it.
 /// PyTorch scales the inverse by the determinant itself, so that of a singular matrix of several rows is 0.
 Expr determinant(const Call& call)
 {
-    const Expr a = call.input(0);
-    const Dims last{squareMatrices(a).rank() - 2, a.rank() - 1};
-    const Expr largest = reduce(Primitive::ReduceMax, abs(detach(a)), last);
-    const Expr nudge = select(largest > 0, largest, 1) * (a.dtype() == DType::Float64 ? 0x1p-52 : 0x1p-23);
-    const Elimination done = eliminate(a, identityLike(a), nudge);
+    const Expr a = squareMatrices(call.input(0), "x");
+    const LuFactors factors = LuFactors::of(a);
     const bool vanishes = conventionOf(call) == Convention::PyTorch && a.size(-1) > 1;
-    const Expr scale = vanishes ? done.determinant : done.nudgedDeterminant;
-    const auto rule = [scale, done](Expr gradient, Expr) { return gradient * scale * transposed(done.solution); };
-    return withoutAxes(withGradientOf(a, done.determinant, rule), last);
-}
-
-/// The diagonal of a factor is NaN from the first leading minor on that is not positive definite.
-void requirePositiveDefinite(Expr factor)
-{
-    const int rowAxis = factor.rank() - 2;
-    const Dims last{rowAxis, rowAxis + 1};
-    const Expr isSound = equal(positionsAlong(factor, rowAxis), positionsAlong(factor, rowAxis + 1)) & (factor > 0);
-    const Expr soundRows = withoutAxes(sum(cast(isSound, DType::Int64), last), last);
-    stopWhere(soundRows < integer(factor.trace(), factor.size(-1)), Fault::Kind::NoSolution, {soundRows + 1},
-              [](const auto& quoted) {
-                  return fmt::format("the matrix has no Cholesky factor, as its leading minor of order {} is not "
-                                     "positive definite",
-                                     quoted.front());
-              });
-}
-
-/// Reads the lower triangle. The gradient is symmetric, as PyTorch's is.
-Expr cholesky(const Call& call)
-{
-    const Expr a = call.input(0);
-    const int rowAxis = squareMatrices(a).rank() - 2;
-    const Expr rows = positionsAlong(a, rowAxis);
-    Expr rest = detach(a);
-    Exprs columns{slice(rest, -1, 0, 0)};
-    for (std::int64_t step = 0; step < a.size(-1); ++step) {
-        const Expr column = slice(rest, -1, step, 1);
-        columns.push_back(select(rows >= integer(a.trace(), step), column / sqrt(slice(column, rowAxis, step, 1)), 0));
-        rest = rest - matmul(columns.back(), transposed(columns.back()));
-    }
-    const Expr lower = prim::concat(columns, -1);
-    if (call.flag(checkedAttribute))
-        requirePositiveDefinite(lower);
-    return withGradientOf(a, lower, [rows](Expr gradient, Expr factor) {
-        const Expr product = matmul(transposed(factor), gradient);
-        const Expr symmetric = 0.5 * select(rows >= transposed(rows), product, transposed(product));
-        const Expr undo = eliminate(factor, identityLike(factor)).solution;
-        return matmul(transposed(undo), matmul(symmetric, undo));
+    return withGradientOf(a, productOfLastAxis(signedPivots(factors)), [a, factors, vanishes](Expr gradient, Expr y) {
+        const Expr largest = reduce(Primitive::ReduceMax, abs(detach(a)), {a.rank() - 2, a.rank() - 1});
+        const Expr nudge = select(largest > 0, largest, 1) * epsilonOf(a);
+        const Expr isZeroPivot = equal(heightAboveDiagonal(a), 0) & equal(factors.both, 0);
+        const LuFactors nudged{select(isZeroPivot, nudge, factors.both), factors.pivots};
+        const Expr scale = vanishes ? y : select(equal(y, 0), productOfLastAxis(signedPivots(nudged)), y);
+        return scaledInverse(nudged, a, gradient * scale);
     });
+}
+
+/// What LAPACK leaves where it stops: the operand's own elements, and what it could not take the root of.
+Expr unfinishedFactor(Expr a, Expr factor, Expr info)
+{
+    const Expr stop = cast(unsqueeze(unsqueeze(info, -1), -1), DType::Int64) - 1;
+    const Expr columns = iota(a.trace(), {a.size(-1)});
+    const Expr isDone = (stop < 0) | (columns < stop);
+    const Expr done = sum(select(isDone, factor * factor, 0), {a.rank() - 1});
+    const Expr isStop = equal(columns, stop) & equal(heightAboveDiagonal(a), 0);
+    return select(isDone, factor, lowerTriangle(select(isStop, a - done, a)));
+}
+
+/// The gradient is symmetric, as PyTorch's is.
+Exprs cholesky(const Call& call)
+{
+    const Expr a = symmetricOperand(call);
+    Expr factor =
+        prim::callRoutine({Routine::Kind::Cholesky, {matrixSizes(a)}, {matrixSizes(a)}}, {a}, a.dtype()).front();
+    const Expr info = firstFailure(!(diagonalElements(factor) > 0));
+    if (call.flag(checkedAttribute)) {
+        stopWhere(info > 0, Fault::Kind::NoSolution, {info}, [](const auto& quoted) {
+            return fmt::format(
+                "the matrix has no Cholesky factor, as its leading minor of order {} is not positive definite",
+                quoted.front());
+        });
+    } else if (call.outputCount() > 1) {
+        factor = unfinishedFactor(detach(a), factor, info);
+    }
+    // The rule belongs to the node's own result, so that the backward pass need not factor again.
+    const auto oriented = [isUpper = call.flag("upper")](Expr x) { return isUpper ? transposedMatrices(x) : x; };
+    const auto rule = [oriented](Expr gradient, Expr y) {
+        const Expr lower = oriented(y);
+        const Expr symmetric = 0.5 * mirroredLowerTriangle(matmul(transposedMatrices(lower), oriented(gradient)));
+        return solveTriangularFromRight(lower, lowerPart,
+                                        solveTriangular(transposedMatrices(lower), upperPart, symmetric));
+    };
+    return {withGradientOf(call.input(0), oriented(factor), rule), info};
+}
+
+/// As in PyTorch, the gradient is that of the product of the whole factor with its transpose.
+Expr inverseFromCholesky(const Call& call)
+{
+    const Expr factor = symmetricOperand(call);
+    const Expr half = solveTriangular(factor, lowerPart, identityBeside(factor));
+    return withGradientOf(factor, matmul(transposedMatrices(half), half), [factor](Expr gradient, Expr y) {
+        return -matmul(matmul(y, matmul(gradient + transposedMatrices(gradient), y)), factor);
+    });
+}
+
+/// A wide or a tall matrix is a square one and a rest, whose factor is the solution of a triangular system.
+Expr luGradient(const LuFactors& factors, Expr gradient)
+{
+    const std::int64_t size = diagonalLength(gradient);
+    const auto square = [size](Expr x) { return slice(slice(x, -1, 0, size), -2, 0, size); };
+    const auto beyond = [size](Expr x, int axis) { return slice(x, axis, size, x.size(axis) - size); };
+    const Expr flipped = transposedMatrices(square(factors.both));
+    const Expr lower = transposedMatrices(factors.lower());
+    const Expr upper = transposedMatrices(factors.upper());
+    const Expr ofLower = strictLowerTriangle(slice(gradient, -1, 0, size));
+    const Expr ofUpper = upperTriangle(slice(gradient, -2, 0, size));
+    const Expr throughLower = matmul(lower, ofLower);
+    const Expr throughUpper = matmul(ofUpper, upper);
+    const auto undoLower = [&](Expr x) { return solveTriangular(flipped, unitLowerPart.transposed(), x); };
+    const auto undoUpper = [&](Expr x) { return solveTriangularFromRight(flipped, lowerPart, x); };
+
+    if (gradient.size(-1) > size) {
+        const Expr left = undoUpper(strictLowerTriangle(throughLower - throughUpper)) + square(ofUpper);
+        return undoLower(prim::concat({left, beyond(ofUpper, -1)}, -1));
+    }
+    if (gradient.size(-2) > size) {
+        const Expr top = undoLower(upperTriangle(throughUpper - throughLower)) + square(ofLower);
+        return undoUpper(prim::concat({top, beyond(ofLower, -2)}, -2));
+    }
+    return undoLower(undoUpper(strictLowerTriangle(throughLower) + upperTriangle(throughUpper)));
+}
+
+Exprs luFactors(const Call& call)
+{
+    const Expr a = floatMatrices(call.input(0), "x");
+    const LuFactors factors = LuFactors::of(a);
+    const Expr pivots = cast(factors.pivots, DType::Int32) + 1;
+    const auto rule = [pivots](Expr gradient, Expr both) {
+        const LuFactors saved{both, cast(pivots - 1, both.dtype())};
+        return saved.withOrderUndone(luGradient(saved, gradient));
+    };
+    return {withGradientOf(a, factors.both, rule), pivots, checkPivots(call, factors)};
+}
+
+LuFactors givenFactors(Expr both, Expr pivots)
+{
+    floatMatrices(both, "lu");
+    requireSizes(pivots, joined(batchSizes(both), {diagonalLength(both)}), "pivots");
+    const Expr rows = asIndices(pivots, "pivots");
+    requireRange(rows, integer(both.trace(), 1), integer(both.trace(), both.size(-2)), "a pivot");
+    return {both, cast(rows - 1, both.dtype())};
+}
+
+Exprs unpackedFactors(const Call& call)
+{
+    const LuFactors factors = givenFactors(call.input(0), call.input(1));
+    const Expr rows = iota(call.trace(), {factors.both.size(-2), 1});
+    return {cast(equal(rows, unsqueeze(factors.rowOrder(), -2)), factors.both.dtype()), factors.lower(),
+            factors.upper()};
+}
+
+Expr solutionFromFactors(const Call& call)
+{
+    const Exprs in = promoted({call.input(0), call.input(2)});
+    const LuFactors factors = givenFactors(squareMatrices(in[0], "lu"), call.input(1));
+    return factors.solve(RightSides(in[0], in[1], false).matrices, call.flag("transposed"));
+}
+
+void addLuOperators(Family& family)
+{
+    family
+        .add("lu", {"x"}, "The LU factors in one matrix, and the row, from 1, that each step exchanged with its own.",
+             luFactors)
+        .outputs({"lu", "pivots?", "info?"})
+        .attribute(checkedAttribute, 0)
+        .explainedBy(explainLowRank);
+    family
+        .add("lu_unpack", {"lu", "pivots"}, "From the results of lu, the factors whose product is the matrix.",
+             unpackedFactors)
+        .outputs({"permutation", "lower", "upper"})
+        .controlledBy({"pivots"});
+    family
+        .add("lu_solve", {"lu", "pivots", "b"}, "The x for which a @ x = b, from the results of lu for a.",
+             solutionFromFactors)
+        .attribute("transposed", 0)
+        .controlledBy({"pivots"})
+        .explainedBy(explainZeroOnDiagonal);
 }
 
 } // namespace
@@ -182,21 +246,43 @@ Expr cholesky(const Call& call)
 void addSolvers(Family family)
 {
     family.add("solve", {"a", "b"}, "The x for which a @ x = b. A singular a gives Inf or NaN, unless checked.", solve)
+        .outputs({"y", "info?"})
+        .takesComplex()
         .attribute("matrices", 0)
-        .attribute(checkedAttribute, 0);
+        .attribute(checkedAttribute, 0)
+        .explainedBy(explainLowRank);
+    family
+        .add("triangular_solve", {"a", "b"}, "The x for which a @ x = b, where only one triangle of a is read.",
+             triangularSolution)
+        .attribute("upper", 0)
+        .attribute("unit_diagonal", 0)
+        .explainedBy(explainZeroOnDiagonal);
     family
         .add("inverse", {"x"}, "The inverse of each matrix. A singular one gives Inf or NaN, unless checked.", inverse)
-        .attribute(checkedAttribute, 0);
+        .outputs({"y", "info?"})
+        .takesComplex()
+        .attribute(checkedAttribute, 0)
+        .explainedBy(explainLowRank);
     family
         .add("log_determinant", {"a"}, "The sign of each determinant, and the logarithm of its absolute value.",
              signAndLogDeterminant)
-        .outputs({"sign", "logarithm"});
+        .outputs({"sign", "logarithm"})
+        .explainedBy(explainLowRank);
     withConventions(
         family.add("det", {"x"}, "The determinant of each matrix. Its gradient is the cofactors.", determinant));
     family
         .add("cholesky", {"x"},
-             "The lower triangular L for which L @ L.T = x. Where there is none it is NaN, unless checked.", cholesky)
-        .attribute(checkedAttribute, 0);
+             "The lower triangular L for which L @ L.T = x. Where there is none it is NaN, unless checked or info is "
+             "taken.",
+             cholesky)
+        .outputs({"y", "info?"})
+        .attribute("upper", 0)
+        .attribute(checkedAttribute, 0)
+        .explainedBy(explainIndefinite);
+    family.add("cholesky_inverse", {"x"}, "The inverse of each matrix, from its Cholesky factor.", inverseFromCholesky)
+        .attribute("upper", 0)
+        .explainedBy(explainZeroOnDiagonal);
+    addLuOperators(family);
 }
 
 } // namespace backstep::ops

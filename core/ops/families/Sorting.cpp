@@ -11,50 +11,49 @@
 namespace backstep::ops {
 namespace {
 
-/// The position of the best element that is not taken.
-Expr bestRemaining(Expr x, Expr isTaken, int axis, bool largest)
-{
-    const Expr isNumber = !isNan(x);
-    const Expr numbers = select(isNumber, x, 0);
-    const Expr worst = reduce(largest ? Primitive::ReduceMin : Primitive::ReduceMax, numbers, {axis});
-    const Expr isBest = largest ? equal(x, reduce(Primitive::ReduceMax, select(isTaken, worst, x), {axis})) | !isNumber
-                                : equal(x, reduce(Primitive::ReduceMin, select(isTaken | !isNumber, worst, x), {axis}));
-    const Expr size = integer(x.trace(), x.size(axis));
-    const Expr positions = positionsAlong(x, axis);
-    const Expr order = select(isTaken, size + size, select(isBest, positions, positions + size));
-    return rem(reduce(Primitive::ReduceMin, order, {axis}), size);
-}
-
-/// One pass per result, which suits the small k of beam search and routing.
-Expr positionsOfBest(Expr x, int axis, std::int64_t k, bool largest)
-{
-    Exprs picks{full(x.trace(), DType::Int64, withSize(x.sizes(), axis, 0), 0)};
-    Expr isTaken = full(x.trace(), DType::Bool, {}, 0);
-    for (std::int64_t place = 0; place < k; ++place) {
-        picks.push_back(bestRemaining(x, isTaken, axis, largest));
-        isTaken = isTaken | equal(positionsAlong(x, axis), picks.back());
-    }
-    return prim::concat(picks, axis);
-}
-
-/// The positions of the first `k` elements of each row, in order.
 Expr sortedPositions(Expr rows, std::int64_t k, bool descends)
 {
     return prim::callRoutine({Routine::Kind::Sort, {{rows.size(-1)}}, {{k}}, {descends}}, {rows}, DType::Int64).front();
 }
 
+/// The positions of the first `k` elements of each row, in order. Where they are few, as in a beam search, a long row
+/// is cut into heats whose winners go on, since a GPU sorts only short rows.
+Expr positionsOfBest(Expr rows, std::int64_t k, bool descends)
+{
+    constexpr std::int64_t heatLength = 1024;
+    constexpr std::int64_t mostWinners = 128;
+    const std::int64_t heats = rows.size(-1) / heatLength;
+    if (heats < 2 || k > mostWinners)
+        return sortedPositions(rows, k, descends);
+    prim::Trace& trace = rows.trace();
+    const Dims batch = DimsRef(rows.sizes()).slice(0, rows.rank() - 1).vec();
+    const std::int64_t covered = heats * heatLength;
+    const std::int64_t spare = rows.size(-1) - covered;
+    const Expr inHeats = reshape(slice(rows, -1, 0, covered), joined(batch, {heats, heatLength}));
+    const Expr winners = sortedPositions(inHeats, k, descends) + iota(trace, {heats, 1}) * integer(trace, heatLength);
+    const Expr others = broadcast(iota(trace, {spare}) + integer(trace, covered), joined(batch, {spare}));
+    const Expr finalists = prim::concat({reshape(winners, joined(batch, {heats * k})), others}, -1);
+    return gather(finalists, -1, positionsOfBest(gather(rows, -1, finalists), k, descends));
+}
+
+/// Devices hold uint64 as int64, in which the upper half would come first.
+Expr inSignedOrder(Expr x)
+{
+    if (x.dtype() != DType::UInt64)
+        return x;
+    return bitXor(cast(x, DType::Int64), integer(x.trace(), std::numeric_limits<std::int64_t>::min()));
+}
+
 Exprs topK(const Call& call)
 {
-    constexpr std::int64_t mostPasses = 16;
     const Expr x = call.input(0);
     const int axis = normalizeAxis(call.integer("axis"), x.rank());
     const std::int64_t k = readInteger(call.input(1), "k");
     if (k < 0 || k > x.size(axis))
         failForOperand("k must be between 0 and {}, the size of axis {} of {}, but is {}", x.size(axis), axis,
                        typeOf(x), k);
-    const Expr indices = k <= mostPasses
-                             ? positionsOfBest(detach(x), axis, k, call.flag("largest"))
-                             : swapAxes(sortedPositions(swapAxes(x, axis, -1), k, call.flag("largest")), axis, -1);
+    const Expr rows = swapAxes(inSignedOrder(detach(x)), axis, -1);
+    const Expr indices = swapAxes(positionsOfBest(rows, k, call.flag("largest")), axis, -1);
     return {gather(x, axis, indices), indices};
 }
 

@@ -113,8 +113,8 @@ def layers() -> None:
 
 def linear_algebra() -> None:
     regular = t([[0.1, 2, 0.3], [1.5, 0.2, -0.4], [0.3, -0.5, -2]])
-    aten._linalg_solve_ex(regular, f(3)).private = (1, 2)
-    aten._linalg_solve_ex(regular, f(2, 1, 3), left=False).private = (1, 2)
+    aten._linalg_solve_ex(regular, f(3))
+    aten._linalg_solve_ex(regular, f(2, 1, 3), left=False)
     aten._linalg_det(regular).private = (1, 2)
     aten._linalg_slogdet(regular).private = (2, 3)
     aten._euclidean_dist(f(2, 3), f(3, 3))

@@ -13,6 +13,7 @@ import beyond_onnx
 import buffers
 import elementwise
 import layers
+import matrices
 import movement
 import networks
 import numpy as np
@@ -28,6 +29,7 @@ from case import Array, Case, arriving_gradient, generator, spell
 DATA = Path(__file__).parents[2] / "data"
 RECORDS = {
     "operators": [elementwise, movement, layers, beyond_onnx],
+    "operators_matrices": [matrices],
     "operators_networks": [networks, buffers],
     "operators_spectra": [spectra],
     "operators_standard": [standard],

@@ -15,6 +15,7 @@ import aten_calls
 import aten_complex
 import aten_dispatch
 import aten_layers
+import aten_matrices
 import torch
 from aten_case import CALLS, Call
 from case import arriving_gradient, spell
@@ -145,6 +146,7 @@ def main() -> None:
     aten_dispatch.make_calls()
     aten_backward.make_calls()
     aten_complex.make_calls()
+    aten_matrices.make_calls()
     DESTINATION.write_text("".join(record(call) + "\n" for call in CALLS))
     if missing := overloads_without_a_call():
         sys.exit(f"add calls of: {' '.join(missing)}")

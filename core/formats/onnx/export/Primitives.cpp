@@ -2,9 +2,9 @@
 
 #include "core/formats/onnx/export/Checks.h"
 #include "core/formats/onnx/export/ElementwisePrimitives.h"
+#include "core/formats/onnx/export/Routines.h"
 #include "core/formats/onnx/export/SizedTrace.h"
 #include "core/ops/Checks.h"
-#include "core/primitives/Routine.h"
 
 #include <fmt/ranges.h>
 
@@ -181,7 +181,7 @@ private:
         case Primitive::Scatter: return scattered(instruction, in);
         case Primitive::Concat: return m_emit.add("Concat", in, alongAxisOf(instruction));
         case Primitive::Update: return updated(instruction, in);
-        case Primitive::Library: fail("ONNX has no operator for the routine {}", instruction.routine->name());
+        case Primitive::Library: return reshaped(writeRoutine(m_emit, *instruction.routine, in), instruction.sizes);
         case Primitive::Reshape: return reshaped(in[0], instruction.sizes);
         case Primitive::Permute: return m_emit.add("Transpose", in, {{"perm", Attribute(instruction.axes)}});
         case Primitive::Broadcast:

@@ -92,12 +92,6 @@ void addReductions(Table& table)
     table.add({"MatMul", "BatchMatMul", "BatchMatMulV2", "BatchMatMulV3"}, multiplyMatrices);
     table.add({"Einsum"},
               [](const Source& tf) { return tf("einsum", tf.inputs, {{"equation", tf.text("equation")}}); });
-    table.add({"MatrixInverse"}, [](const Source& tf) { return checked(tf("inverse", {adjoint(tf, 0, "adjoint")})); });
-    table.add({"MatrixSolve"},
-              [](const Source& tf) { return checked(tf("solve", {adjoint(tf, 0, "adjoint"), tf.input(1)})); });
-    table.add({"LogMatrixDeterminant"},
-              [](const Source& tf) { return tf.several("log_determinant", tf.inputs, {}, 2); });
-    table.rename({"Cholesky"}, "cholesky");
 }
 
 } // namespace backstep::tensorflow

@@ -213,3 +213,24 @@ def spectra(x, y):
     ]
     parts = [part(each) for each in complexes for part in (tf.math.real, tf.math.imag)]
     return weighed(*parts, tf.abs(z), tf.math.angle(z), tf.signal.irfft(z))
+
+
+@program({"x": (2, 4, 3), "b": (3, 2)})
+def decompositions(x, b):
+    """Factors of matrices. Vectors are squared or multiplied, as their signs are free. Some eigenvalues tie."""
+    gram = tf.matmul(x, x, transpose_a=True) + tf.eye(3)
+    values, u, v = tf.linalg.svd(x)
+    roots, vectors = tf.linalg.eigh(gram)
+    tied = tf.linalg.eigh(tf.eye(3) + 0 * gram)[1]
+    return weighed(
+        values,
+        tf.matmul(u, v, transpose_b=True),
+        tf.linalg.svd(b, compute_uv=False),
+        roots,
+        vectors * vectors,
+        tf.matmul(tied, tied, transpose_b=True),
+        *tf.linalg.qr(x),
+        tf.linalg.det(gram),
+        tf.linalg.triangular_solve(gram, b),
+        tf.linalg.triangular_solve(gram, b, lower=False, adjoint=True),
+    )

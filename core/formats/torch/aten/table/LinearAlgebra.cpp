@@ -1,6 +1,8 @@
 #include "core/formats/torch/aten/Checks.h"
 #include "core/formats/torch/aten/Kernels.h"
-#include "core/ops/Convention.h"
+#include "core/formats/torch/aten/table/Matrices.h"
+
+#include <numeric>
 
 namespace backstep::aten {
 namespace {
@@ -93,95 +95,13 @@ Symbol crossProduct(const Arguments& a)
                      a("mul", {shifted(a.self(), previous), shifted(a["other"], next)})});
 }
 
-Symbol matrixPower(const Arguments& a)
+/// From left to right, which is not always the cheapest order.
+Symbol chainedProduct(const Arguments& a, const Symbols& factors)
 {
-    const std::int64_t exponent = a.integer("n");
-    Symbol square = exponent < 0 ? a("inverse", {a.self()}) : a.self();
-    std::optional<Symbol> result;
-    for (std::int64_t bits = exponent; bits != 0; bits /= 2) {
-        if (bits % 2 != 0)
-            result = result ? a("matmul", {*result, square}) : square;
-        if (bits / 2 != 0)
-            square = a("matmul", {square, square});
-    }
-    return result ? *result : a("copy", {a.self(), a("eye", {a("size", {a.self(), -1})})});
-}
-
-Symbol signAndLogDeterminant(const Arguments& a)
-{
-    const Node* node = a.append("log_determinant", {a.self()}, {}, 2);
-    const auto result = [&](int position) {
-        return Symbol::ofTensor(node->output(position), a.self().dtype, rankPlus(a.self(), -2));
-    };
-    return tupleOf({result(0), result(1)});
-}
-
-/// `sides` holds matrices, even where its shape would do for a batch of vectors.
-Symbol solvedForMatrices(const Arguments& a, const Symbol& matrix, const Symbol& sides)
-{
-    const auto solved = [&](const Symbol& left, const Symbol& right) {
-        return a.make("solve", {left, right}, {anyDType({left, right})}, {{"matrices", 1}});
-    };
-    if (a.has("left") && !a.flag("left"))
-        return a("mT", {solved(a("mT", {matrix}), a("mT", {sides}))});
-    return solved(matrix, sides);
-}
-
-Symbol solvedSystem(const Arguments& a)
-{
-    return a.flag("left") ? a.make("solve", {a["A"], a["B"]}, {anyDType({a["A"], a["B"]})})
-                          : solvedForMatrices(a, a["A"], a["B"]);
-}
-
-Symbol solvedTriangle(const Arguments& a)
-{
-    const bool isUpper = a.flag("upper");
-    if (!a.flag("unitriangular"))
-        return solvedForMatrices(a, a(isUpper ? "triu" : "tril", {a.self()}), a["B"]);
-    const Symbol strict = a(isUpper ? "triu" : "tril", {a.self(), isUpper ? 1 : -1});
-    return solvedForMatrices(a, a("add", {strict, a("eye", {a("size", {a.self(), -1})})}), a["B"]);
-}
-
-Symbol solvedByFactor(const Arguments& a)
-{
-    const Symbol lower = a("tril", {a.flag("upper") ? a("mT", {a["input2"]}) : a["input2"]});
-    return solvedForMatrices(a, a("mT", {lower}), solvedForMatrices(a, lower, a.self()));
-}
-
-/// Makes the solver that `result` comes from stop where it finds no solution. Gives `result`.
-Symbol withCheckedSolver(const Symbol& result)
-{
-    for (Value* value = result.value; value->node() && !value->node()->inputs().empty();
-         value = value->node()->input(0)) {
-        const Operator* definition = findOperator(value->node()->op());
-        if (definition && definition->family == "linear algebra" &&
-            std::ranges::count(definition->attributes, checkedAttribute, &AttributeSpec::name) > 0) {
-            checked(Symbol::ofTensor(value));
-            return result;
-        }
-    }
-    refuse("checking the errors of a solver that ran in another block is not supported");
-}
-
-/// The `_ex` operators add a code for each matrix, which is 0 where all went well.
-Symbol withFailureCodes(const Arguments& a, const Symbol& result)
-{
-    if (a.flag("check_errors"))
-        withCheckedSolver(result);
-    const Symbol isFinite = a("all", {a("isfinite", {result}), Dims{-2, -1}});
-    return tupleOf({result, a.cast(a("logical_not", {isFinite}), DType::Int32)});
-}
-
-/// The factors and pivots that PyTorch saves for the gradient are left out.
-Symbol solvedWithFailureCodes(const Arguments& a)
-{
-    const Symbol result = solvedSystem(a);
-    if (a.flag("check_errors"))
-        withCheckedSolver(result);
-    // `_linalg_check_errors` follows first operands to the solver, so the result comes first here.
-    const Symbol failed = a("logical_and", {a("logical_not", {a("all", {a("isfinite", {result})})}),
-                                            a("isneginf", {signAndLogDeterminant(a).items[1]})});
-    return tupleOf({result, none, none, a.cast(failed, DType::Int32)});
+    if (factors.empty())
+        refuse("there are no matrices to multiply");
+    return std::accumulate(factors.begin() + 1, factors.end(), factors.front(),
+                           [&](const Symbol& left, const Symbol& right) { return a("matmul", {left, right}); });
 }
 
 /// What `bilinear` calls. Each operand lacks the axes that its list names, and `sumdim` are summed over.
@@ -220,50 +140,6 @@ void addWideningProducts(Table& table)
                       return a(name, {widened(0), widened(1), widened(2), a["beta"], a["alpha"]});
                   });
     }
-}
-
-Symbol choleskyFactor(const Arguments& a)
-{
-    return a.flag("upper") ? a("mT", {a.same("cholesky", {a("mT", {a.self()})})}) : a.same("cholesky", {a.self()});
-}
-
-void addSolvers(Table& table)
-{
-    table.add("linalg_solve", "A:t B:t left=True",
-              [](const Arguments& a) { return withCheckedSolver(solvedSystem(a)); });
-    table.add("_linalg_solve_ex", "A:t B:t left=True check_errors=False", solvedWithFailureCodes);
-    table.add("_linalg_det", "A:t", [](const Arguments& a) { return tupleOf({a("det", {a.self()}), none, none}); });
-    table.add("_linalg_slogdet", "A:t", [](const Arguments& a) {
-        const Symbols parts = signAndLogDeterminant(a).items;
-        return tupleOf({parts[0], parts[1], none, none});
-    });
-    table.add("linalg_solve_triangular", "self B:t upper left=True unitriangular=False", solvedTriangle);
-    table.add("linalg_cholesky", "self upper=False",
-              [](const Arguments& a) { return withCheckedSolver(choleskyFactor(a)); });
-    table.add("linalg_cholesky_ex", "self upper=False check_errors=False",
-              [](const Arguments& a) { return withFailureCodes(a, choleskyFactor(a)); });
-    table.add("cholesky_solve", "self input2:t upper=False", solvedByFactor);
-    table.add("linalg_inv_ex", "A:t check_errors=False",
-              [](const Arguments& a) { return withFailureCodes(a, a.same("inverse", {a.self()})); });
-    table.add("_linalg_check_errors", "info:t (api_name) (is_matrix)", [](const Arguments& a) {
-        withCheckedSolver(a.self());
-        return Symbol();
-    });
-    for (const auto& [prefix, signature] : {std::pair("", "self"), {"linalg_", "A:t"}}) {
-        const std::string start = prefix;
-        table.add(start.empty() ? "inverse" : "linalg_inv", signature,
-                  [](const Arguments& a) { return checked(a.same("inverse", {a.self()})); });
-        table.add(start + "slogdet", signature, signAndLogDeterminant);
-        table.add(start + "det", signature, [](const Arguments& a) {
-            return a.make("det", {a.self()}, {a.self().dtype, rankPlus(a.self(), -2)},
-                          {{conventionAttribute, pyTorchConvention}});
-        });
-        table.add(start + "matrix_power", "self n", matrixPower);
-    }
-    table.add("logdet", "self", [](const Arguments& a) {
-        const Symbols parts = signAndLogDeterminant(a).items;
-        return a("add", {a("log", {parts[0]}), parts[1]});
-    });
 }
 
 } // namespace
@@ -313,6 +189,11 @@ void addLinearAlgebra(Table& table)
     table.add("cross", "self other:t dim:i=None", crossProduct);
     table.add("linalg_cross", "self other:t dim:i=-1", crossProduct);
     table.add("trace", "self", [](const Arguments& a) { return a("sum", {a("diagonal", {a.self()})}); });
+    table.add("linalg_multi_dot", "tensors:l",
+              [](const Arguments& a) { return chainedProduct(a, a.elements("tensors")); });
+    table.add("chain_matmul", "matrices:l",
+              [](const Arguments& a) { return chainedProduct(a, a.elements("matrices")); });
+    addDecompositions(table);
     addSolvers(table);
     addWideningProducts(table);
 }

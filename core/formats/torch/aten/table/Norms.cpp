@@ -16,13 +16,28 @@ Symbol vectorNormOf(const Arguments& a, const char* order)
     return norm;
 }
 
-/// Those that need no singular values.
+/// `reduction` of the singular values.
+Symbol spectralNormOf(const Arguments& a, const Symbol& x, const Dims& axes, const char* reduction)
+{
+    // The matrices change places with two new last axes, which needs no rank, and leaves the axes that `keepdim` keeps.
+    const bool isInPlace = axes == Dims{-2, -1} && !a.flag("keepdim");
+    Symbol matrices = isInPlace ? x : a("unsqueeze", {a("unsqueeze", {x, -1}), -1});
+    for (int side = 0; side < 2 && !isInPlace; ++side)
+        matrices = a("transpose", {matrices, axes[side] < 0 ? axes[side] - 2 : axes[side], side - 2});
+    const Symbol norms = a(reduction, {a("linalg_svdvals", {matrices}), Dims{-1}});
+    return isInPlace || a.flag("keepdim") ? norms : a("squeeze", {norms, axes});
+}
+
 Symbol matrixNormOf(const Arguments& a, const Dims& axes)
 {
     const Symbol x = a.castToCode(a.self(), a["dtype"]);
     if (a["ord"].kind == Symbol::Kind::String && a.text("ord") == "fro")
         return a("linalg_vector_norm", {x, 2, axes, a["keepdim"]});
+    if (axes.size() == 2 && a["ord"].kind == Symbol::Kind::String && a.text("ord") == "nuc")
+        return spectralNormOf(a, x, axes, "sum");
     const double order = a.real("ord");
+    if (axes.size() == 2 && std::abs(order) == 2)
+        return spectralNormOf(a, x, axes, order > 0 ? "amax" : "amin");
     if (axes.size() != 2 || (std::abs(order) != 1 && !std::isinf(order)))
         a.refuseValueOf("ord");
     const Symbol sums = a("linalg_vector_norm", {x, 1, axes[std::isinf(order) ? 1 : 0], true});
@@ -42,7 +57,7 @@ Symbol normByAxes(const Arguments& a)
         return emit("linalg_vector_norm", {a.self(), a["ord"], none, a["keepdim"], a["dtype"]});
     };
     const auto ofMatrix = [&](const Emitter& emit) {
-        if (std::abs(a.real("ord")) == 1 || std::isinf(a.real("ord")))
+        if (const double order = std::abs(a.real("ord")); order == 1 || order == 2 || std::isinf(order))
             return emit("linalg_matrix_norm", {a.self(), a["ord"], Dims{0, 1}, a["keepdim"], a["dtype"]});
         emit("RaiseException",
              {Symbol::ofString(fmt::format("a matrix norm of order {} is not supported", a.real("ord"))), none, true});
@@ -93,6 +108,10 @@ void addNorms(Table& table)
               [](const Arguments& a) { return vectorNormOf(a, "p"); });
     table.add("linalg_matrix_norm", "self ord='fro' dim=[-2,-1] keepdim=False dtype=None",
               [](const Arguments& a) { return matrixNormOf(a, a.integers("dim")); });
+    table.add("nuclear_norm", "self keepdim:b=False",
+              [](const Arguments& a) { return spectralNormOf(a, a.self(), {-2, -1}, "sum"); });
+    table.add("nuclear_norm", "self dim:l keepdim=False",
+              [](const Arguments& a) { return a("linalg_matrix_norm", {a.self(), "nuc", a["dim"], a["keepdim"]}); });
     table.add("linalg_norm", "self ord=None dim:li=None keepdim=False dtype=None", normByAxes);
     table.add("dist", "self other:t p=2",
               [](const Arguments& a) { return a("linalg_vector_norm", {a("sub", {a.self(), a["other"]}), a["p"]}); });
