@@ -66,13 +66,16 @@ bool isNear(double actual, double expected)
     return std::abs(actual - expected) <= 1e-4 * std::abs(expected);
 }
 
-/// The titles of the findings.
+/// The titles of the findings, and of those that were merged into them.
 std::string verdictOn(std::string_view text, const NamedTensors& inputs = {}, const RunOptions& options = {})
 {
     Session session(parseGraph(text), inputs, device("cpu"), options);
     std::string titles;
-    for (const Finding& finding : diagnose(session).findings)
+    for (const Finding& finding : diagnose(session).findings) {
         titles += (titles.empty() ? "" : "; ") + finding.title;
+        for (const Finding& merged : finding.merged)
+            titles += "; " + merged.title;
+    }
     return titles;
 }
 
