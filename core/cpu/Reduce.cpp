@@ -1,6 +1,8 @@
 #include "core/cpu/Arithmetic.h"
 #include "core/cpu/Evaluator.h"
 
+#include <cstring>
+
 namespace backstep::cpu {
 namespace {
 
@@ -58,6 +60,17 @@ float foldRun(const float* values, std::int64_t length, float total, decltype(ma
 void foldEach(float* totals, const float* values, std::int64_t length, decltype(maximum) /*fold*/)
 {
     raiseEach(totals, values, length);
+}
+
+// Compilers vectorise loops over bytes, but not over bools, and a diagnosis reduces many masks.
+bool foldRun(const bool* values, std::int64_t length, bool total, decltype(maximum) /*fold*/)
+{
+    return total || std::memchr(values, 1, length) != nullptr;
+}
+
+void foldEach(bool* totals, const bool* values, std::int64_t length, decltype(maximum) fold)
+{
+    foldEach(reinterpret_cast<std::uint8_t*>(totals), reinterpret_cast<const std::uint8_t*>(values), length, fold);
 }
 
 Dims keptSizes(const ReduceKernel& kernel)

@@ -50,7 +50,7 @@ void findNonFinite(Examination& examination)
         else if (!debuggee.summarize({debuggee.gradient(slot)}).front().value_or(Summary()).isFinite())
             diagnosis.notes.push_back(noteOnUnusedGradient(debuggee, input));
     }
-    diagnosis.findings = origins.search();
+    diagnosis.findings = origins.search(examination.options().explains);
     // A true fault spoils these gradients too, and a note on each would bury it.
     if (!diagnosis.findings.empty())
         diagnosis.notes.clear();

@@ -1,248 +1,216 @@
 #include "core/diagnosis/search/Origins.h"
 
-#include "core/runtime/program/ListOperators.h"
+#include "core/diagnosis/Wording.h"
+#include "core/diagnosis/search/Autopsy.h"
+#include "core/diagnosis/search/OriginWording.h"
+#include "core/diagnosis/search/Reading.h"
+#include "core/runtime/PollScope.h"
+
+#include <fmt/format.h>
 
 #include <cmath>
 
 namespace backstep {
 namespace {
 
-/// Where the parts of a list lie in the tensor that they are joined into, or split from.
-struct Partition {
-    Partition(const Program::NodeInfo& node, const TensorList& parts, const Tensor& whole)
-    {
-        const int axis = normalizeAxis(listAttribute(node, "axis"), whole.rank());
-        inner = elementCount(whole.sizes().slice(axis + 1));
-        parts.forEachDefined([&](std::int64_t, const Tensor& part) {
-            starts.push_back(starts.back() + inner * (part.rank() < whole.rank() ? 1 : part.sizes()[axis]));
-        });
-    }
+/// Each costs a sweep through the forward pass, and the later origins are seldom the ones to look at.
+constexpr std::size_t mostOriginsWithRows = 3;
 
-    std::int64_t inWhole(std::int64_t part, std::int64_t element) const
-    {
-        const std::int64_t row = starts[part + 1] - starts[part];
-        return element / row * starts.back() + starts[part] + element % row;
-    }
-
-    std::pair<std::int64_t, std::int64_t> inParts(std::int64_t element) const
-    {
-        const std::int64_t column = element % starts.back();
-        const std::int64_t part = std::ranges::upper_bound(starts, column) - starts.begin() - 1;
-        return {part, element / starts.back() * (starts[part + 1] - starts[part]) + column - starts[part]};
-    }
-
-    std::map<std::int64_t, ElementMarks> across(const std::map<std::int64_t, ElementMarks>& trail, bool intoWhole) const
-    {
-        std::map<std::int64_t, ElementMarks> result;
-        for (const auto& [part, marks] : trail) {
-            for (const auto& [element, mark] : marks) {
-                const auto [toPart, toElement] =
-                    intoWhole ? std::pair(std::int64_t{0}, inWhole(part, element)) : inParts(element);
-                result[toPart][toElement].merge(mark);
-            }
-        }
-        return result;
-    }
-
-    std::int64_t inner = 1;
-    /// In elements, within one row of the whole.
-    Dims starts{0};
-};
-
-/// For the list operators that move whole tensors, working at the place `at`: where `part` is on the other side.
-std::optional<std::int64_t> movedPart(std::string_view name, int input, std::int64_t at, std::int64_t part,
-                                      bool towardsResult)
+std::string_view describeSource(const ValueSweep::Source& source, const Value& value)
 {
-    const bool isElementOperand = name == op::List || (name == op::ListInsert && input == 1);
-    if (!isElementOperand && input != 0)
-        return std::nullopt;
-    if (isElementOperand || name == op::ListAt) {
-        if (isElementOperand == towardsResult)
-            return at;
-        return part == at ? std::optional<std::int64_t>(0) : std::nullopt;
+    switch (source.kind) {
+    case ValueSweep::Source::Kind::Constant: return "The constant";
+    case ValueSweep::Source::Kind::WhatIf: return "The what-if for";
+    case ValueSweep::Source::Kind::Input: break;
     }
-    if ((name == op::ListInsert) == towardsResult)
-        return part + (part >= at ? 1 : 0);
-    return part == at ? std::nullopt : std::optional(part - (part > at ? 1 : 0));
+    return value.isParameter() ? "The parameter" : "The input";
 }
 
 } // namespace
 
+Origins::Origins(Debuggee& debuggee)
+    : m_debuggee(debuggee),
+      m_program(debuggee.program()),
+      m_passages(debuggee),
+      m_masks(debuggee.engine()),
+      m_crossing(m_passages, m_masks, Following::NonFinite),
+      m_values(m_passages, m_masks, m_crossing, *this),
+      m_gradients(m_passages, m_masks, m_crossing, m_values, *this)
+{
+}
+
 void Origins::ask(Slot slot, Pass pass, std::string name)
 {
-    Mark mark;
-    mark.reach.set(std::min(m_names.size(), mark.reach.size() - 1));
     const Datum held = pass == Pass::Forward ? m_debuggee.value(slot) : m_debuggee.gradient(slot);
-    if (m_debuggee.summarize({held}).front().value_or(Summary()).isFinite())
+    const Summary summary = m_debuggee.summarize({held}).front().value_or(Summary());
+    if (summary.isFinite())
         return;
-    const Datum datum = m_debuggee.engine().download(held);
-    Trail trail;
-    const auto markPart = [&](std::int64_t part, const Tensor& tensor) {
-        if (ElementMarks marks = markNonFinite(tensor, mark); !marks.empty())
-            trail[part] = std::move(marks);
-    };
-    if (const auto* tensor = std::get_if<Tensor>(&datum))
-        markPart(0, *tensor);
-    else
-        std::get<TensorList>(datum).forEachDefined(markPart);
-    m_names.push_back(std::move(name));
+    Trail trail{m_masks.nonFiniteOf(held)};
+    trail.concern.questions.insert(m_questions.size());
+    m_questions.push_back({std::move(name), summary.nanCount > 0});
     if (pass == Pass::Forward)
-        followValue(slot, m_debuggee.position(), trail);
+        m_values.mark(slot, m_debuggee.position(), std::move(trail));
     else
-        mergeTrails(m_gradients[slot], trail);
+        m_gradients.mark(slot, std::move(trail));
 }
 
-/// The machine itself seeds the backward pass, and adds gradients where blocks meet. Either can overflow.
-Finding Origins::findingWithoutNode(const Position& asked)
+std::vector<Finding> Origins::search(bool namesRows)
 {
-    const double scale = m_debuggee.engine().options().lossScale;
-    if (scale != 1 && asked.pass == Pass::Backward) {
-        m_debuggee.seek(asked);
-        const Datum loss = m_debuggee.value(m_program.loss());
-        const auto* tensor = std::get_if<Tensor>(&loss);
-        if (tensor && std::isinf(Tensor::full(tensor->dtype(), {}, scale).item()))
-            return {.mechanism = "loss_scale",
-                    .position = asked,
-                    .title = "Inf born in the loss scale",
-                    .cause = fmt::format("The backward pass starts from {}, which overflows {}, the type of the loss.",
-                                         scale, dtypeName(tensor->dtype()))};
-    }
-    return {.mechanism = "gradient_sum",
-            .position = asked,
-            .title = "Inf born in a sum of gradients",
-            .cause = "Finite gradients from inside and outside a block add up to more than the type holds."};
-}
+    if (m_questions.empty())
+        return {};
+    for (const GradientSweep::Overflow& overflow : m_gradients.run())
+        reportOverflow(overflow);
+    m_values.run();
+    reportUnexplained();
 
-std::vector<Finding> Origins::search()
-{
-    const Position asked = m_debuggee.position();
-    searchValues(Pass::Backward);
-    searchBackward(asked);
-    searchValues(Pass::Forward);
-
-    Mark::Reach unexplained;
-    for (std::size_t question = 0; question < std::min(m_names.size(), unexplained.size()); ++question)
-        unexplained[question] = !m_explained[question];
-    if (unexplained.any())
-        report(findingWithoutNode(asked), unexplained);
-
+    std::vector<Origin> origins;
+    for (auto& [key, origin] : m_origins)
+        origins.push_back(std::move(origin));
+    std::ranges::stable_sort(origins, {}, [](const Origin& origin) { return origin.finding.position; });
     std::vector<Finding> findings;
-    for (auto& [key, origin] : m_origins) {
-        for (std::size_t question = 0; question < m_names.size(); ++question) {
-            if (origin.reach[std::min(question, origin.reach.size() - 1)])
-                origin.finding.reaches.push_back(m_names[question]);
-        }
-        findings.push_back(std::move(origin.finding));
-    }
-    std::ranges::stable_sort(findings, {}, &Finding::position);
+    findings.reserve(origins.size());
+    for (Origin& origin : origins)
+        findings.push_back(complete(std::move(origin), namesRows && findings.size() < mostOriginsWithRows));
     return findings;
 }
 
-void Origins::mergeTrails(Trail& trail, const Trail& other)
+Finding Origins::complete(Origin origin, bool namesRows)
 {
-    for (const auto& [part, marks] : other)
-        mergeMarks(trail[part], marks);
-}
-
-NodeTrace Origins::replay(const Program::NodeInfo& node, prim::Trace& trace, std::map<Slot, prim::Expr>& values)
-{
-    std::vector<prim::Expr> inputs;
-    for (const Slot slot : node.inputs) {
-        if (slot != noSlot && !values.contains(slot))
-            values[slot] = trace.addArgument(std::get<Tensor>(m_debuggee.value(slot)));
-        inputs.push_back(slot == noSlot ? prim::Expr() : values.at(slot));
+    Finding finding = std::move(origin.finding);
+    if (origin.sighting) {
+        Autopsy autopsy(m_passages, *origin.sighting);
+        describeOrigin(m_program.graph(), autopsy, finding);
+        if (namesRows)
+            finding.rows = rowsBehind(m_passages, autopsy.blamedValues(), autopsy.visit().before);
     }
-    const prim::Expr key = trace.addArgument(m_debuggee.machine().randomKey(node));
-    trace.beginNode();
-    return {node, trace, inputs, key};
-}
-
-std::map<int, ElementMarks> Origins::follow(const wording::Replay& replay, const Position& position,
-                                            std::map<int, ElementMarks> marks, const std::vector<int>& borders)
-{
-    m_replay = &replay;
-    m_replayPosition = position;
-    m_replayBirth.reset();
-    m_replayConversion = -1;
-    return replay.autopsy.follow(std::move(marks), borders, *this);
-}
-
-Finding Origins::describe(const Autopsy::Event& event) const
-{
-    const Node& node = *m_replay->node.node;
-    std::optional<Element> element;
-    for (const auto& [id, slot] : m_replayTargets) {
-        const Tensor& target = m_replay->autopsy.result(id);
-        const ElementMarks bad = markNonFinite(target, {});
-        const bool isAlike = target.sizes().equals(m_replay->trace[event.instruction].sizes) &&
-                             !std::isfinite(elementAt(target, event.element));
-        if (!element && !bad.empty())
-            element = {m_replayPosition, m_program.slot(slot).value->id(), m_replayPosition.localPass(),
-                       unravel(isAlike ? event.element : bad.begin()->first, target.sizes())};
+    for (std::size_t question = 0; question < m_questions.size(); ++question) {
+        if (origin.concern.questions.contains(question))
+            finding.reaches.push_back(m_questions[question].name);
     }
-    return {.mechanism = wording::mechanism(*m_replay, event, m_replayPosition.localPass()),
-            .position = m_replayPosition,
-            .node = node.id(),
-            .element = element,
-            .title = fmt::format("{} born in {}, {}", wording::number(event.result), node.op(),
-                                 wording::moment(placeOf(m_program.graph(), m_replayPosition))),
-            .cause = wording::cause(*m_replay, event)};
+    forEachNode(*m_program.graph().root(), [&](const Node& node) {
+        if (origin.concern.nodes.contains(node.id()) && node.id() != finding.node)
+            finding.path.push_back(node.id());
+    });
+    return finding;
 }
 
-void Origins::born(const Autopsy::Event& event, const Mark& mark)
+void Origins::crossed(const Crossing::Outcome& outcome)
 {
-    if (!m_replayBirth)
-        m_replayBirth = describe(event);
-    report(*m_replayBirth, mark.reach);
+    if (const std::function<void()>& poll = PollScope::current())
+        poll();
+    if (outcome.birth)
+        report(outcome.birth, outcome.concern);
+    if (outcome.isSupplied)
+        acceptInfinity(outcome.concern);
 }
 
-int Origins::converted(const Autopsy::Event& event)
+void Origins::reached(const ValueSweep::Source& source, const Trail& trail)
 {
-    if (m_replayConversion < 0) {
-        m_replayConversion = countOf(m_conversions);
-        m_conversions.push_back(describe(event));
+    Device& device = m_debuggee.engine().device();
+    const Tensor elements = device.download(source.tensor).magnitudesIfComplex();
+    Tensor nans = Tensor::full(DType::Bool, elements.sizes().vec(), 0);
+    const std::span<bool> isNan = nans.writable<bool>();
+    bool hasInfinity = false;
+    for (const std::int64_t element : markedElements(device.download(std::get<Tensor>(trail.marks)))) {
+        const double number = elements.at(unravel(element, elements.sizes()));
+        isNan[element] = std::isnan(number);
+        hasInfinity = hasInfinity || std::isinf(number);
     }
-    return m_replayConversion;
+    if (hasInfinity)
+        acceptInfinity(trail.concern);
+    const Dims marked = markedElements(nans);
+    if (marked.empty())
+        return;
+
+    const Value& value = *m_program.slot(source.slot).value;
+    const bool isData = source.kind == ValueSweep::Source::Kind::Input && !value.isParameter();
+    const std::string others = marked.size() > 1 ? fmt::format(" and at {} more", marked.size() - 1) : "";
+    report({.finding = {.mechanism = value.isParameter() ? "bad_parameter" : "bad_input",
+                        .position = source.position,
+                        .node = value.literal() ? std::optional(value.node()->id()) : std::nullopt,
+                        .value = value.id(),
+                        .element = Element{source.position, value.id(), Pass::Forward,
+                                           unravel(marked.front(), elements.sizes())},
+                        .title = fmt::format("{} {} arrives with NaN", describeSource(source, value), value.name()),
+                        .cause = fmt::format("It is NaN{}{} before any operator reads it.",
+                                             wording::atElement(marked.front(), elements.sizes()), others),
+                        .rows = isData ? rowsOf(value, nans) : std::vector<InputRows>(),
+                        .evidence = {{"elements", std::ssize(marked)}}},
+            .concern = trail.concern});
 }
 
 /// An Inf that the model supplies is meant to be there; the fault is in what made NaN of it.
-void Origins::supplied(const Mark& mark)
+void Origins::acceptInfinity(const Concern& concern)
 {
-    m_explained |= mark.reach;
-    if (mark.conversion >= 0)
-        report(m_conversions[mark.conversion], mark.reach);
+    m_accepted.merge(concern.questions);
+    for (const std::shared_ptr<const Sighting>& conversion : concern.conversions)
+        report(conversion, concern);
 }
 
-void Origins::report(const Finding& finding, const Mark::Reach& reach)
+void Origins::report(const std::shared_ptr<const Sighting>& sighting, const Concern& concern)
 {
-    m_explained |= reach;
+    report({{.position = sighting->visit.moment(), .node = sighting->visit.node->node->id()}, sighting, concern});
+}
+
+void Origins::report(Origin origin)
+{
+    m_answered.merge(origin.concern.questions);
+    origin.concern.conversions.clear();
+    const Finding& finding = origin.finding;
     const auto [entry, isFirst] = m_origins.try_emplace({finding.position.pass, finding.node, finding.value});
-    if (isFirst || finding.position < entry->second.finding.position)
-        entry->second.finding = finding;
-    entry->second.reach |= reach;
+    Origin& known = entry->second;
+    origin.concern.merge(known.concern);
+    if (isFirst || finding.position < known.finding.position)
+        known = std::move(origin);
+    else
+        known.concern = std::move(origin.concern);
 }
 
-Origins::Trail Origins::acrossListOperator(const Program::NodeInfo& node, int input, const Trail& trail,
-                                           bool towardsResult)
+void Origins::reportOverflow(const GradientSweep::Overflow& overflow)
 {
-    const std::string& name = node.node->op();
-    const Machine& machine = m_debuggee.machine();
-    if (name == op::ListConcat || name == op::ListSplit) {
-        const bool joins = name == op::ListConcat;
-        const auto [list, whole] =
-            joins ? std::pair(node.inputs[0], node.outputs[0]) : std::pair(node.outputs[0], node.inputs[0]);
-        const auto& parts = std::get<TensorList>(machine.value(list));
-        if (parts.size() == 0 || input != 0)
-            return parts.size() == 0 && joins && input == 1 ? trail : Trail();
-        return Partition(node, parts, std::get<Tensor>(machine.value(whole))).across(trail, joins == towardsResult);
+    const Value& value = *m_program.slot(overflow.slot).value;
+    const Dims marked = markedElements(m_debuggee.engine().device().download(overflow.mask));
+    const DType dtype = std::get<Tensor>(m_passages.machineAt(overflow.position).gradient(overflow.slot)).dtype();
+    report({.finding = {.mechanism = dtype == DType::Float16 ? "float16_gradient_overflow" : "gradient_sum",
+                        .position = overflow.position,
+                        .node = overflow.node->id(),
+                        .element = Element{overflow.position, value.id(), Pass::Backward,
+                                           unravel(marked.front(), overflow.mask.sizes())},
+                        .title = fmt::format("Inf born in {}, {}", overflow.node->op(),
+                                             wording::moment(placeOf(m_program.graph(), overflow.position))),
+                        .cause = fmt::format("It adds a finite share to the gradient of {}{}, and the sum overflows {}.",
+                                             value.name(), wording::atElement(marked.front(), overflow.mask.sizes()),
+                                             dtypeName(dtype)),
+                        .evidence = {{"elements", std::ssize(marked)}}},
+            .concern = overflow.concern});
+}
+
+/// The machine itself seeds the backward pass, and adds gradients where lists and blocks meet. Either can overflow.
+void Origins::reportUnexplained()
+{
+    Origin origin{{.mechanism = "gradient_sum",
+                   .position = m_debuggee.position(),
+                   .title = "Inf born in a sum of gradients",
+                   .cause = "Finite gradients add up to more than the type holds, or infinite ones cancel."}};
+    bool isNeeded = false;
+    for (std::size_t question = 0; question < m_questions.size(); ++question) {
+        if (!m_answered.contains(question) && (m_questions[question].hasNan || !m_accepted.contains(question))) {
+            origin.concern.questions.insert(question);
+            isNeeded = true;
+        }
     }
-    const std::int64_t at = name == op::List ? input : listPosition(machine, node);
-    Trail result;
-    for (const auto& [part, marks] : trail) {
-        if (const std::optional<std::int64_t> to = movedPart(name, input, at, part, towardsResult))
-            result[*to] = marks;
+    if (!isNeeded)
+        return;
+    const double scale = m_debuggee.engine().options().lossScale;
+    const bool isScaled = scale != 1 && m_debuggee.position().pass == Pass::Backward;
+    const auto* loss = isScaled ? std::get_if<Tensor>(&m_debuggee.machine().value(m_program.loss())) : nullptr;
+    if (loss && std::isinf(Tensor::full(loss->dtype(), {}, scale).item())) {
+        origin.finding.mechanism = "loss_scale";
+        origin.finding.title = "Inf born in the loss scale";
+        origin.finding.cause = fmt::format("The backward pass starts from {}, which overflows {}, the type of the loss.",
+                                           scale, dtypeName(loss->dtype()));
     }
-    return result;
+    report(std::move(origin));
 }
 
 } // namespace backstep

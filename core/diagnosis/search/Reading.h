@@ -1,0 +1,32 @@
+#pragma once
+
+#include "core/diagnosis/Finding.h"
+#include "core/diagnosis/search/Passages.h"
+
+/// What the elements of a value read, whether or not they are finite.
+namespace backstep {
+
+struct OperandElements {
+    int input = 0;
+    Slot slot = 0;
+    /// Bools on the host, in the operand's shape.
+    Tensor marks;
+};
+
+/// The elements of its operands that one element of a node's result reads; `where` reads its condition and the side
+/// that it chooses. Operands that it does not read are left out, and so are lists. The debuggee is left just after the
+/// node.
+std::vector<OperandElements> elementsReadBy(Debuggee& debuggee, const Element& element);
+
+/// The rows of the model's inputs that the marked elements of some values are computed from. `reader` is a gap from
+/// which those are seen.
+std::vector<InputRows> rowsBehind(Passages& passages, const std::map<Slot, Tensor>& masks, const Position& reader);
+/// The rows that a host mask of an input touches, along its first two axes, where they are not all of them.
+std::vector<InputRows> rowsOf(const Value& input, const Tensor& mask);
+
+/// The row-major positions that a host mask marks.
+Dims markedElements(const Tensor& mask);
+/// The indices of the first few elements that a host mask marks.
+std::vector<Dims> markedIndices(const Tensor& mask, std::size_t most);
+
+} // namespace backstep
