@@ -1,6 +1,7 @@
 #include "app/commands/Command.h"
 #include "app/commands/Workload.h"
 #include "app/output/Progress.h"
+#include "core/diagnosis/leaks/Promises.h"
 
 #include <nlohmann/json.hpp>
 
@@ -9,7 +10,14 @@ namespace {
 
 class DiagnoseCommand : public Command {
 public:
-    void declare(Options options) override { m_model.declare(options); }
+    void declare(Options options) override
+    {
+        m_model.declare(options);
+        options.each("--causal", "INPUT:AXIS", "Check that no position along this axis reads a later one",
+                     [this](const std::string& text) { m_promises.push_back(parsePromise(AxisPromise::Kind::Causal, text)); });
+        options.each("--independent", "INPUT:AXIS", "Check that no position along this axis reads another one",
+                     [this](const std::string& text) { m_promises.push_back(parsePromise(AxisPromise::Kind::Independent, text)); });
+    }
 
     int run(const Console& console) override
     {
@@ -18,7 +26,7 @@ public:
         session.setMadeUpInputs(workload.madeUpInputs);
         Progress progress("diagnosing");
         progress.follow(session);
-        const DiagnosisOptions options{.outlivesInterruption = true,
+        const DiagnosisOptions options{.promises = m_promises, .outlivesInterruption = true,
                                        .stageHandler = [&](std::string_view stage) { progress.setStage(stage); }};
         const Diagnosis diagnosis = diagnose(session, options);
         workload.noticeFallbacks();
@@ -33,6 +41,7 @@ public:
 
 private:
     ModelOptions m_model{.rollsLoops = true};
+    std::vector<AxisPromise> m_promises;
 };
 
 } // namespace

@@ -5,6 +5,7 @@
 #include "core/diagnosis/ReplayCheck.h"
 #include "core/diagnosis/detectors/Detectors.h"
 #include "core/diagnosis/detectors/StallWatcher.h"
+#include "core/diagnosis/leaks/Promises.h"
 #include "core/diagnosis/remedies/Advice.h"
 #include "core/diagnosis/search/Origins.h"
 #include "core/diagnosis/survey/Survey.h"
@@ -31,6 +32,7 @@ const std::vector<Detector>& detectors()
     using enum Finding::Kind;
     static const std::vector<Detector> table{
         {findNonFinite, {NonFinite}, "following NaN and Inf to their origins", false},
+        {findLeaks, {Leak}, "looking for leaks between positions", false},
         {findBroadcasts, {Broadcast}, "checking the shapes in the loss"},
         {findDoubleActivations, {DoubleActivation}, "checking what the loss is given"},
         {findSpikes, {Spike}, "looking for spikes in the gradient"},
@@ -78,6 +80,9 @@ void runDetectors(Examination& examination, bool hasGradients)
 void examine(Examination& examination)
 {
     Debuggee& debuggee = examination.debuggee();
+    // A mistyped name is refused before the run.
+    for (const AxisPromise& promise : examination.options().promises)
+        cutFor(debuggee, promise);
     for (const Detector& detector : detectors())
         noteChecks(examination, detector, notReached);
     announce(examination, "running the model");

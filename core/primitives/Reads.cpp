@@ -195,7 +195,7 @@ Expr elementsRead(Expr result, int position, Expr marked)
 
 Expr readersOf(Expr result, ArrayRef<Expr> masks)
 {
-    const auto* sample = std::ranges::find_if(masks, &Expr::defined);
+    const auto sample = std::ranges::find_if(masks, &Expr::defined);
     if (sample == masks.end())
         return {};
     const Instruction& instruction = instructionOf(result);

@@ -117,7 +117,7 @@ std::span<const Command> commands()
         {"set", "NAME[SLICE] = VALUE", "What if: change a value here, and everything later follows.", set,
          Completes::Expression},
         {"unset", "[N]", "Take back this what-if, or all.", unset},
-        {"diagnose", "", "Say what is wrong with the run, where and why.", diagnose},
+        {"diagnose", "[--causal X:N]", "Say what is wrong, where and why. Also takes --independent X:N.", diagnose},
         {"info", "TOPIC", "List breakpoints, watches, whatifs, locals, loops or memory.", info, Completes::InfoTopics},
         {"screenshot", "FILE", "Write a picture of the window.", screenshot},
         {"help", "[COMMAND]", "Explain the commands.", help, Completes::Commands},

@@ -1,4 +1,5 @@
 #include "core/debug/report/SourceLines.h"
+#include "core/diagnosis/leaks/Promises.h"
 #include "core/debug/variables/Bindings.h"
 #include "core/prompt/Commands.h"
 
@@ -200,8 +201,15 @@ void origin(Invocation& call)
 
 void diagnose(Invocation& call)
 {
-    call.arguments.expectEnd();
-    const Diagnosis diagnosis = backstep::diagnose(call.session, {.outlivesInterruption = true});
+    DiagnosisOptions options{.outlivesInterruption = true};
+    while (!call.arguments.atEnd()) {
+        const bool isCausal = call.arguments.acceptWord("--causal");
+        if (!isCausal && !call.arguments.acceptWord("--independent"))
+            call.arguments.failExpecting("--causal or --independent");
+        options.promises.push_back(parsePromise(isCausal ? AxisPromise::Kind::Causal : AxisPromise::Kind::Independent,
+                                                call.arguments.takeWord()));
+    }
+    const Diagnosis diagnosis = backstep::diagnose(call.session, options);
     call.text().add(toText(call.graph(), diagnosis));
     call.json.update(toJson(call.graph(), diagnosis));
     call.reply.diagnosis = diagnosis;

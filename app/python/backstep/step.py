@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from .diagnosis import Diagnosis, DiagnosisError, diagnose
+
+Axes = str | Sequence[str]
 
 
 class RecordingWarning(UserWarning):
@@ -33,10 +36,15 @@ class Step:
         """The path as a message gives it: from the current folder, if it lies there."""
         return self.path.relative_to(Path.cwd()) if self.path.is_relative_to(Path.cwd()) else self.path
 
-    def diagnose(self, *options: str) -> Diagnosis:
-        """Runs `backstep diagnose` on the file, with any further command-line options."""
+    def diagnose(self, *options: str, causal: Axes = (), independent: Axes = ()) -> Diagnosis:
+        """Runs `backstep diagnose` on the file, with any further command-line options.
+
+        `causal` and `independent` each name an axis of an input, such as "tokens:1", or several, to check for leaks.
+        """
         if not self.written:
             raise DiagnosisError(f"{self.path} has not been written: the block has not ended, or recording failed")
+        for option, axes in (("--causal", causal), ("--independent", independent)):
+            options += tuple(f"{option}={axis}" for axis in ([axes] if isinstance(axes, str) else axes))
         return diagnose(self.path, *options)
 
 
@@ -50,5 +58,5 @@ class BadStep(Exception):
     def __str__(self) -> str:
         return str(self.args[0])
 
-    def diagnose(self, *options: str) -> Diagnosis:
-        return self.step.diagnose(*options)
+    def diagnose(self, *options: str, causal: Axes = (), independent: Axes = ()) -> Diagnosis:
+        return self.step.diagnose(*options, causal=causal, independent=independent)

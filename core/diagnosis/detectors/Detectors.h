@@ -13,6 +13,8 @@ std::vector<Finding> describeFailure(Debuggee& debuggee, const Run::Failure& fai
 // For a run that has ended. Each adds findings and notes, and has a row in the table of Diagnosis.cpp.
 
 void findNonFinite(Examination& examination);
+/// For each promise of the options, the first node that breaks it.
+void findLeaks(Examination& examination);
 /// For each loop, the carried gradient that explodes most and the one that vanishes most.
 void findTrends(Examination& examination);
 /// The largest growth and the largest decay of the gradient from layer to layer.

@@ -1,5 +1,6 @@
 #include "core/diagnosis/detectors/Detectors.h"
 
+#include "core/diagnosis/Wording.h"
 #include "core/diagnosis/search/Origins.h"
 
 #include <fmt/format.h>

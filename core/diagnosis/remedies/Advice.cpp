@@ -68,6 +68,8 @@ const std::vector<AdviceRow>& adviceTable()
         {Runaway, "stalled", "Put a floor under the step, stop when it is no longer finite, and bound the number of trips."},
         {Runaway, "", "Loosen its stopping test or bound its trips; if it is meant to run so long, raise --max-trips."},
 
+        {Leak, "shared_decision", "All positions take the branch, or make the trips, that some of them decide. Choose for each position with where."},
+        {Leak, "reads_other_position", "This operator works across the axis. Check which axis it takes for the batch, and whether it should be in evaluation mode."},
         {Leak, "", "Mask or pad this operator so that positions stay apart, and check which axis it works along."},
 
         {Precision, "", "Compute this part in a wider type, or in a form that does not lose the digits."},

@@ -86,7 +86,7 @@ bool Autopsy::isToBlame(int position) const
         return true;
     if (m_event.readsInfinity)
         return std::isinf(m_event.operands[position]);
-    const bool dividesByZero = instructionOf({m_mask.trace(), m_event.instruction}).primitive == Primitive::Div &&
+    const bool dividesByZero = m_mask.trace()[m_event.instruction].primitive == Primitive::Div &&
                                m_event.operands.back() == 0;
     return !dividesByZero || position == 1;
 }
@@ -99,13 +99,13 @@ std::map<Slot, Tensor> Autopsy::blamedValues()
         if (!isToBlame(position))
             continue;
         const prim::Expr operand(trace(), instructionOf(result).operands[position]);
-        const Backtrace backtrace(traced(), operand, {elementsRead(result, position, m_mask)}, Following::Reads);
+        const Backtrace backtrace(traced(), m_visit.before.localPass(), operand, {elementsRead(result, position, m_mask)}, Following::Reads);
         for (const auto& [id, marks] : backtrace.arrivals)
             read[id] = either(read[id], marks.mask);
     }
     std::map<Slot, Tensor> masks;
     for (int source = 0; source < std::min(countOf(m_visit.sources), m_visit.firstGradientSource()); ++source) {
-        const auto mask = read.find(m_replay.argument(source).id());
+        const auto mask = read.find(m_visit.sourceIn(m_replay, source).id());
         if (mask != read.end() && m_visit.slotOfSource(source) != noSlot)
             masks[m_visit.slotOfSource(source)] = m_replay.evaluate(mask->second);
     }
@@ -115,7 +115,7 @@ std::map<Slot, Tensor> Autopsy::blamedValues()
 std::string Autopsy::ownExplanation()
 {
     const Program::NodeInfo& node = *m_visit.node;
-    if (!node.definition->explain || m_event.readsInfinity)
+    if (!node.definition->explain || (m_event.readsInfinity && !m_visit.isOfGradient()))
         return {};
     std::vector<Tensor> operands;
     for (const prim::Expr operand : traced().inputs)

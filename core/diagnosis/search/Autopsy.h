@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/diagnosis/Finding.h"
-#include "core/diagnosis/search/Crossing.h"
+#include "core/diagnosis/search/NodeFollower.h"
 
 namespace backstep {
 

@@ -8,7 +8,6 @@ namespace backstep {
 namespace {
 
 using prim::Expr;
-using Marks = Backtrace::Marks;
 using EventKind = Backtrace::Event::Kind;
 
 bool addsUp(const prim::Instruction& instruction)
@@ -46,13 +45,16 @@ public:
     {
     }
 
-    void follow(Expr from, const Marks& marks)
+    void follow(Pass pass, Expr from, const Backtrace::Marks& marks)
     {
-        std::map<int, Marks>& marked = m_backtrace.arrivals;
         mark(from.id(), marks);
-        while (!marked.empty() && marked.rbegin()->first >= m_traced.first) {
-            const auto latest = marked.extract(std::prev(marked.end()));
-            cross({m_trace, latest.key()}, latest.mapped());
+        while (!m_marked.empty()) {
+            auto latest = m_marked.extract(std::prev(m_marked.end()));
+            const int id = latest.key();
+            if (id < m_traced.first || (pass == Pass::Backward && std::ranges::count(m_traced.outputs, id, &Expr::id) > 0))
+                m_backtrace.arrivals.insert(std::move(latest));
+            else
+                cross({m_trace, id}, latest.mapped());
         }
     }
 
@@ -67,19 +69,19 @@ private:
         return isFloat(m_trace[id].dtype) && !(literal && std::isfinite(literal->magnitudesIfComplex().item()));
     }
 
-    void mark(int id, const Marks& marks)
+    void mark(int id, const Backtrace::Marks& marks)
     {
         if (!mayBeMarked(id))
             return;
-        const auto [entry, isFirst] = m_backtrace.arrivals.try_emplace(id, marks);
-        if (Marks& all = entry->second; !isFirst)
+        const auto [entry, isFirst] = m_marked.try_emplace(id, marks);
+        if (Backtrace::Marks& all = entry->second; !isFirst)
             all = {either(all.mask, marks.mask), all.isExact && marks.isExact,
                    all.infinityMatters && marks.infinityMatters};
     }
 
     void note(EventKind kind, Expr result, Expr mask) { m_backtrace.events.push_back({kind, result.id(), mask}); }
 
-    void cross(Expr result, Marks marks)
+    void cross(Expr result, Backtrace::Marks marks)
     {
         const prim::Instruction& instruction = instructionOf(result);
         // The gradient of `xs[t]` is added into zeros of the size of `xs`, and looking at all of those would cost that.
@@ -117,14 +119,14 @@ private:
         return masks;
     }
 
-    void markOperand(Expr result, int position, Expr mask, const Marks& ofResult)
+    void markOperand(Expr result, int position, Expr mask, const Backtrace::Marks& ofResult)
     {
         const prim::Instruction& instruction = instructionOf(result);
         mark(instruction.operands[position],
              {mask, true, ofResult.infinityMatters && keepsInfinity(instruction, position)});
     }
 
-    void crossWithNans(Expr result, const Marks& marks)
+    void crossWithNans(Expr result, const Backtrace::Marks& marks)
     {
         const prim::Instruction& instruction = instructionOf(result);
         const std::vector<Expr> nans = testOperands(result, prim::isNan);
@@ -140,7 +142,7 @@ private:
         }
     }
 
-    void crossWithNonFinite(Expr result, const Marks& marks)
+    void crossWithNonFinite(Expr result, const Backtrace::Marks& marks)
     {
         const prim::Instruction& instruction = instructionOf(result);
         const std::vector<Expr> nans = testOperands(result, prim::isNan);
@@ -166,14 +168,16 @@ private:
     const NodeTrace& m_traced;
     prim::Trace& m_trace;
     Following m_following;
+    /// By instruction, for those that are yet to be crossed.
+    std::map<int, Backtrace::Marks> m_marked;
 };
 
 } // namespace
 
-Backtrace::Backtrace(const NodeTrace& traced, Expr from, const Marks& marks, Following following)
+Backtrace::Backtrace(const NodeTrace& traced, Pass pass, Expr from, const Backtrace::Marks& marks, Following following)
 {
     if (from.defined())
-        Backtracer(*this, traced, from.trace(), following).follow(from, marks);
+        Backtracer(*this, traced, from.trace(), following).follow(pass, from, marks);
 }
 
 Expr isNonFinite(Expr x)

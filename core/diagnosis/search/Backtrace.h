@@ -43,10 +43,11 @@ struct Backtrace {
         prim::Expr mask;
     };
 
-    /// `from` is an instruction of the node, or of its gradient, or is undefined.
-    Backtrace(const NodeTrace& traced, prim::Expr from, const Marks& marks, Following following);
+    /// `from` is an instruction of the node, or of its gradient, or is undefined. In the backward pass the node's results
+    /// are values that it is given, so marks end there too.
+    Backtrace(const NodeTrace& traced, Pass pass, prim::Expr from, const Marks& marks, Following following);
 
-    /// By instruction, for those before the node.
+    /// By instruction, for those that the node is given.
     std::map<int, Marks> arrivals;
     /// Latest instruction first.
     std::vector<Event> events;

@@ -21,12 +21,12 @@ bool isSlotOf(const Program::BlockInfo& block, Slot slot)
 
 } // namespace
 
-GradientSweep::GradientSweep(Passages& passages, Masks& masks, Crossing& crossing, ValueSweep& values,
+GradientSweep::GradientSweep(Passages& passages, Masks& masks, NodeFollower& follower, ValueSweep& values,
                              ValueSweep::Listener& listener)
     : m_passages(passages),
       m_program(passages.debuggee().program()),
       m_masks(masks),
-      m_crossing(crossing),
+      m_follower(follower),
       m_values(values),
       m_listener(listener),
       m_sums(m_program.missingSlot())
@@ -175,7 +175,7 @@ void GradientSweep::crossNode(const Passage& passage, const Program::NodeInfo& n
         std::vector<Trail> trails(visit.sources.size());
         for (int source = firstGradient; source < countOf(trails); ++source)
             trails[source] = std::exchange(m_sums[visit.slotOfSource(source)].trail, {});
-        const Crossing::Outcome outcome = m_crossing.cross(visit, std::move(trail), isOnlyShare, trails);
+        const NodeFollower::Outcome outcome = m_follower.cross(visit, std::move(trail), isOnlyShare, trails);
         m_listener.crossed(outcome);
         noteShare(slot, outcome.leadsOn || isOnlyShare, before, node);
         for (int source = 0; source < countOf(trails); ++source) {

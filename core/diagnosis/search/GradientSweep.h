@@ -21,7 +21,7 @@ public:
         Concern concern;
     };
 
-    GradientSweep(Passages& passages, Masks& masks, Crossing& crossing, ValueSweep& values,
+    GradientSweep(Passages& passages, Masks& masks, NodeFollower& follower, ValueSweep& values,
                   ValueSweep::Listener& listener);
 
     /// Marks a gradient as it stands at the debuggee's position.
@@ -62,7 +62,7 @@ private:
     Passages& m_passages;
     const Program& m_program;
     Masks& m_masks;
-    Crossing& m_crossing;
+    NodeFollower& m_follower;
     ValueSweep& m_values;
     ValueSweep::Listener& m_listener;
     /// By slot, at the gap that the sweep has reached.

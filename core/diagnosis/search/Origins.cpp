@@ -33,9 +33,9 @@ Origins::Origins(Debuggee& debuggee)
       m_program(debuggee.program()),
       m_passages(debuggee),
       m_masks(debuggee.engine()),
-      m_crossing(m_passages, m_masks, Following::NonFinite),
-      m_values(m_passages, m_masks, m_crossing, *this),
-      m_gradients(m_passages, m_masks, m_crossing, m_values, *this)
+      m_follower(m_passages, m_masks, Following::NonFinite),
+      m_values(m_passages, m_masks, m_follower, *this),
+      m_gradients(m_passages, m_masks, m_follower, m_values, *this)
 {
 }
 
@@ -62,6 +62,7 @@ std::vector<Finding> Origins::search(bool namesRows)
         reportOverflow(overflow);
     m_values.run();
     reportUnexplained();
+    mergeEchoes();
 
     std::vector<Origin> origins;
     for (auto& [key, origin] : m_origins)
@@ -72,6 +73,20 @@ std::vector<Finding> Origins::search(bool namesRows)
     for (Origin& origin : origins)
         findings.push_back(complete(std::move(origin), namesRows && findings.size() < mostOriginsWithRows));
     return findings;
+}
+
+/// A backward step computes parts of its node again, and so meets a fault of the forward pass a second time.
+void Origins::mergeEchoes()
+{
+    for (auto echo = m_origins.begin(); echo != m_origins.end();) {
+        const Origin& origin = echo->second;
+        const auto first = origin.sighting && origin.sighting->repeatsForward
+                               ? m_origins.find({Pass::Forward, origin.finding.node, std::nullopt})
+                               : m_origins.end();
+        if (first != m_origins.end())
+            first->second.concern.merge(origin.concern);
+        echo = first != m_origins.end() ? m_origins.erase(echo) : std::next(echo);
+    }
 }
 
 Finding Origins::complete(Origin origin, bool namesRows)
@@ -94,7 +109,7 @@ Finding Origins::complete(Origin origin, bool namesRows)
     return finding;
 }
 
-void Origins::crossed(const Crossing::Outcome& outcome)
+void Origins::crossed(const NodeFollower::Outcome& outcome)
 {
     if (const std::function<void()>& poll = PollScope::current())
         poll();

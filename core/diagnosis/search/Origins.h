@@ -31,20 +31,21 @@ private:
         Concern concern;
     };
 
-    void crossed(const Crossing::Outcome& outcome) override;
+    void crossed(const NodeFollower::Outcome& outcome) override;
     void reached(const ValueSweep::Source& source, const Trail& trail) override;
     void acceptInfinity(const Concern& concern);
     void report(const std::shared_ptr<const Sighting>& sighting, const Concern& concern);
     void report(Origin origin);
     void reportOverflow(const GradientSweep::Overflow& overflow);
     void reportUnexplained();
+    void mergeEchoes();
     Finding complete(Origin origin, bool namesRows);
 
     Debuggee& m_debuggee;
     const Program& m_program;
     Passages m_passages;
     Masks m_masks;
-    Crossing m_crossing;
+    NodeFollower m_follower;
     ValueSweep m_values;
     GradientSweep m_gradients;
     std::vector<Question> m_questions;

@@ -11,7 +11,7 @@ class RowCollector : public ValueSweep::Listener {
 public:
     explicit RowCollector(const Engine& engine) : m_engine(engine) {}
 
-    void crossed(const Crossing::Outcome& /*outcome*/) override {}
+    void crossed(const NodeFollower::Outcome& /*outcome*/) override {}
 
     void reached(const ValueSweep::Source& source, const Trail& trail) override
     {
@@ -51,12 +51,12 @@ std::vector<OperandElements> elementsReadBy(Debuggee& debuggee, const Element& e
     const Visit visit(passages, passages.endingAt(debuggee.position()), before, info.value->position());
     const Tensor one = maskOfOne(tensorIn(program, slot, debuggee.machine().value(slot)).sizes(), element.index);
     std::vector<Trail> trails(visit.sources.size());
-    Crossing(passages, masks, Following::Reads).cross(visit, {engine.place(one)}, true, trails);
+    NodeFollower(passages, masks, Following::Reads).cross(visit, {engine.place(one)}, true, trails);
 
     std::vector<OperandElements> reads;
     for (int input = 0; input < countOf(visit.node->inputs); ++input) {
         const Tensor mask = trails[input].isEmpty() ? Tensor() : engine.device().download(std::get<Tensor>(trails[input].marks));
-        if (mask.defined() && !markedIndices(mask, 1).empty())
+        if (mask.defined() && !markedElements(mask).empty())
             reads.push_back({input, visit.node->inputs[input], mask});
     }
     return reads;
@@ -66,9 +66,9 @@ std::vector<InputRows> rowsBehind(Passages& passages, const std::map<Slot, Tenso
 {
     Engine& engine = passages.debuggee().engine();
     Masks operations(engine);
-    Crossing crossing(passages, operations, Following::Reads);
+    NodeFollower follower(passages, operations, Following::Reads);
     RowCollector collector(engine);
-    ValueSweep sweep(passages, operations, crossing, collector);
+    ValueSweep sweep(passages, operations, follower, collector);
     for (const auto& [slot, mask] : masks)
         sweep.mark(slot, reader, {mask});
     // The gradients that a backward block is given say nothing of rows, but the values that it reads do.
@@ -116,15 +116,6 @@ Dims markedElements(const Tensor& mask)
             positions.push_back(position);
     }
     return positions;
-}
-
-std::vector<Dims> markedIndices(const Tensor& mask, std::size_t most)
-{
-    const Dims positions = markedElements(mask);
-    std::vector<Dims> indices;
-    for (std::size_t found = 0; found < std::min(most, positions.size()); ++found)
-        indices.push_back(unravel(positions[found], mask.sizes()));
-    return indices;
 }
 
 } // namespace backstep

@@ -26,7 +26,5 @@ std::vector<InputRows> rowsOf(const Value& input, const Tensor& mask);
 
 /// The row-major positions that a host mask marks.
 Dims markedElements(const Tensor& mask);
-/// The indices of the first few elements that a host mask marks.
-std::vector<Dims> markedIndices(const Tensor& mask, std::size_t most);
 
 } // namespace backstep

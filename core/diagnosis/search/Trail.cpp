@@ -1,6 +1,6 @@
 #include "core/diagnosis/search/Trail.h"
 
-#include "core/diagnosis/search/Crossing.h"
+#include "core/diagnosis/search/NodeFollower.h"
 #include "core/primitives/Reads.h"
 #include "core/runtime/program/ListOperators.h"
 

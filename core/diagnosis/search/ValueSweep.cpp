@@ -12,11 +12,11 @@ bool marksAnything(const std::vector<Trail>& trails)
 
 } // namespace
 
-ValueSweep::ValueSweep(Passages& passages, Masks& masks, Crossing& crossing, Listener& listener)
+ValueSweep::ValueSweep(Passages& passages, Masks& masks, NodeFollower& follower, Listener& listener)
     : m_passages(passages),
       m_program(passages.debuggee().program()),
       m_masks(masks),
-      m_crossing(crossing),
+      m_follower(follower),
       m_listener(listener),
       m_trails(m_program.missingSlot())
 {
@@ -156,7 +156,7 @@ void ValueSweep::crossNode(const Passage& passage, const Program::NodeInfo& node
             if (visit.sources[input].defined() && !m_passages.editSeenAt(node.inputs[input], before))
                 trails[input] = std::exchange(m_trails[node.inputs[input]], {});
         }
-        m_listener.crossed(m_crossing.cross(visit, std::exchange(m_trails[node.outputs[result]], {}), true, trails));
+        m_listener.crossed(m_follower.cross(visit, std::exchange(m_trails[node.outputs[result]], {}), true, trails));
         for (int input = 0; input < countOf(node.inputs); ++input)
             give(node.inputs[input], before, std::move(trails[input]));
     }

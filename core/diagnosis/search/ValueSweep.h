@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/diagnosis/search/Crossing.h"
+#include "core/diagnosis/search/NodeFollower.h"
 
 namespace backstep {
 
@@ -22,11 +22,11 @@ public:
     public:
         virtual ~Listener() = default;
 
-        virtual void crossed(const Crossing::Outcome& outcome) = 0;
+        virtual void crossed(const NodeFollower::Outcome& outcome) = 0;
         virtual void reached(const Source& source, const Trail& trail) = 0;
     };
 
-    ValueSweep(Passages& passages, Masks& masks, Crossing& crossing, Listener& listener);
+    ValueSweep(Passages& passages, Masks& masks, NodeFollower& follower, Listener& listener);
 
     /// Sets marks aside for the sweep, on `slot` as a node at the gap `reader` sees it.
     void mark(Slot slot, const Position& reader, Trail trail);
@@ -59,7 +59,7 @@ private:
     Passages& m_passages;
     const Program& m_program;
     Masks& m_masks;
-    Crossing& m_crossing;
+    NodeFollower& m_follower;
     Listener& m_listener;
     /// By slot, at the gap that the sweep has reached.
     std::vector<Trail> m_trails;

@@ -1,4 +1,4 @@
-#include "core/diagnosis/search/Crossing.h"
+#include "core/diagnosis/search/NodeFollower.h"
 
 #include "core/ops/MixedPrecision.h"
 #include "core/primitives/Backpropagation.h"
@@ -31,6 +31,8 @@ struct CrossingOutline {
     std::vector<std::pair<int, int>> untouched;
     std::vector<Event> events;
     int doubt = notKept;
+    /// How many instructions the node has without its gradient.
+    int forwardLength = 0;
 };
 
 /// Whether `mask` has all the elements of `whole`, only laid out otherwise.
@@ -63,11 +65,11 @@ CrossingOutline buildCrossing(NodeReplay& replay, const Visit& visit, Following 
     // Looking at all of a larger mask that is written in part would make a loop over its rows quadratic.
     constexpr std::int64_t alwaysAffordable = 4096;
     const int sourceCount = countOf(visit.sources);
-    CrossingOutline outline;
+    CrossingOutline outline{.forwardLength = replay.traced().end - replay.traced().first};
     marks.mask = replay.argument(2 * sourceCount);
-    const Backtrace backtrace(replay.traced(), visit.traceIn(replay), marks, following);
+    const Backtrace backtrace(replay.traced(), visit.before.localPass(), visit.traceIn(replay), marks, following);
     for (int source = 0; source < sourceCount; ++source) {
-        const prim::Expr given = replay.argument(source);
+        const prim::Expr given = visit.sourceIn(replay, source);
         const auto arrival = given.defined() ? backtrace.arrivals.find(given.id()) : backtrace.arrivals.end();
         const prim::Expr soFar = replay.argument(sourceCount + source);
         if (arrival == backtrace.arrivals.end()) {
@@ -149,12 +151,22 @@ prim::Expr Visit::traceIn(NodeReplay& replay) const
     return share;
 }
 
-Crossing::Crossing(Passages& passages, Masks& masks, Following following)
+prim::Expr Visit::sourceIn(const NodeReplay& replay, int source) const
+{
+    const int result = source - countOf(node->inputs) - 1;
+    if (result < 0 || source >= firstGradientSource())
+        return replay.argument(source);
+    // A result that is an operand, unchanged, counts as that.
+    const prim::Expr computed = replay.traced().outputs[result];
+    return computed.id() >= replay.traced().first ? computed : prim::Expr();
+}
+
+NodeFollower::NodeFollower(Passages& passages, Masks& masks, Following following)
     : m_passages(passages), m_masks(masks), m_following(following), m_plans(passages.debuggee().engine())
 {
 }
 
-ReplayPlans::Outcome Crossing::run(const Visit& visit, Following following, const Backtrace::Marks& how,
+ReplayPlans::Outcome NodeFollower::run(const Visit& visit, Following following, const Backtrace::Marks& how,
                                    std::vector<Tensor> masks)
 {
     masks.insert(masks.begin(), visit.sources.begin(), visit.sources.end());
@@ -166,7 +178,7 @@ ReplayPlans::Outcome Crossing::run(const Visit& visit, Following following, cons
                         .recompute = [&](int source) { return visit.recompute(m_passages, source); }});
 }
 
-ReplayPlans::Outcome Crossing::runCheapest(const Visit& visit, const Backtrace::Marks& how, std::vector<Tensor> masks)
+ReplayPlans::Outcome NodeFollower::runCheapest(const Visit& visit, const Backtrace::Marks& how, std::vector<Tensor> masks)
 {
     const std::tuple step(visit.node, visit.isOfGradient(), visit.target);
     if (m_following == Following::NonFinite && !m_skipsShortcut.contains(step)) {
@@ -181,7 +193,7 @@ ReplayPlans::Outcome Crossing::runCheapest(const Visit& visit, const Backtrace::
     return run(visit, m_following, how, std::move(masks));
 }
 
-Crossing::Outcome Crossing::cross(const Visit& visit, Trail trail, bool isExact, std::vector<Trail>& trails)
+NodeFollower::Outcome NodeFollower::cross(const Visit& visit, Trail trail, bool isExact, std::vector<Trail>& trails)
 {
     std::vector<Tensor> masks(trails.size());
     for (std::size_t source = 0; source < trails.size(); ++source) {
@@ -198,8 +210,9 @@ Crossing::Outcome Crossing::cross(const Visit& visit, Trail trail, bool isExact,
         if (!m_masks.holds(results[event.flag]))
             continue;
         outcome.leadsOn = true;
+        const bool repeatsForward = visit.isOfGradient() && event.instruction < outline.forwardLength;
         const auto sighting =
-            std::make_shared<const Sighting>(Sighting{visit, event.kind, event.instruction, results[event.mask]});
+            std::make_shared<const Sighting>(Sighting{visit, event.kind, event.instruction, repeatsForward, results[event.mask]});
         if (event.kind == Backtrace::Event::Kind::Birth)
             outcome.birth = sighting;
         else if (event.kind == Backtrace::Event::Kind::Conversion)

@@ -28,6 +28,8 @@ struct Visit {
     Tensor recompute(Passages& passages, int source) const;
     /// Records it in a replay that begins with the sources. Undefined for an operand that gets no gradient.
     prim::Expr traceIn(NodeReplay& replay) const;
+    /// Where a Backtrace in that replay arrives for a source, if it can.
+    prim::Expr sourceIn(const NodeReplay& replay, int source) const;
 };
 
 /// An event of a Backtrace that has turned out to mark something.
@@ -36,11 +38,13 @@ struct Sighting {
     Backtrace::Event::Kind kind = Backtrace::Event::Kind::Birth;
     /// Counted from the node's first.
     int instruction = 0;
+    /// The backward step has only computed again what the node computed going forwards.
+    bool repeatsForward = false;
     Tensor mask;
 };
 
 /// Takes trails back across single nodes.
-class Crossing {
+class NodeFollower {
 public:
     struct Outcome {
         /// Whether any source was marked, or anything was sighted.
@@ -54,7 +58,7 @@ public:
     };
 
     /// `following` is Reads or NonFinite.
-    Crossing(Passages& passages, Masks& masks, Following following);
+    NodeFollower(Passages& passages, Masks& masks, Following following);
 
     /// Adds to `trails`, which has one for each source. Unless `isExact`, `trail` may mark elements that are finite in
     /// what is visited, as it does for one share of a gradient.
