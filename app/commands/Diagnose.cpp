@@ -13,10 +13,13 @@ public:
     void declare(Options options) override
     {
         m_model.declare(options);
-        options.each("--causal", "INPUT:AXIS", "Check that no position along this axis reads a later one",
-                     [this](const std::string& text) { m_promises.push_back(parsePromise(AxisPromise::Kind::Causal, text)); });
+        options.each(
+            "--causal", "INPUT:AXIS", "Check that no position along this axis reads a later one",
+            [this](const std::string& text) { m_promises.push_back(parsePromise(AxisPromise::Kind::Causal, text)); });
         options.each("--independent", "INPUT:AXIS", "Check that no position along this axis reads another one",
-                     [this](const std::string& text) { m_promises.push_back(parsePromise(AxisPromise::Kind::Independent, text)); });
+                     [this](const std::string& text) {
+                         m_promises.push_back(parsePromise(AxisPromise::Kind::Independent, text));
+                     });
     }
 
     int run(const Console& console) override
@@ -26,7 +29,8 @@ public:
         session.setMadeUpInputs(workload.madeUpInputs);
         Progress progress("diagnosing");
         progress.follow(session);
-        const DiagnosisOptions options{.promises = m_promises, .outlivesInterruption = true,
+        const DiagnosisOptions options{.promises = m_promises,
+                                       .outlivesInterruption = true,
                                        .stageHandler = [&](std::string_view stage) { progress.setStage(stage); }};
         const Diagnosis diagnosis = diagnose(session, options);
         workload.noticeFallbacks();

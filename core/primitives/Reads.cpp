@@ -44,7 +44,8 @@ Expr greatestOfCopies(Expr mask, DimsRef sizes)
     return reshape(greatestAlong(mask, axes), sizes);
 }
 
-/// Gives the greatest of each entry of a batch of `batchRank` axes to all elements of that entry in a tensor of `sizes`.
+/// Gives the greatest of each entry of a batch of `batchRank` axes to all elements of that entry in a tensor of
+/// `sizes`.
 Expr spreadOverEntries(Expr mask, int batchRank, DimsRef sizes)
 {
     Dims entries = sizes.slice(0, batchRank).vec();

@@ -1,6 +1,6 @@
 #include "core/debug/report/SourceLines.h"
-#include "core/diagnosis/leaks/Promises.h"
 #include "core/debug/variables/Bindings.h"
+#include "core/diagnosis/leaks/Promises.h"
 #include "core/prompt/Commands.h"
 
 #include <nlohmann/json.hpp>

@@ -24,7 +24,8 @@ std::string leakOf(const std::string& text, const NamedTensors& inputs, AxisProm
 {
     const std::shared_ptr<const Graph> graph = parseGraph(text);
     Session session(graph, inputs, chosen);
-    for (const Finding& finding : diagnose(session, {.promises = {parsePromise(kind, axis)}, .explains = false}).findings) {
+    for (const Finding& finding :
+         diagnose(session, {.promises = {parsePromise(kind, axis)}, .explains = false}).findings) {
         if (finding.kind == Finding::Kind::Leak)
             return graph->node(finding.node.value_or(0))->name();
     }
@@ -61,22 +62,21 @@ private slots:
         QCOMPARE(leakOverTime(attention("add(%s, mul(trilu(%ones, 2), -1e9))"), chosen), "scores");
     }
 
-    void roundingIsNoLeak()
-    {
-        QCOMPARE(leakOverTime("%m = reduce_mean(%x, [0]) %y = add(sub(%x, %m), %m)"), "");
-    }
+    void roundingIsNoLeak() { QCOMPARE(leakOverTime("%m = reduce_mean(%x, [0]) %y = add(sub(%x, %m), %m)"), ""); }
 
     void aLeakAtOnePositionIsFound()
     {
         QCOMPARE(leakOverTime("%y = set_slice(cumsum(%x, 0), gather(%x, 38), 37) @write"), "write");
         // The mask is right but for one weight.
-        QCOMPARE(leakOverTime("%lower = trilu(%ones, upper=0) %y = matmul(set_slice(%lower, gather(%lower, 42), 41), %x) @mix"),
+        QCOMPARE(leakOverTime(
+                     "%lower = trilu(%ones, upper=0) %y = matmul(set_slice(%lower, gather(%lower, 42), 41), %x) @mix"),
                  "mix");
     }
 
     void theFirstMixingAfterTheLastSoundValueIsBlamed()
     {
-        QCOMPARE(leakOverTime("%a = cumsum(%x, 0) %b = sub(%a, reduce_mean(%a, [0]) @mean) %y = cumsum(%b, 0)"), "mean");
+        QCOMPARE(leakOverTime("%a = cumsum(%x, 0) %b = sub(%a, reduce_mean(%a, [0]) @mean) %y = cumsum(%b, 0)"),
+                 "mean");
         QCOMPARE(leakOverTime("%a = matmul(softmax(add(matmul(%x, transpose(%x)), mul(trilu(%ones, 1), -1e9))), %x) "
                               "%y = cumsum(softmax(%a, axis=0) @over_time, 0)"),
                  "over_time");
@@ -85,10 +85,12 @@ private slots:
     void aRecurrenceLeaksOnlyIfItRunsBackwards()
     {
         const auto recurrence = [](const std::string& index) {
-            return "%n, %last, %y = while(0, [0.0, 0.0, 0.0], mul(%ones_of_x, 0.0)) { cond(%t, %h, %out) { return less(%t, 60) } "
+            return "%n, %last, %y = while(0, [0.0, 0.0, 0.0], mul(%ones_of_x, 0.0)) { cond(%t, %h, %out) { return "
+                   "less(%t, 60) } "
                    "body(%t, %h, %out) { %i = " +
                    index +
-                   " %next = tanh(add(%h, gather(%x, %i)) @recur) return add(%t, 1), %next, set_slice(%out, %next, %i) } }";
+                   " %next = tanh(add(%h, gather(%x, %i)) @recur) return add(%t, 1), %next, set_slice(%out, %next, %i) "
+                   "} }";
         };
         const std::string start = "%ones_of_x = slice(%ones, [0], [3], [1]) ";
         QCOMPARE(leakOverTime(start + recurrence("add(%t, 0)")), "");
@@ -98,7 +100,8 @@ private slots:
     void tokenIdsAndThePredictionOfALossAreChecked()
     {
         const auto model = [](const std::string& mixing) {
-            return "graph g(%ids = i64[2,5]{0, 1, 2, 3, 1, 3, 3, 0, 2, 1}, param %table = f32[4,3]{0}, param %head = f32[3,1]{0}) {"
+            return "graph g(%ids = i64[2,5]{0, 1, 2, 3, 1, 3, 3, 0, 2, 1}, param %table = f32[4,3]{0}, param %head = "
+                   "f32[3,1]{0}) {"
                    " %e = gather(%table, %ids) %p = matmul(" +
                    mixing +
                    ", %head) %next = gather(cast(%ids, to=float32), [1, 2, 3, 4, 4], axis=1)"
@@ -125,8 +128,9 @@ private slots:
         QCOMPARE(refusal("x"), "--causal takes INPUT:AXIS, such as tokens:1, but got 'x'");
         QCOMPARE(refusal("y:0"), "--causal y:0: there is no input named y; the model has 'x'");
         QCOMPARE(refusal("x:2"), "--causal x:2: x is f32[2,3], and has no axis 2");
-        QCOMPARE(refusal("x:1"),
-                 "--causal x:1: x has 3 positions along axis 1, and no output or prediction has as many along that axis");
+        QCOMPARE(
+            refusal("x:1"),
+            "--causal x:1: x has 3 positions along axis 1, and no output or prediction has as many along that axis");
     }
 };
 

@@ -1,6 +1,6 @@
+#include "core/debug/session/SessionInternals.h"
 #include "core/diagnosis/Diagnosis.h"
 #include "core/diagnosis/search/Reading.h"
-#include "core/debug/session/SessionInternals.h"
 #include "core/runtime/Executable.h"
 #include "tests/engine/Programs.h"
 
@@ -32,7 +32,8 @@ struct Search {
         Headlines names;
         for (const Finding& finding : findings) {
             const Dims trips = placeOf(*graph, finding.position).trips();
-            names.push_back(finding.node ? graph->node(*finding.node)->name() : graph->value(finding.value.value_or(0))->name());
+            names.push_back(finding.node ? graph->node(*finding.node)->name()
+                                         : graph->value(finding.value.value_or(0))->name());
             names.back() += trips.empty() ? "" : " " + formatDims(trips);
         }
         return names;
@@ -65,16 +66,16 @@ Tensor onesBut(Dims sizes, DimsRef elements, float value)
 std::string randomProgram(int count, std::mt19937& random)
 {
     const Headlines steps{"add({0}, {1})",
-                      "where(%mask, {0}, {1})",
-                      "transpose({0})",
-                      "tanh({0})",
-                      "cumsum({0}, 1)",
-                      "trilu({0}, upper=0)",
-                      "gather(concat({0}, {1}, axis=0), [4, 0, 0])",
-                      "list_at(list_insert(list({0}), {1}), 1)",
-                      "list_concat(list_erase(list_split(concat({0}, slice({1}, [0], [1]), axis=0)), 1), axis=0)",
-                      "set_slice({0}, gather({1}, 0), 2)",
-                      "matmul(trilu({0}), where(%mask, {1}, 1.0))"};
+                          "where(%mask, {0}, {1})",
+                          "transpose({0})",
+                          "tanh({0})",
+                          "cumsum({0}, 1)",
+                          "trilu({0}, upper=0)",
+                          "gather(concat({0}, {1}, axis=0), [4, 0, 0])",
+                          "list_at(list_insert(list({0}), {1}), 1)",
+                          "list_concat(list_erase(list_split(concat({0}, slice({1}, [0], [1]), axis=0)), 1), axis=0)",
+                          "set_slice({0}, gather({1}, 0), 2)",
+                          "matmul(trilu({0}), where(%mask, {1}, 1.0))"};
     std::string text = "graph g(";
     for (int input = 0; input < count; ++input)
         text += fmt::format("%x{}: f32[3,3], ", input);
@@ -125,7 +126,8 @@ private slots:
             Headlines expected;
             for (int input = 0; input < count; ++input) {
                 NamedTensors alone = healthy;
-                alone[input].tensor = faulty[input].tensor = onesBut({3, 3}, {static_cast<std::int64_t>(random() % 9)}, -1);
+                alone[input].tensor = faulty[input].tensor =
+                    onesBut({3, 3}, {static_cast<std::int64_t>(random() % 9)}, -1);
                 const std::vector<double> result = executable.run(alone).front().tensor.toDoubles();
                 if (std::ranges::any_of(result, [](double number) { return std::isnan(number); }))
                     expected.push_back(fmt::format("log{}", input));
@@ -141,8 +143,9 @@ private slots:
     {
         Tensor negatives = Tensor::full(DType::Float32, {5000}, -1);
         negatives.writable<float>()[2501] = 1;
-        const Search search("graph g(%a: f32[n], %b: f32[n]) { return reduce_sum(add(log(%a) @first, log(%b) @second)) }",
-                            {{"a", onesBut({5000}, {2501}, -1)}, {"b", negatives}});
+        const Search search(
+            "graph g(%a: f32[n], %b: f32[n]) { return reduce_sum(add(log(%a) @first, log(%b) @second)) }",
+            {{"a", onesBut({5000}, {2501}, -1)}, {"b", negatives}});
         QCOMPARE(search.blamed(), (Headlines{"first", "second"}));
         QCOMPARE(search.findings[0].element.value_or(Element()).index, Dims{2501});
         QCOMPARE(search.rows(), Headlines{"a 0 [2501]"});
@@ -151,7 +154,8 @@ private slots:
 
     void anInfBehindANanIsAnOriginOnlyWhereItWouldDoHarm()
     {
-        const std::string start = "graph g(%x = [-1.0, 1.0], %m = [1.0, 0.0]) { %y = add(sqrt(%x) @root, log(%m) @mask) ";
+        const std::string start =
+            "graph g(%x = [-1.0, 1.0], %m = [1.0, 0.0]) { %y = add(sqrt(%x) @root, log(%m) @mask) ";
         QCOMPARE(Search(start + "return reduce_sum(%y) }").blamed(), (Headlines{"root", "mask"}));
         QCOMPARE(Search(start + "return reduce_sum(softmax(%y)) }").blamed(), Headlines{"root"});
     }
@@ -212,8 +216,8 @@ private slots:
 
     void aWhatIfIsTheOriginOnlyForThoseWhoReadIt()
     {
-        const std::shared_ptr<const Graph> graph = parseGraph(
-            "graph g(%x = [-1.0, 1.0]) { %y = log(%x) @log %early = neg(%y) %late = abs(%y) return add(%early, %late) }");
+        const std::shared_ptr<const Graph> graph = parseGraph("graph g(%x = [-1.0, 1.0]) { %y = log(%x) @log %early = "
+                                                              "neg(%y) %late = abs(%y) return add(%early, %late) }");
         Session session(graph, {}, device("cpu"));
         session.seek(after(session, "early", {}, Pass::Forward));
         session.set(idOf(session, "y"), floats({1, std::nan("")}));
@@ -228,8 +232,8 @@ private slots:
 
     void anElementSaysWhatItReads()
     {
-        const std::shared_ptr<const Graph> graph =
-            parseGraph("graph g(%a = f32[2,2]{1, 2, 3, 4}, %b = f32[2,2]{1, 2, 3, 4}) { %c = matmul(%a, %b) return %c }");
+        const std::shared_ptr<const Graph> graph = parseGraph(
+            "graph g(%a = f32[2,2]{1, 2, 3, 4}, %b = f32[2,2]{1, 2, 3, 4}) { %c = matmul(%a, %b) return %c }");
         Session session(graph, {}, device("cpu"));
         const Element element{after(session, "c", {}, Pass::Forward), idOf(session, "c"), Pass::Forward, {1, 0}};
         const std::vector<OperandElements> reads = elementsReadBy(*session.internals().debuggee, element);

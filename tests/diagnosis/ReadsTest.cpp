@@ -28,7 +28,9 @@ std::vector<ReadingCase> readingCases()
     using enum Combine;
     return {
         {"mul", {{2, 3}, {2, 3}}, [](const Operands& x) { return x[0] * x[1]; }},
-        {"select", {{4}, {4}}, [](const Operands& x) { return select(indices(x[0], {4}, {1, 0, 0, 1}) > 0.0, x[0], x[1]); }},
+        {"select",
+         {{4}, {4}},
+         [](const Operands& x) { return select(indices(x[0], {4}, {1, 0, 0, 1}) > 0.0, x[0], x[1]); }},
         {"sum", {{2, 3, 2}}, [](const Operands& x) { return sum(x[0], {0, 2}); }},
         {"cumulative sum", {{2, 7}}, [](const Operands& x) { return cumulativeSum(x[0], 1); }},
         {"matmul", {{2, 2, 3}, {2, 3, 2}}, [](const Operands& x) { return matmul(x[0], x[1]); }},
@@ -37,11 +39,21 @@ std::vector<ReadingCase> readingCases()
         {"broadcast", {{3, 1}}, [](const Operands& x) { return broadcast(x[0], {2, 3, 2}); }},
         {"slice", {{2, 7}}, [](const Operands& x) { return slice(x[0], 1, -2, 3, -2); }},
         {"concat", {{2, 1}, {2, 3}}, [](const Operands& x) { return prim::concat(x, 1); }},
-        {"gather", {{2, 4}}, [](const Operands& x) { return gather(x[0], 1, indices(x[0], {2, 3}, {0, 0, -1, 2, 1, 2})); }},
-        {"update", {{2, 6}, {2, 2}}, [](const Operands& x) { return update(x[0], 1, integer(x[0].trace(), 1), x[1], Replace, 3); }},
-        {"add to slice", {{5, 2}, {2, 2}}, [](const Operands& x) { return update(x[0], 0, integer(x[0].trace(), 2), x[1], Add); }},
-        {"scatter", {{2, 4}, {2, 2}}, [](const Operands& x) { return scatter(x[0], 1, indices(x[0], {2, 2}, {3, 0, -2, 1}), x[1]); }},
-        {"scatter add", {{5}, {4}}, [](const Operands& x) { return scatter(x[0], 0, indices(x[0], {4}, {3, 0, 3, 3}), x[1], Add); }},
+        {"gather",
+         {{2, 4}},
+         [](const Operands& x) { return gather(x[0], 1, indices(x[0], {2, 3}, {0, 0, -1, 2, 1, 2})); }},
+        {"update",
+         {{2, 6}, {2, 2}},
+         [](const Operands& x) { return update(x[0], 1, integer(x[0].trace(), 1), x[1], Replace, 3); }},
+        {"add to slice",
+         {{5, 2}, {2, 2}},
+         [](const Operands& x) { return update(x[0], 0, integer(x[0].trace(), 2), x[1], Add); }},
+        {"scatter",
+         {{2, 4}, {2, 2}},
+         [](const Operands& x) { return scatter(x[0], 1, indices(x[0], {2, 2}, {3, 0, -2, 1}), x[1]); }},
+        {"scatter add",
+         {{5}, {4}},
+         [](const Operands& x) { return scatter(x[0], 0, indices(x[0], {4}, {3, 0, 3, 3}), x[1], Add); }},
     };
 }
 
@@ -93,8 +105,9 @@ private slots:
                     Operands labels(ids.size());
                     labels[position] = given.back();
                     const Expr marked = reshape(given[given.size() - 3], result.sizes());
-                    return Operands{either(given[given.size() - 2], elementsRead(result, static_cast<int>(position), marked)),
-                                    readersOf(result, labels)};
+                    return Operands{
+                        either(given[given.size() - 2], elementsRead(result, static_cast<int>(position), marked)),
+                        readersOf(result, labels)};
                 });
                 for (int round = 0; round < 6; ++round) {
                     const std::vector<double> marked = sparseMarks(spreads.front().size(), 1, random);

@@ -61,7 +61,8 @@ private:
         for (const Tensor& labels : labelsOfResults(m_debuggee, cut.input, start, m_results)) {
             std::int64_t element = 0;
             for (const double label : labels.defined() ? labels.toDoubles() : std::vector<double>()) {
-                if (const std::int64_t own = cut.numberAt(element++, labels.sizes(), cut.axis); label > static_cast<double>(own))
+                if (const std::int64_t own = cut.numberAt(element++, labels.sizes(), cut.axis);
+                    label > static_cast<double>(own))
                     numbers.insert(own);
             }
         }
@@ -99,8 +100,9 @@ private:
         for (const Slot result : m_results) {
             const Position computed = program.gap(0, program.slot(result).definedAt, Pass::Forward, {});
             if (!run->seek(machine, computed)) {
-                m_examination.skip(Finding::Kind::Leak, fmt::format("with other values of {} the run stops: {}", m_promise.input,
-                                                                    run->failure().value_or(Run::Failure()).message));
+                m_examination.skip(Finding::Kind::Leak,
+                                   fmt::format("with other values of {} the run stops: {}", m_promise.input,
+                                               run->failure().value_or(Run::Failure()).message));
                 return std::nullopt;
             }
             const Tensor before = m_device.download(std::get<Tensor>(m_debuggee.value(result)));
@@ -109,7 +111,8 @@ private:
                 continue;
             if (const auto element = cut.firstKept(changedElements(before, after), before.sizes(), cut.axis)) {
                 const Dims index = unravel(*element, before.sizes());
-                return Leak{cut, result, index, before.magnitudesIfComplex().at(index), after.magnitudesIfComplex().at(index)};
+                return Leak{cut, result, index, before.magnitudesIfComplex().at(index),
+                            after.magnitudesIfComplex().at(index)};
             }
         }
         return std::nullopt;
@@ -123,19 +126,22 @@ private:
         const Value& result = *program.slot(leak.result).value;
         const Position computed = program.gap(0, program.slot(leak.result).definedAt, Pass::Forward, {});
         const LeakBlame blame = blameLeak(m_debuggee, cut, leak.result).value_or(LeakBlame{result.node(), computed});
-        const std::string what =
-            isCausal ? fmt::format("Later positions of {} leak", m_promise.input) : fmt::format("Positions of {} mix", m_promise.input);
+        const std::string what = isCausal ? fmt::format("Later positions of {} leak", m_promise.input)
+                                          : fmt::format("Positions of {} mix", m_promise.input);
         return {.kind = Finding::Kind::Leak,
-                .mechanism = blame.decides ? "shared_decision" : isCausal ? "reads_later_position" : "reads_other_position",
+                .mechanism = blame.decides ? "shared_decision"
+                             : isCausal    ? "reads_later_position"
+                                           : "reads_other_position",
                 .position = blame.position,
                 .node = blame.node->id(),
                 .value = program.slot(cut.input).value->id(),
                 .element = Element{computed, result.id(), Pass::Forward, leak.index},
                 .title = fmt::format("{} in {}, {}", what, blame.node->op(),
                                      wording::moment(placeOf(program.graph(), blame.position))),
-                .cause = fmt::format("Changing {} only {} position {} of axis {} moves {}{} from {} to {}.", m_promise.input,
-                                     cut.isReversed ? "before" : "after", cut.lastKept(), cut.axis, result.name(),
-                                     formatDims(leak.index), wording::number(leak.before), wording::number(leak.after)),
+                .cause =
+                    fmt::format("Changing {} only {} position {} of axis {} moves {}{} from {} to {}.", m_promise.input,
+                                cut.isReversed ? "before" : "after", cut.lastKept(), cut.axis, result.name(),
+                                formatDims(leak.index), wording::number(leak.before), wording::number(leak.after)),
                 .evidence = {{"axis", std::int64_t{cut.axis}},
                              {"position", leak.index[cut.axis]},
                              {"before", leak.before},

@@ -61,7 +61,8 @@ std::unique_ptr<Run> AxisCut::alteredRun(const Run& original) const
     for (const Slot slot : engine.program().block(0).inputs) {
         const Datum& given = original.start().value(slot);
         if (slot == input)
-            inputs.emplace_back(engine.place(alteredInput(*this, engine.device().download(std::get<Tensor>(given)).contiguous())));
+            inputs.emplace_back(
+                engine.place(alteredInput(*this, engine.device().download(std::get<Tensor>(given)).contiguous())));
         else
             inputs.push_back(given);
     }
@@ -101,9 +102,9 @@ Dims changedElements(const Tensor& original, const Tensor& altered)
                                            : 0;
     Dims changed;
     for (std::int64_t part = 0; part < std::ssize(before); ++part) {
-        const bool areAlike = std::isfinite(before[part])
-                                  ? std::abs(after[part] - before[part]) <= rounding * (typical + std::abs(before[part]))
-                                  : before[part] == after[part] || std::isnan(before[part]);
+        const bool areAlike = std::isfinite(before[part]) ? std::abs(after[part] - before[part]) <=
+                                                                rounding * (typical + std::abs(before[part]))
+                                                          : before[part] == after[part] || std::isnan(before[part]);
         const std::int64_t element = part / partCount(dtype);
         if (!areAlike && (changed.empty() || changed.back() != element))
             changed.push_back(element);

@@ -28,8 +28,8 @@ struct AxisCut {
     std::optional<std::int64_t> firstKept(DimsRef elements, DimsRef sizes, int along) const;
 };
 
-/// The row-major positions at which two host tensors of one shape differ by more than rounding. A fast convolution, or a
-/// maximum that is subtracted and cancels, lets the changed positions round the others differently.
+/// The row-major positions at which two host tensors of one shape differ by more than rounding. A fast convolution, or
+/// a maximum that is subtracted and cancels, lets the changed positions round the others differently.
 Dims changedElements(const Tensor& original, const Tensor& altered);
 
 } // namespace backstep

@@ -141,7 +141,8 @@ private:
         Trail result;
         for (int input = 0; input < countOf(node.inputs); ++input) {
             if (isLabelled(node.inputs[input]))
-                m_masks.merge(result, {m_masks.acrossListOperator(passage, node, input, labels[node.inputs[input]], true)});
+                m_masks.merge(result,
+                              {m_masks.acrossListOperator(passage, node, input, labels[node.inputs[input]], true)});
         }
         forgetDying(node);
         labels[node.outputs.front()] = std::move(result.marks);
@@ -171,14 +172,13 @@ private:
 std::vector<Tensor> LabelSpreader::spread(const Machine& machine, const Program::NodeInfo& node,
                                           std::vector<Tensor> labels)
 {
-    std::vector<Tensor> tensors =
-        replayTensors(machine, node, machine.position(), [&](Slot slot) { return std::get<Tensor>(machine.value(slot)); });
+    std::vector<Tensor> tensors = replayTensors(machine, node, machine.position(),
+                                                [&](Slot slot) { return std::get<Tensor>(machine.value(slot)); });
     std::ranges::move(labels, std::back_inserter(tensors));
     auto [outline, computed] =
-        m_plans.run({.node = node,
-                     .tensors = std::move(tensors),
-                     .build = buildSpreading,
-                     .recompute = [&](int input) { return m_passages.recomputeValue(node.inputs[input], machine.position()); }});
+        m_plans.run({.node = node, .tensors = std::move(tensors), .build = buildSpreading, .recompute = [&](int input) {
+                         return m_passages.recomputeValue(node.inputs[input], machine.position());
+                     }});
     const auto& labelled = std::any_cast<const std::vector<int>&>(outline);
     std::vector<Tensor> results(node.outputs.size());
     for (std::size_t kept = 0; kept < labelled.size(); ++kept)

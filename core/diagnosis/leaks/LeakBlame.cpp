@@ -46,10 +46,12 @@ private:
         State state{.readsInput = true};
         const auto* original = std::get_if<Tensor>(&machine.value(slot));
         const auto* altered = std::get_if<Tensor>(&m_altered.value(slot));
-        if (!original || !altered || !original->hasData() || !altered->hasData() || original->sizes() != altered->sizes())
+        if (!original || !altered || !original->hasData() || !altered->hasData() ||
+            original->sizes() != altered->sizes())
             return state;
         const DimsRef sizes = original->sizes();
-        const Dims changed = changedElements(m_engine.device().download(*original), m_engine.device().download(*altered));
+        const Dims changed =
+            changedElements(m_engine.device().download(*original), m_engine.device().download(*altered));
         state.isSound = changed.empty();
         for (int axis = 0; axis < countOf(sizes); ++axis) {
             state.hasAxis = state.hasAxis || sizes[axis] == m_cut.length;
@@ -121,7 +123,8 @@ private:
             if (state.isSound)
                 continue;
             state.blame = inherited->blame;
-            if (!state.blame && (state.hasAxis || (node.kind == Program::NodeKind::Tensor && mixes(machine, node, result))))
+            if (!state.blame &&
+                (state.hasAxis || (node.kind == Program::NodeKind::Tensor && mixes(machine, node, result))))
                 state.blame = {node.node, machine.position()};
         }
     }

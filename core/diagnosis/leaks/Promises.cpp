@@ -20,7 +20,8 @@ bool hasAxisOfCut(const Debuggee& debuggee, Slot slot, const AxisPromise& promis
         return false;
     // A model that predicts the next element is often given all but the last.
     const std::int64_t length = tensor->sizes()[cut.axis];
-    return length == cut.length || (promise.kind == AxisPromise::Kind::Causal && length == cut.length - 1 && length > 1);
+    return length == cut.length ||
+           (promise.kind == AxisPromise::Kind::Causal && length == cut.length - 1 && length > 1);
 }
 
 /// What follows the last layer may read the targets, and those may be the input itself, shifted.
@@ -104,8 +105,10 @@ std::vector<Slot> promisedResults(const Debuggee& debuggee, const AxisPromise& p
                          [&](Slot slot) { return hasAxisOfCut(debuggee, slot, promise, cut); });
     if (!results.empty())
         return results;
-    const auto* loss = program.loss() == noSlot ? nullptr : std::get_if<Tensor>(&debuggee.machine().value(program.loss()));
-    const std::optional<Slot> prediction = loss && loss->count() == 1 ? predictionOf(debuggee, promise, cut) : std::nullopt;
+    const auto* loss =
+        program.loss() == noSlot ? nullptr : std::get_if<Tensor>(&debuggee.machine().value(program.loss()));
+    const std::optional<Slot> prediction =
+        loss && loss->count() == 1 ? predictionOf(debuggee, promise, cut) : std::nullopt;
     if (!prediction)
         fail("{}: {} has {} positions along axis {}, and no output or prediction has as many along that axis",
              spellPromise(promise), promise.input, cut.length, cut.axis);

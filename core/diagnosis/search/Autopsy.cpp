@@ -86,8 +86,8 @@ bool Autopsy::isToBlame(int position) const
         return true;
     if (m_event.readsInfinity)
         return std::isinf(m_event.operands[position]);
-    const bool dividesByZero = m_mask.trace()[m_event.instruction].primitive == Primitive::Div &&
-                               m_event.operands.back() == 0;
+    const bool dividesByZero =
+        m_mask.trace()[m_event.instruction].primitive == Primitive::Div && m_event.operands.back() == 0;
     return !dividesByZero || position == 1;
 }
 
@@ -99,7 +99,8 @@ std::map<Slot, Tensor> Autopsy::blamedValues()
         if (!isToBlame(position))
             continue;
         const prim::Expr operand(trace(), instructionOf(result).operands[position]);
-        const Backtrace backtrace(traced(), m_visit.before.localPass(), operand, {elementsRead(result, position, m_mask)}, Following::Reads);
+        const Backtrace backtrace(traced(), m_visit.before.localPass(), operand,
+                                  {elementsRead(result, position, m_mask)}, Following::Reads);
         for (const auto& [id, marks] : backtrace.arrivals)
             read[id] = either(read[id], marks.mask);
     }

@@ -51,7 +51,8 @@ public:
         while (!m_marked.empty()) {
             auto latest = m_marked.extract(std::prev(m_marked.end()));
             const int id = latest.key();
-            if (id < m_traced.first || (pass == Pass::Backward && std::ranges::count(m_traced.outputs, id, &Expr::id) > 0))
+            if (id < m_traced.first ||
+                (pass == Pass::Backward && std::ranges::count(m_traced.outputs, id, &Expr::id) > 0))
                 m_backtrace.arrivals.insert(std::move(latest));
             else
                 cross({m_trace, id}, latest.mapped());

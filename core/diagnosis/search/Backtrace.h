@@ -43,8 +43,8 @@ struct Backtrace {
         prim::Expr mask;
     };
 
-    /// `from` is an instruction of the node, or of its gradient, or is undefined. In the backward pass the node's results
-    /// are values that it is given, so marks end there too.
+    /// `from` is an instruction of the node, or of its gradient, or is undefined. In the backward pass the node's
+    /// results are values that it is given, so marks end there too.
     Backtrace(const NodeTrace& traced, Pass pass, prim::Expr from, const Marks& marks, Following following);
 
     /// By instruction, for those that the node is given.

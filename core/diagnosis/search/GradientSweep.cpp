@@ -99,7 +99,8 @@ std::optional<GradientSweep::Overflow> GradientSweep::locate(Slot slot, const Su
 {
     std::optional<Overflow> earliest;
     const auto isSpoiled = [&](const Share& share) {
-        const Datum marks = m_masks.whereNonFinite(sum.trail.marks, m_passages.machineAt(share.position).gradient(slot));
+        const Datum marks =
+            m_masks.whereNonFinite(sum.trail.marks, m_passages.machineAt(share.position).gradient(slot));
         const auto* mask = std::get_if<Tensor>(&marks);
         if (mask)
             earliest = {slot, share.position, share.node, *mask, sum.trail.concern};

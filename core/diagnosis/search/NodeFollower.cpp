@@ -50,7 +50,8 @@ void keepEvents(NodeReplay& replay, const Backtrace& backtrace, CrossingOutline&
         if (kind == Backtrace::Event::Kind::Doubt)
             doubtsBySizes[mask.sizes()] = either(doubtsBySizes[mask.sizes()], mask);
         else
-            outline.events.push_back({kind, instruction - replay.traced().first, replay.keep(mask), replay.keep(any(mask))});
+            outline.events.push_back(
+                {kind, instruction - replay.traced().first, replay.keep(mask), replay.keep(any(mask))});
     }
     prim::Expr doubt;
     for (const auto& [sizes, mask] : doubtsBySizes)
@@ -83,8 +84,7 @@ CrossingOutline buildCrossing(NodeReplay& replay, const Visit& visit, Following 
         if (!arrival->second.isExact && !isCostly && !wasLetGo)
             mask = mask & isNonFinite(given);
         const int flag = isCostly || isRearranged(mask, marks.mask) ? notKept : replay.keep(any(mask));
-        outline.arrivals.push_back({source, replay.keep(either(soFar, mask)), flag,
-                                    arrival->second.infinityMatters});
+        outline.arrivals.push_back({source, replay.keep(either(soFar, mask)), flag, arrival->second.infinityMatters});
     }
     keepEvents(replay, backtrace, outline);
     return outline;
@@ -97,7 +97,7 @@ Visit::Visit(Passages& passages, const Passage& passage, const Position& gap, in
       before(gap),
       target(port),
       sources(replayTensors(passages.debuggee().machine(), *node, gap,
-[&](Slot slot) { return passages.valueSeenAt(passage, slot, gap); }))
+                            [&](Slot slot) { return passages.valueSeenAt(passage, slot, gap); }))
 {
     if (!isOfGradient())
         return;
@@ -167,7 +167,7 @@ NodeFollower::NodeFollower(Passages& passages, Masks& masks, Following following
 }
 
 ReplayPlans::Outcome NodeFollower::run(const Visit& visit, Following following, const Backtrace::Marks& how,
-                                   std::vector<Tensor> masks)
+                                       std::vector<Tensor> masks)
 {
     masks.insert(masks.begin(), visit.sources.begin(), visit.sources.end());
     const int options = 4 * static_cast<int>(following) + (how.isExact ? 2 : 0) + (how.infinityMatters ? 1 : 0);
@@ -178,7 +178,8 @@ ReplayPlans::Outcome NodeFollower::run(const Visit& visit, Following following, 
                         .recompute = [&](int source) { return visit.recompute(m_passages, source); }});
 }
 
-ReplayPlans::Outcome NodeFollower::runCheapest(const Visit& visit, const Backtrace::Marks& how, std::vector<Tensor> masks)
+ReplayPlans::Outcome NodeFollower::runCheapest(const Visit& visit, const Backtrace::Marks& how,
+                                               std::vector<Tensor> masks)
 {
     const std::tuple step(visit.node, visit.isOfGradient(), visit.target);
     if (m_following == Following::NonFinite && !m_skipsShortcut.contains(step)) {
@@ -211,8 +212,8 @@ NodeFollower::Outcome NodeFollower::cross(const Visit& visit, Trail trail, bool 
             continue;
         outcome.leadsOn = true;
         const bool repeatsForward = visit.isOfGradient() && event.instruction < outline.forwardLength;
-        const auto sighting =
-            std::make_shared<const Sighting>(Sighting{visit, event.kind, event.instruction, repeatsForward, results[event.mask]});
+        const auto sighting = std::make_shared<const Sighting>(
+            Sighting{visit, event.kind, event.instruction, repeatsForward, results[event.mask]});
         if (event.kind == Backtrace::Event::Kind::Birth)
             outcome.birth = sighting;
         else if (event.kind == Backtrace::Event::Kind::Conversion)

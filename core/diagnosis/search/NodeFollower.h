@@ -66,7 +66,8 @@ public:
 
 private:
     /// `masks` are those that the sources have so far, and then the one to follow.
-    ReplayPlans::Outcome run(const Visit& visit, Following following, const Backtrace::Marks& how, std::vector<Tensor> masks);
+    ReplayPlans::Outcome run(const Visit& visit, Following following, const Backtrace::Marks& how,
+                             std::vector<Tensor> masks);
     ReplayPlans::Outcome runCheapest(const Visit& visit, const Backtrace::Marks& how, std::vector<Tensor> masks);
 
     Passages& m_passages;

@@ -12,8 +12,8 @@ namespace backstep {
 /// One node, traced again for given tensors, so that an analysis can add tensor code of its own.
 class NodeReplay {
 public:
-    /// `tensors` begin with the `replayTensors`: one for each input of the node, and its random key. Any may be undefined,
-    /// and those of literals and of repeated inputs are. The rest are the analysis's own.
+    /// `tensors` begin with the `replayTensors`: one for each input of the node, and its random key. Any may be
+    /// undefined, and those of literals and of repeated inputs are. The rest are the analysis's own.
     NodeReplay(const Engine& engine, const Program::NodeInfo& node, const std::vector<Tensor>& tensors);
 
     const Program::NodeInfo& node() const { return m_node; }

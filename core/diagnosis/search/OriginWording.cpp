@@ -53,13 +53,12 @@ std::string causeOfEvent(Autopsy& autopsy)
     const Autopsy::Event& event = autopsy.event();
     const prim::Instruction& instruction = autopsy.trace()[event.instruction];
     const std::string where = wording::atElement(event.element, instruction.sizes);
-    const std::string made =
-        roundsToHalf(instruction.primitive)
-            ? fmt::format("the {} is {}, which overflows {}, whose largest number is {}",
-                          event.instruction >= autopsy.traced().end ? "gradient" : "result",
-                          number(event.operands.front()), dtypeName(instruction.dtype),
-                          number(traitsOf(instruction.dtype).largest))
-            : fmt::format("{} gives {}", formulaOfEvent(instruction, event), number(event.result));
+    const std::string made = roundsToHalf(instruction.primitive)
+                                 ? fmt::format("the {} is {}, which overflows {}, whose largest number is {}",
+                                               event.instruction >= autopsy.traced().end ? "gradient" : "result",
+                                               number(event.operands.front()), dtypeName(instruction.dtype),
+                                               number(traitsOf(instruction.dtype).largest))
+                                 : fmt::format("{} gives {}", formulaOfEvent(instruction, event), number(event.result));
     if (!isElementForElement(autopsy))
         return fmt::format("Inside {}{}, {}.", autopsy.visit().node->node->op(), where, made);
 

@@ -193,9 +193,9 @@ void Origins::reportOverflow(const GradientSweep::Overflow& overflow)
                                            unravel(marked.front(), overflow.mask.sizes())},
                         .title = fmt::format("Inf born in {}, {}", overflow.node->op(),
                                              wording::moment(placeOf(m_program.graph(), overflow.position))),
-                        .cause = fmt::format("It adds a finite share to the gradient of {}{}, and the sum overflows {}.",
-                                             value.name(), wording::atElement(marked.front(), overflow.mask.sizes()),
-                                             dtypeName(dtype)),
+                        .cause = fmt::format(
+                            "It adds a finite share to the gradient of {}{}, and the sum overflows {}.", value.name(),
+                            wording::atElement(marked.front(), overflow.mask.sizes()), dtypeName(dtype)),
                         .evidence = {{"elements", std::ssize(marked)}}},
             .concern = overflow.concern});
 }
@@ -222,8 +222,9 @@ void Origins::reportUnexplained()
     if (loss && std::isinf(Tensor::full(loss->dtype(), {}, scale).item())) {
         origin.finding.mechanism = "loss_scale";
         origin.finding.title = "Inf born in the loss scale";
-        origin.finding.cause = fmt::format("The backward pass starts from {}, which overflows {}, the type of the loss.",
-                                           scale, dtypeName(loss->dtype()));
+        origin.finding.cause =
+            fmt::format("The backward pass starts from {}, which overflows {}, the type of the loss.", scale,
+                        dtypeName(loss->dtype()));
     }
     report(std::move(origin));
 }

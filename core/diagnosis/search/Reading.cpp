@@ -30,7 +30,8 @@ private:
 Tensor maskOfOne(DimsRef sizes, DimsRef index)
 {
     Tensor mask = Tensor::full(DType::Bool, sizes.vec(), 0);
-    mask.writable<bool>()[std::inner_product(index.begin(), index.end(), mask.strides().begin(), std::int64_t{0})] = true;
+    mask.writable<bool>()[std::inner_product(index.begin(), index.end(), mask.strides().begin(), std::int64_t{0})] =
+        true;
     return mask;
 }
 
@@ -55,7 +56,8 @@ std::vector<OperandElements> elementsReadBy(Debuggee& debuggee, const Element& e
 
     std::vector<OperandElements> reads;
     for (int input = 0; input < countOf(visit.node->inputs); ++input) {
-        const Tensor mask = trails[input].isEmpty() ? Tensor() : engine.device().download(std::get<Tensor>(trails[input].marks));
+        const Tensor mask =
+            trails[input].isEmpty() ? Tensor() : engine.device().download(std::get<Tensor>(trails[input].marks));
         if (mask.defined() && !markedElements(mask).empty())
             reads.push_back({input, visit.node->inputs[input], mask});
     }

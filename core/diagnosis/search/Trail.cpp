@@ -118,7 +118,8 @@ void Masks::merge(Trail& trail, Trail more)
     auto& sparser = std::get<TensorList>(more.marks);
     if (fuller.definedCount() < sparser.definedCount())
         std::swap(fuller, sparser);
-    sparser.forEachDefined([&](std::int64_t index, const Tensor& mask) { fuller.set(index, unite(fuller[index], mask)); });
+    sparser.forEachDefined(
+        [&](std::int64_t index, const Tensor& mask) { fuller.set(index, unite(fuller[index], mask)); });
 }
 
 Datum Masks::nonFiniteOf(const Datum& datum)

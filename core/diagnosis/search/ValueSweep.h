@@ -4,8 +4,8 @@
 
 namespace backstep {
 
-/// Follows marked elements of values back in time, through nodes, lists and frames, to what the run was given. It visits
-/// only the passes and the nodes that a mark leads to, each once.
+/// Follows marked elements of values back in time, through nodes, lists and frames, to what the run was given. It
+/// visits only the passes and the nodes that a mark leads to, each once.
 class ValueSweep {
 public:
     /// A marked value that no node computed.
