@@ -1,8 +1,8 @@
-#include "core/diagnosis/comparison/Compare.h"
 #include "app/commands/Command.h"
-#include "app/commands/Workload.h"
+#include "app/commands/WorkloadPair.h"
 #include "app/common/Devices.h"
-#include "core/project/file/RolledLoops.h"
+#include "core/diagnosis/comparison/Models.h"
+#include "core/diagnosis/comparison/Runs.h"
 
 #include <nlohmann/json.hpp>
 
@@ -25,35 +25,31 @@ public:
     void declare(Options options) override
     {
         m_model.declare(options);
-        options.positional("OTHER", m_other, "A second model, matched by the names of its values",
+        options.positional("OTHER", m_other, "A second model, in any format, which gets the same inputs",
                            Options::Need::Optional);
         options.text(
             "--against", "DEVICE", m_against,
             "Where the second run goes, such as vulkan, cpu:float16 or cpu:float64 (the default for one model)");
-        options.each("--rtol", "X", fmt::format("Relative tolerance (default {})", m_tolerance.relative),
+        options.each("--rtol", "X", fmt::format("Relative tolerance (default {})", m_options.tolerance.relative),
                      [this](const std::string& text) {
-                         m_tolerance.relative = parseTolerance(text);
-                         m_tolerance.allowsForHalves = false;
+                         m_options.tolerance.relative = parseTolerance(text);
+                         m_options.tolerance.isDefault = false;
                      });
-        options.each("--atol", "X", fmt::format("Absolute tolerance (default {})", m_tolerance.absolute),
+        options.each("--atol", "X", fmt::format("Absolute tolerance (default {})", m_options.tolerance.absolute),
                      [this](const std::string& text) {
-                         m_tolerance.absolute = parseTolerance(text);
-                         m_tolerance.allowsForHalves = false;
+                         m_options.tolerance.absolute = parseTolerance(text);
+                         m_options.tolerance.isDefault = false;
                      });
+        options.flag("--all", m_options.listsAll, "Go on past a difference, and list the error along the model");
     }
 
     int run(const Console& console) override
     {
-        // Two models are compared by their values' names, so a file is rolled only to match a project that was.
-        m_model.rollsLoops = m_other.empty() || isRolledProject(m_model.model) || isRolledProject(m_other);
-        const Workload given = Workload::loadUnconverted(m_model);
-        given.noticeDeparture();
-        const Workload first = given.in(given.floats);
-        const Workload second = m_other.empty() ? sameModelAgain(given) : otherModel(first);
-
-        Session firstRun(first.graph, first.inputs, first.device, first.options);
-        Session secondRun(second.graph, second.inputs, second.device, second.options);
-        const Comparison comparison = compareRuns(firstRun, secondRun, m_tolerance);
+        m_model.rollsLoops = m_other.empty();
+        const WorkloadPair pair = m_other.empty() ? oneModelTwice() : WorkloadPair::load(m_model, optionsOfOther());
+        const Workload& first = pair.first;
+        const Workload& second = pair.second;
+        const Comparison comparison = compare(pair);
         first.noticeFallbacks();
         second.noticeFallbacks();
 
@@ -63,7 +59,7 @@ public:
         });
         const std::string& other = m_other.empty() ? m_model.model : m_other;
         if (console.isJson()) {
-            Json json = toJson(*first.graph, comparison);
+            Json json = toJson(*first.graph, *second.graph, comparison);
             json["first"] = {{"model", m_model.model}, {"device", first.targetName()}};
             json["second"] = {{"model", other}, {"device", second.targetName()}};
             json["made_up_inputs"] = madeUp;
@@ -71,7 +67,8 @@ public:
         } else {
             const std::string runs = fmt::format("first:  {} on {}\nsecond: {} on {}\n", m_model.model,
                                                  first.targetName(), other, second.targetName());
-            Console::print(StyledText().add(runs, TextStyle::Muted).add(toText(*first.graph, comparison)));
+            Console::print(
+                StyledText().add(runs, TextStyle::Muted).add(toText(*first.graph, *second.graph, comparison)));
             if (comparison.difference && comparison.difference->isOverflow && second.floats)
                 Console::print(StyledText().add(
                     fmt::format("  diagnose --device {} follows it to what it spoils.\n", second.targetName()),
@@ -83,30 +80,46 @@ public:
     }
 
 private:
-    /// A float type that a project keeps holds for both runs, and one on the command line for the first alone.
-    Workload sameModelAgain(Workload given) const
+    Comparison compare(const WorkloadPair& pair) const
     {
+        const auto& [first, second, sharedInputs] = pair;
+        if (!m_other.empty()) {
+            const auto modelOf = [](const Workload& each) {
+                return ComparedModel{{.graph = each.graph, .inputs = each.inputs, .options = each.options},
+                                     each.device};
+            };
+            return compareModels(modelOf(first), modelOf(second), sharedInputs, m_options);
+        }
+        Session firstRun(first.graph, first.inputs, first.device, first.options);
+        Session secondRun(second.graph, second.inputs, second.device, second.options);
+        return compareRuns(firstRun, secondRun, m_options);
+    }
+
+    /// A float type that a project keeps holds for both runs, and one on the command line for the first alone.
+    WorkloadPair oneModelTwice() const
+    {
+        Workload given = Workload::loadUnconverted(m_model);
+        given.noticeDeparture();
+        Workload first = given.in(given.floats);
         const RunTarget saved{.floats = RunTarget::parse(m_model.device).floats ? std::nullopt : given.floats};
         const RunTarget target = RunTarget::parse(m_against.empty() ? "cpu:float64" : m_against).over(saved);
         given.device = openDevice(target.device);
-        return given.in(target.floats);
+        return {std::move(first), given.in(target.floats)};
     }
 
-    Workload otherModel(const Workload& first) const
+    ModelOptions optionsOfOther() const
     {
         ModelOptions options = m_model;
         options.model = m_other;
-        options.device = m_against.empty()
-                             ? RunTarget{first.device->name(), RunTarget::parse(m_model.device).floats}.name()
-                             : m_against;
-        options.hasDevice = true;
-        return Workload::load(options);
+        options.hasDevice = !m_against.empty();
+        options.device = options.hasDevice ? m_against : m_model.device;
+        return options;
     }
 
     ModelOptions m_model;
     std::string m_other;
     std::string m_against;
-    Tolerance m_tolerance;
+    ComparisonOptions m_options;
 };
 
 } // namespace

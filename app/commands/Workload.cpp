@@ -35,7 +35,11 @@ Workload Workload::loadUnchecked(const ModelOptions& given)
 
 Workload Workload::loadUnconverted(const ModelOptions& given)
 {
-    const Project project = given.open();
+    return of(given.open(), given);
+}
+
+Workload Workload::of(const Project& project, const ModelOptions& given)
+{
     Console::noteModel(*project.graph);
     const RunTarget target = RunTarget::parseSaved(project.device);
     auto device = given.hasDevice ? openDevice(target.device) : openSavedDevice(target.device);

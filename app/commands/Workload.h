@@ -27,6 +27,8 @@ struct Workload {
     static Workload loadUnchecked(const ModelOptions& given);
     /// That with the model in its own types. `floats` is the mode that was asked for.
     static Workload loadUnconverted(const ModelOptions& given);
+    /// The same for a project that `given` has opened.
+    static Workload of(const Project& project, const ModelOptions& given);
     /// Prints what the conversion loses.
     Workload in(std::optional<FloatMode> mode) const;
     /// "cpu:float16"

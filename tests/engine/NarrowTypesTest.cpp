@@ -1,5 +1,5 @@
 #include "core/diagnosis/Diagnosis.h"
-#include "core/diagnosis/comparison/Compare.h"
+#include "core/diagnosis/comparison/Runs.h"
 #include "core/jit/JitFunction.h"
 #include "core/project/FloatMode.h"
 #include "core/runtime/Executable.h"
@@ -121,7 +121,8 @@ QString diagnosisInHalves(std::string_view text, const std::shared_ptr<Device>& 
 QString comparisonWithHalves(std::string_view text)
 {
     const auto wide = sessionIn(DType::Float32, text);
-    return QString::fromStdString(toText(wide->graph(), compareRuns(*wide, *sessionIn(DType::Float16, text))).plain());
+    return QString::fromStdString(
+        toText(wide->graph(), wide->graph(), compareRuns(*wide, *sessionIn(DType::Float16, text))).plain());
 }
 
 void verifySays(const QString& text, const QStringList& parts)

@@ -1,5 +1,7 @@
 #include "core/diagnosis/comparison/Agreement.h"
 
+#include "core/diagnosis/reference/Discrepancy.h"
+
 #include <cmath>
 
 namespace backstep {
@@ -136,6 +138,16 @@ Tolerance Tolerance::ofHalves(DType dtype)
     return {.relative = dtype == DType::Float16 ? 0.05 : 0.25,
             .absolute = traitsOf(dtype).epsilon,
             .isOfWholeTensor = true};
+}
+
+double relativeErrorOf(const Tensor& first, const Tensor& second)
+{
+    const auto errorOf = [](const Discrepancy& found) {
+        return found.overflows.count > 0 ? std::numeric_limits<double>::infinity() : found.error;
+    };
+    const double there = errorOf(discrepancyOf(first, second));
+    const double back = errorOf(discrepancyOf(second, first));
+    return std::max(there, back);
 }
 
 std::optional<Difference> disagreement(const std::string& label, const Datum& first, const Datum& second,

@@ -45,7 +45,7 @@ struct LossSum {
     double magnitude = 0;
 };
 
-struct Difference {
+struct Quotient {
     double central = 0;
     /// How far apart the forward and the backward difference are.
     double spread = 0;
@@ -94,11 +94,11 @@ std::vector<Probe> chooseProbes(const Tensor& input, const std::vector<double>& 
 
 /// A finite difference that shows `slope` to be wrong, or null. That takes two step lengths whose differences, on both
 /// sides, agree with each other far better than with `slope`.
-const Difference* findContradiction(const std::vector<Difference>& differences, double slope)
+const Quotient* findContradiction(const std::vector<Quotient>& differences, double slope)
 {
-    for (const Difference& first : differences) {
+    for (const Quotient& first : differences) {
         const double margin = 0.05 * std::abs(first.central - slope);
-        const auto isSure = [&](const Difference& other) {
+        const auto isSure = [&](const Quotient& other) {
             return other.spread + other.noise < margin && std::abs(other.central - first.central) < margin;
         };
         if (isSure(first) && std::ranges::count_if(differences, isSure) >= 2)
@@ -178,7 +178,7 @@ private:
         return loss;
     }
 
-    Difference differenceAlong(Tensor& input, const Probe& probe, double step)
+    Quotient differenceAlong(Tensor& input, const Probe& probe, double step)
     {
         const double ahead = (lossAlong(input, probe, step) - m_loss.value) / step;
         const double behind = (m_loss.value - lossAlong(input, probe, -step)) / step;
@@ -188,9 +188,9 @@ private:
 
     void judge(Tensor& input, const Probe& probe, double slope, InputCheck& result)
     {
-        std::vector<Difference> differences;
+        std::vector<Quotient> differences;
         for (const double step : probeSteps) {
-            const Difference& difference = differences.emplace_back(differenceAlong(input, probe, step * probe.length));
+            const Quotient& difference = differences.emplace_back(differenceAlong(input, probe, step * probe.length));
             if (!std::isfinite(slope)) {
                 result.mismatch =
                     result.mismatch.value_or(InputCheck::Mismatch{probe.index, slope, difference.central});
@@ -208,7 +208,7 @@ private:
                 return;
             }
         }
-        if (const Difference* settled = findContradiction(differences, slope))
+        if (const Quotient* settled = findContradiction(differences, slope))
             result.mismatch = result.mismatch.value_or(InputCheck::Mismatch{probe.index, slope, settled->central});
         else if (std::abs(differences.front().central - slope) <= differences.front().noise)
             ++result.tooSmall;

@@ -18,11 +18,6 @@ Project openWithLoopsRolled(const std::string& pathOrExample)
     return {.graph = std::move(model.graph), .exampleInputs = std::move(model.exampleInputs)};
 }
 
-bool isRolledProject(const std::string& path)
-{
-    return isProjectFile(path) && !openProject(path).graph->debugInfo().formerNames->values.empty();
-}
-
 void bringLossOutOfLoops(Project& project)
 {
     if (!project.graph->debugInfo().formerNames->values.contains(project.options.loss))

@@ -6,8 +6,6 @@ namespace backstep {
 
 /// `openProject` for looking at a model: the loops that its exporter has unrolled are loops again.
 Project openWithLoopsRolled(const std::string& pathOrExample);
-/// Whether it is a project that was saved from such a model.
-bool isRolledProject(const std::string& path);
 /// If the loss is a value of one trip of such a loop, adds the nodes that bring it out.
 void bringLossOutOfLoops(Project& project);
 
