@@ -38,6 +38,7 @@ const std::vector<Detector>& detectors()
         {findSpikes, {Spike}, "looking for spikes in the gradient"},
         {findTrends, {Exploding, Vanishing}, "following gradients over the trips"},
         {findDepthTrends, {Exploding, Vanishing}, "following gradients over the layers"},
+        {findLostPrecision, {Precision}, "comparing the results with float64", false},
         {findZeroGradients, {ZeroGradient}, "looking for gradients that are zero"},
         {findDisconnections, {Disconnected}, "looking for parameters that are cut off"},
     };

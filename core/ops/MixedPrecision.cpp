@@ -47,7 +47,7 @@ bool isFused(const Value& value)
 std::optional<DType> autocastTypeOf(const Node& node)
 {
     const std::optional<DType> dtype = givenDType(node, autocastAttribute);
-    return dtype && heldAs(*dtype) == DType::Float32 ? dtype : std::nullopt;
+    return dtype && isFloat(*dtype) ? dtype : std::nullopt;
 }
 
 bool isDataOperand(const Node& node, int position)
@@ -70,7 +70,9 @@ std::vector<int> positionsToAutocast(const Node& node, ArrayRef<std::optional<Au
     const bool hasAxes = std::ranges::any_of(positions, [&](int position) { return operands[position]->hasAxes; });
     std::erase_if(positions, [&](int position) {
         const AutocastOperand& operand = *operands[position];
-        return operand.dtype == target || (isHalf(*target) ? hasAxes && !operand.hasAxes : !isHalf(operand.dtype));
+        if (isHalf(*target))
+            return operand.dtype == target || (hasAxes && !operand.hasAxes);
+        return traitsOf(operand.dtype).packedSize >= traitsOf(*target).packedSize;
     });
     return positions;
 }
@@ -82,7 +84,7 @@ std::vector<prim::Expr> autocastOperands(const Node& node, std::vector<prim::Exp
         return operands;
     const std::optional<DType> target = autocastTypeOf(node);
     if (const auto* name = std::get_if<std::string>(&given->second); name && !target && *name != autocastOff)
-        fail("attribute 'autocast' must be float16, bfloat16, float32 or off, but is '{}'", *name);
+        fail("attribute 'autocast' must be float16, bfloat16, float32, float64 or off, but is '{}'", *name);
     std::vector<std::optional<AutocastOperand>> known(operands.size());
     for (std::size_t position = 0; position < operands.size(); ++position) {
         if (const prim::Expr x = operands[position]; x.defined())

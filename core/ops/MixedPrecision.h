@@ -6,7 +6,8 @@
 namespace backstep {
 
 /// As "float16" or "bfloat16", the node first rounds its float operands to that type, and their gradients too.
-/// As "float32", it widens those in half precision. As "off", it does neither, and `applyAutocast` leaves it so.
+/// As "float32" or "float64", it widens those that are narrower. As "off", it does neither, and `applyAutocast` leaves
+/// it so.
 inline constexpr std::string_view autocastAttribute = "autocast";
 inline constexpr std::string_view autocastOff = "off";
 

@@ -49,6 +49,8 @@ Tensor retypedFloats(const Tensor& tensor, DType dtype)
     dtype = retypedFloat(tensor.dtype(), dtype);
     if (!isFloat(tensor.dtype()) || tensor.dtype() == dtype)
         return tensor;
+    if (heldAs(tensor.dtype()) == dtype)
+        return tensor.relabeled(dtype);
     if (!isHalf(dtype))
         return tensor.converted(dtype);
     // A mask of finfo(x.dtype).min means the lowest number of whichever type it is.

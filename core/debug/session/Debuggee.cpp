@@ -95,6 +95,14 @@ void Debuggee::rewindBefore(const Position& end)
     m_machine = m_run.lastCheckpoint([&](const Machine& machine) { return machine.position() < end; });
 }
 
+void Debuggee::keepOnlyResults()
+{
+    m_run.forgetHistory();
+    m_scratch.reset();
+    if (position() == Position::end())
+        m_machine.keepOnlyResults();
+}
+
 void Debuggee::recordAgain(const Setup& setup)
 {
     const Position origin = position();

@@ -31,6 +31,8 @@ public:
     bool seek(const Position& target);
     /// To the last checkpoint before `end`, or to the start.
     void rewindBefore(const Position& end);
+    /// At the end of the run, frees all that can be computed again but the outputs and the inputs' gradients.
+    void keepOnlyResults();
     /// Records all up to the frontier again, for other watches.
     void recordAgain(const Setup& setup);
 

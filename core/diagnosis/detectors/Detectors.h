@@ -27,6 +27,8 @@ void findZeroGradients(Examination& examination);
 void findBroadcasts(Examination& examination);
 /// A softmax or a sigmoid before a loss that applies its own.
 void findDoubleActivations(Examination& examination);
+/// The node whose rounding takes an output or a parameter's gradient far from its value in float64.
+void findLostPrecision(Examination& examination);
 /// The parameters that get no gradient, or only zeros, by the graph's structure.
 void findDisconnections(Examination& examination);
 

@@ -4,7 +4,6 @@
 #include "core/debug/session/SessionInternals.h"
 #include "core/diagnosis/reference/WideModel.h"
 #include "core/ops/Recorded.h"
-#include "core/runtime/PollScope.h"
 
 namespace backstep {
 namespace {
@@ -25,7 +24,7 @@ void holdToRecording(Node& node)
 
 } // namespace
 
-Trial runTrial(Examination& examination, Project project, bool withGradients)
+Project heldToSession(Examination& examination, Project project)
 {
     constexpr std::int64_t tripFactor = 8;
     constexpr std::int64_t spareTrips = 1000;
@@ -33,11 +32,17 @@ Trial runTrial(Examination& examination, Project project, bool withGradients)
     project.options.maxTrips = std::min(project.options.maxTrips, tripFactor * own.mostTrips + spareTrips);
     std::unique_ptr<Graph> graph = project.graph->clone();
     forEachNode(*graph->root(), holdToRecording);
+    project.graph = std::move(graph);
+    return project;
+}
 
-    const PollScope polling([&] { examination.poll(); });
+Trial runTrial(Examination& examination, Project project, bool withGradients)
+{
+    const OwnResults& own = examination.shared<OwnResults>();
+    project = heldToSession(examination, std::move(project));
     Trial trial;
     const auto run = [&] {
-        Engine engine(std::make_shared<const Program>(std::move(graph), project.options),
+        Engine engine(std::make_shared<const Program>(project.graph, project.options),
                       examination.session().internals().device, project.options,
                       withGradients && own.hasGradients ? Engine::Mode::Gradient : Engine::Mode::Forward,
                       Precision::Fast);
@@ -61,6 +66,7 @@ Reference::Reference(Examination& examination)
         m_trial.whyNot = "a value was replaced by hand, which a run in float64 cannot follow";
         return;
     }
+    examination.shared<OwnResults>();
     m_trial = runTrial(examination, widenedTo(examination.project(), DType::Float64));
     if (!m_trial.whyNot.empty())
         m_trial.whyNot.insert(0, "the model does not run in float64: ");
@@ -74,6 +80,7 @@ OwnResults::OwnResults(Examination& examination)
     hasGradients = debuggee.position() == Position::end();
     for (const auto& [loop, trips] : debuggee.recorder().totalTrips())
         mostTrips = std::max(mostTrips, trips);
+    debuggee.keepOnlyResults();
 }
 
 } // namespace backstep

@@ -12,9 +12,11 @@ struct Trial {
     std::string whyNot;
 };
 
-/// Runs a changed copy of `examination.project()` with fast plans, on the session's device. It keeps the recorded draws
-/// and decisions, sends no notice, and stops a loop that goes on far longer than in the session. Without gradients it
-/// ends at the outputs, as it does for a model that has none. It throws nothing but Interrupted.
+/// A changed copy of `examination.project()`, made to keep the recorded draws and decisions whatever its rounding, and
+/// to stop a loop that goes on far longer than in the session. Ids and positions stay.
+Project heldToSession(Examination& examination, Project project);
+/// Runs such a copy with fast plans on the session's device, and sends no notice. Without gradients it ends at the
+/// outputs, as it does for a model that has none. It throws nothing but Interrupted.
 Trial runTrial(Examination& examination, Project project, bool withGradients = true);
 
 /// The results of the same model in float64, for `Examination::shared`. `distanceOf` measures a trial against them.
@@ -30,7 +32,8 @@ private:
     Trial m_trial;
 };
 
-/// The results of the session's own run, for `Examination::shared`. Making them moves the debuggee to the end.
+/// The results of the session's own run, for `Examination::shared`. Making them moves the debuggee to the end,
+/// where it lets go of all else, to leave room for trials.
 struct OwnResults {
     explicit OwnResults(Examination& examination);
 

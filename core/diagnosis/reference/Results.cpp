@@ -1,11 +1,11 @@
 #include "core/diagnosis/reference/Results.h"
 
+#include "core/diagnosis/reference/Discrepancy.h"
+
 #include <cmath>
 
 namespace backstep {
 namespace {
-
-constexpr double infiniteError = std::numeric_limits<double>::infinity();
 
 void addResult(Results& results, const Machine& machine, Slot slot, Pass pass)
 {
@@ -24,43 +24,38 @@ void addResult(Results& results, const Machine& machine, Slot slot, Pass pass)
     }
 }
 
-/// The sums are in float64, which holds the square of any float32.
-template <typename Own, typename Wide>
-Deviation deviationOfElements(const Own* own, const Wide* wide, std::int64_t count)
+/// One token that is lost among a thousand hardly shows in the norm. Gives the error of the row along the last axis
+/// that holds the worst element, if most of that row is wrong. A row that is smaller than most is judged as one of
+/// those.
+double errorOfLostRow(const Tensor& own, const Tensor& wide, const Discrepancy& whole)
 {
-    double difference = 0;
-    double ownSquares = 0;
-    double wideSquares = 0;
-    for (std::int64_t index = 0; index < count; ++index) {
-        const double a = own[index];
-        const double b = wide[index];
-        // The lowest number of a type is a mask, which stands for -Inf.
-        if (!std::isfinite(b) || (a == b && std::abs(b) >= traitsOf(DType::BFloat16).largest))
-            continue;
-        difference += (a - b) * (a - b);
-        ownSquares += a * a;
-        wideSquares += b * b;
-    }
-    const double error = difference == 0 ? 0 : std::sqrt(difference / wideSquares);
-    return {0, std::isnan(error) ? infiniteError : error, std::sqrt(ownSquares), std::sqrt(wideSquares)};
+    constexpr std::int64_t shortestRow = 4;
+    constexpr double mostOfRow = 0.5;
+    if (whole.spoiled.count == 0 || own.rank() < 2 || own.sizes().back() < shortestRow || isComplex(own.dtype()))
+        return 0;
+    const std::int64_t length = own.sizes().back();
+    const auto rowOf = [&](const Tensor& tensor) {
+        return tensor.reshaped(Dims{tensor.count() / length, length}).selected(0, whole.spoiled.worst / length);
+    };
+    const Discrepancy row = discrepancyOf(rowOf(own), rowOf(wide));
+    const double usualNorm = whole.wideNorm * std::sqrt(static_cast<double>(length) / static_cast<double>(own.count()));
+    const double error = row.error * std::min(1.0, row.wideNorm / usualNorm);
+    return error > mostOfRow ? error : 0;
 }
 
-Deviation deviationOfTensor(Tensor own, Tensor wide)
+Deviation deviationOf(const Result& result, Tensor wide)
 {
-    if (own.sizes() != wide.sizes())
-        return {0, infiniteError, infiniteError, 0};
-    // Weights' gradients are often transposed in both, and then need no copy.
-    if (own.rank() == 2 && own.strides()[0] == 1 && wide.strides()[0] == 1) {
+    Tensor own = result.tensor;
+    // A weight's gradient is often transposed in both runs, and then needs no copy.
+    if (result.pass == Pass::Backward && own.rank() == 2 && wide.rank() == 2 && own.strides()[0] == 1) {
         own = own.permuted(Dims{1, 0});
         wide = wide.permuted(Dims{1, 0});
     }
-    own = own.contiguous();
-    wide = wide.contiguous();
-    const auto against = [&](const auto* elements) {
-        return wide.dtype() == DType::Float64 ? deviationOfElements(elements, wide.data<double>(), wide.count())
-                                              : deviationOfElements(elements, wide.data<float>(), wide.count());
-    };
-    return own.dtype() == DType::Float64 ? against(own.data<double>()) : against(own.data<float>());
+    const Discrepancy found = discrepancyOf(own, wide);
+    if (found.overflows.count > 0)
+        return {0, 0, std::numeric_limits<double>::infinity(), std::numeric_limits<double>::infinity(), found.wideNorm};
+    const double ofRow = result.pass == Pass::Forward ? errorOfLostRow(own, wide, found) : 0;
+    return {0, 0, std::max(found.error, ofRow), found.norm, found.wideNorm};
 }
 
 /// Terms that cancel leave their rounding behind: far more in a narrow run than in a wide one, and in both little
@@ -105,8 +100,9 @@ std::vector<Deviation> deviationsOf(const Results& results, const Results& refer
             partner = &reference[index];
         if (!partner)
             continue;
-        Deviation& deviation = deviations.emplace_back(deviationOfTensor(result.tensor, partner->tensor));
+        Deviation& deviation = deviations.emplace_back(deviationOf(result, partner->tensor));
         deviation.index = index;
+        deviation.referenceIndex = static_cast<int>(partner - reference.data());
         double& scale = largest.at(static_cast<std::size_t>(result.pass));
         scale = std::max(scale, deviation.referenceNorm);
     }

@@ -24,8 +24,9 @@ Results resultsOf(const Machine& machine);
 
 /// How far one result is from the same one of a reference. Only elements that are finite in the reference count.
 struct Deviation {
-    /// Among the results that were judged.
+    /// Among the results that were judged, and those of the reference.
     int index = 0;
+    int referenceIndex = 0;
     /// The norm of the difference over the norm of the reference. Infinite for another shape, a NaN or an Inf.
     double error = 0;
     double norm = 0;

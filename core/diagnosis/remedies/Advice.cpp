@@ -72,6 +72,11 @@ const std::vector<AdviceRow>& adviceTable()
         {Leak, "reads_other_position", "This operator works across the axis. Check which axis it takes for the batch, and whether it should be in evaluation mode."},
         {Leak, "", "Mask or pad this operator so that positions stay apart, and check which axis it works along."},
 
+        {Precision, "overflow", "Compute this part in a wider type until the numbers are small again, or scale them down before it."},
+        {Precision, "underflow", "Compute this part in a wider type, work with logarithms, or, for gradients in float16, scale the loss."},
+        {Precision, "merged_by_cast", "Keep these numbers in a wide type until they have been reduced, or subtract their common offset first."},
+        {Precision, "cancellation", "Subtract the common part first, use a form with no difference in it, or compute the terms and the difference in a wider type."},
+        {Precision, "absorption", "Keep the sum in a wider type, or use a form that does not add the small term to the large one, such as log1p."},
         {Precision, "", "Compute this part in a wider type, or in a form that does not lose the digits."},
 
         {Broadcast, "", "Give the prediction and the target the same shape."},

@@ -104,6 +104,11 @@ Run::Run(Engine& engine, std::vector<Datum> inputs, std::vector<Edit> edits)
     applyEdits(m_start);
 }
 
+void Run::forgetHistory()
+{
+    m_history = History(m_history.budget(), m_engine.isDebugging());
+}
+
 void Run::approach(Machine& machine, const Position& target) const
 {
     const Machine& nearest = checkpointBy(target);

@@ -65,6 +65,8 @@ public:
     const std::optional<Failure>& failure() const { return m_failure; }
     const std::vector<Edit>& edits() const { return m_edits; }
     const History& history() const { return m_history; }
+    /// Frees the checkpoints and the tape. They are made again as they are needed.
+    void forgetHistory();
     /// The last checkpoint for which `isEarly` holds, as it must up to some point; else the start.
     const Machine& lastCheckpoint(const std::function<bool(const Machine&)>& isEarly) const;
 

@@ -95,6 +95,20 @@ Datum Machine::replace(Slot slot, Datum value)
     return std::exchange(m_values[slot], std::move(value));
 }
 
+void Machine::keepOnlyResults()
+{
+    const Program::BlockInfo& root = program().block(0);
+    const auto letGo = [&](Datum& datum) {
+        if (auto* tensor = std::get_if<Tensor>(&datum); tensor && !isWorthShowing(datum))
+            tensor->dropData();
+    };
+    for (Slot slot = root.firstSlot + countOf(root.inputs); slot < root.endSlot; ++slot) {
+        letGo(m_gradients[slot]);
+        if (slot != program().loss() && program().slot(slot).lastUse < root.size())
+            letGo(m_values[slot]);
+    }
+}
+
 Datum& Machine::holderOf(const Segment::Argument& argument)
 {
     return (argument.source == Source::Gradient ? m_gradients : m_values)[argument.slot];

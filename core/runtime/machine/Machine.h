@@ -99,6 +99,9 @@ public:
 
     /// For what-ifs. Gives the old value.
     Datum replace(Slot slot, Datum value);
+    /// At the end of the backward pass, lets go of the large tensors but for the inputs, their gradients and the
+    /// outputs.
+    void keepOnlyResults();
 
     std::int64_t tapeLength() const { return m_tapeLength; }
     /// Nodes run and blocks entered so far, however they were fused.
