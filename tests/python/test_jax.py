@@ -127,6 +127,12 @@ def test_a_rule_may_close_over_the_batch():
     assert Recording.of(loss_fn, X, X).header["gradients"][0]["norm"] == pytest.approx(np.linalg.norm(X))
 
 
+def test_the_switches_for_hunting_a_nan_change_nothing():
+    with jax.debug_nans(True), jax.disable_jit():
+        recording = Recording.of(lambda w: jax.lax.map(jnp.log, w).sum(), X)
+    assert recording.header["loss"] == "nan" and recording.find("scan")
+
+
 def test_a_step_that_raises_is_written_and_raises():
     with pytest.raises(Exception, match="it is negative"):
         backstep.capture_jax("step.backstep", lambda w: eqx.error_if(w, w.min() < 0, "it is negative").sum(), X)
@@ -141,6 +147,7 @@ def test_a_step_that_raises_is_written_and_raises():
         (lambda: backstep.capture_jax("step.backstep", jnp.sum), "first argument"),
         (lambda: backstep.capture_jax("step.backstep", lambda w: {"loss": w}, X), "must return a real loss"),
         (lambda: jax.jit(lambda w: backstep.capture_jax("step.backstep", jnp.sum, w))(X), "outside jit"),
+        (lambda: backstep.capture_jax("step.backstep", lambda w: jax.new_ref(w)[0], X), "no plain array"),
         (lambda: backstep.capture_jax("step.backstep", lambda w, x: w, 1.0, X.astype(jnp.float8_e5m2)), "float8_e5m2"),
     ],
 )

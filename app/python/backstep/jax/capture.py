@@ -82,14 +82,16 @@ def capture(
         raise TypeError("capture_jax needs the function's first argument, which the gradient is for")
     if any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree_util.tree_leaves((args, kwargs))):
         raise TypeError("capture_jax needs the arrays' elements, so call it outside jit, grad and vmap")
-    try:
-        recording = _Recording(function, args, kwargs, holds_batch=False)
-    except _NEEDS_ELEMENTS:
-        recording = _Recording(function, args, kwargs, holds_batch=True)
     step = Step(Path(path).absolute())
-    try:
-        recording.run()
-    finally:
-        recording.write(step.path)
+    # Who hunts a NaN may have these on. They would stop the run at it, and unroll the loops.
+    with jax.debug_nans(False), jax.debug_infs(False), jax.disable_jit(False):
+        try:
+            recording = _Recording(function, args, kwargs, holds_batch=False)
+        except _NEEDS_ELEMENTS:
+            recording = _Recording(function, args, kwargs, holds_batch=True)
+        try:
+            recording.run()
+        finally:
+            recording.write(step.path)
     step.written = True
     return step

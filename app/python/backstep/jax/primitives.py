@@ -24,8 +24,17 @@ _LISTED = [
 _KNOWN = {words[0] for words in _LISTED}
 _KNOWN_BY_VALUE = {words[0] for words in _LISTED if words[1:] == ["value"]}
 _KNOWN_IF_REAL = {words[0] for words in _LISTED if words[1:] == ["real"]}
-# With a function, `scatter` is `x.at[i].apply`.
-_UNKNOWN_OPTIONS = {"scatter": "update_jaxpr", "qr": "pivoting", "eigh": "subset_by_index", "svd": "subset_by_index"}
+# The forms of known primitives that Backstep lacks. With a function, `scatter` is `x.at[i].apply`.
+_UNKNOWN_FORMS: dict[str, Callable[[Any], Any]] = {
+    "bitcast_convert_type": lambda e: e.invars[0].aval.shape != e.outvars[0].aval.shape,
+    "qr": lambda e: e.params["pivoting"],
+    "scatter": lambda e: e.params["update_jaxpr"],
+    **dict.fromkeys(["eigh", "svd"], lambda e: e.params["subset_by_index"]),
+    **dict.fromkeys(["reduce_and", "reduce_or"], lambda e: e.invars[0].aval.dtype != bool),
+    **dict.fromkeys(
+        ["conv_general_dilated", "reduce_window_max", "reduce_window_min"], lambda e: not is_inexact(e.invars[0].aval)
+    ),
+}
 
 # The parameter that holds the body of each primitive that only calls one.
 _BODIES = {
@@ -68,7 +77,7 @@ def is_known(equation: Any) -> bool:
         return name in _KNOWN and is_split_as_ours and all(str(key.dtype) == "key<fry>" for key in keys)
     if name in _KNOWN_IF_REAL and any(v.aval.dtype.kind == "c" for v in equation.invars):
         return False
-    return name in _KNOWN and not equation.params.get(_UNKNOWN_OPTIONS.get(name))
+    return name in _KNOWN and not (name in _UNKNOWN_FORMS and _UNKNOWN_FORMS[name](equation))
 
 
 def body_of(equation: Any) -> Any | None:

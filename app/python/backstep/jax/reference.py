@@ -48,7 +48,7 @@ class Reference:
             value: np.zeros(result.aval.shape, result.aval.dtype)
             for operation in self._replayed
             for value, result in zip(operation.results, operation.equation.outvars, strict=True)
-            if dependence[value] == Dependence.PARAMETERS
+            if dependence[value]
         }
         if differentiates:
             step = jax.jit(jax.value_and_grad(self._forward, argnums=(0, 1), has_aux=True))
@@ -70,7 +70,7 @@ class Reference:
         store = self._values.store
         record["operands"] = [store(kept[value]) for value in operands]
         record["results"] = [store(kept[value]) for value in results]
-        varied = [i for i, value in enumerate(operands) if self._values.dependence[value] == Dependence.PARAMETERS]
+        varied = [i for i, value in enumerate(operands) if self._values.dependence[value]]
         reached = [i for i, value in enumerate(results) if value in arriving]
         if not reached:
             return

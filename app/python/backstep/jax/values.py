@@ -8,6 +8,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.extend import core
 
 from ..archive import Json, StoredTensor
 
@@ -37,8 +38,10 @@ def is_key(array: Any) -> bool:
 
 
 def _dtype_name(aval: Any) -> str:
+    if isinstance(aval, core.AbstractToken):
+        return "token"
     if not isinstance(aval, jax.core.ShapedArray):
-        return type(aval).__name__
+        raise TypeError(f"backstep cannot record a value of the type {aval}, which is no plain array")
     return "uint64" if is_key(aval) else "bool" if aval.dtype == jax.dtypes.float0 else str(aval.dtype)
 
 
@@ -91,12 +94,10 @@ class Values:
         return value
 
     def constant(self, aval: Any, array: Any) -> int:
-        if not is_key(aval) and not aval.shape:
-            key: object = (aval, np.asarray(array).tobytes())
-        else:
-            key = id(array)
+        is_number = isinstance(aval, jax.core.ShapedArray) and not aval.shape and not is_key(aval)
+        key = (aval, np.asarray(array).tobytes()) if is_number else id(array)
         if key not in self._known_constants:
-            typed = array if is_key(aval) else np.asarray(array, aval.dtype)
+            typed = np.asarray(array, aval.dtype) if is_number else array
             value = self._known_constants[key] = self.outside(aval, typed, "literal", None, Dependence.NOTHING)
             self.constants[value] = array
         return self._known_constants[key]
