@@ -21,8 +21,8 @@ private slots:
     {
         QTest::addColumn<QString>("name");
         QTest::addColumn<QString>("device");
-        for (const char* name :
-             {"complex_numbers", "control", "halves", "indexing", "integers", "kinks", "products", "shapes"})
+        for (const char* name : {"complex_numbers", "control", "halves", "indexing", "integers", "kinks", "matrices",
+                                 "products", "shapes"})
             QTest::newRow(name) << name << "cpu";
         for (const char* name : {"indexing", "kinks"})
             QTest::addRow("%s on vulkan", name) << name << "vulkan";

@@ -138,11 +138,14 @@ Exprs cholesky(const Call& call)
     }
     // The rule belongs to the node's own result, so that the backward pass need not factor again.
     const auto oriented = [isUpper = call.flag("upper")](Expr x) { return isUpper ? transposedMatrices(x) : x; };
-    const auto rule = [oriented](Expr gradient, Expr y) {
+    // JAX's gradient is not symmetric. Its `cholesky` averages the matrix with its transpose first, if asked to.
+    const auto rule = [oriented, isSymmetric = !followsJax(call)](Expr gradient, Expr y) {
         const Expr lower = oriented(y);
-        const Expr symmetric = 0.5 * mirroredLowerTriangle(matmul(transposedMatrices(lower), oriented(gradient)));
+        const Expr inner = matmul(transposedMatrices(lower), oriented(gradient));
+        const Expr halved =
+            0.5 * (isSymmetric ? mirroredLowerTriangle(inner) : lowerTriangle(inner) + strictLowerTriangle(inner));
         return solveTriangularFromRight(lower, lowerPart,
-                                        solveTriangular(transposedMatrices(lower), upperPart, symmetric));
+                                        solveTriangular(transposedMatrices(lower), upperPart, halved));
     };
     return {withGradientOf(call.input(0), oriented(factor), rule), info};
 }
@@ -279,6 +282,7 @@ void addSolvers(Family family)
         .attribute("upper", 0)
         .attribute(checkedAttribute, 0)
         .explainedBy(explainIndefinite);
+    withConventions(family);
     family.add("cholesky_inverse", {"x"}, "The inverse of each matrix, from its Cholesky factor.", inverseFromCholesky)
         .attribute("upper", 0)
         .explainedBy(explainZeroOnDiagonal);

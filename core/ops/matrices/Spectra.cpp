@@ -6,12 +6,18 @@
 namespace backstep::ops {
 namespace {
 
-/// The skew part of `x`, doubled, with element [i, j] divided by values[j] - values[i].
+/// Element [i, j] is values[j] - values[i], and the diagonal is 1.
+Expr gapsBetween(Expr values, Expr like)
+{
+    return select(equal(heightAboveDiagonal(like), 0), 1, unsqueeze(values, -2) - unsqueeze(values, -1));
+}
+
+/// The skew part of `x`, doubled, and divided by the gaps.
 Expr skewOverGaps(Expr x, Expr values, Convention convention)
 {
     constexpr double tensorFlowDamping = 1e-20;
     const Expr skew = x - transposedMatrices(x);
-    const Expr gaps = select(equal(heightAboveDiagonal(x), 0), 1, unsqueeze(values, -2) - unsqueeze(values, -1));
+    const Expr gaps = gapsBetween(values, x);
     return convention == Convention::TensorFlow ? skew * (gaps / (gaps * gaps + tensorFlowDamping)) : skew / gaps;
 }
 
@@ -57,8 +63,12 @@ SymmetricEigen SymmetricEigen::of(Expr a, Convention convention)
         const Expr back = transposedMatrices(results[1]);
         if (position == 0)
             return Exprs{productAround(results[1], gradient, back)};
-        return Exprs{
-            matmul(results[1], matmul(0.5 * skewOverGaps(matmul(back, gradient), results[0], convention), back))};
+        // JAX's gradient is not symmetric. Its `eigh` averages the matrix with its transpose first, if asked to.
+        const Expr within = matmul(back, gradient);
+        const Expr turn = convention == Convention::Jax ? select(equal(heightAboveDiagonal(within), 0), 0,
+                                                                 within / gapsBetween(results[0], within))
+                                                        : 0.5 * skewOverGaps(within, results[0], convention);
+        return Exprs{matmul(results[1], matmul(turn, back))};
     };
     const Exprs results = prim::withGradients(prim::callRoutine(routine, {a}, a.dtype()), {a}, rule);
     return {results[0], results[1]};
