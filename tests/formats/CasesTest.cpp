@@ -122,7 +122,8 @@ class CasesTest : public QObject {
 private slots:
     void importsToASoundGraphThatSurvivesText_data()
     {
-        addModelRows({"programs", "variants", "onnx-edges", "torchscript", "exports", "tensorflow", "faults"});
+        addModelRows(
+            {"programs", "variants", "onnx-edges", "torchscript", "exports", "tensorflow", "faults", "onnx-runtime"});
     }
     void importsToASoundGraphThatSurvivesText()
     {
@@ -136,7 +137,7 @@ private slots:
 
     void matchesItsFrameworkOnTheCpu_data()
     {
-        addModelRows({"programs", "variants", "onnx-edges", "torchscript", "exports", "tensorflow"});
+        addModelRows({"programs", "variants", "onnx-edges", "torchscript", "exports", "tensorflow", "onnx-runtime"});
     }
     void matchesItsFrameworkOnTheCpu()
     {

@@ -1,12 +1,14 @@
 #include "core/formats/onnx/Importer.h"
 
 #include "core/base/Ascii.h"
+#include "core/base/Notices.h"
 #include "core/formats/importing/Parameters.h"
 #include "core/formats/onnx/Conventions.h"
 #include "core/formats/onnx/Reader.h"
 #include "core/formats/onnx/Source.h"
 #include "core/formats/onnx/Standard.h"
 #include "core/formats/onnx/WholeSlices.h"
+#include "core/formats/onnx/runtime/RuntimeOperators.h"
 #include "core/ops/BeyondOnnx.h"
 
 #include <set>
@@ -28,6 +30,8 @@ Lowering loweringOf(std::string_view op, std::int64_t opset)
 {
     if (const Lowering old = oldLayerLowering(op, opset))
         return old;
+    if (const Lowering contributed = runtimeLowering(op))
+        return contributed;
     static const std::map<std::string_view, Lowering> special{
         {"GRU", lowerRecurrent},
         {"If", lowerIf},
@@ -46,52 +50,17 @@ Lowering loweringOf(std::string_view op, std::int64_t opset)
     return isPlainOperator(op) ? lowerPlain : nullptr;
 }
 
-/// Finds every operator that the model uses and we do not have.
-class SupportCheck {
-public:
-    explicit SupportCheck(const ModelDef& model) : m_model(model) {}
-
-    void run()
-    {
-        m_waiting.emplace_back(&m_model.graph, m_model.opset);
-        while (!m_waiting.empty()) {
-            const auto [graph, opset] = m_waiting.back();
-            m_waiting.pop_back();
-            for (const NodeDef& node : graph->nodes)
-                visit(node, opset);
-        }
-        std::string list;
-        for (const auto& [op, nodes] : m_unsupported) {
-            const std::string others = nodes.size() > 1 ? fmt::format(" and {} more", nodes.size() - 1) : "";
-            list += fmt::format("\n  {}: {}{}", op, describe(*nodes.front()), others);
-        }
-        if (!list.empty())
-            fail("unsupported operator{}:{}", m_unsupported.size() == 1 ? "" : "s", list);
-    }
-
-private:
-    void visit(const NodeDef& node, std::int64_t opset)
-    {
-        if (const auto function = m_model.functions.find(node.op); function != m_model.functions.end()) {
-            if (m_called.insert(node.op).second) {
-                m_waiting.emplace_back(&function->second.body, function->second.opset);
-                for (const GraphDef* subgraph : subgraphsOf({.attributes = function->second.defaults}))
-                    m_waiting.emplace_back(subgraph, function->second.opset);
-            }
-        } else if (!isImported(node.op)) {
-            m_unsupported[node.op].push_back(&node);
-        } else if (opset < oldestOpsetOf(node.op) && node.op.find('.') == std::string::npos) {
-            m_unsupported[fmt::format("{} before opset {}", node.op, oldestOpsetOf(node.op))].push_back(&node);
-        }
-        for (const GraphDef* subgraph : subgraphsOf(node))
-            m_waiting.emplace_back(subgraph, opset);
-    }
-
-    const ModelDef& m_model;
-    std::vector<std::pair<const GraphDef*, std::int64_t>> m_waiting;
-    std::set<std::string> m_called;
-    std::map<std::string, std::vector<const NodeDef*>> m_unsupported;
-};
+/// Empty if we have the operator.
+std::string whyNotImported(std::string_view op, std::int64_t opset)
+{
+    if (op.starts_with("com.microsoft.nchwc."))
+        return fmt::format("{} is laid out for one processor; save the model at the level ORT_ENABLE_EXTENDED", op);
+    if (!isImported(op))
+        return fmt::format("the operator {} is not supported", op);
+    if (opset < oldestOpsetOf(op))
+        return fmt::format("{} is not supported before opset {}", op, oldestOpsetOf(op));
+    return {};
+}
 
 struct Scope;
 
@@ -187,6 +156,8 @@ public:
         removeWholeSlices(*m_graph);
         importing::freezeRunningStatistics(*m_graph);
         restoreRoles();
+        if (!m_unsupported.empty())
+            sendNotice(fmt::format("a run stops at these unsupported operators: {}", fmt::join(m_unsupported, ", ")));
         return std::move(m_graph);
     }
 
@@ -318,6 +289,8 @@ private:
         }
         if (const auto function = m_model.functions.find(source.op); function != m_model.functions.end())
             return lowerCall(source, function->second, scope);
+        if (const std::string reason = whyNotImported(source.op, source.opset); !reason.empty())
+            return markUnsupported(source, reason);
         if (source.op != "Constant")
             return loweringOf(source.op, source.opset)(source);
         const Tensor tensor = takeConstantTensor(source);
@@ -325,6 +298,19 @@ private:
             stored && source.wantsOutput(0) && !m_model.roles.contains(source.outputs.front()))
             return {addParameter(*stored)};
         return source.builder.principal(op::Constant, {}, {{"value", tensor}})->outputs();
+    }
+
+    /// The model still opens, and a run stops at this node.
+    Values markUnsupported(Source& source, const std::string& reason)
+    {
+        m_unsupported.insert(source.op);
+        source.attributes.clear();
+        const Node* node =
+            source.builder.principal("onnx." + source.op, source.inputs, {{std::string(unsupportedAttribute), reason}},
+                                     std::max(countOf(source.outputs), 1));
+        for (Value* output : node->outputs())
+            source.builder.named(output, "unused");
+        return node->outputs();
     }
 
     Values lowerCall(Source& source, const FunctionDef& function, const Scope& caller)
@@ -377,6 +363,7 @@ private:
     std::unique_ptr<Graph> m_graph;
     Names m_names;
     int m_nodeCount = 0;
+    std::set<std::string> m_unsupported;
 };
 
 } // namespace
@@ -393,7 +380,6 @@ namespace backstep {
 std::unique_ptr<Graph> importOnnx(const Bytes& bytes, const std::filesystem::path& path, std::set<ValueId>* examples)
 {
     const onnx::ModelDef model = onnx::readModel(bytes, path);
-    onnx::SupportCheck(model).run();
     std::unique_ptr<Graph> graph = onnx::ModelLowering(model).run();
     onnx::followProducer(*graph, model.producer);
     for (const auto& [name, role] : model.roles) {

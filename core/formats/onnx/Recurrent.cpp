@@ -7,7 +7,10 @@ namespace {
 /// LSTM, GRU or RNN as a loop for each direction.
 class RecurrentLowering {
 public:
-    explicit RecurrentLowering(Source& source) : m_source(source), m_build(source.builder)
+    using HiddenReader = std::function<Value*(const Builder&, Value*)>;
+
+    RecurrentLowering(Source& source, HiddenReader readHidden)
+        : m_source(source), m_build(source.builder), m_readHidden(std::move(readHidden))
     {
         takeDirections();
         m_timeAxis = source.takeInteger("layout", 0);
@@ -99,8 +102,10 @@ private:
         Value* position = reversed ? loop.counterFromEnd() : loop.counter();
         Value* x = body.select("x_t", m_source.input(X), m_timeAxis, position);
         const bool collects = m_source.wantsOutput(0);
+        Values state = loop.state();
+        state.front() = m_readHidden(body, state.front());
         if (!m_lengthColumn) {
-            const Values next = step(body, x, loop.state());
+            const Values next = step(body, x, state);
             loop.finishTrip(next, collects ? Values{next[0]} : Values{});
             return;
         }
@@ -108,7 +113,7 @@ private:
         Value* time = reversed ? body.add("time", "add", {m_length, position}) : position;
         Value* active = body.add("active", "less", {time, m_lengthColumn});
         Value* zero = body.real("zero", 0, x);
-        Values next = step(body, body.add("x_unpadded", "where", {active, x, zero}), loop.state());
+        Values next = step(body, body.add("x_unpadded", "where", {active, x, zero}), state);
         const Values collected = collects ? Values{body.add("y_t", "where", {active, next[0], zero})} : Values{};
         for (int part = 0; part < countOf(next); ++part)
             next[part] = body.add(m_stateNames[part] + "_held", "where", {active, next[part], loop.state()[part]});
@@ -165,6 +170,7 @@ private:
 
     Source& m_source;
     const Builder& m_build;
+    HiddenReader m_readHidden;
     std::vector<bool> m_reversed;
     /// Of X, which is also the axis of directions in a state.
     std::int64_t m_timeAxis = 0;
@@ -183,7 +189,12 @@ private:
 
 Values lowerRecurrent(Source& source)
 {
-    return RecurrentLowering(source).lower();
+    return lowerRecurrentWith(source, [](const Builder&, Value* hidden) { return hidden; });
+}
+
+Values lowerRecurrentWith(Source& source, const std::function<Value*(const Builder&, Value*)>& readHidden)
+{
+    return RecurrentLowering(source, readHidden).lower();
 }
 
 } // namespace backstep::onnx

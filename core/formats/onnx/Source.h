@@ -65,6 +65,8 @@ Values lowerSequenceMap(Source& source);
 Values lowerOptional(Source& source);
 /// LSTM, GRU and RNN.
 Values lowerRecurrent(Source& source);
+/// The same, with each trip reading the hidden state through `readHidden`.
+Values lowerRecurrentWith(Source& source, const std::function<Value*(const Builder&, Value*)>& readHidden);
 Values lowerLinearAttention(Source& source);
 
 using Lowering = Values (*)(Source&);

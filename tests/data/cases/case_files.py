@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 Arrays = dict[str, NDArray[Any]]
 
 
-def case_folder(name: str) -> Path:
-    folder = Path(__file__).resolve().parent / "variants" / name
+def case_folder(name: str, group: str = "variants") -> Path:
+    folder = Path(__file__).resolve().parent / group / name
     folder.mkdir(parents=True, exist_ok=True)
     return folder
 
