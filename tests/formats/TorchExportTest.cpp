@@ -82,8 +82,8 @@ private slots:
     {
         const std::shared_ptr<const Graph> graph = loadModel(exportPath("unsupported_operator.pt2"));
         QVERIFY(lint(*graph).empty());
-        QCOMPARE(graph->findNode("linalg_svdvals")->input(0)->name(), "tanh");
-        VERIFY_ERROR(Executable(graph, device("cpu")).run({}), "the operator aten::linalg_svdvals is not supported");
+        QCOMPARE(graph->findNode("linalg_ldl_solve")->input(0)->name(), "tanh");
+        VERIFY_ERROR(Executable(graph, device("cpu")).run({}), "the operator aten::linalg_ldl_solve is not supported");
     }
 
     void damageIsNamed()

@@ -76,16 +76,23 @@ Expr signedPivots(const LuFactors& factors)
     return select(equal(factors.pivots, steps), diagonal, -diagonal);
 }
 
-/// The transposed inverse of each matrix of `a`, times its element of `scales`.
+/// For a determinant, PyTorch factors the transpose, which decides where the gradient of a singular matrix is finite.
+LuFactors factorsOfTranspose(Expr a)
+{
+    return LuFactors::of(transposedMatrices(a));
+}
+
+/// The transposed inverse of each matrix of `a`, times its element of `scales`, from `factorsOfTranspose`.
 Expr scaledInverse(const LuFactors& factors, Expr a, Expr scales)
 {
-    return factors.solveAs(a, select(equal(heightAboveDiagonal(a), 0), unsqueeze(unsqueeze(scales, -1), -1), 0), true);
+    const Expr diagonal = select(equal(heightAboveDiagonal(a), 0), unsqueeze(unsqueeze(scales, -1), -1), 0);
+    return factors.solveAs(transposedMatrices(a), diagonal, false);
 }
 
 Exprs signAndLogDeterminant(const Call& call)
 {
     const Expr a = squareMatrices(call.input(0), "a");
-    const LuFactors factors = LuFactors::of(a);
+    const LuFactors factors = factorsOfTranspose(a);
     const Expr pivots = signedPivots(factors);
     const Expr logs = squeeze(sum(log(abs(pivots)), {pivots.rank() - 1}), -1);
     return {productOfLastAxis(sign(pivots)),
@@ -97,7 +104,7 @@ Exprs signAndLogDeterminant(const Call& call)
 Expr determinant(const Call& call)
 {
     const Expr a = squareMatrices(call.input(0), "x");
-    const LuFactors factors = LuFactors::of(a);
+    const LuFactors factors = factorsOfTranspose(a);
     const bool vanishes = conventionOf(call) == Convention::PyTorch && a.size(-1) > 1;
     return withGradientOf(a, productOfLastAxis(signedPivots(factors)), [a, factors, vanishes](Expr gradient, Expr y) {
         const Expr largest = reduce(Primitive::ReduceMax, abs(detach(a)), {a.rank() - 2, a.rank() - 1});

@@ -108,8 +108,8 @@ class NewtonRows(nn.Module):
         return large.sum() / scale + large.shape[0], trips
 
 
-class Spectrum(nn.Module):
+class IndefiniteSystem(nn.Module):
     """Has an operator that is not supported."""
 
     def forward(self, x: Tensor) -> Tensor:
-        return torch.linalg.svdvals(x.tanh()) * 2
+        return torch.linalg.ldl_solve(x.tanh(), torch.arange(1, 3, dtype=torch.int32), x) * 2

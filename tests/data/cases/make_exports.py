@@ -67,7 +67,7 @@ def main() -> None:
     model, batch = models.NewtonRows(), {"rows": torch.randn(2, 3), "offset": torch.rand(3)}
     write("newton_rows", model, export(model, (batch,)), batch)
 
-    save(export(models.Spectrum(), (torch.randn(2, 2),)), ROOT / "exports" / "unsupported_operator.pt2")
+    save(export(models.IndefiniteSystem(), (torch.randn(2, 2),)), ROOT / "exports" / "unsupported_operator.pt2")
 
 
 if __name__ == "__main__":

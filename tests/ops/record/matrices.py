@@ -46,6 +46,7 @@ def lu_factors() -> Iterator[Case]:
         solve = partial(torch.linalg.lu_solve, adjoint=bool(transposed))
         yield own("lu_solve", [DEFINITE, i32([3, 3, 3]), floats(2, 3, 1)], solve, {"transposed": transposed})
     yield from and_empty(own("solve", [regular(3, 3, 2), floats(3)], torch.linalg.solve_ex, outputs=2))
+    yield own("log_determinant", [SINGULAR], lambda a: tuple(torch.linalg.slogdet(a)), outputs=2, smooth=False)
     yield own("inverse", [f64(regular(3, 3))], torch.linalg.inv_ex, outputs=2)
 
 
