@@ -1,6 +1,8 @@
 #include "core/ops/Checks.h"
 #include "core/ops/Family.h"
+#include "core/ops/GradientOperators.h"
 #include "core/ops/Recorded.h"
+#include "core/ops/Scientific.h"
 #include "core/ops/Xla.h"
 #include "core/ops/matrices/Matrices.h"
 
@@ -16,14 +18,17 @@ std::vector<Operator> makeRegistry()
     ops::addActivations({registry, "activation"});
     ops::addArithmetic({registry, "arithmetic"});
     ops::addAttention({registry, "attention"});
+    ops::addBessel({registry, "function"});
     ops::addBits({registry, "bits"});
     ops::addComplex({registry, "complex"});
     ops::addControl({registry, "control"});
     ops::addConvolutions({registry, "convolution"});
     ops::addCreation({registry, "creation"});
+    ops::addCtc({registry, "loss"});
     ops::addDecompositions({registry, "linear algebra"});
     ops::addDetection({registry, "detection"});
     ops::addFunctions({registry, "function"});
+    ops::addGammaFunctions({registry, "function"});
     ops::addIndexing({registry, "indexing"});
     ops::addLeastSquares({registry, "linear algebra"});
     ops::addLinearAlgebra({registry, "linear algebra"});
@@ -31,6 +36,7 @@ std::vector<Operator> makeRegistry()
     ops::addLogic({registry, "logic"});
     ops::addLosses({registry, "loss"});
     ops::addNgrams({registry, "indexing"});
+    ops::addNormalFunctions({registry, "function"});
     ops::addNormalizations({registry, "normalization"});
     ops::addPixels({registry, "convolution"});
     ops::addOptimizers({registry, "optimizer"});
@@ -40,6 +46,9 @@ std::vector<Operator> makeRegistry()
     ops::addRecorded({registry, "recorded"});
     ops::addReductions({registry, "reduction"});
     ops::addResampling({registry, "convolution"});
+    ops::addSamplers({registry, "random"});
+    ops::addScans({registry, "reduction"});
+    ops::addSegments({registry, "reduction"});
     ops::addShapes({registry, "shape"});
     ops::addSignals({registry, "signal"});
     ops::addSlicing({registry, "slicing"});
@@ -49,6 +58,7 @@ std::vector<Operator> makeRegistry()
     ops::addSubscripts({registry, "indexing"});
     ops::addStartedSlices({registry, "indexing"});
     ops::addThreefry({registry, "random"});
+    ops::addTails({registry, "function"});
     ops::addWarping({registry, "convolution"});
     std::ranges::for_each(registry, ops::addPromotion);
     std::ranges::for_each(registry, ops::addInPlaceCheck);
@@ -73,7 +83,7 @@ const Operator* findOperator(std::string_view name)
         return index;
     }();
     const auto found = byName.find(name);
-    return found == byName.end() ? nullptr : found->second;
+    return found == byName.end() ? findGradientOperator(name) : found->second;
 }
 
 const Operator& definitionOf(const Node& node)

@@ -193,8 +193,8 @@ private slots:
     void anUnsupportedOperatorOpensAndStopsTheRun()
     {
         const std::shared_ptr<const Graph> graph = loadModel(torchFile("unknown_operator"));
-        QCOMPARE(nodesWithOp(*graph, "aten::special_bessel_j0").size(), 1);
-        VERIFY_ERROR(runWith(graph, {"x=[1.0]"}), "special_bessel_j0");
+        QCOMPARE(nodesWithOp(*graph, "aten::special_airy_ai").size(), 1);
+        VERIFY_ERROR(runWith(graph, {"x=[1.0]"}), "special_airy_ai");
     }
 
     void aliasingThatCannotBeProvedIsRefused_data()

@@ -126,6 +126,14 @@ private slots:
         QCOMPARE(printGraph(*parseGraph(printGraph(*m_graph), "text")), printGraph(*m_graph));
     }
 
+    void expandKeepsASizeOnlyWhereItIsAskedTo()
+    {
+        m_graph->root()->replaceOutput(0, call("expand", {m_x, Symbol::ofInts({1, -1, 3})}).value);
+        run();
+        m_graph->root()->replaceOutput(0, call("expand", {m_x, Symbol::ofInts({1, 3})}).value);
+        VERIFY_ERROR(run(), "cannot expand f32[2,3] to [1,3]");
+    }
+
     void commonCallsAreOneNode()
     {
         const Symbol one = Symbol::ofInt(1);

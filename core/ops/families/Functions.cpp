@@ -3,7 +3,6 @@
 #include "core/ops/Operands.h"
 #include "core/primitives/Formulas.h"
 
-#include <array>
 #include <cmath>
 #include <limits>
 #include <numbers>
@@ -149,36 +148,6 @@ Expr timesLog(const Call& call)
     });
 }
 
-/// By Stirling's series at x + 10, and by reflection below 0. In float64, since the terms nearly cancel.
-Expr logGamma(Expr given)
-{
-    constexpr int shift = 10;
-    constexpr std::array bernoulli{1.0 / 6, -1.0 / 30, 1.0 / 42, -1.0 / 30, 5.0 / 66, -691.0 / 2730, 7.0 / 6};
-    constexpr double pi = std::numbers::pi;
-    requireFloat(given, "x");
-    const Expr x = cast(given, DType::Float64);
-    const Expr positive = select(x < 0, 1 - x, abs(x));
-    const Expr z = positive + shift;
-    Expr value = (z - 0.5) * log(z) - z + 0.5 * std::log(2 * pi);
-    Expr slope = log(z) - 0.5 / z;
-    Expr power = 1 / z;
-    for (int term = 1; term <= countOf(bernoulli); ++term) {
-        value = value + power * (bernoulli.at(term - 1) / (2 * term * (2 * term - 1)));
-        slope = slope - power / z * (bernoulli.at(term - 1) / (2 * term));
-        power = power / (z * z);
-    }
-    for (int step = 0; step < shift; ++step) {
-        value = value - log(positive + step);
-        slope = slope - 1 / (positive + step);
-    }
-    const Expr turn = pi * (x - round(x));
-    value = select(isInf(x), abs(x), select(x < 0, log(pi / abs(sin(turn))) - value, value));
-    const Expr reflected = select(equal(turn, 0), std::numeric_limits<double>::quiet_NaN(),
-                                  slope - pi / ofPrimitive<Primitive::Tan>(turn));
-    slope = cast(select(x < 0, reflected, select(equal(x, 0), -1 / x, slope)), given.dtype());
-    return withGradientOf(given, cast(value, given.dtype()), [slope](Expr gradient, Expr) { return gradient * slope; });
-}
-
 } // namespace
 
 void addFunctions(Family family)
@@ -231,7 +200,6 @@ void addFunctions(Family family)
         .domain(Domain::AboveMinusOne)
         .takesComplex();
     withConventions(family.add("xlogy", {"a", "b"}, "a * log(b), and 0 where a is.", timesLog));
-    family.add("lgamma", "The logarithm of the absolute value of the gamma function.", logGamma);
 }
 
 } // namespace backstep::ops

@@ -3,6 +3,7 @@
 #include "core/ops/Composites.h"
 #include "core/ops/Convention.h"
 #include "core/ops/Operands.h"
+#include "core/ops/Scan.h"
 #include "core/primitives/Complex.h"
 
 #include <cmath>
@@ -140,23 +141,6 @@ Expr positionOfExtreme(const Call& call)
     return call.flag("keepdims") ? result : squeeze(result, axis);
 }
 
-/// Each element combined with all before it, by doubling.
-Expr scanned(Expr x, std::int64_t axis, Expr (*combine)(Expr, Expr))
-{
-    const std::int64_t size = x.size(axis);
-    for (std::int64_t gap = 1; gap < size; gap *= 2) {
-        const Expr combined = combine(slice(x, axis, gap, size - gap), slice(x, axis, 0, size - gap));
-        x = prim::concat({slice(x, axis, 0, gap), combined}, axis);
-    }
-    return x;
-}
-
-/// With no division, so that zeros have their gradient.
-Expr cumulativeProduct(Expr x, std::int64_t axis)
-{
-    return scanned(x, axis, [](Expr a, Expr b) { return a * b; });
-}
-
 /// The product of all other elements along `axes`, with no division: it is right where the whole product underflows.
 Expr productOfOthers(Expr x, DimsRef axes)
 {
@@ -183,36 +167,6 @@ Expr productOver(const Call& call)
             return gradient * productOfOthers(x, reduced);
         });
     });
-}
-
-Expr logAddExp(Expr a, Expr b)
-{
-    const Expr larger = maximum(a, b);
-    const Expr y = select(isInf(larger), larger, larger + log1p(exp(-abs(a - b))));
-    return withGradient(y, {a, b}, [=](Expr gradient, Expr total) {
-        const auto share = [&](Expr term) { return select(isInf(term) & (term < 0), 0, gradient * exp(term - total)); };
-        return Exprs{share(a), share(b)};
-    });
-}
-
-Expr runningLogSumExp(const Call& call)
-{
-    const Expr x = call.input(0);
-    requireFloat(x, "x");
-    return scanned(x, call.integer("axis"), logAddExp);
-}
-
-template <Expr (*Accumulate)(Expr, std::int64_t), int Neutral>
-Expr running(const Call& call)
-{
-    Expr x = call.input(0);
-    const int axis = normalizeAxis(readInteger(call.input(1), "axis"), x.rank());
-    if (call.flag("reverse"))
-        x = flip(x, axis);
-    if (call.flag("exclusive") && x.size(axis) > 0)
-        x = padWith(slice(x, axis, 0, x.size(axis) - 1), axis, 1, 0, scalarLike(x, Neutral));
-    x = Accumulate(x, axis);
-    return call.flag("reverse") ? flip(x, axis) : x;
 }
 
 } // namespace
@@ -265,23 +219,6 @@ void addReductions(Family family)
                 positionOfExtreme<Primitive::ReduceMax>);
     addPosition("argmin", "The position of the smallest element along an axis.",
                 positionOfExtreme<Primitive::ReduceMin>);
-
-    family.add("cumsum", {"x", "axis"}, "Running sums along an axis.", running<prim::cumulativeSum, 0>)
-        .autocastsToFloat32()
-        .attribute("exclusive", 0)
-        .attribute("reverse", 0)
-        .promotes(Promotion::Accumulation)
-        .controlledBy({"axis"})
-        .takesComplex();
-    family.add("cumprod", {"x", "axis"}, "Running products along an axis.", running<cumulativeProduct, 1>)
-        .autocastsToFloat32()
-        .attribute("exclusive", 0)
-        .attribute("reverse", 0)
-        .promotes(Promotion::Accumulation)
-        .controlledBy({"axis"})
-        .takesComplex();
-    family.add("log_cumsum_exp", {"x"}, "log(cumsum(exp(x))), without its overflow.", runningLogSumExp)
-        .attribute("axis", 0);
 }
 
 } // namespace backstep::ops

@@ -1,7 +1,9 @@
 #include "core/ops/Composites.h"
+#include "core/ops/Convention.h"
 #include "core/ops/Operands.h"
 
 #include <cmath>
+#include <limits>
 #include <numeric>
 
 namespace backstep::ops {
@@ -112,8 +114,17 @@ Expr interpolated(Expr x, const ResizedAxis& resized, const ResizeTaps& taps)
     return squeeze(sum(reshape(picked * alongAxis(weights, axis, x.rank()), grouped), {axis + 1}), axis + 1);
 }
 
+/// With `antialias`, PyTorch takes only its scale from the corners.
+bool alignsOnlyScale(const Call& call)
+{
+    return conventionOf(call) == Convention::PyTorch && call.flag("antialias") &&
+           call.text("coordinate_transformation_mode") == "align_corners";
+}
+
 std::string_view transformationOf(const Call& call)
 {
+    if (alignsOnlyScale(call))
+        return "half_pixel";
     return choice(call, "coordinate_transformation_mode",
                   {"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners", "asymmetric",
                    "tf_half_pixel_for_nn", "tf_crop_and_resize"});
@@ -124,7 +135,8 @@ Expr resizeAxis(const Call& call, Expr x, const ResizedAxis& resized, Expr& isOu
 {
     const std::string_view mode = transformationOf(call);
     const bool crops = resized.cropStart != 0 || resized.cropEnd != 1;
-    if (resized.from == 0 || (resized.exactLength == static_cast<double>(resized.from) && !crops))
+    const bool isUnscaled = resized.to == resized.from && resized.exactLength == static_cast<double>(resized.from);
+    if (resized.from == 0 || (isUnscaled && !crops))
         return x;
     ResizeTaps taps;
     Dims outside;
@@ -171,10 +183,13 @@ std::vector<ResizedAxis> resizedAxes(const Call& call)
 {
     const Expr x = call.input(0);
     const auto isGiven = [&](int position) { return call.hasInput(position) && call.input(position).count() > 0; };
-    if (isGiven(2) == isGiven(3))
+    // In PyTorch the scales may place the samples while the sizes count them.
+    const bool hasBoth = isGiven(2) && isGiven(3) && conventionOf(call) == Convention::PyTorch;
+    if (isGiven(2) == isGiven(3) && !hasBoth)
         fail("resize needs either 'scales' or 'sizes'");
     const Dims axes = call.hasAttribute("axes") ? normalizeAxes(call.integers("axes"), x.rank()) : allAxes(x);
     const std::vector<double> lengths = exactLengths(call, axes, isGiven(3));
+    const std::vector<double> scaledLengths = hasBoth ? exactLengths(call, axes, false) : lengths;
     std::vector<double> crop;
     if (transformationOf(call) == "tf_crop_and_resize" && isGiven(1)) {
         requireSizes(call.input(1), {2 * std::ssize(axes)}, "roi");
@@ -194,10 +209,44 @@ std::vector<ResizedAxis> resizedAxes(const Call& call)
         if (!isUnchanged && !isPossible)
             fail("cannot resize axis {} of {} to {}", axes[i], typeOf(x), lengths[i]);
         axis.to = isUnchanged ? axis.from : static_cast<std::int64_t>(length);
+        if (hasBoth && scaledLengths[i] >= 1)
+            axis.exactLength = scaledLengths[i];
+        if (alignsOnlyScale(call) && axis.from > 1)
+            axis.exactLength =
+                axis.to == 1 ? std::numeric_limits<double>::infinity()
+                             : static_cast<double>(axis.from * (axis.to - 1)) / static_cast<double>(axis.from - 1);
         resized.push_back(axis);
     }
     return resized;
 }
+
+/// What PyTorch's kernels on the CPU do with an axis whose size its factor leaves unchanged, as 1.1 does to 5. Each
+/// copies it or follows the factor, and the gradient's kernel decides that for itself.
+struct UnchangedAxisRule {
+    UnchangedAxisRule(const Call& call, const std::vector<ResizedAxis>& axes)
+    {
+        constexpr std::int64_t largestSmallImage = 128;
+        const std::string& mode = call.text("mode");
+        if (call.flag("antialias") || mode == "linear") {
+            copiesValues = true;
+            copiesGradient = !call.flag("antialias");
+        } else if (mode == "cubic") {
+            copiesGradient = std::ranges::all_of(axes, [](const ResizedAxis& axis) { return axis.to == axis.from; });
+        } else if (call.text("nearest_mode") == "floor") {
+            copiesValues = axes.size() == 2 && axes[0].to + axes[1].to <= largestSmallImage;
+            copiesGradient = true;
+        }
+    }
+
+    Expr choose(Expr copied, Expr resampled) const
+    {
+        return withGradientOf(copiesGradient ? copied : resampled, copiesValues ? copied : resampled,
+                              [](Expr gradient, Expr) { return gradient; });
+    }
+
+    bool copiesValues = false;
+    bool copiesGradient = false;
+};
 
 Expr resize(const Call& call)
 {
@@ -205,8 +254,12 @@ Expr resize(const Call& call)
     const bool blendsIntegers = !isFloat(x.dtype()) && call.text("mode") != "nearest";
     Expr y = blendsIntegers ? cast(x, isNarrow(x.dtype()) ? DType::Float32 : DType::Float64) : x;
     Expr isOutside;
-    for (const ResizedAxis& resized : resizedAxes(call))
-        y = resizeAxis(call, y, resized, isOutside);
+    const std::vector<ResizedAxis> axes = resizedAxes(call);
+    for (const ResizedAxis& resized : axes) {
+        const Expr resampled = resizeAxis(call, y, resized, isOutside);
+        const bool mayBeCopied = resized.to == resized.from && conventionOf(call) == Convention::PyTorch;
+        y = mayBeCopied ? UnchangedAxisRule(call, axes).choose(y, resampled) : resampled;
+    }
     if (isOutside.defined())
         y = select(isOutside, call.real("extrapolation_value"), y);
     return blendsIntegers ? cast(round(clamp(y, traitsOf(x.dtype()).lowest, traitsOf(x.dtype()).largest)), x.dtype())
@@ -217,7 +270,7 @@ Expr resize(const Call& call)
 
 void addResampling(Family family)
 {
-    family.add("resize", {"x", "roi?", "scales?", "sizes?"}, "Interpolates to other sizes.", resize)
+    withConventions(family.add("resize", {"x", "roi?", "scales?", "sizes?"}, "Interpolates to other sizes.", resize))
         .autocastsToFloat32()
         .attribute("mode", "nearest")
         .attribute("coordinate_transformation_mode", "half_pixel")

@@ -25,10 +25,13 @@ Expr reshapeTo(const Call& call)
             refuse();
     }
     if (inferred) {
+        // Where all other axes are copied it is a flattening, which an empty tensor can have too.
+        const bool flattens =
+            !call.flag("allowzero") && std::ranges::count(wanted, 0) == *inferred && *inferred == countOf(sizes) - 1;
         const std::int64_t known = elementCount(sizes);
-        if (known == 0)
+        if (known == 0 && !flattens)
             refuse();
-        sizes[*inferred] = x.count() / known;
+        sizes[*inferred] = flattens ? elementCount(DimsRef(x.sizes()).slice(*inferred)) : x.count() / known;
     }
     if (elementCount(sizes) != x.count())
         refuse();
@@ -90,7 +93,12 @@ Expr expand(const Call& call)
     if (std::ranges::any_of(sizes, [](std::int64_t size) { return size < 0; }))
         fail("cannot expand {} to {}: a size is negative", typeOf(x), formatDims(sizes));
     const Dims reached = broadcastSizes(x.sizes(), sizes);
-    if (call.flag(checkedAttribute) && elementCount(reached) != elementCount(sizes))
+    Dims exact = sizes;
+    for (const std::int64_t axis :
+         call.hasAttribute("kept") ? normalizeAxes(call.integers("kept"), countOf(sizes)) : Dims())
+        exact[axis] = reached[axis + reached.size() - sizes.size()];
+    if ((call.flag(checkedAttribute) && elementCount(reached) != elementCount(sizes)) ||
+        (call.hasAttribute("kept") && reached != exact))
         failForOperand("cannot expand {} to {}", typeOf(x), formatDims(sizes));
     return broadcast(x, reached);
 }
@@ -165,7 +173,11 @@ void addShapes(Family family)
              [](const Call& call) { return swapAxes(call.input(0), call.integer("first"), call.integer("second")); })
         .attribute("first", -2)
         .attribute("second", -1);
-    family.add("expand", {"x", "shape"}, "Broadcasts x with a shape.", expand).attribute(checkedAttribute, 0);
+    family
+        .add("expand", {"x", "shape"}, "Broadcasts x with a shape. With kept, only those axes may come out larger.",
+             expand)
+        .attribute(checkedAttribute, 0)
+        .optional("kept", Dims{0});
     family.add("tile", {"x", "repeats"}, "Repeats x along each axis.", tile);
 
     family.fromHereOn();

@@ -140,7 +140,8 @@ Expr padFromWithin(Expr x, int axis, std::int64_t before, std::int64_t after, st
     return gather(x, axis, broadcast(source, sizes));
 }
 
-Expr padAxis(Expr x, int axis, std::int64_t before, std::int64_t after, std::string_view mode, Expr value)
+Expr padAxis(Expr x, int axis, std::int64_t before, std::int64_t after, std::string_view mode, Expr value,
+             bool cropsLast)
 {
     constexpr std::int64_t widest = std::int64_t{1} << 40;
     if (std::max(before, after) > widest || std::min(before, after) < -widest || before + x.size(axis) + after < 0)
@@ -152,6 +153,8 @@ Expr padAxis(Expr x, int axis, std::int64_t before, std::int64_t after, std::str
     };
     if (mode == "constant" || std::max(before, after) <= 0)
         return cropped(padWith(x, axis, before, after, value));
+    if (cropsLast)
+        return cropped(padFromWithin(x, axis, before + front, after + back, mode));
     return padFromWithin(cropped(x), axis, before + front, after + back, mode);
 }
 
@@ -173,10 +176,12 @@ Expr pad(const Call& call)
     if (pads.size() != 2 * axes.size())
         fail("'pads' must have two entries for each of {} axes, but is {}", axes.size(), formatDims(pads));
     const Expr value = call.hasInput(2) ? storableIn(x, asScalar(call.input(2), "value")) : scalarLike(x, 0);
+    // PyTorch repeats and mirrors also what a negative width at the other end removes.
+    const bool cropsLast = mode == "edge" || (mode == "reflect" && call.flag(checkedAttribute));
     for (std::size_t i = 0; i < axes.size(); ++i) {
         if (call.flag(checkedAttribute))
             requireOneRepetition(x, static_cast<int>(axes[i]), std::max(pads[i], pads[i + axes.size()]), mode);
-        x = padAxis(x, static_cast<int>(axes[i]), pads[i], pads[i + axes.size()], mode, value);
+        x = padAxis(x, static_cast<int>(axes[i]), pads[i], pads[i + axes.size()], mode, value, cropsLast);
     }
     return x;
 }

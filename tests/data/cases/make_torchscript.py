@@ -1,4 +1,4 @@
-"""Writes torchscript/ and ../torch/ from scripted_models.py. Needs torch, which runs the references eagerly."""
+"""Writes torchscript/ and ../torch/ from scripted_models.py and gradient_models.py, which torch also runs eagerly."""
 
 import copy
 import io
@@ -11,6 +11,7 @@ import warnings
 import zipfile
 from pathlib import Path
 
+import gradient_models
 import numpy as np
 import scripted_models as models
 import torch
@@ -244,6 +245,18 @@ def cases():
         models.rows_without_gradient,
         {"x": randn(3, 2)},
     )
+    yield (
+        "force_field",
+        "Forces from torch.autograd.grad on every trip, through a loop and a branch.",
+        gradient_models.ForceField(),
+        {"positions": randn(3, 2), "pairs": torch.tensor([[0, 1, 2, 0], [1, 2, 0, 2]]), "rounds": 2},
+    )
+    yield (
+        "second_derivatives",
+        "torch.autograd.grad of its own result, without create_graph, and with allow_unused.",
+        gradient_models.Residuals(),
+        {"x": randn(3, 2)},
+    )
 
 
 def write_files():
@@ -258,6 +271,8 @@ def write_files():
         "appended_after_a_branch",
     ]:
         save_archive(script(getattr(models, name)), FILES / f"{name}.pt")
+    for name in ["gradient_through_earlier_trips", "gradient_through_dropout"]:
+        save_archive(script(getattr(gradient_models, name)), FILES / f"{name}.pt")
     save_archive(script(models.Guarded()), FILES / "guarded.pt")
     (FILES / "guarded.ir").write_text(relative(str(script(models.Guarded()).inlined_graph)))
 

@@ -355,7 +355,7 @@ class Guarded(nn.Module):
 
 def unknown_operator(x):
     y = torch.exp(x)
-    return torch.special.bessel_j0(y) + 1
+    return torch.special.airy_ai(y) + 1
 
 
 def written_after_a_branch(x, y):

@@ -166,10 +166,20 @@ twice.register_autograd(lambda context, gradient: 2 * gradient)
 
 
 class UnknownOperators(Step):
-    """An extension's operator, and one of PyTorch's that the table lacks."""
+    """An extension's operator, and one of PyTorch's that the table lacked when the stored recording was made."""
 
     def forward(self, x):
         return torch.special.i1e(twice(self.inp(x[0]))).sum()
+
+
+class Sampled(Step):
+    """Reparameterised draws, and an input that the step itself makes a leaf."""
+
+    def forward(self, x):
+        x = x.detach().requires_grad_()
+        gamma = torch.distributions.Gamma(self.inp.bias.exp(), 2.0).rsample((3,))
+        beta = torch.distributions.Beta(self.rec.bias.exp(), 2.0).rsample((3,))
+        return gamma.sum() + beta.sum() + 3 * x.sum()
 
 
 class Accumulation(Step):
@@ -211,6 +221,7 @@ PROGRAMS = {
     "checkpoints": Checkpoints,
     "unknown_operators": UnknownOperators,
     "accumulation": Accumulation,
+    "sampled": Sampled,
     "raises": Raises,
 }
 

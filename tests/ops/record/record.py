@@ -20,6 +20,7 @@ import numpy as np
 import onnx
 import onnx.reference
 import onnxruntime
+import scientific
 import spectra
 import standard
 import torch
@@ -31,6 +32,7 @@ RECORDS = {
     "operators": [elementwise, movement, layers, beyond_onnx],
     "operators_matrices": [matrices],
     "operators_networks": [networks, buffers],
+    "operators_scientific": [scientific],
     "operators_spectra": [spectra],
     "operators_standard": [standard],
     "operators_xla": [xla],
@@ -101,7 +103,8 @@ def run_torch(case: Case) -> tuple[list[Array], list[Array | None]]:
 
 def expectations(case: Case) -> dict[str, Any]:
     if case.moments:
-        return {"outputs": [spell(np.zeros_like(y)) for y in run_onnx(case)], "moments": case.moments}
+        samples = run_onnx(case) if case.in_onnx else case.inputs[:1]
+        return {"outputs": [spell(np.zeros_like(y)) for y in samples], "moments": case.moments}
     if not case.torch:
         return {"outputs": [spell(y) for y in run_onnx(case)]}
     outputs, gradients = run_torch(case)

@@ -16,6 +16,7 @@ import aten_complex
 import aten_dispatch
 import aten_layers
 import aten_matrices
+import aten_scientific
 import torch
 from aten_case import CALLS, Call
 from case import arriving_gradient, spell
@@ -147,6 +148,7 @@ def main() -> None:
     aten_backward.make_calls()
     aten_complex.make_calls()
     aten_matrices.make_calls()
+    aten_scientific.make_calls()
     DESTINATION.write_text("".join(record(call) + "\n" for call in CALLS))
     if missing := overloads_without_a_call():
         sys.exit(f"add calls of: {' '.join(missing)}")

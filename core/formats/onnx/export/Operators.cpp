@@ -62,7 +62,7 @@ AttributeDefs spelledAttributes(const Node& node)
         // These are ours alone, or change nothing for the dtypes that we have and are newer than our opset.
         static const std::set<std::string_view> omitted{checkedAttribute, conventionAttribute, inPlaceAttribute,
                                                         "optional_batch", promoteAttribute,    "round_mode",
-                                                        "stash_type",     "where_one"};
+                                                        "stash_type",     "where_one",         "kept"};
         if (!omitted.contains(name) && !findPrecisionAttribute(name))
             attributes[name] = dtype ? Attribute(codeOfDType(name == "dtype" ? heldAs(*dtype) : *dtype))
                                      : Operation::settingOf(node, name);

@@ -2,6 +2,7 @@
 #include "core/formats/onnx/Tensors.h"
 #include "core/formats/onnx/export/Checks.h"
 #include "core/formats/onnx/export/Operators.h"
+#include "core/ops/Convention.h"
 
 #include <sstream>
 
@@ -252,6 +253,11 @@ Wires writeWindowed(Operation& operation)
 
 Wires writeResize(Operation& operation)
 {
+    if (operation.emit.owner().attributes().contains(conventionAttribute)) {
+        if (operation.hasInput(3))
+            return operation.primitives();
+        operation.emit.warn("ONNX resamples an axis whose size the factor leaves unchanged, which PyTorch may copy");
+    }
     if (operation.hasInput(2))
         operation.inputs[2] = operation.emit.cast(operation.inputs[2], DType::Float32);
     return operation.plain();

@@ -1,4 +1,5 @@
 #include "core/formats/torch/aten/Checks.h"
+#include "core/formats/torch/aten/Scalars.h"
 #include "core/formats/torch/aten/Table.h"
 #include "core/ops/BeyondOnnx.h"
 
@@ -111,7 +112,8 @@ Outcome lower(const Builder& builder, const Invocation& invocation)
     const Variant variant = findVariant(invocation.name);
     const auto [overload, a] = bindOverload(builder, variant, invocation);
     a.isView = overload->mayGiveView;
-    const Symbol result = overload->lowering(a);
+    const std::optional<Symbol> ofScalar = loweredAlongScalar(*overload, a);
+    const Symbol result = ofScalar ? *ofScalar : overload->lowering(a);
     a.refuseUnread();
     if (!variant.isInPlace)
         return {result, a.changed, a.isView && !variant.copiesView};

@@ -8,7 +8,8 @@ std::vector<ArgumentWrite> nextRunningStatistics(const Builder& builder, const I
 {
     const std::string name = invocation.name.substr(0, invocation.name.find('.'));
     const bool isPerInstance = name == "aten::instance_norm";
-    if (!isPerInstance && name != "aten::batch_norm" && name != "aten::native_batch_norm" &&
+    const bool alwaysTrains = name == "aten::_batch_norm_with_update";
+    if (!isPerInstance && !alwaysTrains && name != "aten::batch_norm" && name != "aten::native_batch_norm" &&
         name != "aten::_native_batch_norm_legit" && name != "aten::cudnn_batch_norm")
         return {};
 
@@ -20,6 +21,8 @@ std::vector<ArgumentWrite> nextRunningStatistics(const Builder& builder, const I
     Symbols arguments = invocation.positional;
     for (const auto& [keyword, argument] : invocation.keywords)
         arguments.push_back(argument);
+    if (alwaysTrains && countOf(arguments) > training)
+        arguments.insert(arguments.begin() + training, Symbol::ofBool(true));
     if (countOf(arguments) <= momentum || !arguments[mean].isTensor() || !arguments[variance].isTensor() ||
         arguments[training].integer == 0)
         return {};

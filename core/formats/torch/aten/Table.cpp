@@ -1,6 +1,7 @@
 #include "core/formats/torch/aten/Table.h"
 
 #include "core/formats/torch/aten/table/DispatchForms.h"
+#include "core/formats/torch/aten/table/Scientific.h"
 
 namespace backstep::aten {
 
@@ -23,20 +24,28 @@ Table::Table()
         {"convolution", addConvolutions},
         {"creation", addCreation},
         {"Fourier transform", addFourier},
+        {"creation", addWindowFunctions},
         {"function", addFunctions},
+        {"function", addSpecialFunctions},
         {"indexing", addIndexing},
+        {"indexing", addGroups},
         {"joining and splitting", addJoining},
         {"linear algebra", addLinearAlgebra},
         {"loss", addLosses},
+        {"loss", addCtc},
         {"normalization", addNormalizations},
         {"norm and distance", addNorms},
         {"pooling", addPooling},
         {"random", addRandom},
+        {"random", addDistributions},
         {"recurrent", addRecurrent},
         {"recurrent", addFusedRecurrent},
         {"reduction", addReductions},
+        {"reduction", addStatistics},
+        {"reduction", addCalculus},
         {"padding and resampling", addResampling},
         {"shape", addShapes},
+        {"shape", addArrangements},
         {"slicing", addSlicing},
         {"sorting", addSorting},
     };

@@ -2,6 +2,7 @@
 
 #include "core/formats/torch/aten/Emitter.h"
 #include "core/formats/torch/aten/NoGrad.h"
+#include "core/formats/torch/aten/table/Distributions.h"
 #include "core/formats/torch/recorded/Replays.h"
 #include "core/ops/BeyondOnnx.h"
 
@@ -231,7 +232,8 @@ private:
     {
         static const std::set<std::string_view> always{
             "aten::nonzero",    "aten::masked_select",      "aten::_unique2",
-            "aten::unique_dim", "aten::unique_consecutive", "aten::bincount"};
+            "aten::unique_dim", "aten::unique_consecutive", "aten::unique_dim_consecutive",
+            "aten::bincount"};
         const auto isMask = [&](const Argument* index) {
             return m_recording.layoutOf(index->value()).dtype == DType::Bool;
         };
@@ -310,6 +312,10 @@ private:
         for (const Contents& drawn : m_call.drew) {
             Value* draw =
                 replayDraw(m_context, m_builder, drawn, m_values.read(m_builder, drawn.value).value, parameters);
+            if (m_bareName == "aten::_standard_gamma")
+                draw =
+                    aten::reparameterisedGamma(aten::Emitter(m_builder), call.positional.at(0), Symbol::ofTensor(draw))
+                        .value;
             overwrite(drawn.value, draw);
         }
         const bool saysKeptShare = m_bareName == "aten::_fused_dropout";

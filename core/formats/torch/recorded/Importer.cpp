@@ -6,6 +6,7 @@
 #include "core/formats/torch/recorded/CustomGradients.h"
 #include "core/formats/torch/recorded/Interface.h"
 #include "core/formats/torch/recorded/Loops.h"
+#include "core/formats/torch/recorded/MadeLeaves.h"
 #include "core/formats/torch/recorded/PythonVariables.h"
 #include "core/formats/torch/recorded/Replays.h"
 #include "core/ops/BeyondOnnx.h"
@@ -228,7 +229,8 @@ private:
 
 ImportedRecording importTorchRecording(Header header, const RecordingMembers& members)
 {
-    const auto recording = std::make_shared<const Recording>(readRecording(std::move(header), members.events));
+    const auto recording = std::make_shared<Recording>(readRecording(std::move(header), members.events));
+    differentiateInputsMadeLeaves(*recording);
     ImportedRecording imported = EventWalk(*recording).finish(members.sources);
     imported.run.probe = [recording] { return EventWalk(*recording).finishAsProbe(); };
     return imported;

@@ -1,5 +1,6 @@
 #include "core/formats/torch/script/Importer.h"
 
+#include "core/formats/torch/script/Autograd.h"
 #include "core/formats/torch/script/Evaluator.h"
 #include "core/formats/torch/script/ModuleState.h"
 #include "core/formats/torch/script/Signature.h"
@@ -92,6 +93,7 @@ private:
     void tidy()
     {
         removeDeadNodes(*m_graph);
+        expandAutogradCalls(*m_graph, m_context.names);
         simplifyBranches(*m_graph);
         removeDeadNodes(*m_graph);
         m_state.removeUnused();

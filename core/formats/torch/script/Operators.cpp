@@ -3,6 +3,7 @@
 #include "core/formats/torch/script/Aliasing.h"
 #include "core/formats/torch/script/AtenCalls.h"
 #include "core/formats/torch/script/Autocast.h"
+#include "core/formats/torch/script/Autograd.h"
 #include "core/formats/torch/script/Branches.h"
 #include "core/formats/torch/script/Dicts.h"
 
@@ -96,6 +97,8 @@ Symbol applyOperator(Context& context, aten::Invocation call)
         return std::move(*result);
     if (std::optional<Symbol> result = applyToMaybe(context, call))
         return std::move(*result);
+    if (call.name == "aten::autograd.grad" || call.name == "aten::grad")
+        return callAutogradGrad(context, call);
     if (!call.keywords.empty() && call.keywords.back().first == "out") {
         const Symbol out = call.keywords.back().second;
         call.keywords.pop_back();

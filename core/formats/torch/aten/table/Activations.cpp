@@ -32,7 +32,8 @@ Symbol scaledElu(const Arguments& a)
 Symbol parametricRelu(const Arguments& a)
 {
     const Symbol trailing = a("mul", {Dims{1}, a("sub", {a("dim", {a.self()}), 2})});
-    return a.same("prelu", {a.self(), a("reshape", {a["weight"], a("add", {Dims{-1}, trailing})})});
+    const Symbol sizes = a.self().rank == 0 ? Symbol::ofInts({}) : a("add", {Dims{-1}, trailing});
+    return a.same("prelu", {a.self(), a("reshape", {a["weight"], sizes})});
 }
 
 /// A row that is masked throughout gives zeros, and no NaN in either pass.

@@ -115,6 +115,26 @@ Symbol scatteredWithReduction(const Arguments& a)
         [&](const Emitter& emit) { return emit("floor_divide", {total, divisor}); });
 }
 
+Symbol reducedIntoSlices(const Arguments& a)
+{
+    const auto swapped = [&](const Symbol& x) { return a("transpose", {x, a["dim"], -1}); };
+    const Symbol source = swapped(a["source"]);
+    return swapped(a("scatter_reduce", {swapped(a.self()), -1, a("expand_as", {a["index"], source}), source,
+                                        a["reduce"], a["include_self"]}));
+}
+
+/// The indices of `_unsafe_masked_index`, which may be out of range where the mask is false.
+Symbol indicesWithinRange(const Arguments& a)
+{
+    Symbols indices = a.elements("indices");
+    for (int axis = 0; axis < countOf(indices); ++axis) {
+        const Symbol size = a("size", {a.self(), axis});
+        if (!indices[axis].isNone())
+            indices[axis] = a("clamp", {indices[axis], a("neg", {size}), a("sub", {size, 1})});
+    }
+    return Symbol::ofList(indices);
+}
+
 Symbol embeddedRows(const Arguments& a)
 {
     const Symbol& indices = a["indices"];
@@ -171,17 +191,31 @@ void addMasks(Table& table)
     table.add("nonzero argwhere", "self", [](const Arguments& a) {
         return a.same("transpose", {a.make("non_zero", {a.self()}, {DType::Int64, 2})});
     });
+    table.add("nonzero_static", "self size:i fill_value:i=-1", [](const Arguments& a) {
+        const Symbol padded =
+            a("constant_pad_nd", {a("nonzero", {a.self()}), listOf({0, 0, 0, a["size"]}), a["fill_value"]});
+        return a("slice", {padded, 0, 0, a["size"]});
+    });
+    table.add("_unsafe_masked_index", "self mask:t indices:l fill:n", [](const Arguments& a) {
+        return a("masked_fill",
+                 {a("index", {a.self(), indicesWithinRange(a)}), a("logical_not", {a["mask"]}), a["fill"]});
+    });
+    table.add("_unsafe_masked_index_put_accumulate", "self mask:t indices:l values:t", [](const Arguments& a) {
+        const Symbol values = a("masked_fill", {a["values"], a("logical_not", {a["mask"]}), 0});
+        return a("index_put", {a.self(), indicesWithinRange(a), values, true});
+    });
     table.add("masked_select", "self mask:t", [](const Arguments& a) {
         const Symbols pair = a("broadcast_tensors", {listOf({a.self(), a["mask"]})}).items;
         return Symbol::ofTensor(a("index", {a("flatten", {pair[0]}), listOf({a("flatten", {pair[1]})})}).value,
                                 a.self().dtype, 1);
     });
     table.add("masked_scatter", "self mask:t source:t", [](const Arguments& a) {
-        const Symbol mask = a("expand_as", {a["mask"], a.self()});
+        const Symbols pair = a("broadcast_tensors", {listOf({a.self(), a["mask"]})}).items;
+        const Symbol& mask = pair[1];
         const Symbol count =
             requiredWithin(a, a("Int", {a("sum", {mask})}), none, a("numel", {a["source"]}), "the count of the mask");
         const Symbol values = a("slice", {a("flatten", {a["source"]}), 0, 0, count});
-        return a("index_put", {a.self(), listOf({mask}), values});
+        return a("index_put", {pair[0], listOf({mask}), values});
     });
 }
 
@@ -206,6 +240,17 @@ void addIndexing(Table& table)
         requiredWithin(a, a["index"], 0, none, "the index");
         return writtenAlong(a, a["source"], false);
     });
+    table.add("index_reduce", "self dim index:t source:t reduce:s include_self=True", reducedIntoSlices);
+    table.add("put", "self index:t source:t accumulate=False", [](const Arguments& a) {
+        const Symbol written = a("index_put", {a("flatten", {a.self()}), listOf({a("flatten", {a["index"]})}),
+                                               a("flatten", {a["source"]}), a["accumulate"]});
+        return a("reshape_as", {written, a.self()});
+    });
+    table.add("embedding_renorm", "self indices:t max_norm:n norm_type:n", [](const Arguments& a) {
+        const Symbol indices = a("flatten", {a["indices"]});
+        const Symbol rows = a("renorm", {a("index", {a.self(), listOf({indices})}), a["norm_type"], 0, a["max_norm"]});
+        return a("index_put", {a.self(), listOf({indices}), rows});
+    });
     table.add("index_fill", "self dim index:t value:tn", filledAlong);
     table.add("gather", "self dim index:t (sparse_grad=False)", [](const Arguments& a) {
         return checked(a.same("gather_elements", {a.self(), a["index"]}, {{"axis", a.integer("dim")}}));
@@ -224,7 +269,8 @@ void addIndexing(Table& table)
     table.add("repeat_interleave", "repeats:t (output_size=None)", repeatedPositions);
     table.add("bincount", "self weights:t=None minlength:i=0", [](const Arguments& a) {
         requiredWithin(a, a.self(), 0, none, "the number to count");
-        const Symbol count = a("max", {a("add", {a("Int", {a("max", {a.self()})}), 1}), a["minlength"]});
+        const Symbol largest = a("max", {a("constant_pad_nd", {a.cast(a.self(), DType::Int64), Dims{0, 1}, -1})});
+        const Symbol count = a("max", {a("add", {a("Int", {largest}), 1}), a["minlength"]});
         const Symbol weights = a.has("weights") ? a["weights"] : a.cast(1, DType::Int64);
         return a("index_put", {a("new_zeros", {weights, listOf({count})}), listOf({a.self()}), weights, true});
     });

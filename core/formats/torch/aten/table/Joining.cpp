@@ -1,3 +1,4 @@
+#include "core/formats/torch/aten/Checks.h"
 #include "core/formats/torch/aten/Table.h"
 #include "core/ops/BeyondOnnx.h"
 
@@ -148,6 +149,12 @@ void addJoining(Table& table)
     table.add("vstack row_stack", "tensors:l", [](const Arguments& a) {
         return concatenated(a, withEach(a, [&](const Symbol& x) { return a("atleast_2d", {x}); }), 0);
     });
+    table.add("dstack", "tensors:l",
+              [](const Arguments& a) { return concatenated(a, a("atleast_3d", {a.self()}), 2); });
+    for (const char* name : {"atleast_1d", "atleast_2d", "atleast_3d"}) {
+        table.add(name, "tensors:l",
+                  [name](const Arguments& a) { return withEach(a, [&](const Symbol& x) { return a(name, {x}); }); });
+    }
     table.add("column_stack", "tensors:l", [](const Arguments& a) {
         return concatenated(a, withEach(a, [&](const Symbol& x) { return a("t", {a("atleast_2d", {a("t", {x})})}); }),
                             1);
@@ -158,6 +165,16 @@ void addJoining(Table& table)
     table.addView("chunk unsafe_chunk", "self chunks:i dim=0", splitIntoChunks);
     table.addView("tensor_split", "self sections:i dim=0", splitIntoSections);
     table.addView("tensor_split", "self indices:l dim=0", splitAtIndices);
+    for (const auto& [name, axis] : {std::pair("vsplit", 0), {"hsplit", 1}, {"dsplit", 2}}) {
+        for (const char* signature : {"self sections:i", "self indices:l"}) {
+            table.addView(name, signature, [axis](const Arguments& a) {
+                const int dim = axis == 1 && a.self().rank == 1 ? 0 : axis;
+                if (a.has("sections"))
+                    requiredWithin(a, a("remainder", {a("size", {a.self(), dim}), a.at(1)}), 0, 0, "what is left over");
+                return a("tensor_split", {a.self(), a.at(1), dim});
+            });
+        }
+    }
     table.addView("unbind", "self dim=0", unboundAlong);
 }
 

@@ -1,6 +1,8 @@
 #include "core/formats/torch/aten/Checks.h"
 #include "core/formats/torch/aten/Kernels.h"
 
+#include <numbers>
+
 namespace backstep::aten {
 namespace {
 
@@ -139,11 +141,43 @@ Symbol crossEntropyOf(const Arguments& a)
 Symbol poissonLoss(const Arguments& a)
 {
     const Symbol& target = a["target"];
-    if (a.flag("full"))
-        a.refuseValueOf("full");
-    if (a.flag("log_input"))
-        return a("sub", {a("exp", {a.self()}), a("mul", {target, a.self()})});
-    return a("sub", {a.self(), a("mul", {target, a("log", {a("add", {a.self(), a["eps"]})})})});
+    Symbol loss = a.flag("log_input")
+                      ? a("sub", {a("exp", {a.self()}), a("mul", {target, a.self()})})
+                      : a("sub", {a.self(), a("mul", {target, a("log", {a("add", {a.self(), a["eps"]})})})});
+    if (!a.flag("full"))
+        return loss;
+    const Symbol stirling = a("add", {a("sub", {a("mul", {target, a("log", {target})}), target}),
+                                      a("log", {a("mul", {target, 2 * std::numbers::pi})}), 0.5});
+    return a("add", {loss, a("masked_fill", {stirling, a("le", {target, 1}), 0})});
+}
+
+Symbol multiMarginLoss(const Arguments& a)
+{
+    const Symbol scores = a("atleast_2d", {a.self()});
+    const Symbol target = a("reshape", {a["target"], Dims{-1, 1}});
+    const Symbol shortfalls =
+        a("relu", {a("add", {a("rsub", {a("gather", {scores, 1, target}), a["margin"]}), scores})});
+    Symbol terms = a("scatter", {a("pow", {shortfalls, a["p"]}), 1, target, 0});
+    if (a.has("weight"))
+        terms = a("mul", {terms, a("take", {a["weight"], target})});
+    return a("reshape_as", {a("mean", {terms, Dims{1}}), a["target"]});
+}
+
+/// A row of the target lists its classes, up to its first -1.
+Symbol multilabelMarginLoss(const Arguments& a)
+{
+    const Symbol scores = a("atleast_2d", {a.self()});
+    const Symbol target = a("atleast_2d", {requiredWithin(a, a["target"], -1, none, "the class")});
+    const Symbol isListed = a("ge", {a("cummin", {target, 1}).items[0], 0});
+    const Symbol classes = a("clamp_min", {target, 0});
+    const Symbol mentions = a("scatter_add", {a("zeros_like", {scores}), 1, classes, a.castLike(isListed, scores)});
+    const Symbol shortfalls =
+        a("relu", {a("add", {a("unsqueeze", {a("rsub", {a("gather", {scores, 1, classes}), 1}), 2}),
+                             a("unsqueeze", {scores, 1})})});
+    const Symbol counts =
+        a("logical_and", {a("unsqueeze", {isListed, 2}), a("unsqueeze", {a("eq", {mentions, 0}), 1})});
+    const Symbol losses = a("mean", {a("sum", {a("where", {counts, shortfalls, 0}), Dims{1}}), Dims{1}});
+    return a("reshape", {losses, a("slice", {a("size", {a.self()}), 0, -1})});
 }
 
 Symbol cosineEmbeddingLoss(const Arguments& a)
@@ -215,6 +249,10 @@ void addLosses(Table& table)
     addLoss("cosine_embedding_loss", "input1:t input2:t target:t margin:n=0.0 reduction=1", cosineEmbeddingLoss);
     addLoss("triplet_margin_loss", "anchor:t positive:t negative:t margin:n=1.0 p=2.0 eps=1e-06 swap=False reduction=1",
             tripletLoss);
+    addLoss("multi_margin_loss", "self target:t p:n=1 margin:n=1 weight:t=None reduction=1", multiMarginLoss);
+    addLoss("multilabel_margin_loss", "self target:t reduction=1", multilabelMarginLoss);
+    table.add("multilabel_margin_loss_forward", "self target:t reduction",
+              [](const Arguments& a) { return tupleOf({reducedLoss(a, multilabelMarginLoss(a)), none}); });
     table.add("nll_loss nll_loss2d nll_loss_nd", "self target:t weight:t=None reduction=1 ignore_index=-100",
               [](const Arguments& a) {
                   return withoutAddedBatch(a, classLoss(a, a, "negative_log_likelihood_loss", Classified(a)));

@@ -62,6 +62,14 @@ Symbol batchNormKernel(const Arguments& a, bool usesBatch)
     return tupleOf({y, empty, empty});
 }
 
+/// The last result is for cuDNN's own gradient.
+Symbol batchNormWithReserve(const Arguments& a, bool usesBatch)
+{
+    Symbol results = batchNormKernel(a, usesBatch);
+    results.items.emplace_back();
+    return results;
+}
+
 /// As a decomposed program has it in training: with the next running statistics as results.
 Symbol batchNormalizedFunctionally(const Arguments& a)
 {
@@ -156,11 +164,10 @@ void addNormalizations(Table& table)
     table.add("_native_batch_norm_legit_no_training", operands + "(momentum) eps",
               [](const Arguments& a) { return batchNormKernel(a, false); });
     table.add("_native_batch_norm_legit_functional", operands + "training (momentum) eps", batchNormalizedFunctionally);
-    table.add("cudnn_batch_norm", operands + "training (exponential_average_factor) epsilon", [](const Arguments& a) {
-        Symbol results = batchNormKernel(a, a.flag("training"));
-        results.items.emplace_back();
-        return results;
-    });
+    table.add("cudnn_batch_norm", operands + "training (exponential_average_factor) epsilon",
+              [](const Arguments& a) { return batchNormWithReserve(a, a.flag("training")); });
+    table.add("_batch_norm_with_update", operands + "(momentum) eps",
+              [](const Arguments& a) { return batchNormWithReserve(a, true); });
     table.add("instance_norm", operands + "use_input_stats (momentum) eps (cudnn_enabled)", instanceNormalized);
     table.add("layer_norm", "input normalized_shape weight:t=None bias:t=None eps=1e-05 (cudnn_enable=True)",
               [](const Arguments& a) { return layerNormalized(a, 1).front(); });
@@ -173,9 +180,12 @@ void addNormalizations(Table& table)
     table.add("_fused_rms_norm", "input normalized_shape weight:t- eps:n-", rmsNormKernel);
     table.add("group_norm", "input num_groups weight:t=None bias:t=None eps=1e-05 (cudnn_enabled=True)",
               [](const Arguments& a) { return groupNormalized(a, "num_groups"); });
-    table.add("native_group_norm", "input weight:t- bias:t- (N) (C) (HxW) group eps", [](const Arguments& a) {
+    table.add("native_group_norm", "input weight:t- bias:t- (N) C (HxW) group eps", [](const Arguments& a) {
         const Symbol y = groupNormalized(a, "group");
-        return withSavedStatistics(a, y, a("reshape", {a.self(), listOf({a("size", {a.self(), 0}), a["group"], -1})}));
+        return withSavedStatistics(
+            a, y,
+            a("flatten",
+              {a("unflatten", {a.self(), 1, listOf({a["group"], a("floordiv", {a["C"], a["group"]})})}), 2}));
     });
 }
 

@@ -96,6 +96,15 @@ Symbol normExcept(const Emitter& emit, const Symbol& x, const Symbol& p, std::in
     return emit("transpose", {emit("reshape", {norms, emit("add", {Dims{-1}, ones})}), 0, dim});
 }
 
+Symbol withNormsCapped(const Arguments& a)
+{
+    const Symbol slices = a("transpose", {a.self(), a["dim"], 0});
+    const Symbol norms = normExcept(a, slices, a["p"], 0);
+    const Symbol factors =
+        a("where", {a("gt", {norms, a["maxnorm"]}), a("div", {a["maxnorm"], a("add", {norms, 1e-7})}), 1});
+    return a("transpose", {a("mul", {slices, factors}), a["dim"], 0});
+}
+
 } // namespace
 
 void addNorms(Table& table)
@@ -120,6 +129,15 @@ void addNorms(Table& table)
         return a("linalg_vector_norm", {a("add", {a("sub", {a["x1"], a["x2"]}), a["eps"]}), a["p"], -1, a["keepdim"]});
     });
     table.add("cdist _cdist_forward _euclidean_dist", "x1:t x2:t p=2 (compute_mode=None)", asOneKernel(allDistances));
+    table.add("pdist _pdist_forward", "self p=2", asOneKernel([](const Arguments& a) {
+                  const Symbol count = a("size", {a.self(), 0});
+                  const Symbol pairs = a("triu_indices", {count, count, 1});
+                  const auto rows = [&](int side) {
+                      return a("index_select", {a.self(), 0, a("select", {pairs, 0, side})});
+                  };
+                  return a("linalg_vector_norm", {a("sub", {rows(0), rows(1)}), a["p"], -1});
+              }));
+    table.add("renorm", "self p dim maxnorm:n", asOneKernel(withNormsCapped));
     table.add("norm_except_dim", "v:t pow=2 dim=0",
               [](const Arguments& a) { return normExcept(a, a["v"], a["pow"], a.integer("dim")); });
     table.add("_weight_norm", "v:t g:t dim=0", asOneKernel([](const Arguments& a) {

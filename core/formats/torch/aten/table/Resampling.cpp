@@ -1,6 +1,8 @@
 #include "core/formats/torch/aten/Checks.h"
 #include "core/formats/torch/aten/Table.h"
+#include "core/ops/Convention.h"
 
+#include <cmath>
 #include <numeric>
 
 namespace backstep::aten {
@@ -49,6 +51,16 @@ Symbol scaleFactors(const Arguments& a, int rank)
     return countOf(factors) == rank ? Symbol::ofList(factors) : Symbol();
 }
 
+/// Whether PyTorch's kernels may do otherwise with these factors than ONNX does. A factor below 1.5 can leave an axis
+/// of several elements at its size, and any fraction can disagree with the size that is given beside it.
+bool mayDifferFromOnnx(const Symbol& factors, bool hasSizes)
+{
+    return !factors.isConstant() || std::ranges::any_of(factors.items, [&](const Symbol& factor) {
+        const double by = factor.asReal();
+        return by > 1 && (by < 1.5 || (hasSizes && by != std::floor(by)));
+    });
+}
+
 Symbol resizedBy(const Arguments& a, int rank, Attributes attributes)
 {
     Dims axes(rank);
@@ -59,7 +71,7 @@ Symbol resizedBy(const Arguments& a, int rank, Attributes attributes)
     Symbol sizes = a.intList("output_size");
     const bool alignsCorners = a.has("align_corners") && a.flag("align_corners");
     if (alignsCorners && attributes.contains("antialias"))
-        a.refuseValueOf("align_corners");
+        attributes.emplace(conventionAttribute, pyTorchConvention);
     if (alignsCorners)
         attributes["coordinate_transformation_mode"] = "align_corners";
     if (!factors.isNone() && !alignsCorners) {
@@ -67,8 +79,11 @@ Symbol resizedBy(const Arguments& a, int rank, Attributes attributes)
             return x.isConstant() && static_cast<float>(x.asReal()) == x.asReal();
         };
         const bool areShort = factors.hasItems() && std::ranges::all_of(factors.items, isShort);
-        return a.make("resize", {a.self(), none, a.cast(factors, areShort ? DType::Float32 : DType::Float64)}, facts,
-                      attributes);
+        const Symbol scales = a.cast(factors, areShort ? DType::Float32 : DType::Float64);
+        if (!mayDifferFromOnnx(factors, !sizes.isNone()))
+            return a.make("resize", {a.self(), none, scales}, facts, attributes);
+        attributes.emplace(conventionAttribute, pyTorchConvention);
+        return a.make("resize", {a.self(), none, scales, sizes}, facts, attributes);
     }
     // With aligned corners PyTorch uses the factors for nothing but the sizes.
     if (sizes.isNone()) {
@@ -102,8 +117,9 @@ Symbol shuffledPixels(const Arguments& a)
     const Symbol& factor = a["upscale_factor"];
     const Symbol height = a("size", {a.self(), -2});
     const Symbol width = a("size", {a.self(), -1});
-    return rearrangedPixels(a, a.self(), listOf({-1, factor, factor, height, width}), "...cijhw->...chiwj",
-                            listOf({-1, a("mul", {height, factor}), a("mul", {width, factor})}));
+    const Symbol channels = a("floordiv", {a("size", {a.self(), -3}), a("mul", {factor, factor})});
+    return rearrangedPixels(a, a.self(), listOf({channels, factor, factor, height, width}), "...cijhw->...chiwj",
+                            listOf({channels, a("mul", {height, factor}), a("mul", {width, factor})}));
 }
 
 Symbol unshuffledPixels(const Arguments& a)
@@ -111,8 +127,9 @@ Symbol unshuffledPixels(const Arguments& a)
     const Symbol& factor = a["downscale_factor"];
     const Symbol height = a("floordiv", {a("size", {a.self(), -2}), factor});
     const Symbol width = a("floordiv", {a("size", {a.self(), -1}), factor});
-    return rearrangedPixels(a, a.self(), listOf({-1, height, factor, width, factor}), "...chiwj->...cijhw",
-                            listOf({-1, height, width}));
+    const Symbol channels = a("size", {a.self(), -3});
+    return rearrangedPixels(a, a.self(), listOf({channels, height, factor, width, factor}), "...chiwj->...cijhw",
+                            listOf({a("mul", {channels, a("mul", {factor, factor})}), height, width}));
 }
 
 /// PyTorch numbers the choices.

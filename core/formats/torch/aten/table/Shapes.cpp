@@ -48,9 +48,12 @@ Symbol flattenedRange(const Arguments& a)
     constexpr std::int64_t mostAxes = 64;
     const std::int64_t first = a.integer("start_dim");
     const std::int64_t last = a.integer("end_dim");
-    if (first < 0 || first > mostAxes || last != -1)
-        return viewUnlessStrided(a,
-                                 reshapedTo(a, a.self(), sizesAround(a, a.self(), first, Symbol::ofInts({-1}), last)));
+    if (first < 0 || first > mostAxes || last != -1) {
+        // In an empty tensor, -1 could stand for any size.
+        const Symbol merged = a("slice", {a("size", {a.self()}), first, last == -1 ? none : Operand(last + 1)});
+        const Symbol size = Symbol::ofNumberList(a.make("reduce_prod", {merged}).value, DType::Int64, 1);
+        return viewUnlessStrided(a, reshapedTo(a, a.self(), sizesAround(a, a.self(), first, size, last)));
+    }
     Dims sizes(first, 0);
     sizes.push_back(-1);
     return viewUnlessStrided(a, a.make("reshape", {a.self(), sizes}, {a.self().dtype, countOf(sizes)}));
@@ -140,6 +143,12 @@ void addReshapes(Table& table)
         [](const Arguments& a) { return a.make("expand", {a.self(), Dims{1}}, {a.self().dtype}); });
     add("atleast_2d", "self",
         [](const Arguments& a) { return a.make("expand", {a.self(), Dims{1, 1}}, {a.self().dtype}); });
+    add("atleast_3d", "self", [](const Arguments& a) {
+        return a.branch(
+            a("lt", {a("dim", {a.self()}), 3}),
+            [&](const Emitter& emit) { return emit("unsqueeze", {emit("atleast_2d", {a.self()}), -1}); },
+            [&](const Emitter&) { return a.self(); });
+    });
 }
 
 void addTransposes(Table& table)
@@ -166,23 +175,33 @@ void addTransposes(Table& table)
     table.addView("movedim moveaxis", "self source destination", movedAxes);
 }
 
-Symbol expandedTo(const Arguments& a)
-{
-    // The operator keeps a size where it is given 1.
-    Symbol sizes = a.intList("size");
-    for (Symbol& size : sizes.items) {
-        if (knownInteger(size) == -1)
-            size = Symbol::ofInt(1);
-    }
-    if (!sizes.hasItems() && sizes.value->node()->op() != "shape")
-        sizes = Symbol::ofNumberList(a.same("abs", {sizes}).value, DType::Int64, sizes.length);
-    return asStrided(a.make("expand", {a.self(), sizes}, {a.self().dtype, lengthOf(sizes)}));
-}
-
 /// With leading ones, until it has `rank` elements.
 Symbol onesBefore(const Emitter& emit, const Symbol& list, const Symbol& rank)
 {
     return emit("add", {emit("mul", {Dims{1}, emit("sub", {rank, emit("len", {list})})}), list});
+}
+
+/// The operator keeps a size where it is given 1, and PyTorch only where it is given -1.
+Symbol expandedTo(const Arguments& a)
+{
+    Symbol sizes = a.intList("size");
+    Dims kept;
+    bool mayAskForOne = !sizes.hasItems();
+    for (int axis = 0; axis < countOf(sizes.items); ++axis) {
+        const std::optional<std::int64_t> size = knownInteger(sizes.items[axis]);
+        mayAskForOne = mayAskForOne || size.value_or(1) == 1;
+        if (size == -1) {
+            sizes.items[axis] = Symbol::ofInt(1);
+            kept.push_back(axis);
+        }
+    }
+    if (!sizes.hasItems() && sizes.value->node()->op() != "shape") {
+        const Symbol asked = a.cast(sizes, DType::Int64);
+        const Symbol own = a.cast(onesBefore(a, a("size", {a.self()}), a("len", {sizes})), DType::Int64);
+        sizes = Symbol::ofNumberList(a("where", {a("eq", {asked, -1}), own, asked}).value, DType::Int64, sizes.length);
+    }
+    return asStrided(a.make("expand", {a.self(), sizes}, {a.self().dtype, lengthOf(sizes)},
+                            mayAskForOne ? Attributes{{"kept", kept}} : Attributes()));
 }
 
 Symbol tiledBy(const Emitter& emit, const Symbol& x, const Symbol& repeats)

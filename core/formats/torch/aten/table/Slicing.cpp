@@ -83,6 +83,9 @@ Symbol narrowedStart(const Arguments& a)
 Symbol slidingWindows(const Arguments& a)
 {
     const std::int64_t axis = a.integer("dimension");
+    if (a.self().rank == 0)
+        return a("select",
+                 {a("unfold", {a("unsqueeze", {a.self(), 0}), axis, a["size"], a("add", {a["step"], 1})}), 0, 0});
     const Symbol length = a("size", {a.self(), axis});
     const Symbol last = a("sub", {length, requiredWithin(a, a["size"], 0, length, "the size of the window")});
     const Symbol starts = a("arange", {0, a("add", {last, 1}), a["step"]});
