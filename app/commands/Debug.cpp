@@ -2,6 +2,7 @@
 #include "app/commands/LineEditor.h"
 #include "app/commands/Workload.h"
 #include "core/base/Files.h"
+#include "core/diagnosis/DataRows.h"
 
 #include <nlohmann/json.hpp>
 
@@ -135,6 +136,7 @@ public:
         const Workload workload = Workload::load(m_model);
         Session session(workload.graph, workload.inputs, workload.device, workload.options);
         session.setMadeUpInputs(workload.madeUpInputs);
+        setDataRows(session, workload.dataRows);
         for (const std::string& notice : applyMarks(workload.marks, session))
             Console::notice(notice);
         Dialogue dialogue(session, console.isJson());

@@ -1,6 +1,7 @@
 #include "app/commands/Command.h"
 #include "app/commands/Workload.h"
 #include "app/output/Progress.h"
+#include "core/diagnosis/DataRows.h"
 #include "core/diagnosis/leaks/Promises.h"
 
 #include <nlohmann/json.hpp>
@@ -27,6 +28,7 @@ public:
         const Workload workload = Workload::loadUnchecked(m_model);
         Session session(workload.graph, workload.inputs, workload.device, workload.options);
         session.setMadeUpInputs(workload.madeUpInputs);
+        setDataRows(session, workload.dataRows);
         Progress progress("diagnosing");
         progress.follow(session);
         const DiagnosisOptions options{.promises = m_promises,

@@ -6,6 +6,7 @@
 #include "app/common/Devices.h"
 #include "app/output/TrainingLog.h"
 #include "core/base/Files.h"
+#include "core/diagnosis/DataRows.h"
 #include "core/formats/arrays/Arrays.h"
 #include "core/project/FloatMode.h"
 #include "core/project/file/ProjectFile.h"
@@ -350,6 +351,7 @@ private:
         const RunTarget target = RunTarget::parseSaved(project.device);
         const ConvertedModel model = convertFloats(project.graph, project.inputs, target.floats);
         Session session(model.graph, model.inputs, openDevice(target.device), project.options);
+        setDataRows(session, dataRowsOf(project, project.inputs));
         const Diagnosis diagnosis = diagnose(session);
         const bool isReproduced = std::ranges::count(diagnosis.findings, Finding::Kind::NonFinite, &Finding::kind) > 0;
         json["bad_step"] = {{"step", report.step},

@@ -3,6 +3,7 @@
 #include "app/common/Devices.h"
 #include "app/output/Console.h"
 #include "core/diagnosis/ReplayCheck.h"
+#include "core/train/Digests.h"
 
 namespace backstep {
 namespace {
@@ -46,8 +47,9 @@ Workload Workload::of(const Project& project, const ModelOptions& given)
     ResolvedInputs resolved = resolveInputs(project, given.inputsFor(project));
     for (const std::string& notice : resolved.notices)
         Console::notice(notice);
-    return {project.graph, std::move(resolved.tensors), std::move(device), project.options, project.marks,
-            target.floats, std::move(resolved.madeUp)};
+    auto dataRows = dataRowsOf(project, resolved.tensors);
+    return {project.graph, std::move(resolved.tensors), std::move(device),  project.options, project.marks,
+            target.floats, std::move(resolved.madeUp),  std::move(dataRows)};
 }
 
 Workload Workload::in(std::optional<FloatMode> mode) const

@@ -20,6 +20,8 @@ struct Workload {
     std::optional<FloatMode> floats;
     /// The inputs that the user left out, and that got random numbers.
     std::vector<std::string> madeUpInputs;
+    /// For a stored step of training: the rows of the data that its inputs were cut from.
+    std::map<std::string, Dims> dataRows{};
 
     /// Prints the notices about the inputs, and about a recording whose replay is not what its framework computed.
     static Workload load(const ModelOptions& given);

@@ -1,6 +1,7 @@
 #include "core/diagnosis/Diagnosis.h"
 
 #include "core/debug/session/SessionInternals.h"
+#include "core/diagnosis/DataRows.h"
 #include "core/diagnosis/Merging.h"
 #include "core/diagnosis/ReplayCheck.h"
 #include "core/diagnosis/detectors/Detectors.h"
@@ -145,6 +146,7 @@ Diagnosis diagnose(Session& session, const DiagnosisOptions& options)
         diagnosis.wasInterrupted = true;
     }
     advise(session.graph(), diagnosis);
+    nameDataRows(session, diagnosis.findings);
     diagnosis.madeUpInputs = session.internals().madeUpInputs;
     return diagnosis;
 }
@@ -162,6 +164,7 @@ std::vector<Finding> findOrigins(Session& session, ValueId value, Pass pass)
     });
     for (Finding& finding : findings)
         advise(session.graph(), finding);
+    nameDataRows(session, findings);
     return findings;
 }
 

@@ -17,6 +17,8 @@ struct InputRows {
     std::string input;
     int axis = 0;
     Dims rows;
+    /// The same rows as the data set counts them, if the input is a batch of one.
+    Dims dataRows{};
 };
 
 /// Something that a detector has measured. The JSON lists it under its name.

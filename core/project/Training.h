@@ -46,6 +46,16 @@ struct ArrayDigest {
     /// "f32[64,3]"
     std::string type;
     std::uint32_t checksum = 0;
+
+    bool operator==(const ArrayDigest&) const = default;
+};
+
+/// The inputs of a single step that were cut from the data.
+struct BatchOrigin {
+    /// For each row of the batch, its row in the data.
+    Dims rows;
+    /// What the inputs were, since the user may give the project others.
+    std::vector<ArrayDigest> arrays;
 };
 
 /// Checksums of a model's nodes, and of its parameters.
@@ -71,6 +81,8 @@ struct TrainingState {
     std::optional<std::vector<ArrayDigest>> data;
     /// The next step has failed, or was not finite. The user may then mend the data.
     bool isAtFault = false;
+    /// Of a project that holds a single step.
+    std::optional<BatchOrigin> batch{};
 };
 
 } // namespace backstep

@@ -125,6 +125,21 @@ std::vector<ArrayDigest> digestOfData(const NamedTensors& data)
     return digests;
 }
 
+std::map<std::string, Dims> dataRowsOf(const Project& step, const NamedTensors& inputs)
+{
+    std::map<std::string, Dims> rows;
+    if (!step.training || !step.training->batch)
+        return rows;
+    const BatchOrigin& batch = *step.training->batch;
+    for (const ArrayDigest& stored : batch.arrays) {
+        const Tensor* input = findTensor(inputs, stored.name);
+        if (input && input->rank() > 0 && input->sizes().front() == std::ssize(batch.rows) &&
+            digestOfData({{stored.name, *input}}).front() == stored)
+            rows[stored.name] = batch.rows;
+    }
+    return rows;
+}
+
 ModelDigest digestOfModel(const Graph& graph)
 {
     StructureDigest structure;

@@ -7,6 +7,8 @@
 namespace backstep {
 
 std::vector<ArrayDigest> digestOfData(const NamedTensors& data);
+/// For each of `inputs` that is still a part of the batch which a stored step was made with: its rows in the data.
+std::map<std::string, Dims> dataRowsOf(const Project& step, const NamedTensors& inputs);
 /// Of a model as it was opened. Names of nodes, source lines and example inputs do not count.
 ModelDigest digestOfModel(const Graph& graph);
 

@@ -368,7 +368,10 @@ Project Trainer::nextStep() const
 {
     auto [state, current] = m_state->onHost();
     const Dims rows = m_state->batches.rowsOf(state.steps);
-    Project project = withBatch(withWeights(m_state->project, current), m_state->batches.take(rows));
+    const NamedTensors batch = m_state->batches.take(rows);
+    Project project = withBatch(withWeights(m_state->project, current), batch);
+    if (!batch.empty())
+        state.batch = {rows, digestOfData(batch)};
     project.options.seed = m_state->seedOf(state.steps);
     // The criterion is part of this graph.
     state.options.criterion = TrainingOptions::Criterion::None;

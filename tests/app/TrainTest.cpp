@@ -216,6 +216,9 @@ private slots:
         const Outcome again = runBackstep({"diagnose", file("caught.bad-step.backstep"), "--json"});
         QCOMPARE(again.json()["findings"][0]["kind"].toString(), "nonfinite");
         QCOMPARE(again.json()["findings"], outcome.json()["findings"]);
+        const QJsonValue rows = again.json()["findings"][0]["rows"][0];
+        QCOMPARE(rows["rows"].toArray(), QJsonArray{20});
+        QCOMPARE(rows["data_rows"].toArray(), QJsonArray{3 * 32 + 20});
     }
 
     void aRankThatFailsEndsTheJob()

@@ -2,6 +2,8 @@
 
 #include "core/base/DeviceLost.h"
 #include "core/base/Notices.h"
+#include "core/diagnosis/DataRows.h"
+#include "core/train/Digests.h"
 
 namespace backstep::ui {
 
@@ -98,6 +100,7 @@ std::unique_ptr<Session> SessionOwner::startSession(const InputRemarks& remarks)
     m_preparation.device = QString::fromStdString(m_device->name());
     auto session = std::make_unique<Session>(m_converted.graph, m_converted.inputs, m_device, m_project.options);
     session->setMadeUpInputs(std::move(inputs.madeUp));
+    setDataRows(*session, dataRowsOf(m_project, m_project.inputs));
     session->setSkippedNodes(m_skippedNodes);
     // An earlier session is preferred to the project, which does not hold the breakpoints' numbers.
     if (m_formerSession)

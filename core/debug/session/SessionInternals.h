@@ -25,6 +25,8 @@ public:
     std::shared_ptr<Device> device;
     RunOptions options;
     std::vector<std::string> madeUpInputs;
+    /// For the inputs that are a batch of a data set: the rows that they were cut from.
+    std::map<std::string, Dims> dataRows;
     Setup setup;
     std::vector<WhatIf> whatIfs;
     std::unique_ptr<Engine> engine;

@@ -79,7 +79,8 @@ Json toJson(const Graph& graph, const Finding& finding)
     }
     json["rows"] = Json::array();
     for (const InputRows& rows : finding.rows)
-        json["rows"].push_back({{"input", rows.input}, {"axis", rows.axis}, {"rows", rows.rows}});
+        json["rows"].push_back(
+            {{"input", rows.input}, {"axis", rows.axis}, {"rows", rows.rows}, {"data_rows", rows.dataRows}});
     json["tried"] = finding.mend ? mendToJson(*finding.mend) : Json();
     json["merged"] = Json::array();
     for (const Finding& other : finding.merged)

@@ -183,14 +183,19 @@ std::string describeCause(const Graph& graph, const Cause& cause)
 
 std::string describeRows(const std::vector<InputRows>& rows)
 {
+    const auto listOf = [](DimsRef indices) {
+        std::vector<std::string> numbers;
+        for (const std::int64_t row : indices)
+            numbers.push_back(std::to_string(row));
+        return fmt::format("{} {}", numbers.size() == 1 ? "row" : "rows", inProse(numbers, mostRowsListed));
+    };
     std::vector<std::string> parts;
     for (const InputRows& part : rows) {
-        std::vector<std::string> numbers;
-        for (const std::int64_t row : part.rows)
-            numbers.push_back(std::to_string(row));
-        parts.push_back(fmt::format("{} {} of {}{}", numbers.size() == 1 ? "row" : "rows",
-                                    inProse(numbers, mostRowsListed), part.input,
-                                    part.axis == 0 ? "" : fmt::format(" along axis {}", part.axis)));
+        parts.push_back(fmt::format("{} of {}", listOf(part.rows), part.input));
+        if (part.axis != 0)
+            parts.back() += fmt::format(" along axis {}", part.axis);
+        if (!part.dataRows.empty())
+            parts.back() += fmt::format(" ({} of the data)", listOf(part.dataRows));
     }
     return fmt::format("{}", fmt::join(parts, "; "));
 }

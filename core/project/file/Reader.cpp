@@ -240,6 +240,14 @@ private:
         requireValidOptions(options, *m_graph);
     }
 
+    static std::vector<ArrayDigest> arrayDigestsIn(const Json& entries)
+    {
+        std::vector<ArrayDigest> arrays;
+        for (const Json& array : entries)
+            arrays.push_back({array.at("name"), array.at("type"), array.at("checksum")});
+        return arrays;
+    }
+
     void readTraining(const Json& training)
     {
         TrainingOptions options{.optimizer =
@@ -262,11 +270,10 @@ private:
                             .isAtFault = training.value("at_fault", false)};
         if (const Json model = training.value("model", Json()); !model.is_null())
             state.model = {model.at("graph"), model.at("weights")};
-        if (const Json data = training.value("data", Json()); !data.is_null()) {
-            state.data.emplace();
-            for (const Json& array : data)
-                state.data->push_back({array.at("name"), array.at("type"), array.at("checksum")});
-        }
+        if (const Json data = training.value("data", Json()); !data.is_null())
+            state.data = arrayDigestsIn(data);
+        if (const Json batch = training.value("batch", Json()); !batch.is_null())
+            state.batch = {batch.at("rows").get<Dims>(), arrayDigestsIn(batch.at("arrays"))};
         m_project.training = std::make_shared<TrainingState>(std::move(state));
     }
 

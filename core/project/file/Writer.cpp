@@ -115,13 +115,20 @@ private:
                 {"loss_scale", options.lossScale}};
     }
 
+    static Json describeArrays(const std::vector<ArrayDigest>& arrays)
+    {
+        Json entries = Json::array();
+        for (const auto& [name, type, checksum] : arrays)
+            entries.push_back({{"name", name}, {"type", type}, {"checksum", checksum}});
+        return entries;
+    }
+
     Json addTraining(const TrainingState& state)
     {
         const TrainingOptions& options = state.options;
         add(members::optimizer, state.optimizerState);
-        Json data = state.data ? Json::array() : Json();
-        for (const auto& [name, type, checksum] : state.data.value_or(std::vector<ArrayDigest>()))
-            data.push_back({{"name", name}, {"type", type}, {"checksum", checksum}});
+        const Json batch =
+            state.batch ? Json{{"rows", state.batch->rows}, {"arrays", describeArrays(state.batch->arrays)}} : Json();
         return {
             {"steps", state.steps},
             {"seed", state.seed ? Json(*state.seed) : Json()},
@@ -137,7 +144,8 @@ private:
             {"criterion", TrainingOptions::criterionNames.at(static_cast<std::size_t>(options.criterion))},
             {"target", options.target},
             {"model", state.model ? Json{{"graph", state.model->graph}, {"weights", state.model->weights}} : Json()},
-            {"data", data},
+            {"data", state.data ? describeArrays(*state.data) : Json()},
+            {"batch", batch},
             {"at_fault", state.isAtFault}};
     }
 
