@@ -82,6 +82,12 @@ private slots:
                  "over_time");
     }
 
+    void aModelThatIsGivenAllButTheLastPositionIsJudgedAlike()
+    {
+        QCOMPARE(leakOverTime("%a = cumsum(slice(%x, [0], [59], [0]), 0) %y = softmax(%a, axis=0) @over_time"),
+                 "over_time");
+    }
+
     void aRecurrenceLeaksOnlyIfItRunsBackwards()
     {
         const auto recurrence = [](const std::string& index) {

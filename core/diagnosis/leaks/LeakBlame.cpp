@@ -8,9 +8,10 @@ namespace {
 
 class BlameWalk : public ForwardWalk {
 public:
-    BlameWalk(Debuggee& debuggee, const AxisCut& cut)
+    BlameWalk(Debuggee& debuggee, const AxisCut& cut, std::int64_t resultLength)
         : m_engine(debuggee.engine()),
           m_cut(cut),
+          m_resultLength(resultLength),
           m_alteredRun(cut.alteredRun(debuggee.run())),
           m_altered(m_alteredRun->start()),
           m_spreader(debuggee),
@@ -54,8 +55,10 @@ private:
             changedElements(m_engine.device().download(*original), m_engine.device().download(*altered));
         state.isSound = changed.empty();
         for (int axis = 0; axis < countOf(sizes); ++axis) {
-            state.hasAxis = state.hasAxis || sizes[axis] == m_cut.length;
-            state.isSound = state.isSound || (sizes[axis] == m_cut.length && !m_cut.firstKept(changed, sizes, axis));
+            if (sizes[axis] != m_cut.length && sizes[axis] != m_resultLength)
+                continue;
+            state.hasAxis = true;
+            state.isSound = state.isSound || !m_cut.firstKept(changed, sizes, axis);
         }
         const auto labelOf = [&](float ofChanged) {
             Tensor label = Tensor::full(DType::Float32, sizes.vec(), 1 - ofChanged);
@@ -88,12 +91,13 @@ private:
         return false;
     }
 
-    /// What a result inherits: the earliest blame among `operands`. Empty if none of them reads the input.
-    std::optional<State> inheritedFrom(const std::vector<Slot>& operands) const
+    /// What a result inherits: the earliest blame among the node's operands. Empty if none of them reads the input.
+    std::optional<State> inheritedFrom(const Program::NodeInfo& node) const
     {
         std::optional<State> inherited;
-        for (const Slot slot : operands) {
-            if (slot == noSlot || !m_states[slot].readsInput)
+        for (int input = 0; input < countOf(node.inputs); ++input) {
+            const Slot slot = node.inputs[input];
+            if (slot == noSlot || !m_states[slot].readsInput || node.definition->roleOf(input) == Port::Role::Type)
                 continue;
             const std::optional<LeakBlame>& blame = m_states[slot].blame;
             if (!inherited || (blame && (!inherited->blame || blame->position < inherited->blame->position)))
@@ -111,7 +115,7 @@ private:
 
     void ran(const Machine& machine, const Program::NodeInfo& node) override
     {
-        const std::optional<State> inherited = inheritedFrom(node.inputs);
+        const std::optional<State> inherited = inheritedFrom(node);
         if (inherited && !keepUp(machine))
             m_parting = inherited->blame.value_or(LeakBlame{node.node, machine.position(), true});
         for (int result = 0; result < countOf(node.outputs); ++result) {
@@ -152,6 +156,8 @@ private:
 
     Engine& m_engine;
     AxisCut m_cut;
+    /// Of the axis in the result, which may lack the last position.
+    std::int64_t m_resultLength;
     std::unique_ptr<Run> m_alteredRun;
     Machine m_altered;
     LabelSpreader m_spreader;
@@ -165,7 +171,7 @@ private:
 
 std::optional<LeakBlame> blameLeak(Debuggee& debuggee, const AxisCut& cut, Slot result)
 {
-    BlameWalk walk(debuggee, cut);
+    BlameWalk walk(debuggee, cut, std::get<Tensor>(debuggee.machine().value(result)).sizes()[cut.axis]);
     walk.walk(debuggee.run(), debuggee.program().slot(result).definedAt);
     return walk.blameOf(result);
 }
