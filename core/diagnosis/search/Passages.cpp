@@ -14,6 +14,28 @@ bool worksAtAPlace(const Program::NodeInfo& node)
     return name == op::ListInsert || name == op::ListErase || name == op::ListAt;
 }
 
+/// Ends a replay at its goal. A run that knew the goal would leave ever closer checkpoints before it, for a user who
+/// steps back, and each of those may hold a copy of a tensor that is written in place.
+class ReplayStopper : public Observer {
+public:
+    ReplayStopper(const Position& goal, const std::function<void(const Machine&)>& visit) : m_goal(goal), m_visit(visit)
+    {
+    }
+
+    void adjust(const Machine& machine, Machine::Pace& pace) override { stopAt(machine, m_goal, pace); }
+
+    bool arrived(const Machine& machine) override
+    {
+        if (m_visit)
+            m_visit(machine);
+        return machine.position() < m_goal;
+    }
+
+private:
+    const Position& m_goal;
+    const std::function<void(const Machine&)>& m_visit;
+};
+
 } // namespace
 
 Passage::Passage(const Machine& machine, int depth, std::int64_t largestHeld)
@@ -102,14 +124,13 @@ Passage Passages::endingAt(const Position& edge)
     m_window.clear();
     m_bytes = 0;
     m_workAtEntry.clear();
-    Machine machine = m_debuggee.run().lastCheckpoint([&](const Machine& held) { return held.position() <= edge; });
-    m_debuggee.run().drive(machine, edge, this);
+    const Machine machine = machineAt(edge, [this](const Machine& passing) { keepIfAtEdge(passing); });
     if (machine.position() != edge)
         throw std::logic_error("the search asked for a pass that the run does not make");
     return {machine, depth};
 }
 
-bool Passages::arrived(const Machine& machine)
+void Passages::keepIfAtEdge(const Machine& machine)
 {
     const bool isForward = machine.localPass() == Pass::Forward;
     m_work += machine.lastWork();
@@ -118,7 +139,7 @@ bool Passages::arrived(const Machine& machine)
         m_workAtEntry.back() = m_work;
     const bool isAtEdge = machine.index() == (isForward ? machine.block().size() : 0);
     if (!isAtEdge || machine.depth() == 0 || machine.block().role == BlockRole::Predicate)
-        return true;
+        return;
 
     // A tensor that is larger than all the work of the pass is being written in place, as by `out[t] = h`. Holding it
     // would make every trip copy it.
@@ -129,7 +150,6 @@ bool Passages::arrived(const Machine& machine)
     m_window.emplace_back(machine.position(), std::move(passage));
     for (; m_bytes > m_budget; m_window.pop_front())
         m_bytes -= m_window.front().second.bytes();
-    return true;
 }
 
 const Run::Edit* Passages::editSeenAt(Slot slot, Position reader) const
@@ -176,10 +196,12 @@ Tensor Passages::recomputeGradient(Slot slot, const Position& inside)
     return tensorIn(m_program, slot, machineAt(complete).gradient(slot));
 }
 
-Machine Passages::machineAt(const Position& position)
+Machine Passages::machineAt(const Position& position, const std::function<void(const Machine&)>& visit)
 {
-    Machine machine = m_debuggee.run().start();
-    m_debuggee.run().seek(machine, position);
+    Machine machine = m_debuggee.run().lastCheckpoint([&](const Machine& held) { return held.position() <= position; });
+    ReplayStopper stopper(position, visit);
+    if (machine.position() < position)
+        m_debuggee.run().drive(machine, Position::end(), &stopper);
     return machine;
 }
 

@@ -40,7 +40,7 @@ private:
 /// The past of a debuggee, for a sweep that goes back in time. It replays from a checkpoint, keeps the passages that it
 /// meets within a share of the memory budget, and hands them out latest first. So a sweep costs about one more run.
 /// The debuggee stays where it is.
-class Passages : private Observer {
+class Passages {
 public:
     explicit Passages(Debuggee& debuggee);
 
@@ -56,11 +56,11 @@ public:
     // These run the model again. `inside` gives the trips.
     Tensor recomputeValue(Slot slot, const Position& inside);
     Tensor recomputeGradient(Slot slot, const Position& inside);
-    Machine machineAt(const Position& position);
+    /// `visit` sees the machine after each advance from the checkpoint.
+    Machine machineAt(const Position& position, const std::function<void(const Machine&)>& visit = {});
 
 private:
-    void adjust(const Machine& /*machine*/, Machine::Pace& /*pace*/) override {}
-    bool arrived(const Machine& machine) override;
+    void keepIfAtEdge(const Machine& machine);
     bool isInProgress(const Position& edge) const;
 
     Debuggee& m_debuggee;

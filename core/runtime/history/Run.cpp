@@ -137,6 +137,9 @@ bool Run::drive(Machine& machine, const Position& target, Observer* observer)
 {
     const Position end = m_failure ? std::min(target, m_failure->position) : target;
     const Position origin = machine.position();
+    // A replay then reaches the next checkpoint before another is due.
+    if (checkpointBy(origin).position() == origin)
+        m_workSinceCheckpoint = 0;
     Spacing spacing;
     bool goesOn = true;
     try {
