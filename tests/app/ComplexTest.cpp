@@ -142,7 +142,7 @@ private:
     QString write(const std::string& text, const QString& name = "written.bir")
     {
         const QString path = m_folder.filePath(name);
-        writeFile(path.toStdString(), text);
+        writeFileAtomically(path.toStdString(), text);
         return path;
     }
 

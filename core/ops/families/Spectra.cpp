@@ -79,6 +79,8 @@ Expr fastFourier(const Call& call)
         x = isInverse ? conjugate(x) : x;
     }
     x = cast(x, dtype);
+    // The last axis comes first, while its rows still lie side by side.
+    std::ranges::sort(axes, std::greater(), &TransformedAxis::axis);
     for (const auto [axis, length] : axes) {
         x = transformedAlong(x, axis, length, [&](Expr rows) {
             return fourierTransform(rows, isInverse ? FourierDirection::Inverse : FourierDirection::Forward,
