@@ -124,7 +124,7 @@ ReplayNumbers numbersAtEnd(Debuggee& debuggee)
     debuggee.seek(Position::end());
     if (program.loss() != noSlot) {
         const Datum loss = debuggee.value(program.loss());
-        if (const auto* tensor = std::get_if<Tensor>(&loss))
+        if (const auto* tensor = std::get_if<Tensor>(&loss); tensor && !isComplex(tensor->dtype()))
             numbers.loss = sumOfAll(debuggee.engine().device().download(*tensor));
     }
     for (const Slot slot : program.withRespectTo())

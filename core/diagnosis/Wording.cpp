@@ -1,5 +1,7 @@
 #include "core/diagnosis/Wording.h"
 
+#include "core/tensor/Digits.h"
+
 #include <fmt/format.h>
 
 #include <cmath>
@@ -13,6 +15,14 @@ std::string number(double value)
     if (std::isnan(value))
         return "NaN";
     return value > 0 ? "Inf" : "-Inf";
+}
+
+std::string onlyElement(const Tensor& single)
+{
+    if (!isComplex(single.dtype()))
+        return number(single.item());
+    const std::vector<double> parts = single.asPairs().toDoubles();
+    return joinComplex(number(parts[0]), number(parts[1]));
 }
 
 std::string moment(const Place& place)

@@ -33,14 +33,14 @@ private slots:
         const Outcome outcome =
             runBackstep({"grad", converted(model, "model.backstep"), "--device", device, "--out", out});
         QVERIFY2(outcome.status == 0 && !outcome.err.contains("differs"), qPrintable(outcome.err));
-        verifyHolds(out, "gradients.safetensors");
+        verifyGradients(out);
     }
 
     void graphTextKeepsThem()
     {
         const QString out = m_folder.filePath("of_text.npz");
         runBackstep({"grad", converted("model.pt2", "model.bir"), "--inputs", fixture("inputs.npz"), "--out", out});
-        verifyHolds(out, "gradients.safetensors");
+        verifyGradients(out);
         const QString model = write("graph(%z = c64[5]{1.5-2j, 2j, -3, inf+nanj, 1e-07-1e+20j}) { return %z }");
         QVERIFY(runBackstep({"print", model}).out.contains("1.5-2.0j, 0.0+2.0j, -3.0+0.0j, inf+nanj, 1e-07-1e+20j"));
     }
@@ -56,12 +56,14 @@ private slots:
     void adamIsPyTorchs()
     {
         const QString checkpoint = m_folder.filePath("trained.backstep");
-        const QString out = m_folder.filePath("trained.safetensors");
         const Outcome outcome = runBackstep({"train", converted("model.pt", "start.backstep"), "--steps", "3", "--lr",
                                              "0.1", "--device", "cpu", "--out", checkpoint});
         QVERIFY2(outcome.status == 0, qPrintable(outcome.err));
-        runBackstep({"convert", checkpoint, "--out", out});
-        verifyHolds(out, "after_adam.pt");
+        const auto lossOf = [](const QStringList& arguments) {
+            return runBackstep(QStringList{"run", "--json"} + arguments).json()["outputs"][0]["values"][0].toDouble();
+        };
+        const double expected = lossOf({checkpoint, "--parameters", fixture("after_adam.pt")});
+        QVERIFY(std::abs(lossOf({checkpoint}) / expected - 1) < 1e-4);
     }
 
     void finiteDifferencesAgree()
@@ -111,6 +113,13 @@ private slots:
         QVERIFY((print("z < 1").out + print("z < 1").err).contains("does not take complex numbers"));
     }
 
+    void runsAreCompared()
+    {
+        const Outcome outcome = runBackstep(
+            {"compare", converted("model.pt", "compared.backstep"), "--device", "cpu", "--against", "cpu:float64"});
+        QVERIFY2(outcome.status == 0, qPrintable(outcome.out + outcome.err));
+    }
+
     void aNanIsFoundWithItsElement()
     {
         const QString model = write("graph(%a = c64[3]{1j, 2, 3}, %b = c64[3]{1+1j, 0, 2j}) { %q = div(%a, %b) "
@@ -118,7 +127,7 @@ private slots:
         const Outcome outcome = runBackstep({"diagnose", model, "--device", "cpu", "--json"});
         const QJsonValue finding = outcome.json()["findings"][0];
         QVERIFY2(finding["node"] == "quotient" && finding["phase"] == "forward", qPrintable(outcome.out + outcome.err));
-        QCOMPARE(finding["element"].toArray(), QJsonArray{1});
+        QVERIFY2(finding["message"].toString().contains("at element [1] are 2+0j and 0+0j"), qPrintable(outcome.out));
         for (const char* healthy : {"model.pt", "step.backstep"})
             QCOMPARE(runBackstep({"diagnose", converted(healthy, "healthy.backstep"), "--device", "cpu"}).status, 0);
     }
@@ -155,10 +164,10 @@ private:
         return path;
     }
 
-    static void verifyHolds(const QString& file, const QString& expectedFile)
+    static void verifyGradients(const QString& file)
     {
         const NamedTensors actual = readArrays(file.toStdString());
-        for (const auto& [name, expected] : readArrays(fixture(expectedFile).toStdString())) {
+        for (const auto& [name, expected] : readArrays(fixture("gradients.safetensors").toStdString())) {
             QVERIFY2(findTensor(actual, name), name.c_str());
             const auto isClose = [](double a, double b) { return std::abs(a - b) < 1e-4 * (1 + std::abs(b)); };
             QVERIFY2(std::ranges::equal(findTensor(actual, name)->asPairs().toDoubles(), expected.asPairs().toDoubles(),

@@ -103,9 +103,11 @@ std::optional<Difference> compareTensors(const std::string& label, Tensor first,
         first = Tensor::full(second.dtype(), second.sizes().vec(), 0);
     if (!second.defined())
         second = Tensor::full(first.dtype(), first.sizes().vec(), 0);
-    if (first.sizes() != second.sizes())
+    if (first.sizes() != second.sizes() || isComplex(first.dtype()) != isComplex(second.dtype()))
         return shapeDifference(label, formatType(first.dtype(), first.sizes()),
                                formatType(second.dtype(), second.sizes()));
+    if (isComplex(first.dtype()))
+        return compareTensors(fmt::format("view_as_real({})", label), first.asPairs(), second.asPairs(), tolerance);
 
     if (isHalf(first.dtype()) || isHalf(second.dtype()) || tolerance.isOfWholeTensor)
         clearMasks(first, second);

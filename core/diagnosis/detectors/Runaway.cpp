@@ -18,7 +18,7 @@ std::string describeCarried(Debuggee& debuggee, const Program::BlockInfo& body)
         const auto* tensor = std::get_if<Tensor>(&datum);
         if (tensor && tensor->count() == 1)
             parts.push_back(
-                fmt::format("{} = {}", name, wording::number(debuggee.engine().device().download(*tensor).item())));
+                fmt::format("{} = {}", name, wording::onlyElement(debuggee.engine().device().download(*tensor))));
         else if (const std::optional<Summary> summary = debuggee.summarize({datum}).front())
             parts.push_back(fmt::format("{} has norm {}", name, wording::number(summary->fullNorm())));
     }

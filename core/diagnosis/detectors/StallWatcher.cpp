@@ -87,7 +87,8 @@ bool StallWatcher::countersOutlastLimit(const Loop& loop, const Machine& machine
 {
     const auto numberIn = [&](Slot slot) {
         const Tensor tensor = machine.engine().device().download(std::get<Tensor>(m_debuggee.value(slot)));
-        return tensor.count() == 1 ? tensor.item() : std::numeric_limits<double>::quiet_NaN();
+        return tensor.count() == 1 && !isComplex(tensor.dtype()) ? tensor.item()
+                                                                 : std::numeric_limits<double>::quiet_NaN();
     };
     const std::int64_t tripsLeft = machine.engine().options().maxTrips - machine.position().levels.back().trip;
     return std::ranges::all_of(loop.counterTests, [&](const CounterTest& test) {

@@ -50,14 +50,14 @@ prim::Expr Autopsy::incoming() const
     return m_visit.isOfGradient() ? m_replay.argument(m_visit.firstGradientSource()) : prim::Expr();
 }
 
-double Autopsy::at(prim::Expr x)
+Tensor Autopsy::elementOf(prim::Expr x)
 {
     const Dims& sizes = trace()[m_event.instruction].sizes;
     const Dims index = unravel(m_event.element, sizes);
     x = broadcast(x, sizes);
     for (int axis = 0; axis < x.rank(); ++axis)
         x = slice(x, axis, index[axis], 1);
-    return onHost(x).magnitudesIfComplex().item();
+    return onHost(x);
 }
 
 std::optional<Element> Autopsy::spoiledElement()

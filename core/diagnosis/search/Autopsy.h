@@ -30,7 +30,9 @@ public:
     /// The gradient of the node's first result; undefined in the forward pass.
     prim::Expr incoming() const;
     /// The element of `x`, broadcast, at the place of the event.
-    double at(prim::Expr x);
+    Tensor elementOf(prim::Expr x);
+    /// The same as a number, or its magnitude if it is complex.
+    double at(prim::Expr x) { return elementOf(x).magnitudesIfComplex().item(); }
 
     /// The first element of what was visited that the event spoils.
     std::optional<Element> spoiledElement();

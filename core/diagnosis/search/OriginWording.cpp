@@ -17,11 +17,20 @@ bool roundsToHalf(Primitive primitive)
     return primitive == Primitive::RoundFloat16 || primitive == Primitive::RoundBFloat16;
 }
 
-std::string formulaOfEvent(const prim::Instruction& instruction, const Autopsy::Event& event)
+std::string quoteAtEvent(Autopsy& autopsy, int instruction)
 {
+    return wording::onlyElement(autopsy.elementOf({autopsy.trace(), instruction}));
+}
+
+std::string formulaOfEvent(Autopsy& autopsy)
+{
+    const prim::Instruction& instruction = autopsy.trace()[autopsy.event().instruction];
     const Primitive primitive = instruction.primitive;
     std::vector<std::string> operands;
-    std::ranges::transform(event.operands, std::back_inserter(operands), number);
+    for (int position = 0; position < countOf(autopsy.event().operands); ++position) {
+        const std::string text = quoteAtEvent(autopsy, instruction.operands[position]);
+        operands.push_back(isComplex(instruction.dtype) && instruction.operands.size() > 1 ? '(' + text + ')' : text);
+    }
     const auto infix = [&](std::string_view sign) { return fmt::format("{}", fmt::join(operands, sign)); };
     switch (primitive) {
     case Primitive::Add: return infix(" + ");
@@ -53,16 +62,17 @@ std::string causeOfEvent(Autopsy& autopsy)
     const Autopsy::Event& event = autopsy.event();
     const prim::Instruction& instruction = autopsy.trace()[event.instruction];
     const std::string where = wording::atElement(event.element, instruction.sizes);
-    const std::string made = roundsToHalf(instruction.primitive)
-                                 ? fmt::format("the {} is {}, which overflows {}, whose largest number is {}",
-                                               event.instruction >= autopsy.traced().end ? "gradient" : "result",
-                                               number(event.operands.front()), dtypeName(instruction.dtype),
-                                               number(traitsOf(instruction.dtype).largest))
-                                 : fmt::format("{} gives {}", formulaOfEvent(instruction, event), number(event.result));
+    const std::string made =
+        roundsToHalf(instruction.primitive)
+            ? fmt::format("the {} is {}, which overflows {}, whose largest number is {}",
+                          event.instruction >= autopsy.traced().end ? "gradient" : "result",
+                          number(event.operands.front()), dtypeName(instruction.dtype),
+                          number(traitsOf(instruction.dtype).largest))
+            : fmt::format("{} gives {}", formulaOfEvent(autopsy), quoteAtEvent(autopsy, event.instruction));
     if (!isElementForElement(autopsy))
         return fmt::format("Inside {}{}, {}.", autopsy.visit().node->node->op(), where, made);
 
-    const auto quote = [&](prim::Expr operand) { return number(autopsy.at(operand)); };
+    const auto quote = [&](prim::Expr operand) { return quoteAtEvent(autopsy, operand.id()); };
     std::vector<std::string> operands;
     for (const prim::Expr input : autopsy.traced().inputs) {
         if (input.defined() && input.rank() <= countOf(instruction.sizes))
