@@ -77,7 +77,7 @@ Expr incompleteGamma(const Call& call)
         select(isAllBelow | isAllAbove, 0, abs(density * tail.nodes.integral(tail.logDensity, scalarLike(x, 1))));
     const Expr isUpper = isAllBelow | tail.isUpper;
     const bool wantsUpper = call.flag("upper");
-    const Expr isUndefined = !((a >= 0) & (x >= 0)) | (isAllBelow & isAllAbove);
+    const Expr isUndefined = (isAllBelow & isAllAbove) | !((a >= 0) & (x >= 0));
     const Expr y = select(isUndefined, std::numeric_limits<double>::quiet_NaN(),
                           select(wantsUpper ? isUpper : !isUpper, mass, 1 - mass));
     return withGradientOf(in[1], withoutNodeAxis(y, in[1].dtype()), [=](Expr gradient, Expr) {
