@@ -75,6 +75,29 @@ Expr groupedProduct(const Call& call)
     return gather(products, 1, broadcast(picks, joined(groups.sizes(), {weights.size(2)})));
 }
 
+/// For many rows PyTorch expands the square, which is one product, but cancels for points far from the origin.
+Expr distancesOfRows(const Call& call)
+{
+    const Exprs in = promoted(call.inputs());
+    const Expr a = in[0];
+    const Expr b = in[1];
+    requireFloat(a, "a");
+    requireRankAtLeast(a, 2, "a");
+    requireRankAtLeast(b, 2, "b");
+    if (a.size(-1) != b.size(-1))
+        fail("the rows of 'a' and 'b' must have the same length, but they are {} and {}", typeOf(a), typeOf(b));
+    const std::int64_t expandsFrom = call.integer("expands_from");
+    if (expandsFrom < 0 || std::max(a.size(-2), b.size(-2)) < expandsFrom) {
+        const Expr offsets = unsqueeze(a, -2) - unsqueeze(b, -3);
+        return squeeze(euclideanNorm(offsets, {offsets.rank() - 1}), -1);
+    }
+    const auto squaresOf = [](Expr x) { return sum(x * x, {x.rank() - 1}); };
+    const Expr squares = matmul(a * -2, swapAxes(b, -1, -2)) + squaresOf(a) + swapAxes(squaresOf(b), -1, -2);
+    // Points that coincide have no slope.
+    const Expr coincide = squares <= 0;
+    return select(coincide, 0, sqrt(select(coincide, 1, squares)));
+}
+
 } // namespace
 
 void addLinearAlgebra(Family family)
@@ -99,6 +122,12 @@ void addLinearAlgebra(Family family)
              "Multiplies each row by the matrices of the groups that it names.", groupedProduct)
         .autocastsToHalf()
         .attribute("transB", 0);
+    family
+        .add("cdist", {"a", "b"},
+             "The distance from each row of a to each of b. From expands_from rows on, unless that is -1, by a product.",
+             distancesOfRows)
+        .attribute("expands_from", 26)
+        .autocastsToFloat32();
     family.add("einsum", {"operands..."}, "Sums of products, in Einstein's notation.", einsteinSum)
         .autocastsToHalf()
         .required("equation", "ij,jk->ik")

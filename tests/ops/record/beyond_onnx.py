@@ -131,6 +131,15 @@ def solvers() -> Iterator[Case]:
     yield own("cholesky", [f32([[4, 1, 0.5], [1, 3, -1], [0.5, -1, 2]])], torch.linalg.cholesky, smooth=False)
 
 
+def distances() -> Iterator[Case]:
+    a, b = f32([[0, 1], [3, -2], [1, 1]]), f32([[2, 0.5], [-1, 4]])
+    yield own("cdist", [a, b], torch.cdist)
+    expanded = partial(torch.cdist, compute_mode="use_mm_for_euclid_dist")
+    yield own("cdist", [a, b], expanded, {"expands_from": 0})
+    # The squares round to multiples of 4 in any order, so that points one apart come out as the same.
+    yield own("cdist", [f32([[6000]] * 26), f32([[6001], [6004]])], torch.cdist, smooth=False)
+
+
 def cases() -> Iterator[Case]:
-    for family in (elementwise, movement, windows, solvers):
+    for family in (elementwise, movement, windows, solvers, distances):
         yield from family()

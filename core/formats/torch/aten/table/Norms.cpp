@@ -78,8 +78,20 @@ Symbol cosineOfAngle(const Arguments& a)
     return a("sum", {a("mul", {direction(pair[0]), direction(pair[1])}), reducedAxes(a)});
 }
 
+/// PyTorch's `compute_mode` says when it expands the square: past 25 rows, always, or never.
+Symbol euclideanDistances(const Arguments& a, std::int64_t mode)
+{
+    constexpr std::array<std::int64_t, 3> leastRows{26, 0, -1};
+    if (mode < 0 || mode >= std::ssize(leastRows))
+        a.refuseValueOf("compute_mode");
+    return a.make("cdist", {a["x1"], a["x2"]}, {factsOf(a["x1"]).dtype}, {{"expands_from", leastRows.at(mode)}});
+}
+
 Symbol allDistances(const Arguments& a)
 {
+    const std::int64_t mode = a.has("compute_mode") ? a.integer("compute_mode") : 0;
+    if (a.real("p") == 2)
+        return euclideanDistances(a, mode);
     const Symbol offsets = a("sub", {a("unsqueeze", {a["x1"], -2}), a("unsqueeze", {a["x2"], -3})});
     return a("linalg_vector_norm", {offsets, a["p"], -1});
 }
@@ -128,7 +140,8 @@ void addNorms(Table& table)
     table.add("pairwise_distance", "x1:t x2:t p=2 eps:n=1e-06 keepdim=False", [](const Arguments& a) {
         return a("linalg_vector_norm", {a("add", {a("sub", {a["x1"], a["x2"]}), a["eps"]}), a["p"], -1, a["keepdim"]});
     });
-    table.add("cdist _cdist_forward _euclidean_dist", "x1:t x2:t p=2 (compute_mode=None)", asOneKernel(allDistances));
+    table.add("cdist _cdist_forward", "x1:t x2:t p=2 compute_mode=None", asOneKernel(allDistances));
+    table.add("_euclidean_dist", "x1:t x2:t", [](const Arguments& a) { return euclideanDistances(a, 1); });
     table.add("pdist _pdist_forward", "self p=2", asOneKernel([](const Arguments& a) {
                   const Symbol count = a("size", {a.self(), 0});
                   const Symbol pairs = a("triu_indices", {count, count, 1});
