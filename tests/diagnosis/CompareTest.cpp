@@ -99,6 +99,10 @@ private slots:
     {
         verifyMentions(report(fused, spelledOut), {"The runs agree: 1 values and 1 gradients"});
         verifyMentions(report(spelledOut, fused), {"The runs agree"});
+        // One has folded a factor into a weight, and kept its name.
+        verifyMentions(report("graph g(%x = 3.0, param %w = [1.5]) { return mul(mul(%x, %w), 2.0) }",
+                              "graph g(%x = 3.0, param %w = [3.0]) { return mul(%x, %w) }"),
+                       {"The runs agree"});
         // One has merged two equal parameters, and so adds up their gradients.
         verifyMentions(report("graph g(%x = 3.0, param %a = [1.0], param %b = [1.0]) { return mul(add(%x, %a), %b) }",
                               "graph g(%x = 3.0, param %a = [1.0]) { return mul(add(%x, %a), %a) }"),

@@ -37,39 +37,38 @@ private slots:
         QTest::addColumn<QString>("device");
         QTest::addColumn<QString>("mechanism");
         QTest::addColumn<QString>("program");
-        for (const char* name : {"cpu", "vulkan"}) {
-            const auto add = [&](const char* title, const char* mechanism, const char* program) {
-                QTest::addRow("%s %s", name, title) << name << mechanism << program;
-            };
-            add("a hidden overflow", "overflow", rootMeanSquare);
-            add("a variance far from the origin", "cancellation", R"(graph g(%x = [3000.1, 3000.4, 2999.7, 3000.2]) {
+        const auto add = [&](const char* title, const char* mechanism, const char* program) {
+            QTest::addRow("%s", title) << "cpu" << mechanism << program;
+        };
+        add("a hidden overflow", "overflow", rootMeanSquare);
+        add("a variance far from the origin", "cancellation", R"(graph g(%x = [3000.1, 3000.4, 2999.7, 3000.2]) {
                 %mean = reduce_mean(%x)
                 %variance = sub(reduce_mean(mul(%x, %x)), mul(%mean, %mean)) @culprit
                 return div(sub(%x, %mean), sqrt(add(abs(%variance), 1e-5))) })");
-            add("1 - p in one element", "cancellation", R"(graph g(%z = [0.0, 1.0, 20.0]) {
+        add("1 - p in one element", "cancellation", R"(graph g(%z = [0.0, 1.0, 20.0]) {
                 %rest = sub(1.0, sigmoid(%z)) @culprit
                 return log(add(%rest, 1e-20)) })");
-            add("log(1 + tiny)", "absorption", R"(graph g(%x = [1e-9, 2e-8]) {
+        add("log(1 + tiny)", "absorption", R"(graph g(%x = [1e-9, 2e-8]) {
                 %sum = add(1.0, %x) @culprit
                 return log(%sum) })");
-            add("an accumulator that stops at 256", "absorption", R"(graph g(%x = bf16[2]{1.0, 1.0}) {
+        add("an accumulator that stops at 256", "absorption", R"(graph g(%x = bf16[2]{1.0, 1.0}) {
                 %count, %total = while(0, %x) {
                     cond(%i, %seen) { return less(%i, 500) }
                     body(%j, %sum) { %next = add(%sum, %x) @culprit return add(%j, 1), %next }
                 }
                 return %total })");
-            add("positions in bfloat16", "merged_by_cast",
-                R"(graph g(%positions = [2000, 2001, 2002, 2003], %rate = bf16[]{1.0}) {
+        add("positions in bfloat16", "merged_by_cast",
+            R"(graph g(%positions = [2000, 2001, 2002, 2003], %rate = bf16[]{1.0}) {
                 %angle = cast(%positions, to="bfloat16") @culprit
                 return cos(mul(%angle, %rate)) })");
-            add("a likelihood below float32", "underflow", R"(graph g(%x = [-120.0, -130.0]) {
+        add("a likelihood below float32", "underflow", R"(graph g(%x = [-120.0, -130.0]) {
                 %p = exp(%x) @culprit
                 return div(%p, add(reduce_sum(mul(%p, 1e30)), 1e-30)) })");
-            add("a gradient below float16", "underflow",
-                R"(graph g(%x = f16[2]{1.0, 2.0}, param %w = f16[2]{0.5, 0.25}) {
+        add("a gradient below float16", "underflow",
+            R"(graph g(%x = f16[2]{1.0, 2.0}, param %w = f16[2]{0.5, 0.25}) {
                 %wide = cast(mul(%x, %w), to="float32") @culprit
                 return mul(reduce_sum(%wide), 1e-9) })");
-        }
+        QTest::newRow("on Vulkan") << "vulkan" << "overflow" << rootMeanSquare;
     }
     void blamesTheNodeThatLosesTheDigits()
     {

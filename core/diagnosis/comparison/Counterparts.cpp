@@ -1,6 +1,7 @@
 #include "core/diagnosis/comparison/Counterparts.h"
 
 #include "core/diagnosis/comparison/Fingerprint.h"
+#include "core/ops/Retype.h"
 
 namespace backstep {
 namespace {
@@ -114,7 +115,11 @@ NamePairs pairParameters(const Project& first, const Project& second)
     NamePairs pairs;
     for (const Value* input : first.graph->root()->inputs()) {
         const auto other = others.find(input->name());
-        if (!input->isParameter() || other == others.end() || own.at(input->name()).sizes() != other->second.sizes())
+        if (!input->isParameter() || other == others.end())
+            continue;
+        // An exporter may keep the name of a weight into which it has folded a normalisation.
+        const Tensor& tensor = own.at(input->name());
+        if (!isFloat(tensor.dtype()) || !sameBits(tensor, retypedFloats(other->second, realTypeOf(tensor.dtype()))))
             continue;
         const Value& twin = *second.graph->findValue(input->name());
         const bool mayBeFolded = !strays.empty() && (hasFoldableReader(*input) || hasFoldableReader(twin));

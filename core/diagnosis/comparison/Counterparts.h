@@ -14,7 +14,7 @@ using NamePairs = std::vector<std::pair<std::string, std::string>>;
 NamePairs pairInputs(const Graph& first, const NamedTensors& given, const Graph& second);
 /// By name, and the rest in order. Where one model has more, those of another shape are passed over.
 NamePairs pairOutputs(const NamedTensors& first, const NamedTensors& second);
-/// The trainable parameters of the same name and shape, but for those whose gradient an exporter may have changed by
+/// The trainable parameters of the same name and elements, but for those whose gradient an exporter may have changed by
 /// folding or merging constants.
 NamePairs pairParameters(const Project& first, const Project& second);
 

@@ -86,7 +86,9 @@ void Pairing::findFrontier(int end)
     std::vector<bool> isSpoiled(items.size());
     for (int index = 0; index <= end; ++index) {
         const Flow::Item& item = items[index];
-        if (!leadsToEnd[index] || isVouchedFor[index] || hasPartner(index))
+        // A gradient of 0 adds nothing to those that follow, so they cannot vouch for it.
+        const bool isCutOff = m_flow.pass == Pass::Backward && item.fingerprint && item.fingerprint->size == 0;
+        if (!leadsToEnd[index] || (isVouchedFor[index] && !isCutOff) || hasPartner(index))
             continue;
         const bool readsSpoiled = std::ranges::any_of(item.operands, [&](int operand) { return isSpoiled[operand]; });
         isSpoiled[index] = readsSpoiled || item.fingerprint;

@@ -9,14 +9,13 @@ namespace backstep {
 namespace {
 
 /// The outputs and the gradients that training uses, where they are far from float64.
-std::vector<Deviation> spoiledResults(Examination& examination, const Results& own, const Results& reference)
+std::vector<Deviation> spoiledResults(Examination& examination, const Results& own, std::vector<Deviation> deviations)
 {
     constexpr double far = 0.1;
     const Roles& roles = examination.shared<Roles>();
     std::set<std::string_view> learners;
     for (const Slot slot : roles.learners())
         learners.insert(examination.debuggee().program().slot(slot).value->name());
-    std::vector<Deviation> deviations = deviationsOf(own, reference);
     std::erase_if(deviations, [&](const Deviation& deviation) {
         const Result& result = own[deviation.index];
         const bool isTrainedWith =
@@ -24,6 +23,22 @@ std::vector<Deviation> spoiledResults(Examination& examination, const Results& o
         return deviation.error <= far || (result.pass == Pass::Backward && !isTrainedWith);
     });
     return deviations;
+}
+
+/// Half precision always spoils some of the smallest gradients, which is not worth a word.
+void noteDrift(Diagnosis& diagnosis, const Results& own, const std::vector<Deviation>& all,
+               std::vector<Deviation> spoiled)
+{
+    constexpr double leastShare = 0.3;
+    double largest = 0;
+    for (const Deviation& deviation : all)
+        largest = std::max(largest, own[deviation.index].pass == Pass::Backward ? deviation.referenceNorm : 0);
+    std::erase_if(spoiled, [&](const Deviation& deviation) {
+        return isZeroButForRounding(deviation.norm, deviation.referenceNorm) ||
+               (own[deviation.index].pass == Pass::Backward && deviation.referenceNorm < leastShare * largest);
+    });
+    if (!spoiled.empty())
+        diagnosis.notes.push_back(describeDrift(own, spoiled));
 }
 
 std::optional<Finding> blame(Examination& examination, const Results& own, const std::vector<Deviation>& spoiled)
@@ -68,15 +83,15 @@ void findLostPrecision(Examination& examination)
         return;
     }
     const Results& own = examination.shared<OwnResults>().results;
-    const std::vector<Deviation> spoiled = spoiledResults(examination, own, reference.results());
+    const std::vector<Deviation> deviations = deviationsOf(own, reference.results());
+    const std::vector<Deviation> spoiled = spoiledResults(examination, own, deviations);
     if (spoiled.empty())
         return;
-    const auto isOnlyNoise = [](const Deviation& each) { return isZeroButForRounding(each.norm, each.referenceNorm); };
     try {
         if (std::optional<Finding> finding = blame(examination, own, spoiled))
             diagnosis.findings.push_back(std::move(*finding));
-        else if (!std::ranges::all_of(spoiled, isOnlyNoise))
-            diagnosis.notes.push_back(describeDrift(own, spoiled));
+        else
+            noteDrift(diagnosis, own, deviations, spoiled);
     } catch (const Interrupted&) {
         throw;
     } catch (const Error& error) {

@@ -182,8 +182,10 @@ private:
         const DType dtype = autocastTypeOf(m_step.subject()).value_or(m_result.own.dtype());
         for (const Twins& operand : m_step.operands) {
             const DType from = operand.own.dtype();
-            const bool narrows =
-                isInteger(from) || (isRealFloat(from) && traitsOf(from).epsilon < traitsOf(dtype).epsilon);
+            // Other operators take integers as indices and labels.
+            const bool isNumber = isInteger(from) && (definitionOf(m_step.subject()).isElementwise ||
+                                                      m_step.subject().op() == "cast_like");
+            const bool narrows = isNumber || (isRealFloat(from) && traitsOf(from).epsilon < traitsOf(dtype).epsilon);
             if (narrows && isRealFloat(dtype) && operand.own.count() > 0 && !isFused(m_step.subject()))
                 lookForMerge(operand.own, dtype);
         }
