@@ -76,7 +76,7 @@ private slots:
         QFETCH(QString, program);
         const std::shared_ptr<const Graph> graph = parseGraph(program.toStdString());
         QFETCH(QString, device);
-        Session session(graph, {}, test::device(device));
+        Session session(graph, resolveInputs(*graph, {}).tensors, test::device(device));
         const Diagnosis diagnosis = diagnose(session);
         QVERIFY(!diagnosis.findings.empty());
         const Finding& finding = diagnosis.findings.front();

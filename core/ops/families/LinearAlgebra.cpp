@@ -123,9 +123,10 @@ void addLinearAlgebra(Family family)
         .autocastsToHalf()
         .attribute("transB", 0);
     family
-        .add("cdist", {"a", "b"},
-             "The distance from each row of a to each of b. From expands_from rows on, unless that is -1, by a product.",
-             distancesOfRows)
+        .add(
+            "cdist", {"a", "b"},
+            "The distance from each row of a to each of b. From expands_from rows on, unless that is -1, by a product.",
+            distancesOfRows)
         .attribute("expands_from", 26)
         .autocastsToFloat32();
     family.add("einsum", {"operands..."}, "Sums of products, in Einstein's notation.", einsteinSum)
