@@ -21,8 +21,8 @@ private slots:
     {
         QTest::addColumn<QString>("name");
         QTest::addColumn<QString>("device");
-        for (const char* name : {"complex_numbers", "control", "halves", "indexing", "integers", "kinks", "matrices",
-                                 "products", "shapes"})
+        for (const char* name : {"complex_numbers", "control", "draws", "halves", "indexing", "integers", "kinks",
+                                 "matrices", "products", "shapes", "smooth"})
             QTest::newRow(name) << name << "cpu";
         for (const char* name : {"indexing", "kinks"})
             QTest::addRow("%s on vulkan", name) << name << "vulkan";
@@ -66,6 +66,7 @@ private slots:
     {
         const Outcome outcome = onCpu({"diagnose", recording("index_out_of_range")});
         QCOMPARE(outcome.json()["findings"][0]["op"].toString(), "gather_slices");
+        QVERIFY2(outcome.json()["findings"][0]["message"].toString().contains("out of range"), qPrintable(outcome.out));
     }
 
     void theGraphHasTheProgramsNamesAndFunctions()

@@ -3,7 +3,7 @@
 #include "core/ops/Operands.h"
 #include "core/ops/Xla.h"
 
-#include <cmath>
+#include <limits>
 
 // Slices of a fixed size whose starts are data. A start is never out of range: it is moved back in, or its slice is
 // left out.
@@ -200,17 +200,14 @@ private:
     Dims m_pickedAxes;
 };
 
-/// A NaN is computed from the flags and is no literal, so that the search for its origin ends at this node.
-Expr fillOf(const Call& call, Expr isInside)
+/// It is an attribute, since an operand that is NaN would look like the origin of the NaN.
+Expr fillOf(const Call& call)
 {
     const Expr x = call.input(0);
-    const Expr given =
-        call.hasAttribute("fill") ? asScalar(constant(call.trace(), call.tensor("fill")), "fill") : Expr();
-    if (isFloat(x.dtype()) &&
-        (!given.defined() || (isRealFloat(given.dtype()) && std::isnan(call.tensor("fill").item()))))
-        return cast(0 / cast(isInside, realTypeOf(x.dtype())), x.dtype());
-    if (given.defined())
-        return storableIn(x, given);
+    if (call.hasAttribute("fill"))
+        return storableIn(x, asScalar(constant(call.trace(), call.tensor("fill")), "fill"));
+    if (isFloat(x.dtype()))
+        return scalarLike(x, std::numeric_limits<double>::quiet_NaN());
     const double lowest = traitsOf(x.dtype()).lowest;
     return lowest < 0 ? scalarLike(x, lowest) : bitNot(scalarLike(x, 0));
 }
@@ -224,7 +221,7 @@ Expr gatherStartedSlices(const Call& call)
     const SliceRows at(call, call.integers("sizes"));
     Expr picked = take(at.rows, 0, at.positions);
     if (outside == "fill")
-        picked = select(at.isInside, picked, fillOf(call, at.isInside));
+        picked = select(at.isInside, picked, fillOf(call));
     else if (outside == "clip_value")
         picked = select(at.isInside, picked, detach(picked));
     return at.slicesOf(picked);
