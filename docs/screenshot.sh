@@ -40,7 +40,7 @@ goto grad distance@13
 screenshot tutorial/origin.png
 SCRIPT
 
-sed 's/sqrt(%squared_distance)/sqrt(add(%squared_distance, 1e-12))/' ../resources/examples/nan_in_backward.bir \
+sed 's/sqrt(%squared_distance)/reduce_l2(%move, keepdims=0)/' ../resources/examples/nan_in_backward.bir \
     >"$scratch/tracker.bir"
 play "$scratch/tracker.bir" --theme light --size 1280x720 <<SCRIPT
 continue

@@ -1,4 +1,5 @@
 #include "app/commands/Command.h"
+#include "app/commands/Fix.h"
 #include "app/commands/Workload.h"
 #include "app/output/Progress.h"
 #include "core/diagnosis/DataRows.h"
@@ -21,31 +22,48 @@ public:
                      [this](const std::string& text) {
                          m_promises.push_back(parsePromise(AxisPromise::Kind::Independent, text));
                      });
+        m_fix.declare(options);
     }
 
     int run(const Console& console) override
     {
-        const Workload workload = Workload::loadUnchecked(m_model);
-        Session session(workload.graph, workload.inputs, workload.device, workload.options);
-        session.setMadeUpInputs(workload.madeUpInputs);
-        setDataRows(session, workload.dataRows);
-        Progress progress("diagnosing");
-        progress.follow(session);
-        const DiagnosisOptions options{.promises = m_promises,
-                                       .outlivesInterruption = true,
-                                       .stageHandler = [&](std::string_view stage) { progress.setStage(stage); }};
-        const Diagnosis diagnosis = diagnose(session, options);
-        workload.noticeFallbacks();
-        if (console.isJson())
-            Console::printJson(toJson(*workload.graph, diagnosis));
-        else
-            Console::print(toText(*workload.graph, diagnosis));
+        const Diagnosis diagnosis =
+            m_fix.isAsked() ? m_fix.run(m_model, console, [&](const Workload& workload) { return examine(workload); })
+                            : report(console);
         if (diagnosis.wasInterrupted)
             return exit_status::Interrupted;
         return diagnosis.findings.empty() ? exit_status::Success : exit_status::Finding;
     }
 
 private:
+    Diagnosis report(const Console& console) const
+    {
+        const Workload workload = Workload::loadUnchecked(m_model);
+        Diagnosis diagnosis = examine(workload);
+        if (console.isJson())
+            Console::printJson(toJson(*workload.graph, diagnosis));
+        else
+            Console::print(toText(*workload.graph, diagnosis));
+        return diagnosis;
+    }
+
+    Diagnosis examine(const Workload& workload) const
+    {
+        Session session(workload.graph, workload.inputs, workload.device, workload.options);
+        session.setMadeUpInputs(workload.madeUpInputs);
+        setDataRows(session, workload.dataRows);
+        Progress progress("diagnosing");
+        progress.follow(session);
+        const DiagnosisOptions options{.promises = m_promises,
+                                       .triesEveryEdit = m_fix.isAsked(),
+                                       .outlivesInterruption = true,
+                                       .stageHandler = [&](std::string_view stage) { progress.setStage(stage); }};
+        Diagnosis diagnosis = diagnose(session, options);
+        workload.noticeFallbacks();
+        return diagnosis;
+    }
+
+    Fix m_fix;
     ModelOptions m_model{.rollsLoops = true};
     std::vector<AxisPromise> m_promises;
 };

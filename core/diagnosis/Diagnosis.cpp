@@ -8,6 +8,7 @@
 #include "core/diagnosis/detectors/StallWatcher.h"
 #include "core/diagnosis/leaks/Promises.h"
 #include "core/diagnosis/remedies/Advice.h"
+#include "core/diagnosis/remedies/Trials.h"
 #include "core/diagnosis/search/Origins.h"
 #include "core/diagnosis/survey/Survey.h"
 #include "core/ops/Recorded.h"
@@ -111,6 +112,8 @@ void explain(Examination& examination)
 {
     mergeByCause(examination.session().graph(), examination.diagnosis().findings);
     mergeByCause(examination.session().graph(), examination.diagnosis().notes);
+    announce(examination, "trying remedies");
+    tryRemedies(examination);
 }
 
 } // namespace

@@ -22,6 +22,8 @@ struct DiagnosisOptions {
     std::vector<AxisPromise> promises;
     /// False where only the findings matter, as when a remedy is itself being tried.
     bool explains = true;
+    /// Whether edits are tried until one mends a finding, however long that takes.
+    bool triesEveryEdit = false;
     /// Whether an interruption gives what has been found so far, instead of throwing Interrupted.
     bool outlivesInterruption = false;
     /// Told what is being done, such as "looking for lost precision".

@@ -7,7 +7,11 @@ namespace backstep {
 Project Examination::project() const
 {
     const Session::Internals& internals = m_session.internals();
-    return {.graph = internals.graph, .inputs = internals.setup.inputs, .options = internals.options};
+    // The session keeps them on its device, where they can be neither converted nor read.
+    NamedTensors inputs = internals.setup.inputs;
+    for (NamedTensor& input : inputs)
+        input.tensor = internals.device->download(input.tensor);
+    return {.graph = internals.graph, .inputs = std::move(inputs), .options = internals.options};
 }
 
 void Examination::poll() const

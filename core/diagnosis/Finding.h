@@ -44,7 +44,10 @@ struct Mend {
     struct Patch {
         std::string location;
         std::string before;
+        /// It may be two lines.
         std::string after;
+        /// Otherwise both are only formulas in Python, for the user to find on that line and the ones before it.
+        bool isWholeLine = false;
     };
 
     Edit edit;

@@ -1,7 +1,6 @@
 #include "ui/panels/Findings.h"
 
 #include "core/debug/report/SourceLines.h"
-#include "core/diagnosis/remedies/Remedies.h"
 #include "core/diagnosis/report/Verdict.h"
 #include "core/formats/Model.h"
 #include "core/ir/Ports.h"
@@ -199,13 +198,15 @@ void Findings::addFinding(const Finding& finding, bool isFault)
         const std::string_view line = sourceLineOf(*m_workspace.graph()->node(*finding.node));
         addCardText(card, literalText(line), "code");
     }
-    const Inference* inference = m_workspace.preparation().inference.get();
-    const ArrayRef<Type> types = inference ? ArrayRef<Type>(inference->types) : ArrayRef<Type>();
-    for (const Edit& remedy : remediesFor(*m_workspace.graph(), finding, types)) {
-        QWidget* button = makeCardButton(literalText(remedy.label), [this, remedy] { emit remedyChosen(remedy); });
+    if (const std::optional<Mend>& mend = finding.mend) {
+        QWidget* button =
+            makeCardButton(literalText(mend->edit.label), [this, edit = mend->edit] { emit remedyChosen(edit); });
         button->setObjectName("remedy");
         button->setToolTip(tr("Makes this edit and diagnoses again. Ctrl+Z undoes it."));
         card.addWidget(button);
+        addCardText(card, QString::fromStdString(mend->outcome), "muted");
+        if (mend->patch && mend->patch->isWholeLine)
+            addCardText(card, QString::fromStdString(mend->patch->after), "code");
     }
     addCardText(card, finding.reaches.empty() ? QString() : describeReach(finding.reaches), "muted");
     addCardText(card, QString::fromStdString(finding.remedy));

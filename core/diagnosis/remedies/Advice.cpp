@@ -13,6 +13,8 @@ struct AdviceRow {
     std::string_view mechanism;
     /// What the cause needs. It is shown even if no edit passes its trial, so it never suggests hiding the symptom.
     std::string_view advice;
+    /// The kinds of edit to try. Those for a finding's mechanism and for its cause add up.
+    std::vector<Cure> cures = {};
     /// Narrows the row to the operators of one domain.
     std::optional<Domain> domain = std::nullopt;
 };
@@ -21,41 +23,42 @@ struct AdviceRow {
 const std::vector<AdviceRow>& adviceTable()
 {
     using enum Finding::Kind;
+    using enum Cure;
     constexpr std::nullopt_t anyKind = std::nullopt;
     // clang-format off
     static const std::vector<AdviceRow> table{
         // The ends of chains of causes.
-        {anyKind, "lost_epsilon", "The epsilon is too small for this type. Compute this part in float32, or use an epsilon that the type holds."},
-        {anyKind, "cancelled_variance", "Subtract the mean before squaring: mean((x - mean(x)) ** 2) does not cancel and is never negative."},
+        {anyKind, "lost_epsilon", "The epsilon is too small for this type. Compute this part in float32, or use an epsilon that the type holds.", {WiderType, Epsilon}},
+        {anyKind, "cancelled_variance", "Subtract the mean before squaring: mean((x - mean(x)) ** 2) does not cancel and is never negative.", {StableForm, WiderType}},
         {anyKind, "all_labels_ignored", "A mean over no labels has no value. Skip such a batch, or find why all of its labels are ignored."},
         {anyKind, "single_sample", "One sample has no unbiased deviation. Drop or merge a batch of one, or divide by n and not by n - 1."},
-        {anyKind, "all_masked", "A row with every element masked has no softmax. Keep one element of it, or give it zeros and leave it out of the softmax."},
+        {anyKind, "all_masked", "A row with every element masked has no softmax. Keep one element of it, or give it zeros and leave it out of the softmax.", {EmptyRow}},
         {anyKind, "empty_selection", "Nothing is selected, so there is nothing to divide by. Skip such rows, or find why they are empty."},
         {anyKind, "negative_parameter", "Nothing keeps this parameter positive. Learn its logarithm, or pass it through softplus."},
         {anyKind, "zero_input", "The data are exactly 0 here. Leave such rows out, or use a form that is safe at 0."},
         {anyKind, "bad_input", "Clean or mask the data before it reaches the model."},
-        {anyKind, "underflow", "The value is too small for its type. Work with logarithms, rescale it as it shrinks, or use a wider type."},
+        {anyKind, "underflow", "The value is too small for its type. Work with logarithms, rescale it as it shrinks, or use a wider type.", {StableForm, WiderType}},
         {anyKind, "equal_operands", "Two points coincide, and a distance has no slope there. Leave such pairs out, or use a norm that is safe at 0."},
         {anyKind, "flat_activation", "The activation is flat for all of these inputs. Check the scale and the bias before it, or use one with a slope there."},
 
-        {NonFinite, "float16_overflow", "Compute this part in float32, use bfloat16, which has the range of float32, or scale the values before it."},
-        {NonFinite, "float16_gradient_overflow", "Lower the loss scale, compute this part in float32, or use bfloat16, which has the range of float32."},
-        {NonFinite, "exp_overflow", "Subtract the maximum before the exponential, or work with logarithms."},
-        {NonFinite, "overflow", "The numbers have outgrown the type. Find where they start to grow, and scale them there."},
-        {NonFinite, "masked_result", "Masking the result is not enough, as a gradient of 0 still passes through: mask the operand too."},
+        {NonFinite, "float16_overflow", "Compute this part in float32, use bfloat16, which has the range of float32, or scale the values before it.", {StableForm, WiderType}},
+        {NonFinite, "float16_gradient_overflow", "Lower the loss scale, compute this part in float32, or use bfloat16, which has the range of float32.", {StableForm, WiderType}},
+        {NonFinite, "exp_overflow", "Subtract the maximum before the exponential, or work with logarithms.", {StableForm, Mask, WiderType}},
+        {NonFinite, "overflow", "The numbers have outgrown the type. Find where they start to grow, and scale them there.", {StableForm, WiderType}},
+        {NonFinite, "masked_result", "Masking the result is not enough, as a gradient of 0 still passes through: mask the operand too.", {StableForm, Mask, NoSlope}},
         {NonFinite, "exponent_gradient", "An exponent has a gradient only at a positive base. Keep the base positive, or freeze the exponent."},
-        {NonFinite, "infinite_operand", "Keep at least one element of every row unmasked, or leave such a row out of the softmax.", Domain::Scores},
-        {NonFinite, "infinite_operand", "Select with where instead of computing with Inf."},
-        {NonFinite, "zero_divisor", "Find why the divisor is 0. If it may be, leave those elements out, or add an epsilon to it."},
-        {NonFinite, "log_of_zero", "Find why the operand is 0. If it is a probability that underflows, compute its logarithm directly."},
-        {NonFinite, "infinite_slope", "The slope is infinite at 1 and -1. Keep the operand just inside them.", Domain::InsideUnit},
-        {NonFinite, "infinite_slope", "The slope is infinite at 1. Keep the operand just above it.", Domain::AboveOne},
-        {NonFinite, "infinite_slope", "The slope of a root is infinite at 0. Use a form that is safe there, or add an epsilon under the root."},
-        {NonFinite, "outside_domain", "A negative base needs a whole exponent, and 0 a non-negative one. Find where the base comes from.", Domain::PowerBase},
-        {NonFinite, "outside_domain", "The operand must lie between -1 and 1. Find why it does not.", Domain::InsideUnit},
-        {NonFinite, "outside_domain", "The operand must be at least 1. Find why it is not.", Domain::AboveOne},
-        {NonFinite, "outside_domain", "The operand must be above -1. Find why it is not.", Domain::AboveMinusOne},
-        {NonFinite, "outside_domain", "The operand must not be negative. Find why it is."},
+        {NonFinite, "infinite_operand", "Keep at least one element of every row unmasked, or leave such a row out of the softmax.", {StableForm, Mask, EmptyRow, NoSlope}, Domain::Scores},
+        {NonFinite, "infinite_operand", "Select with where instead of computing with Inf.", {StableForm, Mask, EmptyRow, NoSlope}},
+        {NonFinite, "zero_divisor", "Find why the divisor is 0. If it may be, leave those elements out of the division.", {StableForm, Mask, EmptyRow, WiderType, Epsilon}},
+        {NonFinite, "log_of_zero", "Find why the operand is 0. If it is a probability that underflows, compute its logarithm directly.", {StableForm, Mask, WiderType, Epsilon}},
+        {NonFinite, "infinite_slope", "The slope is infinite at 1 and -1. Keep the operand just inside them.", {StableForm, NoSlope, WiderType}, Domain::InsideUnit},
+        {NonFinite, "infinite_slope", "The slope is infinite at 1. Keep the operand just above it.", {StableForm, NoSlope, WiderType}, Domain::AboveOne},
+        {NonFinite, "infinite_slope", "The slope of a root is infinite at 0. Use a form that is safe there, or add an epsilon under the root.", {StableForm, NoSlope, WiderType}},
+        {NonFinite, "outside_domain", "A negative base needs a whole exponent, and 0 a non-negative one. Find where the base comes from.", {StableForm, Mask, NoSlope, WiderType, Clamp}, Domain::PowerBase},
+        {NonFinite, "outside_domain", "The operand must lie between -1 and 1. Find why it does not.", {StableForm, Mask, NoSlope, WiderType, Clamp}, Domain::InsideUnit},
+        {NonFinite, "outside_domain", "The operand must be at least 1. Find why it is not.", {StableForm, Mask, NoSlope, WiderType, Clamp}, Domain::AboveOne},
+        {NonFinite, "outside_domain", "The operand must be above -1. Find why it is not.", {StableForm, Mask, NoSlope, WiderType, Clamp}, Domain::AboveMinusOne},
+        {NonFinite, "outside_domain", "The operand must not be negative. Find why it is.", {StableForm, Mask, NoSlope, WiderType, Clamp}},
         {NonFinite, "bad_parameter", "Go back to weights from before the step that spoiled them."},
         {NonFinite, "loss_scale", "Lower the loss scale, or compute the loss in float32."},
         {NonFinite, "gradient_sum", "Find where the gradients start to grow, and scale or clip them there."},
@@ -77,10 +80,10 @@ const std::vector<AdviceRow>& adviceTable()
         {Precision, "merged_by_cast", "Keep these numbers in a wide type until they have been reduced, or subtract their common offset first."},
         {Precision, "cancellation", "Subtract the common part first, use a form with no difference in it, or compute the terms and the difference in a wider type."},
         {Precision, "absorption", "Keep the sum in a wider type, or use a form that does not add the small term to the large one, such as log1p."},
-        {Precision, "", "Compute this part in a wider type, or in a form that does not lose the digits."},
+        {Precision, "", "Compute this part in a wider type, or in a form that does not lose the digits.", {StableForm, WiderType}},
 
-        {Broadcast, "", "Give the prediction and the target the same shape."},
-        {DoubleActivation, "", "The loss applies this activation itself. Pass it the logits."},
+        {Broadcast, "", "Give the prediction and the target the same shape.", {SameShape}},
+        {DoubleActivation, "", "The loss applies this activation itself. Pass it the logits.", {Logits}},
         {Spike, "blank_row", "A row with no variance is divided by the epsilon alone. Leave blank rows out, or use a larger epsilon."},
         {Spike, "tiny_divisor", "The divisor is almost 0, as for a blank row under an epsilon. Leave such rows out, or use a larger epsilon."},
         {Spike, "huge_factor", "Find why the numbers here are so large, and scale the data or this term."},
@@ -97,9 +100,9 @@ const std::vector<AdviceRow>& adviceTable()
         {ZeroGradient, "constant_sum", "Choose a real loss with --loss, or add one to the model."},
         {ZeroGradient, "", "Start or keep the operand where this operator has a slope."},
 
-        {Disconnected, "detached", "Remove the detach, or freeze the parameter if it is not meant to learn."},
+        {Disconnected, "detached", "Remove the detach, or freeze the parameter if it is not meant to learn.", {Reconnection}},
         {Disconnected, "custom_gradient", "Make it an input of that node, and give its gradient in the backward block."},
-        {Disconnected, "", "Use a smooth stand-in or a straight-through estimator, x + detach(f(x) - x), or freeze the parameter if it is not meant to learn."},
+        {Disconnected, "", "Use a smooth stand-in or a straight-through estimator, x + detach(f(x) - x), or freeze the parameter if it is not meant to learn.", {Reconnection}},
 
         {NotReproduced, "departure", "Look at that place in the framework itself. Its kernel there may round or overflow otherwise, or do something that the recorder cannot see."},
         {NotReproduced, "recorded_decisions", "Record the step again with this change to see which way it goes."},
@@ -130,13 +133,29 @@ std::vector<const AdviceRow*> specificAdvice(const Graph& graph, const Finding& 
     return rows;
 }
 
+void prependAdvice(Finding& finding, const AdviceRow& row)
+{
+    finding.remedy = std::string(row.advice) + (finding.remedy.empty() ? "" : " ") + finding.remedy;
+}
+
 } // namespace
+
+std::set<Cure> curesFor(const Graph& graph, const Finding& finding)
+{
+    std::vector<const AdviceRow*> rows = specificAdvice(graph, finding);
+    if (const AdviceRow* general = findAdvice(graph, finding, ""))
+        rows.push_back(general);
+    std::set<Cure> cures;
+    for (const AdviceRow* row : rows)
+        cures.insert(row->cures.begin(), row->cures.end());
+    return cures;
+}
 
 void advise(const Graph& graph, Finding& finding)
 {
     const std::vector<const AdviceRow*> rows = specificAdvice(graph, finding);
     if (const AdviceRow* row = rows.empty() ? findAdvice(graph, finding, "") : rows.front())
-        finding.remedy = row->advice;
+        prependAdvice(finding, *row);
 }
 
 void advise(const Graph& graph, Diagnosis& diagnosis)
@@ -146,7 +165,7 @@ void advise(const Graph& graph, Diagnosis& diagnosis)
     // A note is no fault, so what its kind needs in general does not apply to it.
     for (Finding& note : diagnosis.notes) {
         if (const std::vector<const AdviceRow*> rows = specificAdvice(graph, note); !rows.empty())
-            note.remedy = rows.front()->advice;
+            prependAdvice(note, *rows.front());
     }
 }
 

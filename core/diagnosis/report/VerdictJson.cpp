@@ -47,7 +47,10 @@ Json mendToJson(const Mend& mend)
 {
     Json json{{"edit", mend.edit.label}, {"outcome", mend.outcome}};
     if (const std::optional<Mend::Patch>& patch = mend.patch)
-        json["patch"] = {{"source", patch->location}, {"before", patch->before}, {"after", patch->after}};
+        json["patch"] = {{"source", patch->location},
+                         {"before", patch->before},
+                         {"after", patch->after},
+                         {"whole_line", patch->isWholeLine}};
     return json;
 }
 

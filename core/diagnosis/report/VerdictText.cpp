@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include <span>
+#include <sstream>
 
 namespace backstep {
 namespace {
@@ -80,10 +81,11 @@ void addMend(StyledText& text, const Mend& mend)
     addDetail(text, "tried", fmt::format("{}. {}", mend.edit.label, mend.outcome));
     if (!mend.patch)
         return;
-    addDetail(text, "change", mend.patch->location);
-    if (!mend.patch->before.empty())
-        addDetail(text, "", "- " + mend.patch->before, TextStyle::Muted);
-    addDetail(text, "", "+ " + mend.patch->after, TextStyle::Name);
+    addDetail(text, "change", mend.patch->location + (mend.patch->isWholeLine ? "" : ", where it computes this"));
+    addDetail(text, "", "- " + mend.patch->before, TextStyle::Muted);
+    std::istringstream lines(mend.patch->after);
+    for (std::string line; std::getline(lines, line);)
+        addDetail(text, "", "+ " + line, TextStyle::Name);
 }
 
 StyledText headline(const Finding& finding, bool isNote)
