@@ -181,6 +181,9 @@ private:
     {
         const DType dtype = autocastTypeOf(m_step.subject()).value_or(m_result.own.dtype());
         for (const Twins& operand : m_step.operands) {
+            // Learned weights are most of what autocast converts, and are no positions or counts.
+            if (operand.value->isParameter() && !operand.value->isFrozen())
+                continue;
             const DType from = operand.own.dtype();
             // Other operators take integers as indices and labels.
             const bool isNumber = isInteger(from) && (definitionOf(m_step.subject()).isElementwise ||
