@@ -102,12 +102,12 @@ def check_graph(model, backstep, scratch):
 def parse_tensor(text):
     kind, sizes, elements = re.fullmatch(r"(\w+)\[(.*?)\] ?(.*)", text).groups()
     shape = [int(size) for size in sizes.split(",") if size]
-    values = np.array([(float if kind[0] == "f" else int)(word) for word in elements.split()]).astype(DTYPES[kind])
+    values = np.array([(float if kind[0] == "f" else int)(word) for word in elements.split()], DTYPES[kind])
     return np.full(shape, values[0]) if values.size == 1 else values.reshape(shape)
 
 
 def spell_attribute(name, value):
-    if name in ("value", "weights"):
+    if name in ("fill", "value", "weights"):
         kind, _, elements = value.partition(" ")
         return f"{name}={kind}{{{elements.replace(' ', ', ')}}}"
     return f"{name}={json.dumps(value).replace('Infinity', 'inf')}"

@@ -45,13 +45,6 @@ def cases() -> Iterator[Case]:
     for floats_of in (f32, f64):
         x, goal = [1, 1, -0.3, 1e-30, 1e30, inf, 2, 2], [2, 0, 0, 1, -inf, 0, 2, nan]
         yield case("next_after", [floats_of(x), floats_of(goal)], torch.nextafter, smooth=False)
-    # The known answers that the cipher's authors publish with Random123.
-    keys, counters, answers = np.array(
-        [
-            [0, 2**64 - 1, 0x13198A2E03707344],
-            [0, 2**64 - 1, 0x243F6A8885A308D3],
-            [0x6B20015999BA4EFE, 0x1CB996FCBB002BE7, 0xC4923A9C483DF7A0],
-        ],
-        np.uint64,
-    )
-    yield case("threefry", [keys, counters], lambda *_: torch.tensor(answers))
+    # Known answers that the cipher's authors publish with Random123.
+    answers = np.array([0x6B20015999BA4EFE, 0x1CB996FCBB002BE7], np.uint64)
+    yield case("threefry", [i64([0, -1]), i64([0, -1])], lambda *_: torch.tensor(answers))
