@@ -32,5 +32,5 @@ def loss_fn(params, currents):
 
 
 def build(faulty):
-    weights = jnp.array([[0.25 if faulty else 0.3, 0.45, 0.7, 0.17], [0.0, 0.1, -0.1, 0.2]])
+    weights = jnp.array([[0.25 if faulty else 0.31, 0.47, 0.73, 0.17], [0.0, 0.11, -0.09, 0.21]])
     return loss_fn, ({"weights": weights}, jnp.stack([jnp.ones(8), jnp.arange(8) % 2], 1))
