@@ -202,6 +202,9 @@ def corners() -> None:
     aten._upsample_bilinear2d_aa.vec(f(1, 1, 2, 5), None, False, [2.0, 1.15])
     aten._upsample_bilinear2d_aa.default(f(1, 1, 3, 6), [4, 3], True)
     aten._upsample_bilinear2d_aa.default(f(1, 1, 3, 6), [3, 3], False, 1.7, 0.9)
+    # A negative padding row counts from the end.
+    bags = aten.embedding_bag.padding_idx(f(3, 2), t([2, 0, 1]), t([0, 2]), False, 1, False, None, False, -1)
+    bags.private = (1, 2, 3)
 
 
 def make_calls() -> None:

@@ -33,8 +33,8 @@ Symbol largestInBags(const Emitter& emit, const Symbol& rows, const Symbol& bags
     return emit("gather", {emit("constant_pad_nd", {rows, Dims{0, 0, 0, 1}}), 0, first});
 }
 
-/// The other results are for the kernel's own gradient.
-Symbol embeddedBags(const Arguments& a)
+/// `padding` is the row to leave out, or None. The other results are for the kernel's own gradient.
+Symbol embeddedBags(const Arguments& a, const Symbol& padding)
 {
     enum class Mode : std::uint8_t { Sum, Mean, Max };
     if (a.integer("mode") < 0 || a.integer("mode") > static_cast<int>(Mode::Max))
@@ -44,8 +44,8 @@ Symbol embeddedBags(const Arguments& a)
     const Symbol count = a("sub", {a("numel", {a["offsets"]}), a.flag("include_last_offset") ? 1 : 0});
     // Padding, and what follows the last offset, lands in a spare bag.
     Symbol bags = a("sub", {a("searchsorted", {a["offsets"], a("arange", {a("numel", {indices})}), false, true}), 1});
-    if (a.has("padding_idx") && a.integer("padding_idx") >= 0)
-        bags = a("where", {a("eq", {indices, a["padding_idx"]}), count, bags});
+    if (!padding.isNone())
+        bags = a("where", {a("eq", {indices, padding}), count, bags});
     Symbol rows = a("embedding", {a["weight"], indices, -1, a["scale_grad_by_freq"]});
     if (a.has("per_sample_weights"))
         rows = a("mul", {rows, a("unsqueeze", {a["per_sample_weights"], 1})});
@@ -95,10 +95,16 @@ void addGroups(Table& table)
     table.add("segment_reduce",
               "data:t reduce:s lengths:t=None indices=None offsets:t=None (axis=0) (unsafe=False) initial:n=None",
               reducedSegments);
-    table.add("embedding_bag _embedding_bag _embedding_bag_forward_only",
-              "weight:t indices:t offsets:t scale_grad_by_freq=False mode=0 (sparse=False) per_sample_weights:t=None "
-              "include_last_offset=False padding_idx:i-=-1",
-              embeddedBags);
+    const std::string ofBags = "weight:t indices:t offsets:t scale_grad_by_freq=False mode=0 (sparse=False) "
+                               "per_sample_weights:t=None include_last_offset=False ";
+    // A padding row of -1 is the last one to a program, and none to the kernels.
+    table.add("embedding_bag", ofBags + "padding_idx:i=None", [](const Arguments& a) {
+        const Symbol& row = a["padding_idx"];
+        return embeddedBags(a, row.isNone() ? row : a("remainder", {row, a("size", {a["weight"], 0})}));
+    });
+    table.add("_embedding_bag _embedding_bag_forward_only", ofBags + "padding_idx:i=-1", [](const Arguments& a) {
+        return embeddedBags(a, a.integer("padding_idx") < 0 ? Symbol() : a["padding_idx"]);
+    });
     table.add("_grouped_mm", "self mat2:t offs:t=None bias=None out_dtype:i=None", groupedProducts);
 }
 
