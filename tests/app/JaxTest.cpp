@@ -66,6 +66,7 @@ private slots:
     {
         const Outcome outcome = onCpu({"diagnose", recording("index_out_of_range")});
         QCOMPARE(outcome.json()["findings"][0]["op"].toString(), "gather_slices");
+        QCOMPARE(outcome.json()["findings"][0]["mechanism"].toString(), "index_out_of_range");
         QVERIFY2(outcome.json()["findings"][0]["message"].toString().contains("out of range"), qPrintable(outcome.out));
     }
 

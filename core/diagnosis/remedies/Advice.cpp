@@ -62,6 +62,7 @@ const std::vector<AdviceRow>& adviceTable()
         {NonFinite, "bad_parameter", "Go back to weights from before the step that spoiled them."},
         {NonFinite, "loss_scale", "Lower the loss scale, or compute the loss in float32."},
         {NonFinite, "gradient_sum", "Find where the gradients start to grow, and scale or clip them there."},
+        {NonFinite, "index_out_of_range", "Find why the index is out of range. If it may be, clip it or give a finite fill value."},
         {NonFinite, "no_solution", "Add a small multiple of the identity to the matrix, or find where it loses its rank or turns indefinite."},
         {NonFinite, "unused_gradient", "If it is meant to learn, unfreeze it, or ask the debugger for the origin of its gradient."},
 

@@ -95,7 +95,10 @@ std::string mechanismOfEvent(Autopsy& autopsy)
     if (autopsy.incoming().defined() && std::isnan(event.result) && isElementForElement(autopsy) &&
         autopsy.at(autopsy.incoming()) == 0)
         return "masked_result";
-    const Domain domain = definitionOf(*autopsy.visit().node->node).domain;
+    const Operator& definition = definitionOf(*autopsy.visit().node->node);
+    if (definition.kind == OperatorKind::Selection && primitive == Primitive::Constant)
+        return "index_out_of_range";
+    const Domain domain = definition.domain;
     if (domain == Domain::PowerBase && primitive == Primitive::Log)
         return "exponent_gradient";
     if (event.readsInfinity)
