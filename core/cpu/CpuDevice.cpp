@@ -1,11 +1,11 @@
 #include "core/cpu/CpuDevice.h"
 
+#include "core/base/UsableMemory.h"
 #include "core/cpu/CpuKernel.h"
 #include "core/cpu/Loops.h"
 #include "core/cpu/Summarize.h"
 
 #include <malloc.h>
-#include <unistd.h>
 
 namespace backstep {
 namespace {
@@ -16,10 +16,7 @@ public:
     explicit CpuDevice(int threads) : m_workers(threads) {}
 
     std::string name() const override { return "cpu"; }
-    std::size_t memoryBytes() const override
-    {
-        return static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES)) * static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
-    }
+    std::size_t memoryBytes() const override { return usableMemory(); }
     Device& host() override { return *this; }
 
     std::shared_ptr<Buffer> allocate(DType dtype, std::int64_t count) override { return allocateOnHost(dtype, count); }

@@ -2,6 +2,7 @@
 
 #include "core/base/Error.h"
 #include "core/jit/Scheduler.h"
+#include "core/jit/Writes.h"
 #include "core/tensor/Reach.h"
 
 #include <cstring>
@@ -47,6 +48,13 @@ std::vector<int> provide(const Schedule::Launch& launch, std::vector<bool>& prov
     return fresh;
 }
 
+/// A copy of a whole buffer is in the same state.
+void inheritChunks(const std::shared_ptr<Buffer>& source, std::shared_ptr<Buffer>& copy)
+{
+    if (const Chunks* chunks = chunksOf(source); chunks && source->count() == copy->count())
+        copy = withChunks(std::move(copy), *chunks);
+}
+
 } // namespace
 
 Plan::Plan(prim::Trace& trace, ArrayRef<int> results, Device& device, Precision precision)
@@ -58,6 +66,7 @@ Plan::Plan(prim::Trace& trace, ArrayRef<int> results, Device& device, Precision 
 
 Plan::Plan(const prim::Trace& trace, Schedule schedule, Device& device, Precision precision)
     : m_device(device),
+      m_cutsIntoChunks(precision == Precision::Exact),
       m_storages(std::move(schedule.storages)),
       m_results(std::move(schedule.results)),
       m_memory(m_storages.size()),
@@ -242,10 +251,19 @@ void Plan::launch(Step& step, const Schedule::Launch& launch)
             throw MissingData();
         m_bindings.push_back({m_memory[view.storage].buffer.get(), offsetOf(view)});
     }
+    if (chunksOf(m_memory[launch.bindings.back().storage].buffer)) {
+        const auto tensorOf = [this](const Schedule::View& view) {
+            return Tensor(view.layout, m_memory[view.storage].buffer, offsetOf(view));
+        };
+        noteWrites(launch.kernel, tensorOf(launch.bindings.front()), tensorOf(launch.bindings.back()), m_device);
+    }
     if (step.fallsBack)
         launchOnHost(step, launch);
     else
         step.kernel->launch(m_bindings);
+    if (launch.mayTakeOver)
+        inheritChunks(m_memory[launch.bindings.front().storage].buffer,
+                      m_memory[launch.bindings.back().storage].buffer);
     for (const int storage : step.releases)
         m_memory[storage].buffer.reset();
 }
@@ -256,6 +274,8 @@ bool Plan::takeOver(const Schedule::Launch& copy)
     const int target = copy.bindings.back().storage;
     if (source.buffer.use_count() != 1 || source.buffer->count() != m_storages[target].count)
         return false;
+    if (m_cutsIntoChunks && source.buffer->count() >= Chunks::leastCount && !chunksOf(source.buffer))
+        source.buffer = withChunks(std::move(source.buffer));
     m_memory[target] = {std::move(source.buffer)};
     return true;
 }

@@ -74,6 +74,8 @@ private:
     std::int64_t integerAt(const Schedule::View& view) const;
 
     Device& m_device;
+    /// Whether a large buffer that it writes in place gets `Chunks`, as exact plans, and so sessions, have it.
+    bool m_cutsIntoChunks;
     std::vector<Argument> m_arguments;
     std::vector<Schedule::Storage> m_storages;
     std::vector<Step> m_hostSteps;

@@ -3,6 +3,8 @@
 #include "core/base/Limits.h"
 #include "core/base/OutOfMemory.h"
 
+#include <sys/mman.h>
+
 #include <array>
 #include <atomic>
 #include <mutex>
@@ -36,6 +38,17 @@ public:
 private:
     std::byte* m_block;
 };
+
+/// A block this large comes fresh from the system, and a fault for each small page would cost more than filling it.
+void preferHugePages(std::byte* block, std::size_t bytes)
+{
+    constexpr std::size_t leastBytes = 32 << 20;
+    constexpr std::size_t hugePage = 2 << 20;
+    if (bytes < leastBytes)
+        return;
+    const std::size_t skipped = -reinterpret_cast<std::uintptr_t>(block) % hugePage;
+    madvise(block + skipped, (bytes - skipped) / hugePage * hugePage, MADV_HUGEPAGE);
+}
 
 class DeferredBuffer : public Buffer {
 public:
@@ -87,6 +100,7 @@ std::shared_ptr<Buffer> allocateOnHost(DType dtype, std::int64_t count)
         ::operator new(bytes + HeapBuffer::alignment - alignof(std::max_align_t), std::nothrow));
     if (!block)
         throw OutOfMemory(fmt::format("out of memory: a tensor needs {} bytes", bytes));
+    preferHugePages(block, bytes);
     return std::make_shared<HeapBuffer>(dtype, count, block);
 }
 

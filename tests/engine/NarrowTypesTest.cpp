@@ -1,5 +1,6 @@
 #include "core/diagnosis/Diagnosis.h"
 #include "core/diagnosis/comparison/Runs.h"
+#include "core/diagnosis/report/Verdict.h"
 #include "core/jit/JitFunction.h"
 #include "core/project/FloatMode.h"
 #include "core/runtime/Executable.h"

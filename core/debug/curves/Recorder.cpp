@@ -27,7 +27,8 @@ Recorder::Recorder(const Engine& engine, const std::set<ValueId>& watches, bool 
       m_watchesGradients(watchesEverything || !watches.empty()),
       m_recorded(engine.program().blockCount()),
       m_firstEntries(m_recorded.size()),
-      m_totalTrips(engine.program().controlCount())
+      m_totalTrips(engine.program().controlCount()),
+      m_summarizer(engine.device())
 {
     const Program& program = engine.program();
     m_firstEntries.front() = Position();
@@ -36,8 +37,6 @@ Recorder::Recorder(const Engine& engine, const std::set<ValueId>& watches, bool 
         const bool isWatched = watchesEverything || watches.contains(info.value->id());
         if (isWatched || isCarried(program, slot))
             m_recorded[info.block].push_back(slot);
-        if (!isWatched && !m_handler && isCarried(program, slot))
-            m_lastRecorded[slot] = 0;
     }
 }
 
@@ -48,8 +47,25 @@ void Recorder::adjust(const Machine& machine, Machine::Pace& pace)
         stopAt(machine, m_frontier, pace);
         return;
     }
-    pace.sparesGradients = pace.sparesGradients || m_watchesGradients;
+    if (m_watchesGradients && machine.localPass() == Pass::Backward)
+        keepGradientsOnShow(machine, pace);
     m_crossing = Crossing(machine);
+}
+
+/// A plan may write into a gradient that it has finished with. A small one is copied instead. For a large one, the
+/// machine stops where it is complete, so that it is recorded first.
+void Recorder::keepGradientsOnShow(const Machine& machine, Machine::Pace& pace) const
+{
+    pace.sparesGradients = true;
+    const auto gapOf = [&](Slot slot) { return m_engine.program().slot(slot).definedAt; };
+    const std::vector<Slot>& slots = m_recorded[machine.blockIndexAt(machine.depth())];
+    const int reach = m_engine.reach(Pass::Backward, machine.blockIndexAt(machine.depth()), machine.index());
+    for (auto slot = std::ranges::upper_bound(slots, std::max(pace.limit, reach), {}, gapOf);
+         slot != slots.end() && gapOf(*slot) < machine.index(); ++slot) {
+        const auto* gradient = std::get_if<Tensor>(&machine.gradient(*slot));
+        if (gradient && gradient->count() >= Chunks::leastCount)
+            pace.limit = gapOf(*slot);
+    }
 }
 
 bool Recorder::arrived(const Machine& machine)
@@ -57,7 +73,6 @@ bool Recorder::arrived(const Machine& machine)
     if (!m_isNew)
         return true;
     m_frontier = machine.position();
-    m_work += machine.lastWork();
     const auto [first, last] = m_crossing.gapsReached(machine);
     recordGaps(machine, first, last);
     if (machine.localPass() == Pass::Forward) {
@@ -81,28 +96,13 @@ void Recorder::recordGaps(const Machine& machine, int first, int last)
          ++slot) {
         const Datum& datum = machine.localPass() == Pass::Forward ? machine.value(*slot) : machine.gradient(*slot);
         const auto* tensor = std::get_if<Tensor>(&datum);
-        if (!tensor || !tensor->hasData() || !isFloat(tensor->dtype()) || !isDue(*slot, *tensor))
+        if (!tensor || !tensor->hasData() || !isFloat(tensor->dtype()))
             continue;
-        m_engine.device().summarize(*tensor);
+        m_summarizer.add(*tensor);
         if (!here)
             here = {ordinalOf(machine), machine.trips()};
         m_pending.push_back({*slot, machine.localPass(), *here});
     }
-}
-
-/// Reading all of a large `out` on each trip that writes one row of it would make the loop quadratic. So such a
-/// value waits until the loop has done work of its size, which for one that is computed whole is every trip.
-bool Recorder::isDue(Slot slot, const Tensor& tensor)
-{
-    constexpr std::int64_t alwaysAffordable = std::int64_t{256} << 10;
-    const std::int64_t bytes = tensor.count() * static_cast<std::int64_t>(elementSize(tensor.dtype()));
-    const auto last = bytes <= alwaysAffordable ? m_lastRecorded.end() : m_lastRecorded.find(slot);
-    if (last == m_lastRecorded.end())
-        return true;
-    if (last->second > 0 && 2 * (m_work - last->second) < bytes)
-        return false;
-    last->second = m_work;
-    return true;
 }
 
 void Recorder::unwatch(ValueId value)
@@ -122,7 +122,7 @@ void Recorder::flush()
     m_flushedFrontier = m_frontier;
     if (m_pending.empty())
         return;
-    const std::vector<Summary> summaries = m_engine.device().takeSummaries();
+    const std::vector<Summary> summaries = m_summarizer.take();
     for (std::size_t index = 0; index < m_pending.size(); ++index) {
         auto& [slot, pass, sample] = m_pending[index];
         if (sample.trips.empty())
@@ -144,7 +144,7 @@ void Recorder::flush()
 
 Position Recorder::retract()
 {
-    m_engine.device().takeSummaries();
+    m_summarizer.discard();
     m_pending.clear();
     m_frontier = m_flushedFrontier;
     return m_frontier;

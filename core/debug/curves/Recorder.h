@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/debug/curves/Crossing.h"
+#include "core/debug/curves/Summarizer.h"
 #include "core/debug/curves/Trends.h"
 #include "core/runtime/history/Run.h"
 
@@ -22,6 +23,8 @@ public:
     void unwatch(ValueId value);
     /// Waits for the norms that the device is still computing.
     void flush();
+    /// Free for others after a `flush`.
+    Summarizer& summarizer() { return m_summarizer; }
 
     /// Everything up to this position is recorded. Recording goes on when a machine passes it.
     const Position& frontier() const { return m_frontier; }
@@ -39,8 +42,8 @@ private:
         Series::Sample sample;
     };
 
+    void keepGradientsOnShow(const Machine& machine, Machine::Pace& pace) const;
     void recordGaps(const Machine& machine, int first, int last);
-    bool isDue(Slot slot, const Tensor& tensor);
 
     const Engine& m_engine;
     SampleHandler m_handler;
@@ -48,13 +51,11 @@ private:
     /// For each block, the slots to record, in order of definition.
     std::vector<std::vector<Slot>> m_recorded;
     std::vector<std::optional<Position>> m_firstEntries;
-    /// For the carried values that nobody has asked for by name: the work done when each was last recorded.
-    std::map<Slot, std::int64_t> m_lastRecorded;
-    std::int64_t m_work = 0;
     std::map<Slot, Curves> m_curves;
     std::map<Slot, TrendTracker> m_trends;
     /// By control node.
     std::vector<std::int64_t> m_totalTrips;
+    Summarizer m_summarizer;
     std::vector<Pending> m_pending;
     Position m_frontier;
     Position m_flushedFrontier;

@@ -89,7 +89,7 @@ void BreakpointObserver::adjust(const Machine& machine, Machine::Pace& pace)
     if (m_other)
         m_other->adjust(machine, pace);
     const Program::NodeInfo* next = machine.nextNode();
-    m_finiteNode = nullptr;
+    m_suspect = nullptr;
     if (!m_hasBreakpoints || !next)
         return;
     const int onward = machine.localPass() == Pass::Forward ? 1 : -1;
@@ -97,8 +97,12 @@ void BreakpointObserver::adjust(const Machine& machine, Machine::Pace& pace)
     while (gap != pace.limit && numbersAt(machine, gap).empty())
         gap += onward;
     pace.limit = gap;
-    if (m_looksForNonFinite && next->kind == Program::NodeKind::Tensor && areFinite(*next, machine.localPass(), true))
-        m_finiteNode = next;
+    if (!m_looksForNonFinite || next->kind != Program::NodeKind::Tensor)
+        return;
+    // Going backwards, a node reads the gradients of its results and adds to those of its operands.
+    if (machine.localPass() == Pass::Forward ||
+        (next->isDifferentiated && areFinite(next->outputs, Pass::Backward) && areFinite(next->inputs, Pass::Backward)))
+        m_suspect = next;
 }
 
 bool BreakpointObserver::arrived(const Machine& machine)
@@ -125,30 +129,24 @@ bool BreakpointObserver::arrived(const Machine& machine)
 
 bool BreakpointObserver::holds(const Breakpoint& breakpoint, const Machine& machine)
 {
-    if (breakpoint.nonFinite && (!m_finiteNode || areFinite(*m_finiteNode, machine.localPass(), false)))
+    if (breakpoint.nonFinite && (!m_suspect || !hasMadeNonFinite(*m_suspect, machine.localPass())))
         return false;
     return !breakpoint.condition || breakpoint.condition(m_session);
 }
 
-/// Of what a node is about to read, or of what it has just written. Going backwards it reads its
-/// operands, its results and their gradients, and adds to the gradients of its operands.
-bool BreakpointObserver::areFinite(const Program::NodeInfo& node, Pass pass, bool isBefore)
+/// The operands come last, since a node may read only a slice of a large one, or the machine may have let it go.
+bool BreakpointObserver::hasMadeNonFinite(const Program::NodeInfo& node, Pass pass)
+{
+    return !areFinite(pass == Pass::Forward ? node.outputs : node.inputs, pass) &&
+           areFinite(node.inputs, Pass::Forward);
+}
+
+bool BreakpointObserver::areFinite(const std::vector<Slot>& slots, Pass pass)
 {
     std::vector<Datum> data;
-    const auto gather = [&](const std::vector<Slot>& slots, bool ofGradients) {
-        for (const Slot slot : slots) {
-            if (slot != noSlot)
-                data.push_back(ofGradients ? m_debuggee.gradient(slot) : m_debuggee.value(slot));
-        }
-    };
-    if (pass == Pass::Forward) {
-        gather(isBefore ? node.inputs : node.outputs, false);
-    } else {
-        gather(node.inputs, true);
-        if (isBefore) {
-            gather(node.outputs, true);
-            gather(node.inputs, false);
-        }
+    for (const Slot slot : slots) {
+        if (slot != noSlot)
+            data.push_back(pass == Pass::Forward ? m_debuggee.value(slot) : m_debuggee.gradient(slot));
     }
     return std::ranges::all_of(m_debuggee.summarize(data),
                                [](const std::optional<Summary>& summary) { return !summary || summary->isFinite(); });

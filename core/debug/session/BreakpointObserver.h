@@ -30,7 +30,9 @@ private:
     void addLine(int number, const Breakpoint& breakpoint, Pass pass);
     const std::vector<int>& numbersAt(const Machine& machine, int gap) const;
     bool holds(const Breakpoint& breakpoint, const Machine& machine);
-    bool areFinite(const Program::NodeInfo& node, Pass pass, bool isBefore);
+    bool hasMadeNonFinite(const Program::NodeInfo& node, Pass pass);
+    /// Of values or, for the backward pass, of gradients.
+    bool areFinite(const std::vector<Slot>& slots, Pass pass);
 
     Session& m_session;
     Debuggee& m_debuggee;
@@ -39,8 +41,8 @@ private:
     std::array<std::vector<std::vector<std::vector<int>>>, 2> m_numbers;
     bool m_hasBreakpoints = false;
     bool m_looksForNonFinite = false;
-    /// The node of the advance in progress, if its operands were all finite.
-    const Program::NodeInfo* m_finiteNode = nullptr;
+    /// The node of the advance in progress, unless a gradient that it reads was not finite.
+    const Program::NodeInfo* m_suspect = nullptr;
     std::optional<Position> m_scanEnd;
     std::optional<Hit> m_lastHit;
 };

@@ -1,7 +1,5 @@
 #include "core/debug/session/Debuggee.h"
 
-#include <cmath>
-
 namespace backstep {
 namespace {
 
@@ -52,13 +50,6 @@ bool wasLetGo(const Datum& datum)
 {
     const auto* tensor = std::get_if<Tensor>(&datum);
     return tensor && !tensor->hasData();
-}
-
-void include(std::optional<Summary>& total, const Summary& part)
-{
-    const Summary sum = total.value_or(Summary());
-    total = {std::hypot(sum.norm, part.norm), std::min(sum.min, part.min), std::max(sum.max, part.max),
-             sum.nanCount + part.nanCount, sum.infCount + part.infCount};
 }
 
 } // namespace
@@ -159,12 +150,12 @@ Datum Debuggee::gradient(Slot slot)
 std::vector<std::optional<Summary>> Debuggee::summarize(const std::vector<Datum>& data)
 {
     m_recorder->flush();
-    Device& device = engine().device();
+    Summarizer& summarizer = m_recorder->summarizer();
     std::vector<std::size_t> owners;
     for (std::size_t owner = 0; owner < data.size(); ++owner) {
         const auto queue = [&](std::int64_t, const Tensor& tensor) {
             if (isFloat(tensor.dtype())) {
-                device.summarize(tensor);
+                summarizer.add(tensor);
                 owners.push_back(owner);
             }
         };
@@ -174,9 +165,9 @@ std::vector<std::optional<Summary>> Debuggee::summarize(const std::vector<Datum>
             list->forEachDefined(queue);
     }
     std::vector<std::optional<Summary>> totals(data.size());
-    const std::vector<Summary> parts = device.takeSummaries();
+    const std::vector<Summary> parts = summarizer.take();
     for (std::size_t index = 0; index < parts.size(); ++index)
-        include(totals[owners[index]], parts[index]);
+        totals[owners[index]] = joined(totals[owners[index]].value_or(Summary()), parts[index]);
     return totals;
 }
 

@@ -17,6 +17,32 @@ double excessOf(double a, double b, Tolerance tolerance)
     return std::abs(a - b) / (tolerance.absolute + tolerance.relative * std::max(std::abs(a), std::abs(b)));
 }
 
+template <typename First, typename Second>
+bool areElementsClose(const First* first, const Second* second, std::int64_t count, Tolerance tolerance)
+{
+    for (std::int64_t at = 0; at < count; ++at) {
+        const double a = first[at];
+        const double b = second[at];
+        if (!(std::abs(a - b) < tolerance.absolute + tolerance.relative * std::max(std::abs(a), std::abs(b))))
+            return false;
+    }
+    return true;
+}
+
+/// Nearly every tensor of a run is finite and agrees, which this finds in one pass over it.
+bool plainlyAgree(const Tensor& first, const Tensor& second, Tolerance tolerance)
+{
+    if (!isFloat(first.dtype()) || !isFloat(second.dtype()) || tolerance.isOfWholeTensor)
+        return false;
+    const Tensor a = first.contiguous();
+    const Tensor b = second.contiguous();
+    const auto against = [&](const auto* elements) {
+        return b.dtype() == DType::Float64 ? areElementsClose(elements, b.data<double>(), b.count(), tolerance)
+                                           : areElementsClose(elements, b.data<float>(), b.count(), tolerance);
+    };
+    return a.dtype() == DType::Float64 ? against(a.data<double>()) : against(a.data<float>());
+}
+
 double largestFiniteSize(const Tensor& tensor)
 {
     double largest = 0;
@@ -111,6 +137,8 @@ std::optional<Difference> compareTensors(const std::string& label, Tensor first,
 
     if (isHalf(first.dtype()) || isHalf(second.dtype()) || tolerance.isOfWholeTensor)
         clearMasks(first, second);
+    if (plainlyAgree(first, second, tolerance))
+        return std::nullopt;
     const std::vector<double> excesses = excessesOf(first, second, tolerance);
     const auto count = std::ranges::count_if(excesses, [](double excess) { return excess > 1; });
     if (count == 0)

@@ -1,6 +1,8 @@
 #include "core/diagnosis/comparison/Runs.h"
 
+#include "core/debug/session/SessionInternals.h"
 #include "core/diagnosis/comparison/Agreement.h"
+#include "core/diagnosis/comparison/Changes.h"
 #include "core/ir/Frames.h"
 
 #include <utility>
@@ -21,7 +23,7 @@ bool isStuck(const Stop& stop)
 class RunComparer {
 public:
     RunComparer(Session& first, Session& second, const ComparisonOptions& options)
-        : m_first(first), m_second(second), m_tolerance(options.tolerance)
+        : m_first(first), m_second(second), m_changes(first, second), m_tolerance(options.tolerance)
     {
         if (options.listsAll)
             m_comparison.errors.emplace();
@@ -51,8 +53,13 @@ private:
         // Runs that have gone different ways have no more positions in common.
         m_haveParted = difference.kind != Difference::Kind::Value && difference.kind != Difference::Kind::Shape;
         Found& held = isDrift(difference) ? m_comparison.drift : m_comparison.difference;
-        if (!held && !m_comparison.difference)
+        if (isNews(difference))
             held = std::move(difference);
+    }
+
+    bool isNews(const Difference& difference) const
+    {
+        return !m_comparison.difference && !(m_comparison.drift && isDrift(difference));
     }
 
     void noteHere(Difference::Kind kind, std::optional<NodeId> node, std::string message)
@@ -77,7 +84,9 @@ private:
 
     bool isList(const Value& value) const
     {
-        return value.type().kind == Type::Kind::List || std::holds_alternative<TensorList>(m_first.value(value.id()));
+        const Debuggee& debuggee = *m_first.internals().debuggee;
+        return value.type().kind == Type::Kind::List ||
+               std::holds_alternative<TensorList>(debuggee.machine().value(debuggee.program().slotOf(value)));
     }
 
     void compareAll(const std::vector<Value*>& values, Pass pass)
@@ -125,15 +134,22 @@ private:
         const auto datumIn = [&](Session& session) {
             return isForward ? session.value(value.id()) : session.gradient(value.id());
         };
-        const Datum first = datumIn(m_first);
-        const Datum second = isSecondThere ? datumIn(m_second) : Datum();
+        const auto wholes = [&] { return std::array{datumIn(m_first), isSecondThere ? datumIn(m_second) : Datum()}; };
+        const auto changed = isSecondThere ? m_changes.sinceLastLook(value, pass) : std::nullopt;
+        const auto [first, second] = changed ? *changed : wholes();
         allowForHalves(first);
         allowForHalves(second);
         const auto* own = std::get_if<Tensor>(&first);
         const auto* other = std::get_if<Tensor>(&second);
         if (m_comparison.errors && own && other && isFloat(own->dtype()))
             m_comparison.errors->include({m_first.position(), value.id(), relativeErrorOf(*own, *other)});
-        Found found = disagreement((isForward ? "" : "grad ") + value.name(), first, second, m_tolerance);
+        const std::string label = (isForward ? "" : "grad ") + value.name();
+        Found found = disagreement(label, first, second, m_tolerance);
+        // What is reported is judged, and described, by the whole tensors.
+        if (found && changed && isNews(*found)) {
+            const auto [allOfFirst, allOfSecond] = wholes();
+            found = disagreement(label, allOfFirst, allOfSecond, m_tolerance);
+        }
         if (!found) {
             if (!std::holds_alternative<std::monostate>(first) && !m_comparison.drift && !m_comparison.difference)
                 ++(isForward ? m_comparison.valueCount : m_comparison.gradientCount);
@@ -162,6 +178,7 @@ private:
 
     Session& m_first;
     Session& m_second;
+    Changes m_changes;
     Tolerance m_tolerance;
     Comparison m_comparison;
     bool m_haveParted = false;

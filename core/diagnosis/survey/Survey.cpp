@@ -3,7 +3,6 @@
 #include "core/tensor/Statistics.h"
 
 #include <bit>
-#include <numeric>
 #include <ranges>
 #include <utility>
 
@@ -13,11 +12,7 @@ namespace {
 /// The same elements in the order of memory if they fill their buffer, as those of a reshape or a transpose do.
 std::optional<Tensor> asWholeBuffer(const Tensor& tensor)
 {
-    Dims order(tensor.rank());
-    std::iota(order.begin(), order.end(), 0);
-    std::ranges::sort(order, std::greater(), [&](std::int64_t axis) { return tensor.strides()[axis]; });
-    const std::size_t bytes = static_cast<std::size_t>(tensor.count()) * elementSize(heldAs(tensor.dtype()));
-    if (tensor.offset() != 0 || bytes != tensor.buffer()->bytes() || !tensor.layout().permuted(order).isRowMajor())
+    if (!fillsBuffer(tensor))
         return std::nullopt;
     return Tensor(Layout::rowMajor(tensor.dtype(), {tensor.count()}), tensor.buffer());
 }
@@ -65,11 +60,11 @@ bool isSampledTrip(const Machine& machine)
     return ordinal < firstTrips || std::has_single_bit(ordinal);
 }
 
-/// Reading all of a large `out` on each trip that writes one row of it would make the loop quadratic.
+/// Reading all of a large tensor on each trip that only views a part of it would make the loop quadratic.
 bool isCheapBeside(const Tensor& tensor, std::int64_t work)
 {
     constexpr std::int64_t alwaysCheap = std::int64_t{1} << 16;
-    return tensor.count() <= std::max(alwaysCheap, work);
+    return tensor.count() <= std::max(alwaysCheap, work) || isLargeAndWhole(tensor);
 }
 
 } // namespace

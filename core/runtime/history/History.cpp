@@ -7,16 +7,16 @@ History::History(std::size_t budget, bool revisitsBackward)
 {
 }
 
-std::size_t History::addCheckpoint(const Machine& machine)
+Checkpoints::Cost History::addCheckpoint(const Machine& machine)
 {
-    const std::size_t taken = checkpoints(machine.pass()).add(machine);
+    const Checkpoints::Cost cost = checkpoints(machine.pass()).add(machine);
     trimTape();
-    return taken;
+    return cost;
 }
 
-const Machine* History::lastCheckpoint(const std::function<bool(const Machine&)>& isEarly) const
+const Checkpoint* History::lastCheckpoint(const std::function<bool(const Machine&)>& isEarly) const
 {
-    const Machine* backward = m_backward.last(isEarly);
+    const Checkpoint* backward = m_backward.last(isEarly);
     return backward ? backward : m_forward.last(isEarly);
 }
 

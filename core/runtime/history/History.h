@@ -13,10 +13,9 @@ public:
     History(std::size_t budget, bool revisitsBackward);
 
     Checkpoints& checkpoints(Pass pass) { return pass == Pass::Forward ? m_forward : m_backward; }
-    /// Gives the bytes that it took.
-    std::size_t addCheckpoint(const Machine& machine);
+    Checkpoints::Cost addCheckpoint(const Machine& machine);
     /// As `Checkpoints::last`, over both passes.
-    const Machine* lastCheckpoint(const std::function<bool(const Machine&)>& isEarly) const;
+    const Checkpoint* lastCheckpoint(const std::function<bool(const Machine&)>& isEarly) const;
 
     /// Extends the stretch, or begins another. Its oldest end gives way, but never the newest activation.
     void record(std::int64_t number, Activation activation);

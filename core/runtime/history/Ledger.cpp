@@ -67,4 +67,13 @@ void Ledger::change(const TensorList::Chunk* chunk, int holds)
         change(child.get(), holds);
 }
 
+void Ledger::change(const ChunkCopy& copy, int holds)
+{
+    const std::size_t bytes = sizeof(Chunks::Node) + (copy.elements ? copy.elements->bytes() : 0);
+    if (count(&copy, bytes, holds) && copy.left) {
+        change(*copy.left, holds);
+        change(*copy.right, holds);
+    }
+}
+
 } // namespace backstep

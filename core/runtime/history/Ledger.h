@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/runtime/history/ChunkCopy.h"
 #include "core/tensor/TensorList.h"
 
 #include <unordered_map>
@@ -13,6 +14,8 @@ public:
     explicit Ledger(std::size_t leastShared = 0) : m_leastShared(leastShared) {}
     void add(const Datum& datum) { change(datum, 1); }
     void remove(const Datum& datum) { change(datum, -1); }
+    void add(const ChunkCopy& copy) { change(copy, 1); }
+    void remove(const ChunkCopy& copy) { change(copy, -1); }
     /// Memory that the run holds anyway costs nothing, now or later.
     void exempt(const Datum& datum);
     /// For what holds the values.
@@ -24,6 +27,7 @@ private:
     void change(const Datum& datum, int holds);
     void change(const Tensor& tensor, int holds);
     void change(const TensorList::Chunk* chunk, int holds);
+    void change(const ChunkCopy& copy, int holds);
     /// True on the first hold and on the last release.
     bool count(const void* shared, std::size_t bytes, int holds);
 

@@ -13,8 +13,17 @@ namespace {
 
 /// The work between checkpoints: about two thousand small kernels.
 constexpr std::int64_t leastSpacing = std::int64_t{1} << 22;
-/// A checkpoint makes the next slice write copy its tensor, so its size must be small beside the work.
-constexpr std::int64_t workPerCheckpointByte = 8;
+/// Work that takes a small part of the time allowed for a seek.
+constexpr std::int64_t unnoticedSpacing = std::int64_t{1} << 25;
+
+/// The work after which another checkpoint of the same cost is worth taking. Its size must be small beside that work,
+/// and much smaller as long as seeks stay quick.
+std::int64_t spacingEarned(Checkpoints::Cost cost)
+{
+    const std::int64_t needed = 8 * cost.whole + 2 * cost.rest;
+    const std::int64_t thrifty = 128 * cost.whole + 8 * cost.rest;
+    return std::max({leastSpacing, needed, std::min(thrifty, unnoticedSpacing)});
+}
 
 /// How many levels of two positions are the same pass through the same block.
 int sharedDepth(const Position& left, const Position& right)
@@ -99,6 +108,7 @@ Run::Run(Engine& engine, std::vector<Datum> inputs, std::vector<Edit> edits)
       m_edits(std::move(edits)),
       m_start(engine, std::move(inputs)),
       m_history(engine.differentiates() ? engine.memoryBudget() : 0, engine.isDebugging()),
+      m_lastSpacingEarned(leastSpacing),
       m_checkpointSpacing(leastSpacing)
 {
     applyEdits(m_start);
@@ -111,20 +121,28 @@ void Run::forgetHistory()
 
 void Run::approach(Machine& machine, const Position& target) const
 {
-    const Machine& nearest = checkpointBy(target);
-    if (machine.position() > target || machine.position() < nearest.position())
-        machine = nearest;
+    const Checkpoint* nearest = checkpointBy(target);
+    if (machine.position() > target || (nearest && machine.position() < nearest->outline().position()))
+        restore(machine, nearest);
 }
 
-const Machine& Run::lastCheckpoint(const std::function<bool(const Machine&)>& isEarly) const
+Machine Run::lastCheckpoint(const std::function<bool(const Machine&)>& isEarly) const
 {
-    const Machine* checkpoint = m_history.lastCheckpoint(isEarly);
-    return checkpoint ? *checkpoint : m_start;
+    const Checkpoint* checkpoint = m_history.lastCheckpoint(isEarly);
+    return checkpoint ? checkpoint->restored() : m_start;
 }
 
-const Machine& Run::checkpointBy(const Position& position) const
+const Checkpoint* Run::checkpointBy(const Position& position) const
 {
-    return lastCheckpoint([&](const Machine& machine) { return machine.position() <= position; });
+    return m_history.lastCheckpoint([&](const Machine& machine) { return machine.position() <= position; });
+}
+
+void Run::restore(Machine& machine, const Checkpoint* checkpoint) const
+{
+    if (checkpoint)
+        checkpoint->restore(machine, m_start);
+    else
+        machine = m_start;
 }
 
 bool Run::seek(Machine& machine, const Position& target)
@@ -165,7 +183,7 @@ bool Run::drive(Machine& machine, const Position& target, Observer* observer)
             throw;
         } catch (const Error&) {
             // The step that failed has left the machine half way.
-            machine = checkpointBy(origin);
+            restore(machine, checkpointBy(origin));
             if (observer)
                 approach(machine, std::min(observer->retract(), machine.position()));
             throw;
@@ -262,16 +280,15 @@ void Run::offerCheckpoint(const Machine& machine, Spacing& spacing, int depth, s
     // A run that only goes on needs none while its tape fits. If that ends, the first stretch is run once more.
     const bool isOfUse = m_engine.isDebugging() || (m_history.tapeHasOverflowed() && machine.pass() == Pass::Forward);
     if (isOfUse) {
-        const auto bytes = static_cast<std::int64_t>(m_history.addCheckpoint(machine));
+        const std::int64_t earned = spacingEarned(m_history.addCheckpoint(machine));
         // What only one checkpoint brings in, such as a joined list's gradient, is no cost of those after it.
-        const std::int64_t recurring = std::min(bytes, std::exchange(m_lastCheckpointBytes, bytes));
-        m_checkpointSpacing = std::max(leastSpacing, workPerCheckpointByte * recurring);
+        m_checkpointSpacing = std::min(earned, std::exchange(m_lastSpacingEarned, earned));
     }
 }
 
 void Run::replayTo(Machine& machine, const Position& position)
 {
-    machine = checkpointBy(position);
+    restore(machine, checkpointBy(position));
     while (machine.position() < position) {
         Machine::Pace pace = fullPace(machine);
         stopAt(machine, position, pace);

@@ -68,7 +68,7 @@ public:
     /// Frees the checkpoints and the tape. They are made again as they are needed.
     void forgetHistory();
     /// The last checkpoint for which `isEarly` holds, as it must up to some point; else the start.
-    const Machine& lastCheckpoint(const std::function<bool(const Machine&)>& isEarly) const;
+    Machine lastCheckpoint(const std::function<bool(const Machine&)>& isEarly) const;
 
     /// Called between advances. What it throws leaves machines fit to go on.
     void setPoll(std::function<void()> poll) { m_poll = std::move(poll); }
@@ -80,7 +80,9 @@ private:
     void record(std::int64_t number, Activation activation) override;
     const Activation& recall(std::int64_t number) override;
 
-    const Machine& checkpointBy(const Position& position) const;
+    /// Null if there is none but the start.
+    const Checkpoint* checkpointBy(const Position& position) const;
+    void restore(Machine& machine, const Checkpoint* checkpoint) const;
     void step(Machine& machine, Machine::Pace pace);
     void applyEdits(Machine& machine);
     void revertEdits(Machine& machine);
@@ -97,7 +99,7 @@ private:
     /// All before it is known to run without a fault.
     Position m_verified;
     std::int64_t m_workSinceCheckpoint = 0;
-    std::int64_t m_lastCheckpointBytes = 0;
+    std::int64_t m_lastSpacingEarned;
     std::int64_t m_checkpointSpacing;
 };
 

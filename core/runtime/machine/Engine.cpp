@@ -114,6 +114,12 @@ int Engine::reach(Pass pass, int block, int from) const
                       from + longestSegment);
 }
 
+/// The history of a run on a GPU takes memory on the host too.
+std::size_t Engine::memoryBudget() const
+{
+    return m_options.memoryBudget.value_or(std::min(m_device->memoryBytes(), m_device->host().memoryBytes()) / 4);
+}
+
 Tensor Engine::add(Tensor left, Tensor right)
 {
     return m_add(argumentsOf(std::move(left), std::move(right))).front();

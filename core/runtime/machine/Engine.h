@@ -49,7 +49,7 @@ public:
     /// Null unless this loop may make many trips at once, as only fast runs do.
     Stretches* stretches(const Program::NodeInfo& loop) const { return m_stretches[loop.control].get(); }
     /// For history.
-    std::size_t memoryBudget() const { return m_options.memoryBudget.value_or(m_device->memoryBytes() / 4); }
+    std::size_t memoryBudget() const;
 
     Tensor add(Tensor left, Tensor right);
     Tensor convert(Tensor tensor, DType dtype);

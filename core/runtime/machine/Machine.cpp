@@ -2,6 +2,8 @@
 
 #include "core/runtime/machine/Machine.h"
 
+#include "core/tensor/Chunks.h"
+
 #include <utility>
 
 namespace backstep {
@@ -90,9 +92,9 @@ std::int64_t Machine::randomKey(const Program::NodeInfo& node, DimsRef trips) co
     return static_cast<std::int64_t>(key);
 }
 
-Datum Machine::replace(Slot slot, Datum value)
+Datum Machine::replace(Slot slot, Datum datum, Pass pass)
 {
-    return std::exchange(m_values[slot], std::move(value));
+    return std::exchange((pass == Pass::Forward ? m_values : m_gradients)[slot], std::move(datum));
 }
 
 void Machine::keepOnlyResults()
@@ -164,9 +166,10 @@ bool Machine::tryRun(const Segment& segment, Pace pace, std::vector<Tensor>& res
         if (!argument.isConsumed || isHostValue(held))
             continue;
         const Program::SlotInfo& info = program().slot(argument.slot);
-        const bool isSpared = argument.source == Source::Value
-                                  ? m_kept[argument.slot]
-                                  : pace.sparesGradients && info.block == m_frames.back().block;
+        const bool isSpared =
+            argument.source == Source::Value
+                ? m_kept[argument.slot]
+                : pace.sparesGradients && info.block == m_frames.back().block && held.count() < Chunks::leastCount;
         if (!isSpared)
             held.dropData();
     }

@@ -65,7 +65,7 @@ public:
         int limit = 0;
         /// Going backwards, whether to enter a node that no gradient has reached.
         bool entersAll = false;
-        /// Whether gradients stay on show even where overwriting them would be cheaper.
+        /// Whether small gradients stay on show even where overwriting them would be cheaper.
         bool sparesGradients = false;
     };
 
@@ -97,8 +97,8 @@ public:
     /// On other trips of the enclosing loops.
     std::int64_t randomKey(const Program::NodeInfo& node, DimsRef trips) const;
 
-    /// For what-ifs. Gives the old value.
-    Datum replace(Slot slot, Datum value);
+    /// Of a value or, for the backward pass, a gradient. Gives the old one.
+    Datum replace(Slot slot, Datum datum, Pass pass = Pass::Forward);
     /// At the end of the backward pass, lets go of the large tensors but for the inputs, their gradients and the
     /// outputs.
     void keepOnlyResults();

@@ -6,6 +6,7 @@
 #include "core/primitives/Checks.h"
 #include "core/runtime/machine/Machine.h"
 #include "core/runtime/program/NodeTrace.h"
+#include "core/tensor/Chunks.h"
 
 #include <utility>
 
@@ -31,7 +32,8 @@ public:
     {
         const int begin = m_machine.index();
         int end = begin;
-        while (end < limit && traceForwardNode(end, end == begin))
+        while (end < limit && !readsWriteOnShow(m_block.nodes[end].inputs, m_values) &&
+               traceForwardNode(end, end == begin))
             ++end;
         m_segment.destination = end;
 
@@ -57,7 +59,11 @@ public:
     Segment backward(int limit)
     {
         for (int index = m_machine.index() - 1; index >= limit; --index) {
-            if (m_block.nodes[index].isDifferentiated)
+            if (!m_block.nodes[index].isDifferentiated)
+                continue;
+            if (readsWriteOnShow(m_block.nodes[index].outputs, m_gradients))
+                limit = index + 1;
+            else
                 traceBackwardNode(index);
         }
         m_segment.destination = limit;
@@ -82,6 +88,22 @@ public:
     }
 
 private:
+    /// Whether one of these is a large tensor of which this plan writes a slice. A session's plan must leave that on
+    /// show, so a second write would copy it on every trip. The plan ends instead, and the next one writes in place.
+    bool readsWriteOnShow(const std::vector<Slot>& slots, const std::map<Slot, Expr>& traced) const
+    {
+        return m_engine.isDebugging() && m_block.loopDepth > 0 && std::ranges::any_of(slots, [&](Slot slot) {
+                   const auto found = traced.find(slot);
+                   if (found == traced.end() || !found->second.defined())
+                       return false;
+                   int id = found->second.id();
+                   while (isView(m_trace[id].primitive))
+                       id = m_trace[id].operands.front();
+                   return (m_trace[id].primitive == Primitive::Update || m_trace[id].primitive == Primitive::Scatter) &&
+                          elementCount(m_trace[id].sizes) >= Chunks::leastCount;
+               });
+    }
+
     Expr addArgument(Source source, Slot slot, const Tensor& sample, bool isStable = false)
     {
         m_segment.arguments.push_back({source, slot});
