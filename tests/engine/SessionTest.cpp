@@ -143,14 +143,12 @@ private slots:
         QCOMPARE(normsOf(curvesOf(session, "next").gradientNorms), (std::vector{1.0, 2.0, 4.0}));
     }
 
-    void aLargeValueWrittenBySliceIsSampledUnlessWatched()
+    void aLargeValueWrittenBySliceIsRecordedOnEveryTrip()
     {
         constexpr std::size_t trips = 1500;
         Session session(program("slices"), {{"xs", Tensor::full(DType::Float32, {trips, 64}, 0.25)}}, device("cpu"));
         session.move(Motion::Continue);
         QCOMPARE(curvesOf(session, "h").norms.buckets().size(), trips);
-        QCOMPARE_LT(curvesOf(session, "out").norms.buckets().size(), trips / 2);
-        session.watch(idOf(session, "out"));
         QCOMPARE(curvesOf(session, "out").norms.buckets().size(), trips);
     }
 

@@ -108,7 +108,6 @@ Run::Run(Engine& engine, std::vector<Datum> inputs, std::vector<Edit> edits)
       m_edits(std::move(edits)),
       m_start(engine, std::move(inputs)),
       m_history(engine.differentiates() ? engine.memoryBudget() : 0, engine.isDebugging()),
-      m_lastSpacingEarned(leastSpacing),
       m_checkpointSpacing(leastSpacing)
 {
     applyEdits(m_start);
@@ -156,7 +155,7 @@ bool Run::drive(Machine& machine, const Position& target, Observer* observer)
     const Position end = m_failure ? std::min(target, m_failure->position) : target;
     const Position origin = machine.position();
     // A replay then reaches the next checkpoint before another is due.
-    if (checkpointBy(origin).position() == origin)
+    if (const Checkpoint* last = checkpointBy(origin); (last ? last->outline() : m_start).position() == origin)
         m_workSinceCheckpoint = 0;
     Spacing spacing;
     bool goesOn = true;
@@ -271,6 +270,12 @@ void Run::offerCheckpoint(const Machine& machine, Spacing& spacing, int depth, s
     const bool isHalfway = depth > 0 && depth == spacing.depth && distance > 0 && distance <= spacing.distance / 2;
     if (isHalfway || depth != spacing.depth)
         spacing = {depth, distance};
+    // What checkpoints cost before a loop says nothing of those inside it.
+    const std::pair frame(machine.pass(), machine.position().levels.front().index);
+    if (machine.block().loopDepth > 0 && std::exchange(m_lastFrame, frame) != frame) {
+        m_lastCost = {};
+        m_checkpointSpacing = leastSpacing;
+    }
     m_workSinceCheckpoint += machine.lastWork();
     if (!isHalfway && m_workSinceCheckpoint < m_checkpointSpacing)
         return;
@@ -280,9 +285,10 @@ void Run::offerCheckpoint(const Machine& machine, Spacing& spacing, int depth, s
     // A run that only goes on needs none while its tape fits. If that ends, the first stretch is run once more.
     const bool isOfUse = m_engine.isDebugging() || (m_history.tapeHasOverflowed() && machine.pass() == Pass::Forward);
     if (isOfUse) {
-        const std::int64_t earned = spacingEarned(m_history.addCheckpoint(machine));
+        const Checkpoints::Cost cost = m_history.addCheckpoint(machine);
         // What only one checkpoint brings in, such as a joined list's gradient, is no cost of those after it.
-        m_checkpointSpacing = std::min(earned, std::exchange(m_lastSpacingEarned, earned));
+        const Checkpoints::Cost last = std::exchange(m_lastCost, cost);
+        m_checkpointSpacing = spacingEarned({std::min(cost.whole, last.whole), std::min(cost.rest, last.rest)});
     }
 }
 

@@ -99,7 +99,9 @@ private:
     /// All before it is known to run without a fault.
     Position m_verified;
     std::int64_t m_workSinceCheckpoint = 0;
-    std::int64_t m_lastSpacingEarned;
+    Checkpoints::Cost m_lastCost;
+    /// The pass, and the node of the root block, in which a machine was last seen inside a loop.
+    std::pair<Pass, int> m_lastFrame{Pass::Forward, -1};
     std::int64_t m_checkpointSpacing;
 };
 
