@@ -288,7 +288,9 @@ void Run::offerCheckpoint(const Machine& machine, Spacing& spacing, int depth, s
         const Checkpoints::Cost cost = m_history.addCheckpoint(machine);
         // What only one checkpoint brings in, such as a joined list's gradient, is no cost of those after it.
         const Checkpoints::Cost last = std::exchange(m_lastCost, cost);
-        m_checkpointSpacing = spacingEarned({std::min(cost.whole, last.whole), std::min(cost.rest, last.rest)});
+        const std::int64_t earned = spacingEarned({std::min(cost.whole, last.whole), std::min(cost.rest, last.rest)});
+        // Nor does one that is cheap, for lying next to another, bring the next one much closer.
+        m_checkpointSpacing = std::max(earned, m_checkpointSpacing - m_checkpointSpacing / 8);
     }
 }
 
