@@ -49,10 +49,10 @@ std::vector<int> provide(const Schedule::Launch& launch, std::vector<bool>& prov
 }
 
 /// A copy of a whole buffer is in the same state.
-void inheritChunks(const std::shared_ptr<Buffer>& source, std::shared_ptr<Buffer>& copy)
+Chunks chunksOfCopy(const std::shared_ptr<Buffer>& source, const Buffer& copy)
 {
-    if (const Chunks* chunks = chunksOf(source); chunks && source->count() == copy->count())
-        copy = withChunks(std::move(copy), *chunks);
+    const Chunks* chunks = chunksOf(source);
+    return chunks && source->count() == copy.count() ? *chunks : Chunks();
 }
 
 } // namespace
@@ -261,9 +261,12 @@ void Plan::launch(Step& step, const Schedule::Launch& launch)
         launchOnHost(step, launch);
     else
         step.kernel->launch(m_bindings);
-    if (launch.mayTakeOver)
-        inheritChunks(m_memory[launch.bindings.front().storage].buffer,
-                      m_memory[launch.bindings.back().storage].buffer);
+    // A copy that stands in for a write in place gets chunks too, or each checkpoint that held it would cause another.
+    if (std::shared_ptr<Buffer>& copy = m_memory[launch.bindings.back().storage].buffer;
+        launch.mayTakeOver && m_cutsIntoChunks && copy->count() >= Chunks::leastCount) {
+        Chunks chunks = chunksOfCopy(m_memory[launch.bindings.front().storage].buffer, *copy);
+        copy = withChunks(std::move(copy), std::move(chunks));
+    }
     for (const int storage : step.releases)
         m_memory[storage].buffer.reset();
 }
