@@ -13,6 +13,9 @@ namespace {
 
 /// The work between checkpoints: about two thousand small kernels.
 constexpr std::int64_t leastSpacing = std::int64_t{1} << 22;
+/// In a loop that a session enters for the first time, the spacing doubles from this. A seek to before the first
+/// checkpoint that holds a tensor's chunks has to copy them all again.
+constexpr std::int64_t firstSpacing = leastSpacing / 256;
 /// Work that takes a small part of the time allowed for a seek.
 constexpr std::int64_t unnoticedSpacing = std::int64_t{1} << 25;
 
@@ -274,7 +277,7 @@ void Run::offerCheckpoint(const Machine& machine, Spacing& spacing, int depth, s
     const std::pair frame(machine.pass(), machine.position().levels.front().index);
     if (machine.block().loopDepth > 0 && std::exchange(m_lastFrame, frame) != frame) {
         m_lastCost = {};
-        m_checkpointSpacing = leastSpacing;
+        m_checkpointSpacing = m_engine.isDebugging() && machine.position() > m_verified ? firstSpacing : leastSpacing;
     }
     m_workSinceCheckpoint += machine.lastWork();
     if (!isHalfway && m_workSinceCheckpoint < m_checkpointSpacing)
@@ -289,8 +292,10 @@ void Run::offerCheckpoint(const Machine& machine, Spacing& spacing, int depth, s
         // What only one checkpoint brings in, such as a joined list's gradient, is no cost of those after it.
         const Checkpoints::Cost last = std::exchange(m_lastCost, cost);
         const std::int64_t earned = spacingEarned({std::min(cost.whole, last.whole), std::min(cost.rest, last.rest)});
-        // Nor does one that is cheap, for lying next to another, bring the next one much closer.
-        m_checkpointSpacing = std::max(earned, m_checkpointSpacing - m_checkpointSpacing / 8);
+        const bool isStarting = m_checkpointSpacing < leastSpacing && earned == leastSpacing;
+        // One that is cheap, for lying next to another, does not bring the next one much closer.
+        m_checkpointSpacing =
+            isStarting ? 2 * m_checkpointSpacing : std::max(earned, m_checkpointSpacing - m_checkpointSpacing / 8);
     }
 }
 
