@@ -4,6 +4,7 @@
 #include "core/diagnosis/DataRows.h"
 #include "core/diagnosis/Merging.h"
 #include "core/diagnosis/ReplayCheck.h"
+#include "core/diagnosis/causes/Causes.h"
 #include "core/diagnosis/detectors/Detectors.h"
 #include "core/diagnosis/detectors/StallWatcher.h"
 #include "core/diagnosis/leaks/Promises.h"
@@ -38,6 +39,7 @@ const std::vector<Detector>& detectors()
         {findBroadcasts, {Broadcast}, "checking the shapes in the loss"},
         {findDoubleActivations, {DoubleActivation}, "checking what the loss is given"},
         {findSpikes, {Spike}, "looking for spikes in the gradient"},
+        {findCauses, {}, "following operands back to their causes", false},
         {findTrends, {Exploding, Vanishing}, "following gradients over the trips"},
         {findDepthTrends, {Exploding, Vanishing}, "following gradients over the layers"},
         {findLostPrecision, {Precision}, "comparing the results with float64", false},

@@ -15,6 +15,7 @@ using causes::Lead;
 using causes::Question;
 using causes::Sample;
 
+constexpr int mostChains = 4;
 constexpr int mostNodesVisited = 80;
 constexpr std::size_t mostLinks = 4;
 
@@ -86,7 +87,9 @@ private:
         const Element& element = *m_finding.element;
         const Dims operandSizes = sizesOf(*m_program.graph().value(element.value));
         const Dims sizes = sizesOf(*node.output());
-        Tensor last = causes::sampleAt(m_debuggee, m_position, *node.inputs().back(), {}).tensor.broadcastTo(sizes);
+        const Value& lastInput = *node.inputs().back();
+        const Value& ranked = lastInput.isNone() ? *node.input(0) : lastInput;
+        Tensor last = causes::sampleAt(m_debuggee, m_position, ranked, {}).tensor.broadcastTo(sizes);
         Dims index(sizes.size(), 0);
         const std::size_t added = sizes.size() - operandSizes.size();
         for (std::size_t axis = added; axis < sizes.size(); ++axis) {
@@ -205,20 +208,26 @@ private:
     std::vector<Cause> m_chain;
 };
 
+bool hasOperandAtFault(const Graph& graph, const Finding& finding)
+{
+    const bool isOfOneNode = finding.kind == Finding::Kind::NonFinite || finding.kind == Finding::Kind::Spike;
+    const Node* node = isOfOneNode && finding.node && finding.element ? graph.node(*finding.node) : nullptr;
+    return node && definitionOf(*node).compute && node->op() != op::Constant;
+}
+
 } // namespace
 
-std::vector<Cause> chainOfCauses(Examination& examination, const Finding& finding)
+void findCauses(Examination& examination)
 {
-    const Graph& graph = examination.session().graph();
-    const bool hasOperandAtFault = finding.kind == Finding::Kind::NonFinite || finding.kind == Finding::Kind::Spike;
-    if (!hasOperandAtFault || !finding.node || !finding.element || !definitionOf(*graph.node(*finding.node)).compute ||
-        graph.node(*finding.node)->op() == op::Constant)
-        return {};
-    std::vector<Cause> chain = CauseWalk(examination, finding).run();
-    // Where the result is masked, its operand is meant to be as it is.
-    if (!chain.empty() && finding.mechanism == "masked_result")
-        chain.back().mechanism.clear();
-    return chain;
+    int chainsLeft = examination.options().explains ? mostChains : 0;
+    for (Finding& finding : examination.diagnosis().findings) {
+        if (!hasOperandAtFault(examination.session().graph(), finding) || chainsLeft-- <= 0)
+            continue;
+        finding.because = CauseWalk(examination, finding).run();
+        // Where the result is masked, its operand is meant to be as it is.
+        if (!finding.because.empty() && finding.mechanism == "masked_result")
+            finding.because.back().mechanism.clear();
+    }
 }
 
 } // namespace backstep

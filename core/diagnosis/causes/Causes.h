@@ -4,8 +4,8 @@
 
 namespace backstep {
 
-/// The operator that gives birth to a NaN is often innocent. This follows its offending operand back, until it has a
-/// cause that a person can act on. It is empty where there is nothing to add. It moves the debuggee.
-std::vector<Cause> chainOfCauses(Examination& examination, const Finding& finding);
+/// The operator that gives birth to a NaN or a spike is often innocent. For the first few of those findings, this
+/// follows its offending operand back until it has a cause that a person can act on.
+void findCauses(Examination& examination);
 
 } // namespace backstep

@@ -39,11 +39,8 @@ Operand gatherOperand(int input, const Sample& whole, const Tensor& marks)
     Operand operand{.input = input, .least = whole, .greatest = whole};
     Dims first = whole.tensor.sizes().vec();
     Dims last(first.size(), 0);
-    const Tensor flags = marks.contiguous();
-    const std::span isRead(flags.data<bool>(), flags.count());
-    for (auto found = std::ranges::find(isRead, true); found != isRead.end();
-         found = std::find(found + 1, isRead.end(), true)) {
-        const Dims index = unravel(found - isRead.begin(), flags.sizes());
+    for (const std::int64_t element : markedElements(marks)) {
+        const Dims index = unravel(element, marks.sizes());
         const double number = whole.tensor.at(index);
         if (operand.count == 0 || number < operand.least.number())
             operand.least.index = index;
@@ -96,7 +93,7 @@ Sample sampleAt(Debuggee& debuggee, const Position& position, const Value& value
 {
     debuggee.seek(position);
     const Datum datum = debuggee.value(debuggee.program().slotOf(value));
-    return {&value, debuggee.engine().device().download(std::get<Tensor>(datum)), std::move(index)};
+    return {&value, debuggee.engine().device().download(std::get<Tensor>(datum)).magnitudesIfComplex(), std::move(index)};
 }
 
 Step inspect(Debuggee& debuggee, const Position& position, const Value& result, const Dims& index)

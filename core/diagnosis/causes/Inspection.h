@@ -9,7 +9,7 @@ namespace backstep::causes {
 /// One element of a value.
 struct Sample {
     const Value* value = nullptr;
-    /// All of the value, on the host.
+    /// All of the value, on the host. Complex numbers are held as their magnitudes.
     Tensor tensor;
     Dims index;
 
