@@ -212,7 +212,7 @@ bool hasOperandAtFault(const Graph& graph, const Finding& finding)
 {
     const bool isOfOneNode = finding.kind == Finding::Kind::NonFinite || finding.kind == Finding::Kind::Spike;
     const Node* node = isOfOneNode && finding.node && finding.element ? graph.node(*finding.node) : nullptr;
-    return node && definitionOf(*node).compute && node->op() != op::Constant;
+    return node && definitionOf(*node).compute && !definitionOf(*node).explain && node->op() != op::Constant;
 }
 
 } // namespace

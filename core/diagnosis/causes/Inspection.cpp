@@ -93,7 +93,8 @@ Sample sampleAt(Debuggee& debuggee, const Position& position, const Value& value
 {
     debuggee.seek(position);
     const Datum datum = debuggee.value(debuggee.program().slotOf(value));
-    return {&value, debuggee.engine().device().download(std::get<Tensor>(datum)).magnitudesIfComplex(), std::move(index)};
+    return {&value, debuggee.engine().device().download(std::get<Tensor>(datum)).magnitudesIfComplex(),
+            std::move(index)};
 }
 
 Step inspect(Debuggee& debuggee, const Position& position, const Value& result, const Dims& index)

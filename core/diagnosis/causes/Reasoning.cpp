@@ -155,10 +155,11 @@ Answer followZeros(const Step& step, const Operand& zeros)
         return say(step, ", a product with " + zeros.name, {}, lead);
     if (kind != OperatorKind::Reduction)
         return {.lead = lead};
-    const std::string_view name = step.is({"reduce_sum"})                            ? "sum"
-                                  : step.is({"reduce_mean"})                         ? "mean"
-                                  : step.is({"reduce_l1", "reduce_l2", "vector_norm"}) ? "norm"
-                                                                                     : std::string_view(step.node->op());
+    const std::string_view name = step.is({"reduce_sum"})    ? "sum"
+                                  : step.is({"reduce_mean"}) ? "mean"
+                                  : step.is({"reduce_l1", "reduce_l2", "vector_norm"})
+                                      ? "norm"
+                                      : std::string_view(step.node->op());
     return say(step, fmt::format(", the {} of {}", name, zeros.name), {}, lead);
 }
 
@@ -174,8 +175,9 @@ Answer explainTest(const Step& step)
         const Node& source = computerOf(*operand.least.value);
         return &source == source.graph()->root()->paramNode();
     });
-    return say(step, fmt::format(": {} of {} and {}", step.node->op(), quote(step.operands[0]), quote(step.operands[1])),
-               {}, given ? std::optional(Lead{Whence, given->least}) : std::nullopt);
+    return say(step,
+               fmt::format(": {} of {} and {}", step.node->op(), quote(step.operands[0]), quote(step.operands[1])), {},
+               given ? std::optional(Lead{Whence, given->least}) : std::nullopt);
 }
 
 Answer whyZero(const Step& step)
@@ -252,8 +254,7 @@ Answer whyOne(const Step& step)
 {
     const Operand& operand = step.operands.front();
     if (step.is({"sigmoid", "tanh", "softmax", "erf"}))
-        return say(step,
-                   fmt::format(", to which {} of {} rounds in {}", step.node->op(), quote(operand), typeOf(step)),
+        return say(step, fmt::format(", to which {} of {} rounds in {}", step.node->op(), quote(operand), typeOf(step)),
                    "saturation");
     if (std::abs(operand.furthestFromZero().number()) == 1 || step.is({"div", "reduce_prod"}))
         return follow(WhyOne, operand.furthestFromZero());
@@ -349,7 +350,11 @@ Answer answerAtSource(Question question, const Sample& sample)
 {
     const bool isParameter = sample.value->isParameter();
     const bool isInput = !isParameter && !sample.value->literal();
-    Answer end{fmt::format("the {} {}", isParameter ? "parameter" : isInput ? "input" : "constant", sample.statement())};
+    Answer end{fmt::format("the {} {}",
+                           isParameter ? "parameter"
+                           : isInput   ? "input"
+                                       : "constant",
+                           sample.statement())};
     if (question == WhyNegative && (isParameter || isInput))
         end.mechanism = isParameter ? "negative_parameter" : "bad_input";
     else if (question == WhyZero && isInput)

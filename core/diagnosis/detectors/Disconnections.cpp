@@ -41,6 +41,22 @@ public:
         return first;
     }
 
+    /// Whether a rounding gives the length of a tensor, as the durations of a speech model do. No stand-in could pass a
+    /// gradient through that.
+    bool decidesLength(const Cut& cut)
+    {
+        const auto [entry, isNew] = m_decidesLength.try_emplace(cut.node, false);
+        if (isNew && definitionOf(*cut.node->node).isStepwise) {
+            const std::vector<bool> affected =
+                m_dependence.downstreamOf(cut.node->outputs.front(), &Edge::readsElements);
+            for (Slot slot = 0; slot < countOf(affected); ++slot) {
+                const Node* node = affected[slot] ? m_debuggee.program().slot(slot).value->node() : nullptr;
+                entry->second = entry->second || (node && node->op() == "range");
+            }
+        }
+        return entry->second;
+    }
+
 private:
     bool isCut(const Edge& edge)
     {
@@ -62,6 +78,7 @@ private:
     Debuggee& m_debuggee;
     const Dependence& m_dependence;
     std::map<const Program::NodeInfo*, std::vector<bool>> m_upstream;
+    std::map<const Program::NodeInfo*, bool> m_decidesLength;
 };
 
 void describeCut(Debuggee& debuggee, const Cut& cut, Finding& finding)
@@ -113,7 +130,8 @@ void findDisconnections(Examination& examination)
         const std::optional<Cut> cut = getsGradient[slot] ? std::nullopt : cuts.find(slot);
         const bool isOnPurpose =
             cut && aten::isFromNoGrad(*cut->node->node) && isWholeModuleCutOff(program, parameter, getsGradient);
-        if (cut && !isOnPurpose) {
+        const bool decidesLength = cut && cuts.decidesLength(*cut);
+        if (cut && !isOnPurpose && !decidesLength) {
             describeCut(debuggee, *cut, finding);
             findings.push_back(std::move(finding));
             continue;
@@ -121,6 +139,8 @@ void findDisconnections(Examination& examination)
         finding.title += " gets no gradient";
         if (isOnPurpose)
             finding.cause = "Its module runs under no_grad.";
+        else if (decidesLength)
+            finding.cause = "It only decides a length, so it needs a loss of its own.";
         else if (cuts.affectsLoss(slot))
             finding.cause = "It feeds only branches and trips that these inputs do not take.";
         else

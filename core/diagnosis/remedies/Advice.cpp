@@ -38,7 +38,11 @@ const std::vector<AdviceRow>& adviceTable()
         {anyKind, "zero_input", "The data are exactly 0 here. Leave such rows out, or use a form that is safe at 0."},
         {anyKind, "bad_input", "Clean or mask the data before it reaches the model."},
         {anyKind, "underflow", "The value is too small for its type. Work with logarithms, rescale it as it shrinks, or use a wider type.", {StableForm, WiderType}},
-        {anyKind, "equal_operands", "Two points coincide, and a distance has no slope there. Leave such pairs out, or use a norm that is safe at 0."},
+        {anyKind, "equal_operands", "Two values coincide here. Leave such pairs out, or use a form that is safe at 0."},
+        {anyKind, "constant_row", "A row whose elements are all equal has no deviation. Leave such rows out, or add an epsilon to the variance."},
+        {anyKind, "cancellation", "The difference is smaller than the rounding of its terms. Compute it in a wider type, or in a form that does not subtract.", {StableForm, WiderType}},
+        {anyKind, "saturation", "The activation has rounded to 1. Compute from its logits, as logsigmoid and log_softmax do.", {StableForm, WiderType}},
+        {anyKind, "free_sign", "Nothing keeps this operand positive. Pass it through softplus or exp, or let it stand for its own logarithm."},
         {anyKind, "flat_activation", "The activation is flat for all of these inputs. Check the scale and the bias before it, or use one with a slope there."},
 
         {NonFinite, "float16_overflow", "Compute this part in float32, use bfloat16, which has the range of float32, or scale the values before it.", {StableForm, WiderType}},
@@ -63,6 +67,8 @@ const std::vector<AdviceRow>& adviceTable()
         {NonFinite, "loss_scale", "Lower the loss scale, or compute the loss in float32."},
         {NonFinite, "gradient_sum", "Find where the gradients start to grow, and scale or clip them there."},
         {NonFinite, "index_out_of_range", "Find why the index is out of range. If it may be, clip it or give a finite fill value."},
+        {NonFinite, "equal_values", "The vectors of equal values are not unique. Use the values alone, or add a little noise to the matrix."},
+        {NonFinite, "impossible_alignment", "Drop the samples whose labels need more frames than they have, or give the model more frames for them."},
         {NonFinite, "no_solution", "Add a small multiple of the identity to the matrix, or find where it loses its rank or turns indefinite."},
         {NonFinite, "unused_gradient", "If it is meant to learn, unfreeze it, or ask the debugger for the origin of its gradient."},
 

@@ -115,6 +115,16 @@ std::string mechanismOfEvent(Autopsy& autopsy)
     return std::isnan(event.result) || (readsZero && domain == Domain::PowerBase) ? "outside_domain" : "overflow";
 }
 
+/// For an operator that has explained itself. The primitive inside it, such as a division, would mislead the advice.
+std::string_view mechanismOfOperator(const Node& node)
+{
+    if (node.op() == "svd" || node.op() == "eigh")
+        return "equal_values";
+    if (node.op() == "ctc_loss")
+        return "impossible_alignment";
+    return definitionOf(node).family == "linear algebra" ? "no_solution" : "";
+}
+
 } // namespace
 
 void describeOrigin(const Graph& graph, Autopsy& autopsy, Finding& finding)
@@ -127,6 +137,8 @@ void describeOrigin(const Graph& graph, Autopsy& autopsy, Finding& finding)
     finding.cause = autopsy.ownExplanation();
     if (finding.cause.empty())
         finding.cause = causeOfEvent(autopsy);
+    else if (const std::string_view own = mechanismOfOperator(*autopsy.visit().node->node); !own.empty())
+        finding.mechanism = own;
     const prim::Instruction& instruction = autopsy.trace()[event.instruction];
     finding.evidence = {{"elements", event.count},
                         {"of_elements", elementCount(instruction.sizes)},

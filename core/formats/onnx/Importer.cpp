@@ -11,6 +11,8 @@
 #include "core/formats/onnx/runtime/RuntimeOperators.h"
 #include "core/ops/BeyondOnnx.h"
 
+#include <fmt/format.h>
+
 #include <set>
 
 namespace backstep::onnx {

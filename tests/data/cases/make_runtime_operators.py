@@ -150,8 +150,9 @@ def quantised():
     m.add("DynamicQuantizeMatMul", floats(2, 3, 8), levels(8, 5), *b, floats(5))
     m.add("QAttention", levels(2, 3, 8), levels(8, 24), floats(24), a[0], b[0], int32(3, 2), a[1], b[1], num_heads=2)
     tables = [levels(*shape) for shape in ((5, 4), (6, 4), (2, 4), (4,), (4,))]
+    scales, zeros = zip(*(grid(0.01 * (n + 1), 50 + n) for n in range(5)), strict=True)
     m.add("QEmbedLayerNormalization", int32([1, 4, 2]), int32([0, 0, 1]), *tables, int32([1, 1, 0]),
-          *(grid(0.01 * n, 0)[0] for n in range(1, 6)), *(grid(1, 50 + n)[1] for n in range(5)), outputs=(0, 1))  # fmt: skip
+          *scales, *zeros, outputs=(0, 1))  # fmt: skip
     for scales in (np.full(2, 0.01, "f4"), np.abs(floats(2, 12, scale=0.01))):
         zeros = np.zeros(scales.shape, "i1")
         m.add("DynamicQuantizeLSTM", floats(4, 2, 5), levels(2, 5, 12, dtype="i1"), levels(2, 3, 12, dtype="i1"),
