@@ -1,6 +1,7 @@
 #include "app/commands/Command.h"
 #include "app/commands/WorkloadPair.h"
 #include "app/common/Devices.h"
+#include "app/output/Progress.h"
 #include "core/diagnosis/comparison/Models.h"
 #include "core/diagnosis/comparison/Runs.h"
 
@@ -88,10 +89,13 @@ private:
                 return ComparedModel{{.graph = each.graph, .inputs = each.inputs, .options = each.options},
                                      each.device};
             };
+            const Progress progress("comparing");
             return compareModels(modelOf(first), modelOf(second), sharedInputs, m_options);
         }
         Session firstRun(first.graph, first.inputs, first.device, first.options);
         Session secondRun(second.graph, second.inputs, second.device, second.options);
+        Progress progress("comparing");
+        progress.follow(firstRun);
         return compareRuns(firstRun, secondRun, m_options);
     }
 

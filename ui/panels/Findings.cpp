@@ -18,22 +18,19 @@ namespace backstep::ui {
 namespace {
 
 constexpr int mostCards = 40;
-constexpr int mostNamesReached = 6;
 constexpr double notableRounding = 1e-2;
-
-QString describeReach(const std::vector<std::string>& reaches)
-{
-    const QStringList names = toQStrings(reaches);
-    const QString listed = names.mid(0, mostNamesReached).join(", ");
-    if (names.size() <= mostNamesReached)
-        return QObject::tr("Reaches %1.").arg(listed);
-    return QObject::tr("Reaches %1 and %2 more.").arg(listed, formatCount(names.size() - mostNamesReached));
-}
 
 void addCardText(QVBoxLayout& card, const QString& text, const char* role = "")
 {
     if (!text.isEmpty())
         card.addWidget(makeParagraph(text, role));
+}
+
+/// `sentence` has %1 for the detail, and is left out if there is none.
+void addCardDetail(QVBoxLayout& card, const QString& sentence, const std::string& detail, const char* role = "muted")
+{
+    if (!detail.empty())
+        addCardText(card, sentence.arg(QString::fromStdString(detail)), role);
 }
 
 QWidget* makeCardButton(const QString& text, const std::function<void()>& act)
@@ -94,8 +91,8 @@ void Findings::addIntroduction()
         if (m_editor.source().toStdString() == std::string(examplePrefix) + example.name)
             addCardText(addCard("introduction", {}, false), QString::fromStdString(example.description).remove('`'));
     }
-    say(tr("Diagnose (Ctrl+D) looks for NaN and Inf, gradients that explode, vanish or never arrive, "
-           "and loops that do not end."),
+    say(tr("Diagnose (Ctrl+D) looks for NaN and Inf, lost precision, mistakes in the loss, "
+           "gradients that explode, vanish or never arrive, and loops that do not end."),
         "muted");
 }
 
@@ -164,8 +161,13 @@ void Findings::addGradientReport(const GradientReport& report)
 
 void Findings::addDiagnosis(const Diagnosis& diagnosis)
 {
-    if (diagnosis.findings.empty())
-        say(tr("Nothing is wrong in this run."), "success");
+    if (const std::string outcome = describeOutcome(diagnosis); !outcome.empty()) {
+        say(QString::fromStdString(outcome), diagnosis.wasInterrupted ? "warning" : "success");
+        if (const std::string checked = describeChecksMade(diagnosis); !checked.empty())
+            say(tr("Checked for %1.").arg(QString::fromStdString(checked)), "muted");
+        for (const std::string& skipped : describeChecksSkipped(diagnosis))
+            say(tr("Not checked for %1.").arg(QString::fromStdString(skipped)), "muted");
+    }
     if (!diagnosis.madeUpInputs.empty())
         say(QString::fromStdString(describeMadeUpInputs(diagnosis.madeUpInputs)), "warning");
     int count = 0;
@@ -208,7 +210,12 @@ void Findings::addFinding(const Finding& finding, bool isFault)
         if (mend->patch && mend->patch->isWholeLine)
             addCardText(card, QString::fromStdString(mend->patch->after), "code");
     }
-    addCardText(card, finding.reaches.empty() ? QString() : describeReach(finding.reaches), "muted");
+    const Graph& graph = *m_workspace.graph();
+    for (const Cause& cause : finding.because)
+        addCardDetail(card, tr("Because %1."), describeCause(graph, cause), "");
+    addCardDetail(card, tr("From %1."), describeRows(finding.rows));
+    addCardDetail(card, tr("Reaches %1."), describeReach(finding.reaches));
+    addCardDetail(card, tr("Also %1."), describeMerged(graph, finding));
     addCardText(card, QString::fromStdString(finding.remedy));
 }
 

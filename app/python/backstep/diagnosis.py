@@ -45,7 +45,11 @@ class Finding:
         )
 
     def __str__(self) -> str:
-        return "\n    ".join(str(part) for part in (self.message, self.source, self.source_text, self.remedy) if part)
+        causes = [f"because {link['message']}" for link in self.details.get("because", ())]
+        parts = [self.message, self.source, self.source_text, *causes, self.remedy]
+        if tried := self.details.get("tried"):
+            parts += [f"Tried: {tried['edit']}. {tried['outcome']}", tried.get("patch", {}).get("after")]
+        return "\n    ".join(str(part) for part in parts if part)
 
 
 @dataclass(frozen=True)
