@@ -143,8 +143,8 @@ Diagnosis diagnose(Session& session, const DiagnosisOptions& options)
             examine(examination);
             if (options.explains)
                 explain(examination);
+            checkReplay(session, diagnosis);
         });
-        checkReplay(session, diagnosis);
     } catch (const Interrupted&) {
         if (!options.outlivesInterruption)
             throw;

@@ -11,15 +11,30 @@ std::optional<ValueId> rootInputOf(const Finding& finding)
     return finding.because.empty() || finding.because.back().node ? std::nullopt : finding.because.back().value;
 }
 
-/// Both chains end at one place, as when two operators divide by the same 0.
+/// The node and the value at which its causes end, where that is known.
+std::optional<std::pair<std::optional<NodeId>, std::optional<ValueId>>> rootOf(const Finding& finding)
+{
+    if (finding.kind == Finding::Kind::Precision)
+        return {{finding.node, std::nullopt}};
+    if (finding.because.empty())
+        return {};
+    const Cause& last = finding.because.back();
+    return {{last.node, last.node ? std::nullopt : last.value}};
+}
+
+/// As when two operators divide by the same 0.
 bool haveSameRoot(const Finding& first, const Finding& second)
 {
-    if (first.because.empty() || second.because.empty())
-        return false;
-    const Cause& one = first.because.back();
-    const Cause& other = second.because.back();
-    return !one.mechanism.empty() && one.mechanism == other.mechanism && one.node == other.node &&
-           one.value == other.value;
+    return rootOf(first) && rootOf(first) == rootOf(second);
+}
+
+/// A value that grows on every trip overflows in both passes, and its gradient explodes.
+bool followsFromGrowth(const Finding& first, const Finding& second)
+{
+    const auto outermost = [](const Finding& finding) { return finding.position.levels.front().index; };
+    return !first.because.empty() && first.because.back().mechanism == "growth" &&
+           (second.kind == Finding::Kind::Exploding || second.mechanism.ends_with("overflow")) &&
+           outermost(first) == outermost(second);
 }
 
 /// One line of source fails in one way in several places: in each layer, or in each copy of an unrolled loop.
@@ -65,8 +80,17 @@ void addGrouped(std::vector<Finding>& findings, std::vector<Finding> found,
 
 void mergeByCause(const Graph& graph, std::vector<Finding>& findings)
 {
+    // Lost precision is found late, but is the cause of a spike that has the same root.
+    for (auto finding = findings.begin(); finding != findings.end(); ++finding) {
+        const auto effect = std::find_if(findings.begin(), finding, [&](const Finding& earlier) {
+            return finding->kind < earlier.kind && haveSameRoot(earlier, *finding);
+        });
+        if (effect != finding)
+            std::iter_swap(effect, finding);
+    }
     addGrouped(findings, std::exchange(findings, {}), [&](const Finding& first, const Finding& other) {
-        return first.kind == other.kind && (haveSameRoot(first, other) || areCopies(graph, first, other));
+        return haveSameRoot(first, other) || followsFromGrowth(first, other) ||
+               (first.kind == other.kind && areCopies(graph, first, other));
     });
 }
 

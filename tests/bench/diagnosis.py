@@ -44,18 +44,18 @@ def lstm(faulty):
 
 
 def convolutions(faulty):
-    """The fault: the square root of a feature that a ReLU has set to 0."""
+    """The fault: the square root of features that a mask has set to 0."""
     import torch
 
     layers = [torch.nn.Conv2d(3, 32, 3, padding=1)]
     for _ in range(12):
         layers += [torch.nn.Conv2d(32, 32, 3, padding=1), torch.nn.BatchNorm2d(32), torch.nn.ReLU()]
     model, images = torch.nn.Sequential(*layers), torch.randn(8, 3, 48, 48)
-    target = torch.rand(8, 32, 48, 48)
+    target, mask = torch.rand(8, 32, 48, 48), torch.ones(8, 1, 48, 48)
+    mask[5, :, 40:] = not faulty
 
     def loss():
-        energy = model(images).square()
-        return torch.nn.functional.mse_loss((energy if faulty else energy + 1e-3).sqrt(), target)
+        return torch.nn.functional.mse_loss(((model(images).square() + 1e-3) * mask).sqrt(), target)
 
     return loss
 

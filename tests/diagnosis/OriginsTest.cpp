@@ -229,18 +229,6 @@ private slots:
         QCOMPARE(titleOf("early"), "NaN born in log, forward");
         QCOMPARE(titleOf("late"), "The what-if for y arrives with NaN");
     }
-
-    void anElementSaysWhatItReads()
-    {
-        const std::shared_ptr<const Graph> graph = parseGraph(
-            "graph g(%a = f32[2,2]{1, 2, 3, 4}, %b = f32[2,2]{1, 2, 3, 4}) { %c = matmul(%a, %b) return %c }");
-        Session session(graph, {}, device("cpu"));
-        const Element element{after(session, "c", {}, Pass::Forward), idOf(session, "c"), Pass::Forward, {1, 0}};
-        const std::vector<OperandElements> reads = elementsReadBy(*session.internals().debuggee, element);
-        QCOMPARE(reads.size(), 2U);
-        QCOMPARE(markedElements(reads[0].marks), (Dims{2, 3}));
-        QCOMPARE(markedElements(reads[1].marks), (Dims{0, 2}));
-    }
 };
 
 const Registration<OriginsTest> originsTest;

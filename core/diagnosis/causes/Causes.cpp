@@ -26,6 +26,7 @@ public:
         : m_examination(examination),
           m_debuggee(examination.debuggee()),
           m_program(m_debuggee.program()),
+          m_inspector(m_debuggee),
           m_finding(finding),
           m_trips(placeOf(m_program.graph(), finding.position).trips())
     {
@@ -55,12 +56,12 @@ private:
         const Element& element = *m_finding.element;
         const Value& value = *m_program.graph().value(element.value);
         if (element.pass == Pass::Forward && value.node() == &blamed)
-            return blameOperand(causes::inspect(m_debuggee, m_position, value, element.index));
+            return blameOperand(m_inspector.inspect(m_position, value, element.index));
         if (definitionOf(blamed).isElementwise)
-            return blameOperand(causes::inspect(m_debuggee, m_position, *blamed.output(), resultIndex(blamed)));
+            return blameOperand(m_inspector.inspect(m_position, *blamed.output(), resultIndex(blamed)));
         if (std::ranges::count(blamed.inputs(), &value) == 0)
             return {};
-        const Sample operand = causes::sampleAt(m_debuggee, m_position, value, element.index);
+        const Sample operand = m_inspector.sampleAt(m_position, value, element.index);
         if (operand.number() != 0 && !std::isinf(operand.number()))
             return {};
         return {.lead = Lead{operand.number() == 0 ? Question::WhyZero : Question::WhyInfinite, operand}};
@@ -71,7 +72,7 @@ private:
         const auto* ignored = givenAttribute<std::int64_t>(loss, "ignore_index");
         if (!ignored)
             return {};
-        Sample labels = causes::sampleAt(m_debuggee, m_position, *loss.input(1), {});
+        Sample labels = m_inspector.sampleAt(m_position, *loss.input(1), {});
         const Dims all = labels.tensor.toInts();
         if (all.empty() || std::ranges::count(all, *ignored) != std::ssize(all))
             return {};
@@ -89,7 +90,7 @@ private:
         const Dims sizes = sizesOf(*node.output());
         const Value& lastInput = *node.inputs().back();
         const Value& ranked = lastInput.isNone() ? *node.input(0) : lastInput;
-        Tensor last = causes::sampleAt(m_debuggee, m_position, ranked, {}).tensor.broadcastTo(sizes);
+        Tensor last = m_inspector.sampleAt(m_position, ranked, {}).tensor.broadcastTo(sizes);
         Dims index(sizes.size(), 0);
         const std::size_t added = sizes.size() - operandSizes.size();
         for (std::size_t axis = added; axis < sizes.size(); ++axis) {
@@ -106,8 +107,7 @@ private:
 
     Dims sizesOf(const Value& value)
     {
-        m_debuggee.seek(m_position);
-        return std::get<Tensor>(m_debuggee.machine().value(m_program.slotOf(value))).sizes().vec();
+        return std::get<Tensor>(m_inspector.passageAround(m_position).value(m_program.slotOf(value))).sizes().vec();
     }
 
     std::optional<Lead> advance(const Lead& lead)
@@ -128,8 +128,7 @@ private:
                              "growth"},
                             value.node(), &value);
         }
-        return note(answer(lead.question, causes::inspect(m_debuggee, m_position, value, sample.index)), value.node(),
-                    &value);
+        return note(answer(lead.question, m_inspector.inspect(m_position, value, sample.index)), value.node(), &value);
     }
 
     /// Goes back through frames and trips, to the node or the input that made what `slot` holds.
@@ -147,9 +146,8 @@ private:
                 const Program::NodeInfo& node = block.nodes[info.definedAt - 1];
                 if (node.control < 0)
                     return *info.value;
-                m_debuggee.seek(m_position);
                 const std::optional<Position::Level> last =
-                    m_debuggee.machine().execution(node).lastPass(m_program, node);
+                    m_inspector.passageAround(m_position).execution(node).lastPass(m_program, node);
                 --m_position.levels.back().index;
                 if (last)
                     m_position.levels.push_back(*last);
@@ -195,6 +193,7 @@ private:
     Examination& m_examination;
     Debuggee& m_debuggee;
     const Program& m_program;
+    causes::Inspector m_inspector;
     const Finding& m_finding;
     Dims m_trips;
 

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <numeric>
 
 namespace backstep::causes {
 namespace {
@@ -34,13 +35,21 @@ bool holdsOnly(Tensor part, const Dims& first, const Dims& last, double number)
     return std::ranges::all_of(part.toDoubles(), [&](double element) { return element == number; });
 }
 
-Operand gatherOperand(int input, const Sample& whole, const Tensor& marks)
+Tensor maskOfOne(DimsRef sizes, DimsRef index)
+{
+    Tensor mask = Tensor::full(DType::Bool, sizes.vec(), 0);
+    mask.writable<bool>()[std::inner_product(index.begin(), index.end(), mask.strides().begin(), std::int64_t{0})] =
+        true;
+    return mask;
+}
+
+Operand gatherOperand(int input, const Sample& whole, const Dims& elements)
 {
     Operand operand{.input = input, .least = whole, .greatest = whole};
     Dims first = whole.tensor.sizes().vec();
     Dims last(first.size(), 0);
-    for (const std::int64_t element : markedElements(marks)) {
-        const Dims index = unravel(element, marks.sizes());
+    for (const std::int64_t element : elements) {
+        const Dims index = unravel(element, whole.tensor.sizes());
         const double number = whole.tensor.at(index);
         if (operand.count == 0 || number < operand.least.number())
             operand.least.index = index;
@@ -89,27 +98,91 @@ const Operand* Step::operandAt(int input) const
     return found == operands.end() ? nullptr : &*found;
 }
 
-Sample sampleAt(Debuggee& debuggee, const Position& position, const Value& value, Dims index)
+Inspector::Inspector(Debuggee& debuggee)
+    : m_engine(debuggee.engine()),
+      m_program(debuggee.program()),
+      m_passages(debuggee),
+      m_masks(m_engine),
+      m_follower(m_passages, m_masks, Following::Reads)
 {
-    debuggee.seek(position);
-    const Datum datum = debuggee.value(debuggee.program().slotOf(value));
-    return {&value, debuggee.engine().device().download(std::get<Tensor>(datum)).magnitudesIfComplex(),
-            std::move(index)};
 }
 
-Step inspect(Debuggee& debuggee, const Position& position, const Value& result, const Dims& index)
+const Passage& Inspector::passageAround(const Position& position)
 {
-    Step step{.node = result.node(), .position = position};
-    const Operator& definition = definitionOf(*step.node);
-    for (const OperandElements& read : elementsReadBy(debuggee, {position, result.id(), Pass::Forward, index})) {
-        const Sample whole = sampleAt(debuggee, position, *step.node->input(read.input), {});
-        Operand operand = gatherOperand(read.input, whole, read.marks);
-        if (step.is({"where"}) && read.input == 0)
+    const Block& block = *placeOf(m_program.graph(), position).block;
+    Position edge = position;
+    edge.levels.back().index = countOf(block.nodes());
+    if (!m_passage || edge != m_edge) {
+        m_recomputed.clear();
+        m_passage = m_passages.endingAt(edge);
+        m_edge = edge;
+    }
+    return *m_passage;
+}
+
+Tensor Inspector::tensorAt(const Position& position, Slot slot, int depth)
+{
+    constexpr int deepest = 16;
+    constexpr std::size_t mostHeld = 12;
+    const Passage& passage = passageAround(position);
+    if (Tensor held = m_passages.valueSeenAt(passage, slot, position); held.hasData())
+        return held;
+    if (const auto found = m_recomputed.find(slot); found != m_recomputed.end())
+        return found->second;
+
+    const Program::SlotInfo& info = m_program.slot(slot);
+    const bool isLocal = &m_program.block(info.block) == &passage.block() && info.definedAt > 0 && depth < deepest;
+    const Program::NodeInfo* node = isLocal ? &passage.block().nodes[info.definedAt - 1] : nullptr;
+    Tensor tensor;
+    if (node && node->kind == Program::NodeKind::Tensor) {
+        Position before = position;
+        before.levels.back().index = info.definedAt - 1;
+        NodeReplay replay(m_engine, *node,
+                          replayTensors(m_passages.debuggee().machine(), *node, before,
+                                        [&](Slot operand) { return tensorAt(before, operand, depth + 1); }));
+        tensor = replay.evaluate(replay.traced().outputs[info.value->position()]);
+    } else {
+        tensor = m_passages.recomputeValue(slot, position);
+    }
+    // The walk goes back, so the latest value is the one that it has passed.
+    if (m_recomputed.size() == mostHeld)
+        m_recomputed.erase(std::prev(m_recomputed.end()));
+    return m_recomputed[slot] = tensor;
+}
+
+Sample Inspector::sampleAt(const Position& position, const Value& value, Dims index)
+{
+    const Tensor tensor = tensorAt(position, m_program.slotOf(value));
+    return {&value, m_engine.device().download(tensor).magnitudesIfComplex(), std::move(index)};
+}
+
+Step Inspector::inspect(const Position& position, const Value& result, const Dims& index)
+{
+    Step step{.node = result.node(), .position = position, .result = sampleAt(position, result, index)};
+    Position before = position;
+    --before.levels.back().index;
+    Visit visit(m_passages, passageAround(position), before, result.position());
+    const int inputCount = countOf(visit.node->inputs);
+    for (int input = 0; input < inputCount; ++input) {
+        if (visit.sources[input].defined())
+            visit.sources[input] = tensorAt(before, visit.node->inputs[input]);
+    }
+    std::vector<Trail> trails(visit.sources.size());
+    m_follower.cross(visit, {m_engine.place(maskOfOne(step.result.tensor.sizes(), index))}, true, trails);
+
+    for (int input = 0; input < inputCount; ++input) {
+        const bool isCondition = step.is({"where"}) && input == 0;
+        if (trails[input].isEmpty() || (!isCondition && definitionOf(*step.node).roleOf(input) != Port::Role::Data))
+            continue;
+        const Dims elements = markedElements(m_engine.device().download(std::get<Tensor>(trails[input].marks)));
+        if (elements.empty())
+            continue;
+        Operand operand = gatherOperand(input, sampleAt(before, *step.node->input(input), {}), elements);
+        if (isCondition)
             step.condition = std::move(operand);
-        else if (operand.count > 0 && definition.roleOf(read.input) == Port::Role::Data)
+        else
             step.operands.push_back(std::move(operand));
     }
-    step.result = sampleAt(debuggee, position, result, index);
     return step;
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "core/debug/session/Debuggee.h"
-#include "core/diagnosis/Finding.h"
+#include "core/diagnosis/search/NodeFollower.h"
 
 /// What the chain of causes looks at: single elements, and the operands that they were computed from.
 namespace backstep::causes {
@@ -48,9 +47,31 @@ struct Step {
     const Operand* operandAt(int input) const;
 };
 
-/// For an element of the result of a tensor node, which has just run at `position`.
-Step inspect(Debuggee& debuggee, const Position& position, const Value& result, const Dims& index);
-/// An element of a value that the node which has just run at `position` can see.
-Sample sampleAt(Debuggee& debuggee, const Position& position, const Value& value, Dims index);
+/// Looks at the past of a run that has ended, and leaves the debuggee where it is.
+class Inspector {
+public:
+    explicit Inspector(Debuggee& debuggee);
+
+    /// For an element of the result of a tensor node, which has just run at `position`.
+    Step inspect(const Position& position, const Value& result, const Dims& index);
+    /// An element of a value that the node which has just run at `position` can see.
+    Sample sampleAt(const Position& position, const Value& value, Dims index);
+    /// The forward pass through the innermost block of `position`. It is valid until another one is asked for.
+    const Passage& passageAround(const Position& position);
+
+private:
+    /// What the run has let go is computed from its operands, since replaying the run for each would be quadratic.
+    Tensor tensorAt(const Position& position, Slot slot, int depth = 0);
+
+    Engine& m_engine;
+    const Program& m_program;
+    Passages m_passages;
+    Masks m_masks;
+    NodeFollower m_follower;
+    Position m_edge;
+    std::optional<Passage> m_passage;
+    /// The last few values of that passage that were computed again.
+    std::map<Slot, Tensor> m_recomputed;
+};
 
 } // namespace backstep::causes

@@ -103,7 +103,7 @@ std::optional<Answer> explainChoice(const Step& step)
     if (!step.condition || step.operands.empty())
         return {};
     const Node& chosen = computerOf(*step.operands.front().least.value);
-    if (definitionOf(chosen).kind != OperatorKind::Generator)
+    if (chosen.op() != op::Constant && definitionOf(chosen).kind != OperatorKind::Generator)
         return {};
     return say(step, ", filled in under the mask " + step.condition->least.value->name(), {},
                Lead{Whence, step.condition->least});

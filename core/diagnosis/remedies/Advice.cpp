@@ -155,6 +155,9 @@ std::set<Cure> curesFor(const Graph& graph, const Finding& finding)
     std::set<Cure> cures;
     for (const AdviceRow* row : rows)
         cures.insert(row->cures.begin(), row->cures.end());
+    // No arithmetic changes what an input or a parameter holds.
+    if (!finding.because.empty() && !finding.because.back().node && !finding.because.back().mechanism.empty())
+        cures.erase(Cure::WiderType);
     return cures;
 }
 

@@ -226,7 +226,7 @@ std::string describeMerged(const Graph& graph, const Finding& finding)
         const Node* node = other.node ? graph.node(*other.node) : nullptr;
         if (other.value && other.value != finding.value)
             names.push_back(graph.value(*other.value)->name());
-        else if (node)
+        else if (node && other.node != finding.node)
             names.push_back(node->provenance().modulePath.empty()
                                 ? node->name()
                                 : fmt::format("{} in {}", node->name(), node->provenance().modulePath));

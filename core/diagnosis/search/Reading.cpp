@@ -2,8 +2,6 @@
 
 #include "core/diagnosis/search/ValueSweep.h"
 
-#include <numeric>
-
 namespace backstep {
 namespace {
 
@@ -27,42 +25,7 @@ private:
     const Engine& m_engine;
 };
 
-Tensor maskOfOne(DimsRef sizes, DimsRef index)
-{
-    Tensor mask = Tensor::full(DType::Bool, sizes.vec(), 0);
-    mask.writable<bool>()[std::inner_product(index.begin(), index.end(), mask.strides().begin(), std::int64_t{0})] =
-        true;
-    return mask;
-}
-
 } // namespace
-
-std::vector<OperandElements> elementsReadBy(Debuggee& debuggee, const Element& element)
-{
-    const Program& program = debuggee.program();
-    const Slot slot = program.slotOf(*program.graph().value(element.value));
-    const Program::SlotInfo& info = program.slot(slot);
-    if (info.definedAt == 0 || program.block(info.block).nodes[info.definedAt - 1].kind != Program::NodeKind::Tensor)
-        return {};
-    const Position before = program.gap(info.block, info.definedAt - 1, Pass::Forward, element.position);
-    debuggee.seek(program.gap(info.block, info.definedAt, Pass::Forward, element.position));
-    Engine& engine = debuggee.engine();
-    Passages passages(debuggee);
-    Masks masks(engine);
-    const Visit visit(passages, passages.endingAt(debuggee.position()), before, info.value->position());
-    const Tensor one = maskOfOne(tensorIn(program, slot, debuggee.machine().value(slot)).sizes(), element.index);
-    std::vector<Trail> trails(visit.sources.size());
-    NodeFollower(passages, masks, Following::Reads).cross(visit, {engine.place(one)}, true, trails);
-
-    std::vector<OperandElements> reads;
-    for (int input = 0; input < countOf(visit.node->inputs); ++input) {
-        const Tensor mask =
-            trails[input].isEmpty() ? Tensor() : engine.device().download(std::get<Tensor>(trails[input].marks));
-        if (mask.defined() && !markedElements(mask).empty())
-            reads.push_back({input, visit.node->inputs[input], mask});
-    }
-    return reads;
-}
 
 std::vector<InputRows> rowsBehind(Passages& passages, const std::map<Slot, Tensor>& masks, const Position& reader)
 {

@@ -6,18 +6,6 @@
 /// What the elements of a value read, whether or not they are finite.
 namespace backstep {
 
-struct OperandElements {
-    int input = 0;
-    Slot slot = 0;
-    /// Bools on the host, in the operand's shape.
-    Tensor marks;
-};
-
-/// The elements of its operands that one element of a node's result reads; `where` reads its condition and the side
-/// that it chooses. Operands that it does not read are left out, and so are lists. The debuggee is left just after the
-/// node.
-std::vector<OperandElements> elementsReadBy(Debuggee& debuggee, const Element& element);
-
 /// The rows of the model's inputs that the marked elements of some values are computed from. `reader` is a gap from
 /// which those are seen.
 std::vector<InputRows> rowsBehind(Passages& passages, const std::map<Slot, Tensor>& masks, const Position& reader);
