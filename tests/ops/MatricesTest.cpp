@@ -141,7 +141,7 @@ private slots:
     void aSystemMayHaveHundredsOfRowsOnAnyNumberOfThreads()
     {
         const Tensor x = noise(DType::Float64, {300, 300});
-        for (const QString& name : {"solve", "svd"}) {
+        for (const QString name : {"solve", "svd"}) {
             const NamedTensors alone = resultsOf(identities().at(name), x, createCpuDevice(1));
             QVERIFY(largestError(alone[0].tensor, alone[1].tensor) < 1e-11);
             QVERIFY(sameBits(alone[0].tensor, resultsOf(identities().at(name), x, createCpuDevice(3))[0].tensor));
