@@ -17,6 +17,8 @@ using causes::Sample;
 
 constexpr int mostChains = 4;
 constexpr int mostNodesVisited = 80;
+/// A cause that lies behind more links than this is of no help, and each link may cost a layer's work.
+constexpr std::size_t mostLinksFollowed = 10;
 constexpr std::size_t mostLinks = 4;
 
 /// Walks from one element to the element of an operand that explains it.
@@ -37,11 +39,13 @@ public:
         const Node& blamed = *m_program.graph().node(*m_finding.node);
         m_position = positionAfter(blamed, m_trips, Pass::Forward);
         std::optional<Lead> lead = note(start(blamed), &blamed, nullptr);
-        for (int visited = 0; lead && visited < mostNodesVisited; ++visited) {
+        for (int visited = 0; lead && visited < mostNodesVisited && m_chain.size() < mostLinksFollowed; ++visited) {
             m_examination.poll();
             lead = advance(*lead);
         }
-        if (m_chain.size() > mostLinks)
+        if (lead && m_chain.size() > mostLinks / 2)
+            m_chain.resize(mostLinks / 2);
+        else if (m_chain.size() > mostLinks)
             m_chain.erase(m_chain.begin() + mostLinks / 2, m_chain.end() - mostLinks / 2);
         if (!m_chain.empty())
             m_chain.back().mechanism = m_mechanism;
