@@ -112,10 +112,13 @@ void examine(Examination& examination)
 
 void explain(Examination& examination)
 {
-    mergeByCause(examination.session().graph(), examination.diagnosis().findings);
-    mergeByCause(examination.session().graph(), examination.diagnosis().notes);
+    mergeCopies(examination.session().graph(), examination.diagnosis().findings);
+    mergeCopies(examination.session().graph(), examination.diagnosis().notes);
     announce(examination, "trying remedies");
     tryRemedies(examination);
+    // Each effect of a cause may need an edit of its own.
+    if (!examination.options().triesEveryEdit)
+        mergeByCause(examination.diagnosis().findings);
 }
 
 } // namespace

@@ -78,7 +78,15 @@ void addGrouped(std::vector<Finding>& findings, std::vector<Finding> found,
     }
 }
 
-void mergeByCause(const Graph& graph, std::vector<Finding>& findings)
+void mergeCopies(const Graph& graph, std::vector<Finding>& findings)
+{
+    addGrouped(findings, std::exchange(findings, {}), [&](const Finding& first, const Finding& other) {
+        return first.kind == other.kind &&
+               (areCopies(graph, first, other) || (first.node == other.node && haveSameRoot(first, other)));
+    });
+}
+
+void mergeByCause(std::vector<Finding>& findings)
 {
     // Lost precision is found late, but is the cause of a spike that has the same root.
     for (auto finding = findings.begin(); finding != findings.end(); ++finding) {
@@ -89,8 +97,7 @@ void mergeByCause(const Graph& graph, std::vector<Finding>& findings)
             std::iter_swap(effect, finding);
     }
     addGrouped(findings, std::exchange(findings, {}), [&](const Finding& first, const Finding& other) {
-        return haveSameRoot(first, other) || followsFromGrowth(first, other) ||
-               (first.kind == other.kind && areCopies(graph, first, other));
+        return haveSameRoot(first, other) || followsFromGrowth(first, other);
     });
 }
 

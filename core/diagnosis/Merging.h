@@ -8,7 +8,9 @@ namespace backstep {
 void addGrouped(std::vector<Finding>& findings, std::vector<Finding> found,
                 const std::function<bool(const Finding& first, const Finding& other)>& haveSameCause);
 
-/// Moves each finding into `merged` of an earlier one that has the same cause.
-void mergeByCause(const Graph& graph, std::vector<Finding>& findings);
+/// Merges the findings that one line of source gives in several places. One edit mends them all.
+void mergeCopies(const Graph& graph, std::vector<Finding>& findings);
+/// Merges those that are different effects of one cause.
+void mergeByCause(std::vector<Finding>& findings);
 
 } // namespace backstep

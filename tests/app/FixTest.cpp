@@ -46,7 +46,7 @@ private slots:
         const Outcome same =
             runBackstep({"diagnose", project, "--fix", "--out", m_folder.filePath("./model.backstep")});
         QCOMPARE(same.status, 2);
-        QVERIFY(same.err.contains("it is read as"));
+        QVERIFY(same.err.contains("which is read as the project"));
         const Outcome nowhere = runBackstep({"diagnose", project, "--fix"});
         QCOMPARE(nowhere.status, 2);
         QVERIFY(nowhere.err.contains("--out"));

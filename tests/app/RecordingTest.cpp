@@ -96,7 +96,7 @@ private slots:
 
     void aReplayedGradientRefusesAnotherIncomingOne()
     {
-        const Outcome outcome = onCpu({"grad", recording("unknown_operators"), "--loss-scale", "3"});
+        const Outcome outcome = onCpu({"grad", recording("replayed_gradient"), "--loss-scale", "3"});
         QCOMPARE(outcome.status, 2);
         QVERIFY2(outcome.err.contains("cannot be computed"), qPrintable(outcome.err));
     }

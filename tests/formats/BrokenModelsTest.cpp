@@ -1,6 +1,9 @@
 #include "core/base/Files.h"
+#include "core/base/Notices.h"
 #include "core/formats/Model.h"
 #include "core/ir/Lint.h"
+#include "core/ir/Text.h"
+#include "core/ops/BeyondOnnx.h"
 #include "tests/formats/OnnxFiles.h"
 #include "tests/support/Suite.h"
 
@@ -78,7 +81,6 @@ private slots:
         row("undefined output", modelWith("z = Neg(x)"), "nothing defines 'y'");
         row("defined twice", modelWith("y = Neg(x) y = Abs(x)"), "'y' is defined twice");
         row("cycle", modelWith("y = Neg(z) z = Abs(y)"), "cycle");
-        row("old meaning", modelWith("y = PRelu(x, x)", 6), "PRelu before opset 7");
         row("string input", onnxBytes("g (string[2] x) => (string[2] y) { y = Identity(x) }"), "'x' is string");
         row("float8 cast", modelWith("y = Cast <to = 17> (x)"), "float8e4m3fn is not supported");
         row("loop body", modelWith("y = Loop(c, c, x) <body = b (int64 i) => (bool c) {}>"), "takes 1 inputs");
@@ -118,13 +120,19 @@ private slots:
         QCOMPARE(load("\ngraph text(%x) { return %x }")->name(), std::string("text"));
     }
 
-    void listsEveryUnsupportedOperatorAtOnce()
+    void opensWithUnsupportedOperatorsMarkedAndListed()
     {
         const std::string bytes = modelWith(R"(a = Frobnicate(x) b = Frobnicate(a) d = Detach(b)
             y = If(c) <then_branch = t () => (float z) { z = vendor.Relu(d) }, else_branch = e () => (float d) {}>)");
-        VERIFY_ERROR(load(bytes), "Frobnicate: the Frobnicate node that gives 'a' and 1 more");
-        VERIFY_ERROR(load(bytes), "\n  Detach");
-        VERIFY_ERROR(load(bytes), "\n  vendor.Relu");
+        std::string notices;
+        std::shared_ptr<const Graph> graph;
+        withNotices([&](const std::string& notice) { notices += notice; }, [&] { graph = load(bytes); });
+        QVERIFY2(notices.ends_with("unsupported operators: Detach, Frobnicate, vendor.Relu"), notices.c_str());
+        QVERIFY(lint(*graph).empty());
+        QCOMPARE(printGraph(*parseGraph(printGraph(*graph))), printGraph(*graph));
+        QCOMPARE(whyUnsupported(*graph->findValue("a")->node()), "the operator Frobnicate is not supported");
+        QCOMPARE(whyUnsupported(*load(modelWith("y = PRelu(x, x)", 6))->findValue("y")->node()),
+                 "PRelu is not supported before opset 7");
     }
 
     void damageGivesAnErrorOrASoundGraph()

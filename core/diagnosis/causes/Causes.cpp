@@ -150,8 +150,11 @@ private:
                 const Program::NodeInfo& node = block.nodes[info.definedAt - 1];
                 if (node.control < 0)
                     return *info.value;
+                // The last block that a custom_gradient has entered may be its backward one.
                 const std::optional<Position::Level> last =
-                    m_inspector.passageAround(m_position).execution(node).lastPass(m_program, node);
+                    node.kind == Program::NodeKind::CustomGradient
+                        ? Position::Level{0, 0, m_program.block(node.blocks.front()).size()}
+                        : m_inspector.passageAround(m_position).execution(node).lastPass(m_program, node);
                 --m_position.levels.back().index;
                 if (last)
                     m_position.levels.push_back(*last);

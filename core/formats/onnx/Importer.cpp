@@ -59,7 +59,7 @@ std::string whyNotImported(std::string_view op, std::int64_t opset)
         return fmt::format("{} is laid out for one processor; save the model at the level ORT_ENABLE_EXTENDED", op);
     if (!isImported(op))
         return fmt::format("the operator {} is not supported", op);
-    if (opset < oldestOpsetOf(op))
+    if (opset < oldestOpsetOf(op) && op.find('.') == std::string_view::npos)
         return fmt::format("{} is not supported before opset {}", op, oldestOpsetOf(op));
     return {};
 }

@@ -179,6 +179,13 @@ std::vector<double> exactLengths(const Call& call, const Dims& axes, bool hasSiz
     return lengths;
 }
 
+/// The length that gives the scale of aligned corners.
+double lengthOfAlignedScale(const ResizedAxis& axis)
+{
+    return axis.to == 1 ? std::numeric_limits<double>::infinity()
+                        : static_cast<double>(axis.from * (axis.to - 1)) / static_cast<double>(axis.from - 1);
+}
+
 std::vector<ResizedAxis> resizedAxes(const Call& call)
 {
     const Expr x = call.input(0);
@@ -212,9 +219,7 @@ std::vector<ResizedAxis> resizedAxes(const Call& call)
         if (hasBoth && scaledLengths[i] >= 1)
             axis.exactLength = scaledLengths[i];
         if (alignsOnlyScale(call) && axis.from > 1)
-            axis.exactLength =
-                axis.to == 1 ? std::numeric_limits<double>::infinity()
-                             : static_cast<double>(axis.from * (axis.to - 1)) / static_cast<double>(axis.from - 1);
+            axis.exactLength = lengthOfAlignedScale(axis);
         resized.push_back(axis);
     }
     return resized;

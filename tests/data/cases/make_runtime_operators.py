@@ -162,6 +162,8 @@ def quantised():
     m.add("MatMulNBits", floats(2, 40), levels(3, 3, 8) * 2 + 1, floats(9), bits=4, **blocks)
     m.add("MatMulNBits", floats(2, 40), levels(3, 3, 8), floats(3, 3), levels(3, 2), None, floats(3), bits=4, **blocks)
     m.add("MatMulNBits", floats(2, 40), levels(3, 3, 8), floats(3, 3), floats(3, 3), bits=4, **blocks)
+    # A float comes first, so that the model has a loss.
+    m.outputs.reverse()
     m.write("quantised", "What the static, the dynamic and the block quantiser write.")
 
 

@@ -172,6 +172,13 @@ class UnknownOperators(Step):
         return torch.special.i1e(twice(self.inp(x[0]))).sum()
 
 
+class ReplayedGradient(Step):
+    """One of PyTorch's operators that the table lacks, and whose gradient is recorded too."""
+
+    def forward(self, x):
+        return torch.as_strided_copy(self.inp(x[0]), (2, 2), (1, 2)).square().sum()
+
+
 class Sampled(Step):
     """Reparameterised draws, and an input that the step itself makes a leaf."""
 
@@ -220,6 +227,7 @@ PROGRAMS = {
     "inner_gradient": InnerGradient,
     "checkpoints": Checkpoints,
     "unknown_operators": UnknownOperators,
+    "replayed_gradient": ReplayedGradient,
     "accumulation": Accumulation,
     "sampled": Sampled,
     "raises": Raises,
