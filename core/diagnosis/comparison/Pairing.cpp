@@ -26,7 +26,7 @@ public:
              at < std::min(std::ssize(m_entries), middle + reach); ++at) {
             const Flow::Item& other = m_flow.items[m_entries[at].item];
             const double distance = print.distanceTo(*other.fingerprint);
-            if (distance < nearest.distance && !(print.count == 1 && isOnOtherTrip(item, other)))
+            if (distance < nearest.distance && (print.count != 1 || !isOnOtherTrip(item, other)))
                 nearest = {m_entries[at].item, distance};
         }
         return nearest;

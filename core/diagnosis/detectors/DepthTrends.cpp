@@ -97,7 +97,7 @@ private:
             return m_survey[info.inputs[bias]].value.isZero() && (node.input(1)->name().starts_with("onnx::Conv_") ||
                                                                   node.input(bias)->name().ends_with(".weight_bias"));
         const auto* isTraining = givenAttribute<std::int64_t>(node, "training_mode");
-        return node.op() == "batch_normalization" && !(isTraining && *isTraining != 0) &&
+        return node.op() == "batch_normalization" && (!isTraining || *isTraining == 0) &&
                m_survey[info.inputs[variance]].value.isUniform();
     }
 

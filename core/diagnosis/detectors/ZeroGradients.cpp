@@ -157,10 +157,10 @@ void findZeroGradients(Examination& examination)
     std::vector<Finding> notes;
     for (const auto& [parameter, cause] : causes) {
         // Without the experiment, a factor that has a gradient of its own is taken to move.
-        const bool isStuck = stuck ? stuck->contains(parameter)
-                                   : cause.isFault() && !(cause.kind == CauseKind::ZeroFactor &&
-                                                          examination.shared<Roles>().isLearned(cause.witness) &&
-                                                          survey[cause.witness].gradient.isNonZero());
+        const bool willMove = !stuck && cause.kind == CauseKind::ZeroFactor &&
+                              examination.shared<Roles>().isLearned(cause.witness) &&
+                              survey[cause.witness].gradient.isNonZero();
+        const bool isStuck = stuck ? stuck->contains(parameter) : cause.isFault() && !willMove;
         if (isStuck)
             findings.push_back(words.fault(parameter, cause));
         else

@@ -93,7 +93,7 @@ private:
         // A kernel's private results, such as a workspace, are only for its gradient, which does without them here.
         if (m_values.isRefused(value) && (m_call.results || m_bareName.find("_backward") != std::string::npos))
             return std::make_shared<aten::Variable>(Symbol());
-        const VariablePtr variable = m_values.variable(m_builder, value);
+        VariablePtr variable = m_values.variable(m_builder, value);
         const bool isCut = operand.requiresGradient ? !m_call.recordsGradients : m_calls.m_hasRequiredGradient[value];
         if (operand.requiresGradient)
             m_calls.m_hasRequiredGradient[value] = true;

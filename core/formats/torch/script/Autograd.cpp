@@ -150,7 +150,7 @@ Symbol callAutogradGrad(Context& context, const aten::Invocation& call)
                                 allowsUnused ? Attributes{{"allow_unused", 1}} : Attributes(), 2 * countOf(inputs));
     Symbols gradients;
     for (int index = 0; index < countOf(inputs); ++index) {
-        const Symbol attached = Symbol::ofTensor(node->output(index), inputs[index].dtype, inputs[index].rank);
+        Symbol attached = Symbol::ofTensor(node->output(index), inputs[index].dtype, inputs[index].rank);
         const Symbol gradient = context.heap.adopt(a.branch(
             a["create_graph"], [&](const aten::Emitter&) { return attached; },
             [&](const aten::Emitter& emit) { return emit("detach", {attached}); }));

@@ -89,7 +89,7 @@ Symbol hopOf(const Arguments& a)
 Symbol frameWindow(const Arguments& a, const Symbol& like)
 {
     const Symbol& length = a.has("win_length") ? a["win_length"] : a["n_fft"];
-    const Symbol window = a.has("window") ? a["window"] : a("new_ones", {like, listOf({length})});
+    Symbol window = a.has("window") ? a["window"] : a("new_ones", {like, listOf({length})});
     requiredWithin(a, length, 1, a["n_fft"], "win_length");
     requiredWithin(a, a("numel", {window}), length, length, "the length of the window");
     if (!a.has("win_length"))
@@ -162,7 +162,7 @@ Symbol inverseShortTimeTransform(const Arguments& a)
     const Symbol overlap = trimmed(squares);
     raiseWhere(a, a("lt", {a("abs", {a("detach", {overlap})}), leastOverlap}),
                Symbol::ofString("the windows of istft add up to 0 at some sample, so it cannot be restored"));
-    const Symbol signal = a("div", {trimmed(a("mul", {frames, window})), overlap});
+    Symbol signal = a("div", {trimmed(a("mul", {frames, window})), overlap});
     if (!a.has("length"))
         return signal;
     return a("constant_pad_nd", {signal, listOf({0, a("sub", {a["length"], a("size", {signal, -1})})})});
