@@ -103,7 +103,7 @@ private:
     /// The project, and the state that training begins in.
     Trainer::Setup openForTraining()
     {
-        Trainer::Setup setup{openProject(m_model.model)};
+        Trainer::Setup setup{openProject(m_model.model, m_model.method)};
         Console::noteModel(*setup.project.graph);
         noticeDepartureOf(setup.project);
         if (m_resume) {

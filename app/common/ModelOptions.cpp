@@ -46,6 +46,8 @@ double parseLossScale(std::string_view text)
 void ModelOptions::declare(Options options, Options::Need modelNeed)
 {
     options.positional("MODEL", model, "A project, a model file, or example:NAME", modelNeed);
+    options.text("--signature,--method", "NAME", method,
+                 "The signature of a SavedModel, or the method of a TorchScript module");
     options.each("--inputs", "FILE", "Inputs by name, from .npz, .safetensors, .pt, or the columns of .csv or .tsv",
                  [this](const std::string& file) { inputs.files.emplace_back(file); });
     options.each("--input", "NAME=VALUE", "One input: 3, [1,2], a .npy or .csv file, normal(2,8), zeros(4)...",
@@ -90,6 +92,8 @@ std::vector<std::string> ModelOptions::toArguments() const
     const auto add = [&](std::string_view name, const auto& value) {
         arguments.push_back(fmt::format("{}={}", name, value));
     };
+    if (!method.empty())
+        add("--method", method);
     for (const std::filesystem::path& file : inputs.files)
         add("--inputs", file.string());
     for (const std::string& assignment : inputs.assignments)
@@ -155,7 +159,7 @@ void ModelOptions::applyTo(Project& project) const
 
 Project ModelOptions::open() const
 {
-    Project project = rollsLoops ? openWithLoopsRolled(model) : openProject(model);
+    Project project = rollsLoops ? openWithLoopsRolled(model, method) : openProject(model, method);
     applyTo(project);
     return project;
 }

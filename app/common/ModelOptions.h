@@ -13,6 +13,8 @@ struct Project;
 struct ModelOptions {
     /// The path of a project or a model, or "example:NAME".
     std::string model;
+    /// The signature or method of it to open. Empty for the default one.
+    std::string method{};
     InputRequest inputs{};
     std::string device = "auto";
     /// All but `withRespectTo`, which needs the graph: see `runOptionsFor`.

@@ -125,6 +125,8 @@ int runProgram(int argc, char** argv)
         return exit_status::Success;
     if (options.model.model.empty() && (options.makesPictures() || !options.script.empty()))
         fail("-x, --render and --plot need a MODEL");
+    if (!options.model.method.empty() && (!options.makesPictures() || !options.script.empty()))
+        fail("the window does not take --method; `backstep convert` does, and writes a project that it opens");
 
     const bool isUnseen = choosePlatform(options);
     // The offscreen platform warns of every feature of a desktop that it lacks.

@@ -27,6 +27,6 @@ endforeach()
 file(CONFIGURE OUTPUT EmbeddedExamples.inc CONTENT "@embedded@" @ONLY)
 
 add_library(backstep_formats STATIC Examples.cpp Model.cpp Model.h OperatorTable.cpp OperatorTable.h
-                                    Recordings.cpp Recordings.h)
+                                    Recordings.cpp Recordings.h UnreadFormats.cpp UnreadFormats.h)
 target_include_directories(backstep_formats PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(backstep_formats PUBLIC backstep_ir PRIVATE backstep_jax backstep_onnx backstep_tensorflow backstep_torch)

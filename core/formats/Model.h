@@ -15,8 +15,11 @@ struct Model {
 };
 
 /// Reads a file of any supported format, recognised by its content, or "example:NAME". Errors name the file, and so do
-/// the notices that its importer sends (core/base/Notices.h).
-Model readModel(const std::string& pathOrExample);
+/// the notices that its importer sends (core/base/Notices.h). `method` picks a signature of a SavedModel or a method
+/// of a TorchScript module, in place of the default one.
+Model readModel(const std::string& pathOrExample, const std::string& method = {});
+/// Fails unless `method` is empty, for a file that has none to pick from.
+void refuseMethod(const std::string& method);
 /// Its graph alone.
 std::unique_ptr<Graph> loadModel(const std::string& pathOrExample);
 

@@ -122,8 +122,8 @@ class CasesTest : public QObject {
 private slots:
     void importsToASoundGraphThatSurvivesText_data()
     {
-        addModelRows(
-            {"programs", "variants", "onnx-edges", "torchscript", "exports", "tensorflow", "faults", "onnx-runtime"});
+        addModelRows({"programs", "variants", "onnx-edges", "torchscript", "exports", "tensorflow", "faults",
+                      "onnx-runtime", "saved-models"});
     }
     void importsToASoundGraphThatSurvivesText()
     {
@@ -137,7 +137,8 @@ private slots:
 
     void matchesItsFrameworkOnTheCpu_data()
     {
-        addModelRows({"programs", "variants", "onnx-edges", "torchscript", "exports", "tensorflow", "onnx-runtime"});
+        addModelRows({"programs", "variants", "onnx-edges", "torchscript", "exports", "tensorflow", "onnx-runtime",
+                      "saved-models"});
     }
     void matchesItsFrameworkOnTheCpu()
     {
@@ -152,6 +153,7 @@ private slots:
         addRowsOfGroup("torchscript", {"*_views", "list_work", "optionals_*"}, {"model.pt"});
         addRowsOfGroup("exports", {"kalman_scan", "newton_rows"}, {"model.pt2"});
         addRowsOfGroup("tensorflow", {"nested_loops", "arrays_in_any_order"}, {"frames.pb"});
+        addRowsOfGroup("saved-models", {"state"}, {"saved_model.pb"});
     }
     void matchesItsFrameworkOnVulkan()
     {

@@ -167,11 +167,16 @@ private slots:
         const auto row = [](const char* name, const std::string& bytes, const char* cause) {
             QTest::newRow(name) << QByteArray::fromStdString(bytes) << cause;
         };
-        row("saved model", "\x08\x01\x12\x05", "tf.saved_model.load");
-        row("hdf5", "\x89HDF\r\n", "keras.saving.load_model");
-        row("keras", "PK\x03\x04" + std::string(26, '\0') + "metadata.json", "keras.saving.load_model");
+        row("saved model", "\x08\x01\x12\x05", "cut short");
+        row("hdf5", "\x89HDF\r\n", "load_model(path, compile=False).export(");
+        row("keras", "PK\x03\x04" + std::string(26, '\0') + "metadata.json", "load_model(path, compile=False).export(");
+        row("tflite", "\x1c" + std::string(3, '\0') + "TFL3", "a TensorFlow Lite model");
+        row("ort", "\x14" + std::string(3, '\0') + "ORTM", "ONNX Runtime's own format");
+        row("stablehlo", "\nmodule @jit_f attributes {mhlo.num_partitions = 1 : i32} {", "StableHLO");
+        row("stablehlo with places", "#loc1 = loc(\"x\")\nmodule @jit_f {", "StableHLO");
+        row("stablehlo bytecode", "ML\xefR\r\x1dStableHLO_v1.9.0", "StableHLO");
         row("text", "node {\n  name: \"x\"", "as_text=False");
-        row("variable", graphNode("w VariableV2") + graphNode("y Neg w"), "convert_variables_to_constants_v2");
+        row("variable", graphNode("w VariableV2") + graphNode("y Neg w"), "Open the SavedModel");
         row("resource", graphNode("w Placeholder", typeAttribute("dtype", 20)) + graphNode("y ReadVariableOp w"),
             "with variables");
         row("cut in a node", (x + graphNode("y Neg x")).substr(0, x.size() + 5), "cut short");
@@ -196,13 +201,6 @@ private slots:
         writeFileAtomically(path, bytes.toStdString());
         VERIFY_ERROR(loadModel(path), cause);
         VERIFY_ERROR(loadModel(path), "model.bin");
-    }
-
-    void theFolderOfASavedModelIsRecognised()
-    {
-        const QTemporaryDir folder;
-        writeFileAtomically(folder.filePath("saved_model.pb").toStdString(), "\x08\x01\x12\x05");
-        VERIFY_ERROR(loadModel(folder.path().toStdString()), "this is a SavedModel");
     }
 
     void damageGivesAnErrorOrASoundGraph()

@@ -273,6 +273,20 @@ private slots:
         VERIFY_ERROR(torch::viewOfStorage(storage, 0, {1 << 20, 1 << 20}, {0, 0}), "does not fit its storage");
     }
 
+    void aMethodIsPickedByName()
+    {
+        const std::string archive = writeZip({{"m/data.pkl", std::string("\x80\x02") + "c__torch__\nM\n)\x81}b."},
+                                              {"m/constants.pkl", "\x80\x02)."},
+                                              {"m/code/__torch__.py", "class M(Module):\n"
+                                                                      "  def forward(self, x: Tensor):\n"
+                                                                      "    return torch.neg(x)\n"
+                                                                      "  def encode(self, x: Tensor):\n"
+                                                                      "    return torch.tanh(x)\n"}});
+        QCOMPARE(importTorch(archive)->root()->nodes().front()->op(), std::string("neg"));
+        QCOMPARE(importTorch(archive, "encode")->root()->nodes().front()->op(), std::string("tanh"));
+        VERIFY_ERROR(importTorch(archive, "decode"), "--method takes: encode, forward");
+    }
+
     void endlessCodeEndsInAnError()
     {
         const auto archiveWith = [](const std::string& body) {

@@ -68,6 +68,21 @@ void readTensorFlow(std::string_view bytes)
     requireSound(*importTensorFlow(bytes));
 }
 
+/// The index of the variables, their shard and saved_model.pb, with a mark between them.
+void readSavedModelFiles(std::string_view bytes)
+{
+    const auto takeFile = [&bytes] {
+        constexpr std::string_view mark = "\n#file\n";
+        const std::string_view file = bytes.substr(0, bytes.find(mark));
+        bytes.remove_prefix(std::min(file.size() + mark.size(), bytes.size()));
+        return file;
+    };
+    const std::string_view index = takeFile();
+    const std::string_view shard = takeFile();
+    const auto open = [&](const std::string& name) { return Bytes(name.ends_with(".index") ? index : shard); };
+    requireSound(*importSavedModel(bytes, open));
+}
+
 void readProject(std::string_view bytes)
 {
     const Project project = decodeProject(packed(bytes));
@@ -226,6 +241,7 @@ std::span<const Reader> readers()
         {"torch-export", readTorch},
         {"onnx", [](std::string_view bytes) { requireSound(*importOnnx(bytes, {})); }, Reader::Syntax::Protobuf},
         {"tensorflow", readTensorFlow, Reader::Syntax::Protobuf},
+        {"saved-model", readSavedModelFiles},
         {"debugger",
          [](std::string_view bytes) {
              bytes.starts_with('=') ? readExpression(bytes.substr(1)) : readCommands(bytes);

@@ -89,6 +89,8 @@ def try_model(model, options, scratch):
     copy = scratch / model.name
     for weights in model.parent.glob("*.data"):
         shutil.copyfile(weights, scratch / weights.name)
+    if model.name == "saved_model.pb":
+        shutil.copytree(model.with_name("variables"), scratch / "variables", dirs_exist_ok=True)
     inputs = model.with_name("inputs.npz")
     flags = ["--device", "cpu", "--max-trips", "2000", *(["--inputs", str(inputs)] if inputs.exists() else [])]
     for number in range(options.rounds):

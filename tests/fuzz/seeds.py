@@ -49,6 +49,7 @@ SOURCES = {
     "torch-export": ["core/formats/torch/exported", "core/formats/torch/aten"],
     "onnx": ["core/formats/onnx"],
     "tensorflow": ["core/formats/tensorflow"],
+    "saved-model": ["core/formats/tensorflow"],
     "debugger": ["core/debug/language", "core/prompt"],
     "engine": ["core/ops", "core/tensor"],
 }
@@ -72,6 +73,12 @@ def joined(members):
 def unpacked(archive):
     with zipfile.ZipFile(io.BytesIO(archive)) as opened:
         return joined({name: opened.read(name) for name in opened.namelist()})
+
+
+def saved_model_files(model):
+    """In the form of Readers.cpp."""
+    variables = model.with_name("variables")
+    return b"\n#file\n".join([*files("*.index", "*.data-*", folder=variables), model.read_bytes()])
 
 
 def recorded_cases(pattern):
@@ -129,6 +136,7 @@ def seeds_of(reader):
         "torch-export": lambda: map(unpacked, files("*.pt2")),
         "onnx": lambda: files("*.onnx") + files("node/*/model.onnx", folder=ONNX_TESTS),
         "tensorflow": lambda: files("*.pb"),
+        "saved-model": lambda: map(saved_model_files, sorted(DATA.rglob("saved_model.pb"))),
         "debugger": lambda: COMMANDS + ["=" + expression for expression in EXPRESSIONS],
         "engine": lambda: graphs + [operator_graph(case) for case in recorded_cases("*.jsonl") if "inputs" in case],
     }

@@ -36,23 +36,6 @@ std::set<std::string_view> functionsWithChecks(const GraphDef& definition)
     return found;
 }
 
-std::vector<bool> awaitedByResults(const Body& flat)
-{
-    std::vector<bool> isAwaited(flat.nodes.size());
-    std::vector<int> waiting;
-    std::ranges::transform(flat.results, std::back_inserter(waiting), &Ref::node);
-    while (!waiting.empty()) {
-        const NodeDef& node = flat.nodes[waiting.back()];
-        waiting.pop_back();
-        if (isAwaited[node.id])
-            continue;
-        isAwaited[node.id] = true;
-        std::ranges::transform(node.inputs, std::back_inserter(waiting), &Ref::node);
-        waiting.insert(waiting.end(), node.controls.begin(), node.controls.end());
-    }
-    return isAwaited;
-}
-
 Value* checkNumerics(const Source& tf)
 {
     Value* x = tf.input(0);
@@ -92,6 +75,23 @@ bool onlyGuardsAssert(const Node& branch)
 }
 
 } // namespace
+
+std::vector<bool> awaitedByResults(const Body& flat)
+{
+    std::vector<bool> isAwaited(flat.nodes.size());
+    std::vector<int> waiting;
+    std::ranges::transform(flat.results, std::back_inserter(waiting), &Ref::node);
+    while (!waiting.empty()) {
+        const NodeDef& node = flat.nodes[waiting.back()];
+        waiting.pop_back();
+        if (isAwaited[node.id])
+            continue;
+        isAwaited[node.id] = true;
+        std::ranges::transform(node.inputs, std::back_inserter(waiting), &Ref::node);
+        waiting.insert(waiting.end(), node.controls.begin(), node.controls.end());
+    }
+    return isAwaited;
+}
 
 CheckFinder::CheckFinder(const GraphDef& definition) : m_checkingFunctions(functionsWithChecks(definition)) {}
 

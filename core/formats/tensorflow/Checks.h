@@ -7,6 +7,9 @@
 /// Stopping a run where TensorFlow raises. Nothing need read a check, so checks are looked for apart from results.
 namespace backstep::tensorflow {
 
+/// By id, whether the results read or wait for a node, so that TensorFlow runs it.
+std::vector<bool> awaitedByResults(const Body& flat);
+
 class CheckFinder {
 public:
     explicit CheckFinder(const GraphDef& definition);

@@ -61,11 +61,40 @@ struct Body {
     std::vector<Ref> results;
 };
 
+/// A variable, and what it holds after a run.
+struct Assignment {
+    Ref variable;
+    Ref next;
+};
+
+/// How a SavedModel's graph is called.
+struct Signature {
+    struct Output {
+        std::string name;
+        Ref value;
+    };
+
+    std::vector<Ref> inputs;
+    std::vector<Output> outputs;
+    /// By the ids of their nodes.
+    std::map<int, Stored> variables;
+    std::vector<Assignment> assignments;
+};
+
 struct GraphDef {
     /// Without results, which the format does not mark.
     Body main;
     std::map<std::string_view, Body> functions;
+    /// The functions that stand in for gradients, by the `_gradient_op_type` of the nodes that they are for.
+    std::map<std::string_view, std::string_view> gradients;
+    /// A frozen graph has none.
+    std::optional<Signature> signature;
 };
+
+inline bool declaresVariable(const NodeDef& node)
+{
+    return node.op == "VariableV2" || node.op == "Variable" || node.op == "VarHandleOp";
+}
 
 /// A use of an operator that we cannot express. The message, which may be empty, says how it differs: "with float16".
 class Unsupported : public std::runtime_error {

@@ -91,4 +91,38 @@ std::vector<Field> fieldsOf(std::string_view message)
     return fields;
 }
 
+std::vector<std::string_view> fieldsOf(std::string_view message, int number)
+{
+    std::vector<std::string_view> found;
+    for (const Field& field : fieldsOf(message)) {
+        if (field.number == number)
+            found.push_back(field.bytes);
+    }
+    return found;
+}
+
+std::string_view fieldOf(std::string_view message, int number)
+{
+    const std::vector<std::string_view> found = fieldsOf(message, number);
+    return found.empty() ? std::string_view() : found.back();
+}
+
+std::uint64_t numberOf(std::string_view message, int number)
+{
+    std::uint64_t bits = 0;
+    for (const Field& field : fieldsOf(message))
+        bits = field.number == number ? field.bits : bits;
+    return bits;
+}
+
+std::map<std::string_view, std::string_view> entriesOf(std::string_view message, int number)
+{
+    constexpr int keyField = 1;
+    constexpr int valueField = 2;
+    std::map<std::string_view, std::string_view> entries;
+    for (const std::string_view entry : fieldsOf(message, number))
+        entries[fieldOf(entry, keyField)] = fieldOf(entry, valueField);
+    return entries;
+}
+
 } // namespace backstep::tensorflow

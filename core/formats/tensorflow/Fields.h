@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string_view>
 #include <vector>
 
@@ -23,5 +24,13 @@ struct Field {
 
 /// In the order of the file. Fails if the message is damaged.
 std::vector<Field> fieldsOf(std::string_view message);
+/// The strings or messages of a repeated field.
+std::vector<std::string_view> fieldsOf(std::string_view message, int number);
+/// A string or a message, which is empty if it is left out.
+std::string_view fieldOf(std::string_view message, int number);
+/// A scalar, which is 0 if it is left out.
+std::uint64_t numberOf(std::string_view message, int number);
+/// A map from strings to strings or messages.
+std::map<std::string_view, std::string_view> entriesOf(std::string_view message, int number);
 
 } // namespace backstep::tensorflow

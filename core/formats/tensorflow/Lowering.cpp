@@ -4,8 +4,8 @@
 #include "core/formats/importing/Parameters.h"
 #include "core/formats/tensorflow/Checks.h"
 #include "core/formats/tensorflow/ControlFlow.h"
+#include "core/formats/tensorflow/CustomGradients.h"
 #include "core/formats/tensorflow/Folder.h"
-#include "core/formats/tensorflow/Importer.h"
 #include "core/formats/tensorflow/Lists.h"
 #include "core/formats/tensorflow/MovingAverages.h"
 #include "core/formats/tensorflow/Outputs.h"
@@ -55,7 +55,7 @@ struct Scope {
 
 bool isVariable(const Source& source)
 {
-    return source.op() == "VariableV2" || source.op() == "Variable" || source.op() == "VarHandleOp" ||
+    return declaresVariable(source.node) ||
            (source.op() == "Placeholder" && source.attribute("dtype").types == Dims{resourceType});
 }
 
@@ -81,34 +81,56 @@ Type typeOfPlaceholder(const Source& source)
     return type;
 }
 
+std::string nameOfOutput(const NodeDef& node, int output)
+{
+    if (output < countOf(node.resultNames) && !node.resultNames[output].empty())
+        return node.resultNames[output];
+    return output == 0 ? node.name : fmt::format("{}:{}", node.name, output);
+}
+
+/// A frozen graph does not say how it is called. All its placeholders are inputs, whether they are read or not.
+Signature impliedSignatureOf(const Body& main)
+{
+    Signature signature;
+    for (const NodeDef& node : main.nodes) {
+        if (node.op == "Placeholder" && !node.name.starts_with("unused_control_flow_input"))
+            signature.inputs.push_back({node.id});
+    }
+    for (const Ref output : outputsOf(main))
+        signature.outputs.push_back({nameOfOutput(main.nodes[output.node], output.output), output});
+    signature.assignments = movingAveragesOf(main);
+    return signature;
+}
+
 class GraphLowering {
 public:
     explicit GraphLowering(const GraphDef& definition)
-        : m_definition(definition), m_checks(definition), m_graph(std::make_unique<Graph>())
+        : m_definition(definition),
+          m_signature(definition.signature ? *definition.signature : impliedSignatureOf(definition.main)),
+          m_checks(definition),
+          m_graph(std::make_unique<Graph>())
     {
     }
 
     std::unique_ptr<Graph> run()
     {
-        // The inputs come first, in the file's order and whether they are read or not.
         Body flat = m_definition.main;
         for (const NodeDef& node : flat.nodes) {
-            if (node.op == "Placeholder" && !node.name.starts_with("unused_control_flow_input"))
-                flat.results.push_back({node.id});
             if (node.name.ends_with("/read"))
                 m_variablesOfVersion1.emplace(scopeOf(node.name));
         }
-        const std::vector<Ref> outputs = outputsOf(m_definition.main);
-        flat.results.insert(flat.results.end(), outputs.begin(), outputs.end());
-        const std::vector<MovingAverage> averages = movingAveragesOf(m_definition.main);
-        for (const auto& [statistic, next] : averages)
-            flat.results.insert(flat.results.end(), {statistic, next});
+        // The inputs come first, in the file's order.
+        flat.results = m_signature.inputs;
+        for (const Signature::Output& output : m_signature.outputs)
+            flat.results.push_back(output.value);
+        for (const auto& [variable, next] : m_signature.assignments)
+            flat.results.insert(flat.results.end(), {variable, next});
         Scope scope{m_graph->root()};
         lowerBody(structured(flat, m_checks.checksOf(flat, false)), scope, {});
-        for (const Ref output : outputs)
-            registerOutput(flat.nodes[output.node], output.output, scope.find(output));
-        for (const auto& [statistic, next] : averages)
-            appendUpdate(flat.nodes[statistic.node], scope.find(statistic), scope.find(next));
+        for (const auto& [name, output] : m_signature.outputs)
+            registerOutput(flat.nodes[output.node], name, scope.find(output));
+        for (const auto& [variable, next] : m_signature.assignments)
+            appendUpdate(flat.nodes[variable.node], scope.find(variable), scope.find(next));
 
         m_lists.finishWrites(m_folder);
         mergeCounters(*m_graph, m_names);
@@ -120,27 +142,19 @@ public:
     }
 
 private:
-    static std::string nameOfOutput(const NodeDef& node, int output)
-    {
-        if (output < countOf(node.resultNames) && !node.resultNames[output].empty())
-            return node.resultNames[output];
-        return output == 0 ? node.name : fmt::format("{}:{}", node.name, output);
-    }
-
-    void registerOutput(const NodeDef& node, int output, Value* value)
+    void registerOutput(const NodeDef& node, const std::string& name, Value* value)
     {
         // An Identity has left no node so far, but the value may have a name already.
-        if (node.op == "Identity" && !importing::isList(value))
-            value = Builder(m_graph->root(), m_names, node.name, {"Identity"}).principal("identity", {value})->output();
-        m_names.claim(value, nameOfOutput(node, output), Claim::Interface);
+        if ((node.op == "Identity" || m_definition.signature) && !importing::isList(value))
+            value = Builder(m_graph->root(), m_names, name, {"Identity"}).principal("identity", {value})->output();
+        m_names.claim(value, name, Claim::Interface);
         m_graph->root()->registerOutput(value);
     }
 
-    void appendUpdate(const NodeDef& node, Value* statistic, Value* next)
+    void appendUpdate(const NodeDef& node, Value* variable, Value* next)
     {
-        if (statistic->isParameter())
-            Builder(m_graph->root(), m_names, node.name + "/update", {})
-                .principal(op::Update, {statistic, next}, {}, 0);
+        if (variable->isParameter())
+            Builder(m_graph->root(), m_names, node.name + "/update", {}).principal(op::Update, {variable, next}, {}, 0);
     }
 
     const Body& function(std::string_view name)
@@ -190,6 +204,11 @@ private:
         if (readsRunningStatistic(node.name) && !source.inputs.empty())
             freeze(source.inputs.front());
 
+        if (wrapsSignature(source)) {
+            Scope inner{scope.block, nullptr, scope.module, scope.depth + 1};
+            return lowerBody(function(source.attribute("f").texts.front()), inner, source.inputs);
+        }
+
         const ValueId firstNew = m_graph->valueIdLimit();
         Values results;
         try {
@@ -210,6 +229,14 @@ private:
         return results;
     }
 
+    /// A SavedModel has its model within calls that belong to no module. They are left out.
+    bool wrapsSignature(const Source& source) const
+    {
+        return m_definition.signature && source.builder.block() == m_graph->root() &&
+               source.op().ends_with("PartitionedCall") && source.node.name.starts_with(source.op()) &&
+               !source.attribute("f").texts.empty();
+    }
+
     /// Names the values that the node has made. An input that it only passes on keeps its name.
     void nameResults(const NodeDef& node, const Values& results, ValueId firstNew, Claim strength)
     {
@@ -227,7 +254,7 @@ private:
     Values dispatch(const Source& source, const Scope& scope, const std::string& module)
     {
         if (isVariable(source))
-            refuseUnfrozen("a graph with variables, whose values are not in the file");
+            return {lowerVariable(source, scope)};
         if (source.op() == "Const")
             return {lowerConstant(source)};
         if (source.op() == "Assert") {
@@ -247,6 +274,8 @@ private:
                                 }};
         if (const ControlLowering control = controlLoweringOf(source.op()))
             return control(source, bodies);
+        if (source.op() == customGradientOp)
+            return lowerCustomGradient(source, bodies);
         if (isCall)
             return lowerCallOf(function(source.op()), source, bodies);
         const Lowering* lowering = Table::find(source.op());
@@ -272,6 +301,16 @@ private:
         return value;
     }
 
+    Value* lowerVariable(const Source& source, const Scope& scope)
+    {
+        const auto found = m_signature.variables.find(source.node.id);
+        if (scope.depth > 0 || found == m_signature.variables.end())
+            fail("this is a graph with variables, whose values are not in the file. Open the SavedModel that "
+                 "tf.saved_model.save writes");
+        const Tensor& tensor = found->second.tensor;
+        return addInput(Type::tensor(tensor.dtype(), tensor.sizes()), found->second);
+    }
+
     Value* lowerConstant(const Source& source)
     {
         const auto& encoded = source.attribute("value").tensor;
@@ -284,7 +323,10 @@ private:
         const bool wasVariable = isNamedAsVariable(source.node.name) ||
                                  (tensor.rank() > 0 && isNamedAsKerasWeight(source.node.name)) ||
                                  m_variablesOfVersion1.contains(source.node.name);
-        const auto stored = wasVariable ? importing::storedInitializer(tensor) : importing::storedConstant(tensor);
+        auto stored = wasVariable ? importing::storedInitializer(tensor) : importing::storedConstant(tensor);
+        // Beside real variables, a constant is no weight.
+        if (stored && !m_signature.variables.empty())
+            stored->isFrozen = true;
         if (stored && stored->isParameter)
             return m_parameters[encoded->data()] = addInput(Type::tensor(tensor.dtype(), tensor.sizes()), stored);
         Value* literal = source.builder.constant("value", tensor);
@@ -311,6 +353,7 @@ private:
     }
 
     const GraphDef& m_definition;
+    Signature m_signature;
     CheckFinder m_checks;
     std::unique_ptr<Graph> m_graph;
     importing::Names m_names;

@@ -21,10 +21,10 @@ bool isMovingStatistic(const NodeDef& node)
 
 } // namespace
 
-std::vector<MovingAverage> movingAveragesOf(const Body& main)
+std::vector<Assignment> movingAveragesOf(const Body& main)
 {
     const Regions regions(main);
-    std::vector<MovingAverage> averages;
+    std::vector<Assignment> averages;
     for (const NodeDef& node : main.nodes) {
         if (node.readCount > 0 || regions.homeOf(node.id) != regions.root())
             continue;

@@ -4,14 +4,8 @@
 
 namespace backstep::tensorflow {
 
-struct MovingAverage {
-    /// The constant that was a variable.
-    Ref statistic;
-    Ref next;
-};
-
 /// In a stateless call, Keras's batch normalisation computes its next statistics and assigns them to nothing. These are
 /// the sums `moving_mean * momentum + ...` that nothing reads.
-std::vector<MovingAverage> movingAveragesOf(const Body& main);
+std::vector<Assignment> movingAveragesOf(const Body& main);
 
 } // namespace backstep::tensorflow

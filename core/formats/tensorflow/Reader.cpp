@@ -10,7 +10,9 @@ namespace {
 
 // The numbers of the fields that we read, by message.
 enum GraphField : std::uint8_t { GraphNode = 1, GraphLibrary = 2 };
-enum LibraryField : std::uint8_t { LibraryFunction = 1 };
+enum LibraryField : std::uint8_t { LibraryFunction = 1, LibraryGradient = 3 };
+enum GradientField : std::uint8_t { GradientFunction = 1, GradientOpType = 2 };
+enum ArgumentField : std::uint8_t { ArgumentName = 1, ArgumentType = 3 };
 enum FunctionField : std::uint8_t { FunctionSignature = 1, FunctionNode = 3, FunctionResult = 4 };
 enum SignatureField : std::uint8_t { SignatureInput = 2, SignatureOutput = 3 };
 enum NodeField : std::uint8_t { NodeName = 1, NodeOp = 2, NodeInput = 3, NodeAttribute = 5 };
@@ -27,16 +29,8 @@ enum AttributeField : std::uint8_t {
     ListedFunction = 9,
     AttributeFunction = 10,
 };
-/// Of a map's entry, and for the name of a signature, an argument or a function.
+/// Of a map's entry, and for the name of a signature or a function.
 enum EntryField : std::uint8_t { EntryKey = 1, EntryValue = 2 };
-
-std::string_view fieldOf(std::string_view message, int number)
-{
-    std::string_view bytes;
-    for (const Field& field : fieldsOf(message))
-        bytes = field.number == number ? field.bytes : bytes;
-    return bytes;
-}
 
 void readAttribute(std::string_view message, bool isList, AttributeDef& attribute)
 {
@@ -68,6 +62,15 @@ int firstOutputNamed(std::string_view op, std::string_view port)
         {{"FusedBatchNorm", "reserve_space_1"}, 3},
         {{"FusedBatchNorm", "reserve_space_2"}, 4},
         {{"FusedBatchNorm", "reserve_space_3"}, 5},
+        {{"GRUBlockCell", "u"}, 1},
+        {{"GRUBlockCell", "c"}, 2},
+        {{"GRUBlockCell", "h"}, 3},
+        {{"LSTMBlockCell", "cs"}, 1},
+        {{"LSTMBlockCell", "f"}, 2},
+        {{"LSTMBlockCell", "o"}, 3},
+        {{"LSTMBlockCell", "ci"}, 4},
+        {{"LSTMBlockCell", "co"}, 5},
+        {{"LSTMBlockCell", "h"}, 6},
         {{"LogMatrixDeterminant", "log_abs_determinant"}, 1},
         {{"Merge", "value_index"}, 1},
         {{"SoftmaxCrossEntropyWithLogits", "backprop"}, 1},
@@ -81,17 +84,33 @@ int firstOutputNamed(std::string_view op, std::string_view port)
     };
     if (op.ends_with("V2") || op.ends_with("V3"))
         op.remove_suffix(2);
-    const auto found = later.find({op, port});
+    const auto found = later.find({op == "BlockLSTM" ? std::string_view("LSTMBlockCell") : op, port});
     return found == later.end() ? 0 : found->second;
+}
+
+/// What follows the last colon, or 0 if there is none.
+std::optional<int> outputNumberIn(std::string_view text)
+{
+    constexpr int mostOutputs = 1 << 16;
+    const std::size_t colon = text.rfind(':');
+    if (colon == std::string_view::npos)
+        return 0;
+    int output = 0;
+    const auto [end, error] = std::from_chars(text.begin() + colon + 1, text.end(), output);
+    if (error != std::errc() || end != text.end() || output < 0 || output > mostOutputs)
+        return std::nullopt;
+    return output;
 }
 
 /// Collects the nodes of one graph or function, and then turns the names that they read into references.
 class BodyReader {
 public:
-    void addArgument(std::string_view name)
+    void addArgument(std::string_view message)
     {
+        const std::string_view name = fieldOf(message, ArgumentName);
         m_body.arguments.push_back(countOf(m_body.nodes));
         add({.name = std::string(name), .op = "_Arg"}, name, {});
+        m_body.nodes.back().attributes["T"].types = {static_cast<std::int64_t>(numberOf(message, ArgumentType))};
     }
 
     void addNode(std::string_view message)
@@ -150,16 +169,14 @@ private:
     /// "node", "node:1", or in a function "node:port:0".
     Ref resolve(std::string_view text, std::string_view reader)
     {
-        constexpr int mostOutputs = 1 << 16;
         const std::size_t first = text.find(':');
         const std::size_t last = text.rfind(':');
         Ref ref{idOf(text.substr(0, first), reader)};
         NodeDef& node = m_body.nodes[ref.node];
-        if (last != std::string_view::npos) {
-            const auto [end, error] = std::from_chars(text.begin() + last + 1, text.end(), ref.output);
-            if (error != std::errc() || end != text.end() || ref.output < 0 || ref.output > mostOutputs)
-                fail("'{}' reads '{}', which names no output", reader, text);
-        }
+        const std::optional<int> output = outputNumberIn(text);
+        if (!output)
+            fail("'{}' reads '{}', which names no output", reader, text);
+        ref.output = *output;
         if (first != last)
             ref.output += firstOutputNamed(node.op, text.substr(first + 1, last - first - 1));
         node.readCount = std::max(node.readCount, ref.output + 1);
@@ -186,9 +203,9 @@ void readFunction(std::string_view message, GraphDef& graph)
     std::vector<std::string_view> results;
     for (const Field& field : fieldsOf(signature)) {
         if (field.number == SignatureInput)
-            reader.addArgument(fieldOf(field.bytes, EntryKey));
+            reader.addArgument(field.bytes);
         else if (field.number == SignatureOutput)
-            results.push_back(resultsByName[fieldOf(field.bytes, EntryKey)]);
+            results.push_back(resultsByName[fieldOf(field.bytes, ArgumentName)]);
     }
     graph.functions[fieldOf(signature, EntryKey)] = reader.finish(results);
 }
@@ -207,10 +224,29 @@ GraphDef readGraphDef(std::string_view bytes)
         for (const Field& entry : fieldsOf(field.bytes)) {
             if (entry.number == LibraryFunction)
                 readFunction(entry.bytes, graph);
+            else if (entry.number == LibraryGradient)
+                graph.gradients[fieldOf(entry.bytes, GradientOpType)] = fieldOf(entry.bytes, GradientFunction);
         }
     }
     graph.main = reader.finish({});
     return graph;
+}
+
+NodeFinder::NodeFinder(Body& flat) : m_flat(flat)
+{
+    for (const NodeDef& node : flat.nodes)
+        m_ids[node.name] = node.id;
+}
+
+std::optional<Ref> NodeFinder::read(std::string_view name) const
+{
+    const auto id = m_ids.find(std::string(name.substr(0, name.find(':'))));
+    const std::optional<int> output = outputNumberIn(name);
+    if (id == m_ids.end() || !output)
+        return std::nullopt;
+    int& readCount = m_flat.nodes[id->second].readCount;
+    readCount = std::max(readCount, *output + 1);
+    return Ref{id->second, *output};
 }
 
 } // namespace backstep::tensorflow

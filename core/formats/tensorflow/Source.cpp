@@ -1,6 +1,7 @@
 #include "core/formats/tensorflow/Source.h"
 
 #include "core/base/Error.h"
+#include "core/formats/tensorflow/Assignments.h"
 #include "core/formats/tensorflow/Checks.h"
 #include "core/formats/tensorflow/Folder.h"
 #include "core/formats/tensorflow/Tensors.h"
@@ -184,8 +185,8 @@ const Table& Table::instance()
 {
     static const Table table = [] {
         Table all;
-        for (const auto add : {addChecks, addElementwise, addImages, addIndexing, addLayers, addLists, addMatrices,
-                               addReductions, addShapes, addSlices, addSpectra})
+        for (const auto add : {addAssignments, addChecks, addElementwise, addImages, addIndexing, addLayers, addLists,
+                               addMatrices, addReductions, addShapes, addSlices, addSpectra})
             add(all);
         return all;
     }();

@@ -103,13 +103,16 @@ std::optional<Dims> decodeShape(std::string_view message)
     return sizes;
 }
 
+std::vector<std::string_view> stringsOf(std::string_view message)
+{
+    return fieldsOf(message, TensorStrings);
+}
+
 std::string decodeTexts(std::string_view message)
 {
     std::string texts;
-    for (const Field& field : fieldsOf(message)) {
-        if (field.number == TensorStrings)
-            texts.append(texts.empty() ? "" : " ").append(field.bytes);
-    }
+    for (const std::string_view text : stringsOf(message))
+        texts.append(texts.empty() ? "" : " ").append(text);
     return texts;
 }
 

@@ -15,7 +15,9 @@ DType requiredDType(std::int64_t code);
 std::optional<Dims> decodeShape(std::string_view message);
 /// Of a TensorProto.
 Tensor decodeTensor(std::string_view message);
-/// The strings of a TensorProto, with spaces between.
+/// Of a TensorProto.
+std::vector<std::string_view> stringsOf(std::string_view message);
+/// The same, with spaces between.
 std::string decodeTexts(std::string_view message);
 
 } // namespace backstep::tensorflow

@@ -73,7 +73,12 @@ bool isExportedProgram(const Bytes& bytes)
     return isZip(bytes) && exported::isExportArchive(torch::Archive(bytes));
 }
 
-std::unique_ptr<Graph> importTorch(const Bytes& bytes)
+bool isScriptArchive(const Bytes& bytes)
+{
+    return isZip(bytes) && !isExportedProgram(bytes) && torch::Archive(bytes).contains("constants.pkl");
+}
+
+std::unique_ptr<Graph> importTorch(const Bytes& bytes, const std::string& method)
 {
     if (isPrintedIr(bytes))
         return script::importPrintedIr(fromFirstWord(bytes.read()));
@@ -84,7 +89,7 @@ std::unique_ptr<Graph> importTorch(const Bytes& bytes)
         return exported::importArchive(archive);
     if (!archive.contains("constants.pkl"))
         explainMissingCode(archive);
-    return script::importArchive(archive);
+    return script::importArchive(archive, method);
 }
 
 } // namespace backstep

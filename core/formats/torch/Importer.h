@@ -9,8 +9,10 @@ namespace backstep {
 bool isTorchFile(const Bytes& bytes);
 /// Whether one of those is from torch.export.
 bool isExportedProgram(const Bytes& bytes);
+/// Whether the file is from torch.jit.save, and so has methods.
+bool isScriptArchive(const Bytes& bytes);
 /// For a file without a model's code, it fails with what the file holds and how to save the model instead.
-/// Errors leave naming the file to the caller.
-std::unique_ptr<Graph> importTorch(const Bytes& bytes);
+/// Errors leave naming the file to the caller. `method` is one of such an archive's, in place of `forward`.
+std::unique_ptr<Graph> importTorch(const Bytes& bytes, const std::string& method = {});
 
 } // namespace backstep

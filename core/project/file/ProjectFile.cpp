@@ -45,15 +45,16 @@ bool isProjectFile(const std::filesystem::path& path)
     return isZip(head) && (head.ends_with(members::manifest) || lowerCaseExtension(path) == projectExtension);
 }
 
-Project openProject(const std::string& pathOrExample)
+Project openProject(const std::string& pathOrExample, const std::string& method)
 {
     if (lowerCaseExtension(pathOrExample) != projectExtension && !isProjectFile(pathOrExample)) {
-        Model model = readModel(pathOrExample);
+        Model model = readModel(pathOrExample, method);
         return {.graph = std::move(model.graph), .exampleInputs = std::move(model.exampleInputs)};
     }
     InputFiles::note(pathOrExample, "the project", Content::Project);
     const Bytes bytes = Bytes::ofFile(pathOrExample);
     try {
+        refuseMethod(method);
         return decodeProject(bytes);
     } catch (const Error& error) {
         fail("{}: {}", pathOrExample, error.what());

@@ -12,7 +12,8 @@ inline constexpr std::string_view projectExtension = ".backstep";
 inline constexpr int projectVersion = 2;
 
 /// A project file, or any model that `loadModel` takes as a project with nothing else. Errors name the file.
-Project openProject(const std::string& pathOrExample);
+/// `method` is as for `readModel`.
+Project openProject(const std::string& pathOrExample, const std::string& method = {});
 /// By its content, for deciding whether Save may write over it. False if it cannot be read.
 bool isProjectFile(const std::filesystem::path& path);
 /// Writes the file whole and synced, or fails and leaves what was there before. Sends a notice if it holds source

@@ -8,11 +8,11 @@
 
 namespace backstep {
 
-Project openWithLoopsRolled(const std::string& pathOrExample)
+Project openWithLoopsRolled(const std::string& pathOrExample, const std::string& method)
 {
     if (lowerCaseExtension(pathOrExample) == projectExtension || isProjectFile(pathOrExample))
-        return openProject(pathOrExample);
-    Model model = readModel(pathOrExample);
+        return openProject(pathOrExample, method);
+    Model model = readModel(pathOrExample, method);
     if (model.mayBeUnrolled)
         rolling::rollUnrolledFile(*model.graph);
     return {.graph = std::move(model.graph), .exampleInputs = std::move(model.exampleInputs)};

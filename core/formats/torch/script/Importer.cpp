@@ -6,24 +6,32 @@
 #include "core/formats/torch/script/Signature.h"
 #include "core/formats/torch/script/Tidy.h"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <charconv>
 
 namespace backstep::script {
 namespace {
 
-const Function& entryPointOf(Library& library, const std::string& className)
+const Function& entryPointOf(Library& library, const std::string& className, const std::string& method)
 {
     const Class* type = library.findClass(className);
     for (const char* hooks : {"__forward_pre_hooks__", "__forward_hooks__"}) {
-        if (type->constants.contains(hooks))
+        if (method == "forward" && type->constants.contains(hooks))
             fail("forward hooks on the model itself are not supported; put it inside another module, and save that");
     }
     // The first of several overloads is the one for plain tensors.
-    for (const char* name : {"forward", "forward__0"}) {
+    for (const std::string& name : {method, method + "__0"}) {
         if (type->methods.contains(name))
             return type->methods.at(name);
     }
-    fail("the model has no method `forward`");
+    std::vector<std::string> names;
+    for (const auto& entry : type->methods)
+        names.push_back(entry.first);
+    if (names.empty())
+        fail("the model has no method `{}`, nor any other", method);
+    fail("the model has no method `{}`; --method takes: {}", method, fmt::join(names, ", "));
 }
 
 class ScriptImport {
@@ -35,14 +43,14 @@ public:
         };
     }
 
-    std::unique_ptr<Graph> fromArchive()
+    std::unique_ptr<Graph> fromArchive(const std::string& method)
     {
         const torch::Pickle module = m_archive->readPickle("data");
         if (module.root().kind != torch::Pickled::Kind::Object)
             fail("the archive holds {} in place of a module", module.root().describe());
         m_constants = m_archive->readPickle("constants");
         const Symbol self = m_state.loadModule(module.root());
-        return run(entryPointOf(m_library, module.root().text), {self});
+        return run(entryPointOf(m_library, module.root().text, method), {self});
     }
 
     std::unique_ptr<Graph> fromPrintedIr(std::string_view text)
@@ -131,9 +139,9 @@ std::unique_ptr<Graph> withPlainErrors(const std::function<std::unique_ptr<Graph
 
 } // namespace
 
-std::unique_ptr<Graph> importArchive(const torch::Archive& archive)
+std::unique_ptr<Graph> importArchive(const torch::Archive& archive, const std::string& method)
 {
-    return withPlainErrors([&] { return ScriptImport(&archive).fromArchive(); });
+    return withPlainErrors([&] { return ScriptImport(&archive).fromArchive(method.empty() ? "forward" : method); });
 }
 
 std::unique_ptr<Graph> importPrintedIr(std::string_view text)
