@@ -11,6 +11,8 @@ Values lstmUpdate(const Builder& build, const Gates& gates, Value* sums, std::in
 {
     const bool isOnnx = gates.order == GateOrder::Onnx;
     std::vector<std::string> names{"input_sum", "forget_sum", "candidate_sum"};
+    if (gates.order == GateOrder::TensorFlow)
+        names[1].swap(names[2]);
     names.insert(isOnnx ? names.begin() + 1 : names.end(), "output_sum");
     const Values parts = build.split(sums, axis, names);
     const auto sumOf = [&](const std::string& role) {
@@ -36,6 +38,8 @@ Values lstmUpdate(const Builder& build, const Gates& gates, Value* sums, std::in
     if (!isOnnx)
         kept = build.addNamed("kept", "mul", {forgetGate(), c});
     Value* nextC = build.addNamed("c_next", "add", {kept, written});
+    if (gates.limitCellState)
+        nextC = gates.limitCellState(build, nextC);
     Value* output = gate("output", gates.peepholes[1], nextC);
     // PyTorch may still project h, so the caller names it.
     return {build.add("h_next", "mul", {output, gates.ofCellState(build, "c_squashed", nextC)}), nextC};

@@ -9,8 +9,8 @@
 /// built here, so that its values have the same names in every format.
 namespace backstep::importing {
 
-/// The two conventions order the gates differently, both in the weights and in a step.
-enum class GateOrder : std::uint8_t { Onnx, PyTorch };
+/// The conventions order the gates differently, both in the weights and in a step. TensorFlow's is for an LSTM.
+enum class GateOrder : std::uint8_t { Onnx, PyTorch, TensorFlow };
 
 struct Gates {
     /// Appends an activation of `x`, and names its result `role`.
@@ -27,6 +27,8 @@ struct Gates {
     /// The weights by which the input, output and forget gates see the cell state, or null.
     std::array<Value*, 3> peepholes{};
     bool couplesInputAndForget = false;
+    /// If it is set, the next cell state passes through it before anything reads it.
+    std::function<Value*(const Builder& build, Value* c)> limitCellState{};
 };
 
 /// From the sums of all four gates, side by side along `axis`, to the next h and c.

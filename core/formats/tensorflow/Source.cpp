@@ -185,8 +185,9 @@ const Table& Table::instance()
 {
     static const Table table = [] {
         Table all;
-        for (const auto add : {addAssignments, addChecks, addElementwise, addImages, addIndexing, addLayers, addLists,
-                               addMatrices, addReductions, addShapes, addSlices, addSpectra})
+        for (const auto add :
+             {addAssignments, addChecks, addElementwise, addFusedCells, addImages, addIndexing, addLayers, addLists,
+              addMatrices, addReductions, addSegments, addShapes, addSlices, addSpectra})
             add(all);
         return all;
     }();

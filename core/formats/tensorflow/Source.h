@@ -86,12 +86,14 @@ private:
 };
 
 void addElementwise(Table& table);
+void addFusedCells(Table& table);
 void addImages(Table& table);
 void addIndexing(Table& table);
 void addLayers(Table& table);
 void addLists(Table& table);
 void addMatrices(Table& table);
 void addReductions(Table& table);
+void addSegments(Table& table);
 void addShapes(Table& table);
 void addSlices(Table& table);
 void addSpectra(Table& table);

@@ -43,19 +43,6 @@ Value* addAt(const Source& tf, Value* x, Value* places, Value* values)
     return tf("scatter_nd", {x, places, values}, {{"reduction", "add"}});
 }
 
-/// A negative segment is left out, by way of a spare one at the end.
-Value* sumSegments(const Source& tf, Value* count)
-{
-    Value* segments = tf.cast(tf.input(1));
-    requireWithin(tf, segments, tf.op() == "SegmentSum" ? tf.index(0) : tf.none(),
-                  tf("sub", {tf.reshape(count, tf.indices({})), tf.index(1)}), "the segment");
-    Value* rank = tf.shapeOf(tf.shapeOf(segments));
-    Value* element = tf("slice", {tf.shapeOf(tf.input(0)), rank, tf.shapeOf(tf.shapeOf(tf.input(0)))});
-    Value* zeros = tf.filled(tf.join({tf("add", {count, tf.index(1)}), element}), 0, tf.dtype());
-    Value* places = tf.unsqueeze(tf("max", {segments, tf.index(-1)}), -1);
-    return tf("slice", {addAt(tf, zeros, places, tf.input(0)), tf.indices({0}), count});
-}
-
 /// Unlike ours, a negative index sets nothing.
 Value* encodeOneHot(const Source& tf)
 {
@@ -141,14 +128,6 @@ void addIndexing(Table& table)
               [](const Source& tf) { return checked(addAt(tf, tf.input(0), tf.input(1), tf("neg", {tf.input(2)}))); });
     table.add({"ScatterNd"}, [](const Source& tf) {
         return checked(addAt(tf, tf.filled(tf.input(2), 0, tf.dtype()), tf.input(0), tf.input(1)));
-    });
-    table.add({"UnsortedSegmentSum"}, [](const Source& tf) { return sumSegments(tf, tf.vector(tf.input(2))); });
-    table.add({"SegmentSum"}, [](const Source& tf) {
-        Value* earlier = tf("slice", {tf.input(1), tf.indices({0}), tf.indices({-1})});
-        Value* later = tf("slice", {tf.input(1), tf.indices({1}), tf.shapeOf(tf.input(1))});
-        tf.several(op::Raise, {tf("less", {later, earlier}), later, earlier},
-                   {{"message", "the segments must be in order, but {} follows {}"}}, 0);
-        return sumSegments(tf, tf("add", {tf("reduce_max", {tf.cast(tf.input(1))}), tf.index(1)}));
     });
     table.add({"OneHot"}, encodeOneHot);
     table.add({"Where"}, [](const Source& tf) { return tf.transpose(tf("non_zero", tf.inputs), {1, 0}); });
