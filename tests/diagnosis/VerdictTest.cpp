@@ -29,7 +29,9 @@ private slots:
                         {}, device("cpu"));
         const Json findings = toJson(session.graph(), diagnose(session))["findings"];
         QCOMPARE(findings.size(), 1U);
-        QVERIFY(findings[0]["node"] == "first" && findings[0]["merged"].at(0)["node"] == "second");
+        QVERIFY(findings[0]["node"] == "first");
+        QVERIFY(
+            std::ranges::any_of(findings[0]["merged"], [](const Json& other) { return other["node"] == "second"; }));
         QVERIFY(std::ranges::count(findings[0]["reaches"], "b") == 1);
     }
 

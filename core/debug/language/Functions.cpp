@@ -43,7 +43,7 @@ Tensor eachAsComplex(const Datum& datum, Function function)
     using Result = decltype(function(ComplexNumber()));
     std::vector<ComplexNumber> numbers = complexNumbersOf(tensorOf(datum));
     std::ranges::transform(numbers, numbers.begin(), function);
-    const Tensor results = tensorOfComplex(tensorOf(datum).sizes(), numbers);
+    Tensor results = tensorOfComplex(tensorOf(datum).sizes(), numbers);
     if constexpr (std::is_same_v<Result, ComplexNumber>)
         return results;
     else

@@ -79,8 +79,8 @@ bool takeCalls(Rewrite& rewrite, const Match& match, ArrayRef<Type> types)
 bool suitsAxes(const Formula& replacement, const std::optional<Axes>& axes)
 {
     const Function* function = findFunction(replacement.function);
-    if (function && function->along == Along::Axis &&
-        !(axes && axes->axes.size() == 1 && (axes->areKept || axes->axes[0] == 0)))
+    const bool hasOneAxis = axes && axes->axes.size() == 1 && (axes->areKept || axes->axes[0] == 0);
+    if (function && function->along == Along::Axis && !hasOneAxis)
         return false;
     return std::ranges::all_of(replacement.operands, [&](const Formula& operand) { return suitsAxes(operand, axes); });
 }
