@@ -41,8 +41,8 @@ FILES_OF_PAGE = {
         "checkpoint.pt": "torch/checkpoint.pt",
     },
     "tensorflow.md": {
-        "model.pb": "cases/programs/tf_keras_rnn/model.pb",
-        "batch.npz": "cases/programs/tf_keras_rnn/inputs.npz",
+        "saved": "cases/saved-models/keras",
+        "batch.npz": "cases/saved-models/keras/inputs.npz",
     },
     "training.md": {"model.onnx": "training/model.onnx", "data.npz": "training/data.npz"},
 }
@@ -137,7 +137,9 @@ def check(page: Path, programs: Path) -> bool:
     commands = [each for each in commands_of(page.read_text()) if not FOR_A_CHECKOUT.match(each.line)]
     with tempfile.TemporaryDirectory() as folder:
         for name, source in (FILES | FILES_OF_PAGE.get(page.name, {})).items():
-            shutil.copy(ROOT / "tests/data" / source, Path(folder, name))
+            stand_in = ROOT / "tests/data" / source
+            copy = shutil.copytree if stand_in.is_dir() else shutil.copy
+            copy(stand_in, Path(folder, name))
         path = f"{programs}:{os.environ['PATH']}"
         environment = MPI_SETTINGS | {"PATH": path, "HOME": folder, "QT_QPA_PLATFORM": "offscreen"}
         for command in commands:
