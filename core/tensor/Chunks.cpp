@@ -59,10 +59,10 @@ std::shared_ptr<Chunks::Node> renewed(const std::shared_ptr<Chunks::Node>& old, 
 }
 
 /// The first or the last chunk that two different trees of one cut do not share.
-const Chunks::Node& outermostChange(const Chunks::Node& node, const Chunks::Node& other, bool isFirst)
+const Chunks::Node* outermostChange(const Chunks::Node& node, const Chunks::Node& other, bool isFirst)
 {
     if (!node.left)
-        return node;
+        return &node;
     const bool goesLeft = isFirst ? node.left != other.left : node.right == other.right;
     return goesLeft ? outermostChange(*node.left, *other.left, isFirst)
                     : outermostChange(*node.right, *other.right, isFirst);
@@ -83,9 +83,9 @@ bool Chunks::isCutLike(const Chunks& other) const
     return m_root && other.m_root && m_rows == other.m_rows && m_width == other.m_width && columns() == other.columns();
 }
 
-Tensor Chunks::partOf(const Tensor& tensor, Range range) const
+Tensor Chunks::partOf(const Tensor& tensor, Range columns) const
 {
-    return {Layout{tensor.dtype(), {m_rows, range.size()}, {columns(), 1}}, tensor.buffer(), range.first};
+    return {Layout{tensor.dtype(), {m_rows, columns.size()}, {this->columns(), 1}}, tensor.buffer(), columns.first};
 }
 
 std::optional<Chunks::Range> Chunks::changedSince(const Chunks& earlier) const
@@ -94,8 +94,8 @@ std::optional<Chunks::Range> Chunks::changedSince(const Chunks& earlier) const
         return std::nullopt;
     if (m_root == earlier.m_root)
         return Range();
-    return Range{outermostChange(*m_root, *earlier.m_root, true).columns.first,
-                 outermostChange(*m_root, *earlier.m_root, false).columns.end};
+    return Range{outermostChange(*m_root, *earlier.m_root, true)->columns.first,
+                 outermostChange(*m_root, *earlier.m_root, false)->columns.end};
 }
 
 void Chunks::noteWrite(std::int64_t count, const Layout& written, std::int64_t offset)

@@ -235,8 +235,9 @@ Value* assignValue(const Source& tf, Value* next)
     const Node* node = tf.builder.principal(op::CustomGradient, {tf.input(0), next});
     Block* forward = node->blocks()[0];
     Block* backward = node->blocks()[1];
-    forward->replaceOutput(0, forward->inputs()[1]);
-    backward->replaceOutput(0, backward->inputs()[0]);
+    tf.builder.named(forward->inputs()[0], "before");
+    forward->replaceOutput(0, tf.builder.named(forward->inputs()[1], "assigned"));
+    backward->replaceOutput(0, tf.builder.named(backward->inputs()[0], "upstream"));
     backward->replaceOutput(1, tf.none());
     return node->output();
 }

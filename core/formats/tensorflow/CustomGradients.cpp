@@ -106,6 +106,7 @@ Values lowerCustomGradient(const Source& tf, const Bodies& bodies)
     const Dims& types = tf.attribute("T").types;
     Values arguments = tf.inputs;
     for (int position = 0; position < countOf(operands); ++position) {
+        tf.builder.named(forward->inputs()[position], "argument");
         if (position < resultCount) {
             forward->replaceOutput(position, forward->inputs()[position]);
             arguments[position] = tf.builder.named(backward->inputs()[position], "upstream");
