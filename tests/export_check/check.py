@@ -21,6 +21,7 @@ DATA = Path(__file__).resolve().parent.parent / "data"
 DTYPES = {"bool": "?"} | {f"{kind}{8 * size}": f"{kind}{size}" for kind in "fiu" for size in (1, 2, 4, 8)}
 # ONNX Runtime's names that NumPy reads otherwise.
 FEEDS = {"float": "float32"}
+DOCUMENTED_REFUSAL = re.compile(r"can be exported only|no operator for (qr|svd|eigh|matrix_exp)$|gives complex numbers")
 
 
 class MismatchError(Exception):
@@ -163,13 +164,16 @@ def checks_of(options):
         for file in sorted((DATA / "export").glob("*.bir")):
             yield file.name, partial(check_graph, file)
     if options.operators is not None:
-        # ONNX has no arithmetic on complex numbers.
+        # The spectra are the cases of complex numbers.
         for file in sorted(set(DATA.glob("operators*.jsonl")) - {DATA / "operators_spectra.jsonl"}):
             for number, line in enumerate(file.read_text().splitlines(), 1):
                 case = json.loads(line)
                 # An `update` speaks to training alone, and an export leaves it out.
                 # Nor can ONNX say whether a recorded step still holds.
                 if case["op"] in ("update", "decision", "replayed", "recorded_draw"):
+                    continue
+                # ONNX has no arithmetic on complex numbers.
+                if any(text and text.startswith(("c64", "c128")) for text in case.get("inputs", [])):
                     continue
                 if case["op"] in options.operators or not options.operators:
                     yield f"{file.name}:{number} {case['op']}", partial(check_operator, case)
@@ -192,7 +196,7 @@ def main():
                 passed += 1
             except Exception as error:  # ONNX Runtime's errors have no narrower base.
                 print(f"{name}: {str(error).strip()[-400:]}", flush=True)
-                is_documented = "can be exported only" in str(error)
+                is_documented = DOCUMENTED_REFUSAL.search(str(error)) is not None
                 refused += is_documented
                 failed += not is_documented
     print(f"{passed} passed, {refused} refused as documented, {failed} failed")
