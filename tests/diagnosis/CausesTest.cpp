@@ -52,6 +52,20 @@ private slots:
         QCOMPARE(QString::fromStdString(root.mechanism), mechanism);
     }
 
+    void aJumpOnOneTripIsASpikeThere()
+    {
+        Session session(parseGraph(R"(graph(%start = 1e-20, param %gain = 1.0, %gates = f32[50]{1.0}) {
+            %trips, %last = while(0, %start) {
+                cond(%t0, %h0) { return less(%t0, 50) }
+                body(%t, %h) { return add(%t, 1), mul(mul(%h, where(equal(%t, 25), 1e20, gather(%gates, %t))), %gain) }
+            }
+            return %last })"),
+                        {}, device("cpu"));
+        const std::vector<Finding> findings = diagnose(session).findings;
+        QVERIFY(!findings.empty() && findings.front().kind == Finding::Kind::Spike);
+        QCOMPARE(placeOf(session.graph(), findings.front().position).trips(), Dims{25});
+    }
+
     void theChainGoesBackToAnEarlierTrip()
     {
         Session session(parseGraph(R"(graph(%gates = [1.0, 1.0, 0.0, 1.0, 1.0]) {

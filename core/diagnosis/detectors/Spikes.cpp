@@ -58,7 +58,7 @@ public:
             const std::optional<Survey::Leap>& leap = m_survey[slot].leap;
             if (!leap || scaled.contains(slot) || !m_roles.isLearned(slot))
                 continue;
-            const Spread spread = spreadFrom(slot, Survey::leastLeap * leap->incoming);
+            const Spread spread = spreadFrom(slot, *leap);
             if (spread.learners.empty())
                 continue;
             const std::vector<Contribution> contributions = contributionsTo(m_examination, slot, leap->trips);
@@ -75,17 +75,18 @@ private:
     /// Whether far more gradient leaves a loop than enters it, as it would after a spike on a trip that was left out.
     bool mayHideInLoop() const
     {
-        const auto largestOf = [&](const std::vector<Slot>& slots) {
+        const auto largestOf = [&](const std::vector<Slot>& slots, bool countsData = false) {
             double largest = 0;
             for (const Slot slot : slots)
-                largest = std::max(largest, slot != noSlot && m_roles.isLearned(slot) ? gradientNorm(slot) : 0);
+                largest = std::max(largest,
+                                   slot != noSlot && (countsData || m_roles.isLearned(slot)) ? gradientNorm(slot) : 0);
             return largest;
         };
         for (int control = 0; control < m_program.controlCount(); ++control) {
             const Program::NodeInfo& loop = m_program.control(control);
             const double entering = largestOf(loop.outputs);
             if (loop.kind == Program::NodeKind::While && entering > 0 &&
-                std::max(largestOf(loop.inputs), largestOf(loop.captures)) >= Survey::leastLeap * entering)
+                std::max(largestOf(loop.inputs, true), largestOf(loop.captures)) >= Survey::leastLeap * entering)
                 return true;
         }
         return false;
@@ -115,6 +116,12 @@ private:
         return scalings;
     }
 
+    bool startsLoop(Slot slot) const
+    {
+        return std::ranges::any_of(m_program.slot(slot).value->uses(),
+                                   [](const Use& use) { return use.user->op() == op::While; });
+    }
+
     static bool isLinearStep(const Dependence::Edge& edge)
     {
         if (!edge.node)
@@ -124,10 +131,11 @@ private:
                isOneOf(node, {"mul", "add", "sub", "neg", "reduce_sum", "reduce_mean", "scaled_loss"});
     }
 
-    /// Follows the gradient for as long as it stays above `level`. A logarithm's spike is often undone at once by the
+    /// Follows the gradient for as long as it stays high. A logarithm's spike is often undone at once by the
     /// softmax before it, and one that only lifts rounding noise harms nothing.
-    Spread spreadFrom(Slot spiked, double level) const
+    Spread spreadFrom(Slot spiked, const Survey::Leap& leap) const
     {
+        const double level = Survey::leastLeap * leap.incoming;
         constexpr double leastExcess = 100;
         std::map<Slot, const Dependence::Edge*> reachedBy{{spiked, nullptr}};
         for (std::vector<Slot> unvisited{spiked}; !unvisited.empty();) {
@@ -143,6 +151,10 @@ private:
         std::ranges::copy_if(m_roles.learners(), std::back_inserter(spread.learners), [&](Slot slot) {
             return reachedBy.contains(slot) && gradientNorm(slot) >= leastExcess * gradientNorm(m_program.loss());
         });
+        // A jump in the middle of a loop that lasts to its start has spoiled every earlier trip.
+        if (spread.learners.empty() && !leap.trips.empty() && leap.trips.back() > 0)
+            std::ranges::copy_if(m_program.withRespectTo(), std::back_inserter(spread.learners),
+                                 [&](Slot slot) { return reachedBy.contains(slot) && startsLoop(slot); });
         std::ranges::stable_sort(spread.learners, std::greater(), [&](Slot slot) { return gradientNorm(slot); });
         for (const Dependence::Edge* edge = spread.learners.empty() ? nullptr : reachedBy[spread.learners.front()];
              edge; edge = reachedBy[edge->to]) {
